@@ -1,0 +1,48 @@
+"""Time the library. Parameters change at every repetition, so no result can be remembered."""
+
+import statistics
+from collections.abc import Callable
+from time import perf_counter
+
+import baseline
+import numpy as np
+
+from crvdep import Additive, Compound, wid
+
+
+def seconds(task: Callable[[float], object], repeats: int = 7) -> float:
+    """The median time of task(x), for x near 1, after one call to warm up."""
+    times = []
+    for x in np.linspace(0.98, 1, repeats + 1):
+        start = perf_counter()
+        task(x)
+        times.append(perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def against_the_baseline() -> None:
+    points = [(phi, d) for phi in np.linspace(0.1, 5, 15) for d in (2, 3, 4, 5)]
+
+    def ours(x: float) -> list[float]:
+        return [wid(Compound(x * phi, d=d), definition="published") for phi, d in points]
+
+    def theirs(x: float) -> list[float]:
+        return [baseline.published_index(x * phi, d) for phi, d in points]
+
+    fast, slow = seconds(ours), seconds(theirs, 3)
+    gap = np.abs(np.subtract(ours(1), theirs(1))).max()
+    print(f"{len(points)} compound indices: {1e3 * fast:.1f} ms, nested quadrature {1e3 * slow:.0f} ms")
+    print(f"{slow / fast:.0f} times as fast; largest difference {gap:.0e}\n")
+
+
+def against_d() -> None:
+    print(f"{'ms for one index':<20}{'Additive(0.5)':>15}{'Compound(1)':>15}")
+    for d in (2, 10, 100, 1000):
+        additive = seconds(lambda x, d=d: wid(Additive(x / 2, d=d)), 31)
+        compound = seconds(lambda x, d=d: wid(Compound(x, d=d)), 31)
+        print(f"{f'd = {d}':<20}{1e3 * additive:>15.2f}{1e3 * compound:>15.2f}")
+
+
+if __name__ == "__main__":
+    against_the_baseline()
+    against_d()

@@ -1,0 +1,1 @@
+"""One-dimensional Lévy measures."""

@@ -1,0 +1,80 @@
+"""The gamma and generalised gamma Lévy measures."""
+
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from ..numerics.arguments import Range, store
+from ..numerics.estimate import Array, Estimate
+from .axis import Axis
+from .base import Marginal
+from .table import Table
+
+SIGMA = Range(0, 0.95)
+RATE = Range(1e-12, 1e12)
+
+
+@lru_cache(maxsize=32)
+def _table(sigma: float, rate: float) -> Table:
+    # A table, not a special function: SciPy has no incomplete gamma function of negative order.
+    def intensity(z: Array) -> Array:
+        return rate**sigma * np.exp(-sigma * z - np.exp(z)) / special.gamma(1 - sigma)
+
+    edges = np.r_[np.arange(-46, -8, 0.25), np.arange(-8, 6.6, 0.0625)]
+    return Table(intensity, edges, Axis(unit=1 / rate), sigma)
+
+
+@dataclass(frozen=True)
+class GeneralizedGamma(Marginal):
+    r"""The Lévy measure :math:`x^{-1-\sigma} e^{-bx} / \Gamma(1-\sigma)\,dx`.
+
+    Parameters
+    ----------
+    sigma : float in [0, 0.95]
+        The larger it is, the more of the mass lies in small jumps. 0 gives `Gamma`.
+    rate : float in [1e-12, 1e12]
+        The rate b. At 0 the measure would be σ-stable, which has no second moment.
+    """
+
+    sigma: float
+    rate: float = 1.0
+
+    smooth = True
+
+    def __post_init__(self) -> None:
+        store(self, sigma=SIGMA.real("sigma", self.sigma))
+        if self.sigma and np.array_equal(self.rate, 0):
+            raise ValueError(
+                f"rate must be a number in {RATE}, got 0: that is the σ-stable measure, whose second "
+                "moment is infinite, so it has no Wasserstein distance"
+            )
+        store(self, rate=RATE.real("rate", self.rate))
+
+    @property
+    def table(self) -> Table:
+        return _table(self.sigma, self.rate)
+
+    def _density(self, x: Array) -> Array:
+        return np.exp(-(1 + self.sigma) * np.log(x) - self.rate * x) / special.gamma(1 - self.sigma)
+
+    def _moment(self, p: float) -> Estimate:
+        value = math.gamma(p - self.sigma) / math.gamma(1 - self.sigma) * self.rate ** (self.sigma - p)
+        return Estimate(value, 1e-14 * value)
+
+
+@dataclass(frozen=True)
+class Gamma(GeneralizedGamma):
+    r"""The Lévy measure :math:`e^{-bx}/x\,dx` of the gamma process, with `rate` b in [1e-12, 1e12].
+
+    Normalised, a gamma process is a Dirichlet process.
+
+    Examples
+    --------
+    >>> print(Gamma(rate=2).moment(2))
+    0.25
+    """
+
+    sigma: float = field(default=0.0, init=False, repr=False)

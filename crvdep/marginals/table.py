@@ -1,0 +1,156 @@
+"""The tail, its inverse and the partial moments of a measure with a density, tabulated once."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+from scipy.interpolate import PchipInterpolator, PPoly
+
+from ..numerics.estimate import Array
+from ..numerics.interpolation import panel_points, resolve, through
+from ..numerics.special import log
+from .axis import Axis
+
+# Shares of the second moment, from below and from above, at which quadrature panels start.
+_SHARES_BELOW = np.array([1e-15, 1e-10, 1e-6, 1e-4, 3e-3, 0.03, 0.15, 0.4])
+_SHARES_ABOVE = np.array([0.3, 0.08, 0.01, 3e-4, 1e-6, 1e-10, 1e-17])
+
+
+class Table:
+    """A Lévy measure given by its mass per unit of an `Axis` coordinate z.
+
+    Below the table that intensity goes on as e^(−σz), so sizes far below the smallest float keep
+    their exact law. For that reason sizes go in and out as logarithms.
+
+    `floor(z)` is an intensity small enough to need no more digits.
+    """
+
+    def __init__(
+        self,
+        intensity: Callable[[Array], Array],
+        edges: Array,
+        axis: Axis,
+        sigma: float,
+        *,
+        rtol: float = 1e-13,
+        floor: Callable[[Array], Array | float] = lambda _: 1e-290,
+    ) -> None:
+        self.axis, self.sigma, self.rtol = axis, sigma, rtol
+        self.edges, values = resolve(intensity, edges, rtol=rtol, atol=floor)
+        self.intensity = through(self.edges, values)
+        self._first = float(values[0, 0])
+        size = np.exp(axis.log_size(panel_points(self.edges)))
+        weighted = [values, values * size, values * size * size]
+        # Each sum runs from its own small end, so that far tails keep their relative accuracy.
+        self._above = [through(-self.edges[::-1], w[::-1, ::-1]).antiderivative() for w in weighted]
+        self._below = {p: through(self.edges, weighted[p]).antiderivative() for p in (1, 2)}
+        self._last_tail = float(self._above[0](-self.edges[0]))
+        self.mass = float(self.tail(np.array(-math.inf)))
+        self.moments = {p: float(np.exp(self.log_moment_below(p, np.array(math.inf)))) for p in (1, 2)}
+
+    def _inside(self, z: Array) -> Array:
+        return np.minimum(np.maximum(z, self.edges[0]), self.edges[-1])
+
+    def _tail(self, z: Array) -> Array:
+        tail = np.maximum(self._above[0](-self._inside(z)), 0)
+        if self._first > 0 and (z < self.edges[0]).any():
+            depth = np.maximum(self.edges[0] - z, 0)
+            with np.errstate(over="ignore"):
+                return tail + self._first * (
+                    np.expm1(self.sigma * depth) / self.sigma if self.sigma else depth
+                )
+        return tail
+
+    def tail(self, log_x: Array) -> Array:
+        """U(x)."""
+        return self._tail(self.axis.coordinate(log_x))
+
+    def log_intensity(self, z: Array) -> Array:
+        """The logarithm of the mass per unit of z."""
+        inside = log(np.maximum(self.intensity(self._inside(z)), 0) * (z <= self.edges[-1]))
+        return inside + self.sigma * np.maximum(self.edges[0] - z, 0)
+
+    def log_moment_below(self, p: int, log_x: Array) -> Array:
+        """log ∫₀ˣ vᵖ ρ(dv), for p = 1 or 2."""
+        z = self.axis.coordinate(log_x)
+        start = self.axis.log_size(self.edges[:1])[0]
+        depth = np.maximum(self.edges[0] - z, 0)
+        outside = log(self._first / (p - self.sigma)) + p * start - (p - self.sigma) * depth
+        return np.logaddexp(outside, log(np.maximum(self._below[p](self._inside(z)), 0)))
+
+    def moment_above(self, p: int, log_x: Array) -> Array:
+        """∫ₓ^∞ vᵖ ρ(dv), for p = 1 or 2."""
+        z = self.axis.coordinate(log_x)
+        above = self._above[p](-self._inside(z))
+        if (deep := z < self.edges[0]).any():
+            return np.where(deep, self.moments[p] - np.exp(self.log_moment_below(p, log_x)), above)
+        return above
+
+    @cached_property
+    def grid(self) -> Array:
+        """Coordinates close enough for a cubic to follow the tail, from large sizes to small."""
+        steps = np.arange(32 * (len(self.edges) - 1) + 1) / 32
+        return np.interp(steps, np.arange(len(self.edges)), self.edges)[::-1]
+
+    @cached_property
+    def _inverse(self) -> PPoly:
+        log_r = np.maximum.accumulate(log(self._tail(self.grid)))
+        rising = (np.diff(np.maximum(log_r, -690), prepend=-690) > 1e-14).nonzero()[0]
+        return PchipInterpolator(log_r[rising], self.grid[rising])
+
+    def _coordinate_at(self, r: Array, polish: bool) -> Array:
+        log_r = np.minimum(np.maximum(log(r), self._inverse.x[0]), self._inverse.x[-1])
+        z = self._inverse(log_r)
+        if polish:
+            with np.errstate(all="ignore"):
+                step = (self._tail(z) - r) / self.intensity(z)
+            z = z + np.where(np.abs(step) < 1e-3, step, 0)
+        if (deep := r >= self._last_tail).any():
+            with np.errstate(all="ignore"):
+                excess = (r - self._last_tail) / self._first
+                depth = special.log1p(self.sigma * excess) / self.sigma if self.sigma else excess
+            z = np.where(deep, np.where(r < self.mass, self.edges[0] - depth, -math.inf), z)
+        return z
+
+    def log_inverse(self, r: Array, *, polish: bool = False) -> Array:
+        """log U⁻¹(r): to about eight digits, or to all of them with a Newton step."""
+        return self.axis.log_size(self._coordinate_at(r, polish))
+
+    def excess(self, log_x: Array) -> Array:
+        """∫ₓ^∞ U(v) dv."""
+        return self.moment_above(1, log_x) - np.exp(log_x) * self.tail(np.maximum(log_x, -700))
+
+    def integrated_inverse(self, r: Array) -> Array:
+        """G(r) = ∫₀ʳ U⁻¹. It is the least of ry + excess(y), so an error in y = U⁻¹(r) is squared."""
+        log_y = self.log_inverse(r, polish=True)
+        return r * np.exp(log_y) + self.excess(log_y)
+
+    @cached_property
+    def landmarks(self) -> Array:
+        """Log-sizes that split the second moment; outside them it is lost in rounding."""
+        log_x = self.axis.log_size(self.grid)
+        below = np.exp(self.log_moment_below(2, log_x))[::-1] / self.moments[2]
+        above = self.moment_above(2, log_x) / self.moments[2]
+        low = log_x[::-1][np.maximum(np.searchsorted(below, _SHARES_BELOW) - 1, 0)]
+        high = log_x[np.maximum(np.searchsorted(above, _SHARES_ABOVE) - 1, 0)]
+        return np.unique(np.r_[low, high])
+
+    def levels(self, u: Array, depth: float) -> tuple[Array, Array]:
+        """Turn uniforms into tail levels r, with the weight dr/du of each.
+
+        The levels crowd where the second moment lies. If `depth` is positive, half of them are
+        instead spread evenly over (0, depth), to reach the small jumps.
+        """
+        z = self.grid[::4]
+        r = np.maximum.accumulate(self._tail(z))
+        chance = np.sqrt(-np.diff(r) * np.diff(z)) * np.exp(self.axis.log_size(z[1:]))
+        cdf = np.r_[0, np.cumsum(chance)] / chance.sum()
+        if depth > 0:
+            depth = min(depth, self.mass)
+            knots = np.union1d(r, [depth])
+            r, cdf = knots, (np.interp(knots, r, cdf) + np.minimum(knots / depth, 1)) / 2
+        cell = np.clip(np.searchsorted(cdf, u, side="right") - 1, 0, len(r) - 2)
+        slope = np.diff(r)[cell] / np.diff(cdf)[cell]
+        return r[cell] + slope * (u - cdf[cell]), slope

@@ -1,0 +1,1 @@
+"""Measures of dependence, each written once against the model contract."""

@@ -1,0 +1,45 @@
+"""The Wasserstein index of dependence."""
+
+from functools import lru_cache
+
+from ..marginals.base import Marginal
+from ..models.base import Model
+from ..models.shared import Independent
+from ..numerics.arguments import one_of
+from ..numerics.estimate import EPSILON, Estimate, root
+from .bounds import checked, cost
+
+DEFINITIONS = ("talk", "published")
+
+
+@lru_cache(maxsize=256)
+def _greatest_cost(marginal: Marginal, d: int) -> Estimate:
+    return cost(Independent(d=d, marginal=marginal))
+
+
+def wid(model: Model, *, definition: str = "talk") -> Estimate:
+    r"""The Wasserstein index of dependence: 0 for independence, 1 for exchangeability.
+
+    It depends neither on a, nor on the scale of the jumps, nor on how the measures are transformed.
+
+    Parameters
+    ----------
+    model : Model
+    definition : {"talk", "published"}
+        With :math:`q = W_*(\rho, \rho^{\mathrm{ex}}) / W_*(\rho^{\mathrm{ind}}, \rho^{\mathrm{ex}})`,
+        the talk's WID is :math:`1 - q`, and the index I of the authors' published figures is
+        :math:`1 - q^2`.
+
+    Examples
+    --------
+    >>> from crvdep import Compound
+    >>> round(wid(Compound(1)), 6), round(wid(Compound(1), definition="published"), 6)
+    (0.322038, 0.540368)
+    """
+    one_of("definition", definition, DEFINITIONS)
+    own = cost(checked(model))
+    most = _greatest_cost(model.marginal, model.d)
+    ratio = Estimate(own / most, (own.error + own / most * most.error) / (most - most.error))
+    if definition == "talk":
+        ratio = root(ratio)
+    return Estimate(max(1 - ratio, 0), ratio.error + EPSILON * (ratio > 0))

@@ -1,0 +1,94 @@
+"""Transport along the diagonal: from the summed jump to d times the marginal jump.
+
+Its cost is the gap ∫₀ʳ (U₊⁻¹(t)/d − U⁻¹(t))² dt.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from scipy.interpolate import PPoly
+
+from ..marginals.table import Table
+from ..models.base import Model
+from ..numerics.estimate import Array, Estimate
+from ..numerics.interpolation import tabulate
+from ..numerics.quadrature import integrate
+
+
+def log_edges(model: Model) -> Array:
+    """Quadrature edges in log(s/d) that cover every summed jump that matters."""
+    marks = model.marginal.table.landmarks
+    return np.concatenate([marks[:1] - math.log(model.d), marks])
+
+
+@lru_cache(maxsize=32)
+def _g_of_log_level(table: Table) -> PPoly:
+    """G, over every level that a summed jump can have. One interpolant serves all models."""
+    high, low = table.tail(table.landmarks[[0, -1]] + [-20, 0])
+    edges = np.linspace(math.log(low) - 10, math.log(high) + 10, 64)
+    return tabulate(lambda t: table.integrated_inverse(np.exp(t)), edges, rtol=table.rtol)
+
+
+@lru_cache(maxsize=256)
+def _trapezoid(table: Table, d: int, steps: int) -> tuple[Array, Array, Array]:
+    """Nodes x = c·exp(t − e⁻ᵗ), weights for the rule and its gap to the half as fine, and excess(x)."""
+    marks = table.landmarks
+    t = np.arange(-5 * steps, 8 * steps) / steps
+    log_x = marks[len(marks) // 2] - math.log(d) / 2 + t - np.exp(-t)
+    weights = 2 * np.exp(log_x) * (1 + np.exp(-t)) / steps * [np.ones(len(t)), (-1.0) ** np.arange(len(t))]
+    inside = (log_x > marks[0] - math.log(d)) & (log_x < marks[-1])
+    return np.exp(log_x[inside]), weights[:, inside], table.excess(log_x[inside])
+
+
+def quick_gap(model: Model, atol: float) -> Estimate | None:
+    """The gap 2∫ (xA + excess(x) − G(A)) dx, with A = U₊(dx), by the trapezoid rule.
+
+    This takes about a hundred nodes. None means that the rule did not settle. Near exchangeability
+    the three terms cancel, so `smooth_gap` serves there.
+    """
+    table = model.marginal.table
+    g = _g_of_log_level(table)
+    for steps in (16, 32, 64):
+        x, weights, excess = _trapezoid(table, model.d, steps)
+        level = model.tail_of_sum(model.d * x)
+        log_level = np.minimum(np.log(np.maximum(level, math.exp(g.x[0]))), g.x[-1])
+        value, change = weights @ (x * level + excess - g(log_level))
+        if abs(change) <= atol:
+            return Estimate(max(value, 0), abs(change))
+    return None
+
+
+def smooth_gap(model: Model, atol: float, r: float = math.inf, log_cut: float = -math.inf) -> Estimate:
+    """The gap from the two tails, with no inverse of U₊ and no cancellation.
+
+    With A = U₊(dx) and y = U⁻¹(A), it is 2∫ dx ∫_y^x (A − U(u)) du. The inner integral is never
+    negative, and an error in A or y moves it only to second order. `log_cut` is log(U₊⁻¹(r)/d).
+    """
+    table, d = model.marginal.table, model.d
+    edges = log_edges(model)
+    log_floor = -math.inf
+    if r < math.inf:
+        log_floor = float(table.log_inverse(np.array(r), polish=True))
+        edges = np.maximum(np.r_[edges, log_floor, log_cut], max(edges[0], min(log_floor, log_cut)))
+
+    def integrand(log_x: Array) -> Array:
+        x = np.exp(log_x)
+        level = np.minimum(model.tail_of_sum(d * x), r)
+        both = np.stack([table.log_inverse(level, polish=True), np.maximum(log_x, log_floor)])
+        size, tail, excess = np.exp(both), table.tail(np.maximum(both, -700)), table.excess(both)
+        inner = level * (x - size[0]) - excess[0] + excess[1] + tail[1] * (size[1] - x)
+        # Over a short range Simpson's rule keeps the digits that the differences above lose.
+        middle = np.minimum(table.tail(np.log((x + size[0]) / 2)), r)
+        simpson = (x - size[0]) * (level - (tail[0] + 4 * middle + tail[1]) / 6)
+        return 2 * x * np.where(np.abs(size[0] - x) < 1e-3 * x, simpson, inner)
+
+    return integrate(integrand, edges, rtol=0, atol=atol)
+
+
+def atomic_gap(means: Array, masses: Array, table: Table, r: float = math.inf) -> Estimate:
+    """The gap when s/d takes the falling values `means` with these masses."""
+    first = table.integrated_inverse(np.cumsum(masses))
+    second = float(table.moment_above(2, table.log_inverse(np.array(min(r, 1e300)), polish=True)))
+    value = float(masses @ means**2 - 2 * means @ np.diff(first, prepend=0)) + second
+    return Estimate(max(value, 0), 1e-12 * second)

@@ -1,0 +1,1 @@
+"""Models of dependence: the contract, then one family a file."""

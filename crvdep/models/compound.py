@@ -1,0 +1,108 @@
+"""Compound random measures with gamma scores (Griffin and Leisen, 2017)."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ..marginals.gamma import Gamma, GeneralizedGamma
+from ..numerics.arguments import Range, store
+from ..numerics.estimate import Array
+from ..numerics.mellin import invert_mellin
+from ..numerics.quadrature import Rows, graded, integrate, integrate_rows
+from ..numerics.special import log, log_gamma_quantile, log_rising
+from .base import Model
+
+PHI = Range(1e-6, 1e8)
+
+
+@dataclass(frozen=True, repr=False)
+class Compound(Model):
+    r"""Every group rescales the same jumps J by its own Gamma(φ, 1) scores.
+
+    J comes from the directing measure :math:`u^{-1}(1-u)^{\phi-1}du` on (0, 1), which makes the
+    marginals gamma for every φ. A generalised gamma marginal has a directing measure of the same
+    kind; for any other, use `GeneralCompound`.
+
+    Parameters
+    ----------
+    phi : float in [1e-6, 1e8]
+        Near 0 the groups are independent; as it grows they become equal.
+
+    Examples
+    --------
+    >>> Compound(2, d=3)
+    Compound(phi=2.0, d=3)
+    """
+
+    phi: float
+    marginal: GeneralizedGamma = field(default=Gamma(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        store(self, phi=PHI.real("phi", self.phi))
+        if not isinstance(self.marginal, GeneralizedGamma):
+            raise TypeError(
+                f"marginal must be Gamma or GeneralizedGamma for Compound, got {self.marginal!r}: no "
+                "directing measure is known for it. GeneralCompound takes the directing measure itself"
+            )
+
+    def tail_of_sum(self, s: Array) -> Array:
+        phi, d, sigma, rate = self.phi, self.d, self.marginal.sigma, self.marginal.rate
+
+        def log_transform(p: Any) -> Any:
+            """log(∫ (s/d)ᵖ ρ₊(ds) / p) at unit rate."""
+            return log_rising(d * phi, p) - log_rising(phi, p) + special.loggamma(p - sigma) - np.log(p)
+
+        reach = 22 + (5 * math.sqrt((d - 1) * phi) / (1 + phi / 8) if phi < 30 else 4)
+        tail = invert_mellin(log_transform, 1 + sigma, rate * s / d, reach)
+        return np.maximum(tail, 0) * rate**sigma / math.gamma(1 - sigma)
+
+    def _log_directing(self, y: Array) -> tuple[Array, Array]:
+        """log J and the log-mass per unit of y = log((1 − J)/J), which has no singular end."""
+        phi, sigma, rate = self.phi, self.marginal.sigma, self.marginal.rate
+        log_j = special.log_expit(-y)
+        constant = sigma * math.log(rate / phi) - log_rising(phi, sigma) - math.lgamma(1 - sigma)
+        return log_j - math.log(rate), constant - sigma * log_j + (phi + sigma) * special.log_expit(y)
+
+    def _directing_edges(self) -> Array:
+        """Panel edges in y around the point where the directing measure fades."""
+        shape = self.phi + self.marginal.sigma
+        return math.log1p(shape) + np.r_[-graded(1, 45 / min(shape, 1) + 20), graded(1, 32)]
+
+    def _precise_sum_tail(self, s: Array) -> Array:
+        # The defining integral: slower than the transform, but right in the far tails too.
+        shape, log_s = self.d * self.phi, np.log(s).ravel()
+
+        def integrand(y: Array, row: Rows) -> Array:
+            log_j, log_mass = self._log_directing(y)
+            ratio = np.exp(np.minimum(log_s[row] - log_j, 700))
+            return np.exp(log_mass + log(special.gammaincc(shape, ratio)))
+
+        reach = np.maximum(math.log1p(shape) - math.log(self.marginal.rate) - log_s, 1e-3)
+        step = graded(1 / math.sqrt(1 + shape), 8)
+        around = (reach + np.log(-np.expm1(-reach)))[:, None] + np.r_[-step, step]
+        edges = np.c_[around, np.tile(self._directing_edges(), (len(log_s), 1))]
+        return integrate_rows(integrand, edges, rtol=1e-11)[0].reshape(s.shape)
+
+    def cross_moment(self, i: int, j: int) -> float:
+        return self.marginal.m2 * self.phi / (self.phi + 1)
+
+    def spread(self) -> float:
+        return self.marginal.m2 / (self.phi + 1)
+
+    def off_diagonal(self, cut: float) -> float:
+        # Given its sum, a jump splits as Dirichlet(φ, …, φ), whatever that sum is.
+        edges = np.maximum(math.log(cut), np.r_[-np.inf, self.marginal.table.landmarks + math.log(self.d)])
+        atol = 1e-14 * self.d**2 * self.marginal.m2
+        beyond = integrate(lambda t: 2 * np.exp(2 * t) * self.tail_of_sum(np.exp(t)), edges, atol=atol)
+        squares = cut**2 * float(self.tail_of_sum(np.array(cut))) + beyond
+        return squares * (self.d - 1) / (self.d * (self.d * self.phi + 1))
+
+    def companions(self, log_x: Array, group: int, u: Array) -> Array:
+        # Given its jump x, the leader's score is bx + Gamma(φ + σ). That fixes J.
+        rest = log_gamma_quantile(self.phi + self.marginal.sigma, u[:, 0])
+        log_j = log_x - np.logaddexp(log_x + math.log(self.marginal.rate), rest)
+        return log_j[:, None] + log_gamma_quantile(self.phi, u[:, 1:])

@@ -1,0 +1,132 @@
+"""Families in which each jump is common to a subset of the groups, and absent from the rest."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..numerics.arguments import UNIT, Range, store
+from ..numerics.estimate import Array
+from .base import GROUPS, Model
+
+
+@dataclass(frozen=True, repr=False)
+class SharedJumps(Model):
+    """Subsets of k groups get jumps from w_k ρ₁, with Σ k w_k = d."""
+
+    @abstractmethod
+    def subset_sizes(self) -> dict[int, float]:
+        """w_k for each size k."""
+
+    @abstractmethod
+    def overlap(self, i: int, j: int) -> float:
+        """The share of group i's jumps that group j has too."""
+
+    @abstractmethod
+    def joins(self, group: int, u: Array) -> NDArray[np.bool_]:
+        """Which other groups share a jump of this one; broadcasts to shape (n, d − 1)."""
+
+    def _sizes(self) -> tuple[Array, Array]:
+        k, w = np.array([(k, w) for k, w in self.subset_sizes().items() if w > 0]).T
+        return k, w
+
+    def tail_of_sum(self, s: Array) -> Array:
+        k, w = self._sizes()
+        return self.marginal.table.tail(np.log(s[..., None] / k)) @ w
+
+    def cross_moment(self, i: int, j: int) -> float:
+        return self.overlap(i, j) * self.marginal.m2
+
+    def spread(self) -> float:
+        k, w = self._sizes()
+        return self.marginal.m2 * float(w @ (k * (self.d - k))) / (self.d * (self.d - 1))
+
+    def off_diagonal(self, cut: float) -> float:
+        k, w = self._sizes()
+        return float((w * k * (self.d - k) / self.d) @ self.marginal.table.moment_above(2, np.log(cut / k)))
+
+    def companions(self, log_x: Array, group: int, u: Array) -> Array:
+        return np.where(np.broadcast_to(self.joins(group, u), u[:, 1:].shape), log_x[:, None], -np.inf)
+
+
+@dataclass(frozen=True, repr=False)
+class Additive(SharedJumps):
+    r"""Each group is its own random measure plus one that all share (Griffiths and Milne).
+
+    :math:`\rho = (1 - z)\,\rho^{\mathrm{ind}} + z\,\rho^{\mathrm{ex}}`.
+
+    Parameters
+    ----------
+    z : float in [0, 1]
+        The weight of the *shared* part. Lijoi, Nipoti and Prünster (2014) weight the other part,
+        so their parameter is 1 − z.
+    """
+
+    z: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        store(self, z=UNIT.real("z", self.z))
+
+    def subset_sizes(self) -> dict[int, float]:
+        return {1: self.d * (1 - self.z), self.d: self.z}
+
+    def overlap(self, i: int, j: int) -> float:
+        return self.z
+
+    def joins(self, group: int, u: Array) -> NDArray[np.bool_]:
+        return u[:, :1] < self.z
+
+
+@dataclass(frozen=True, repr=False)
+class Independent(Additive):
+    """Independent groups: ρ lies on the axes."""
+
+    z: float = field(default=0.0, init=False)
+
+
+@dataclass(frozen=True, repr=False)
+class Exchangeable(Additive):
+    """One random measure for all groups: ρ lies on the diagonal."""
+
+    z: float = field(default=1.0, init=False)
+
+
+@dataclass(frozen=True, repr=False)
+class Blocks(SharedJumps):
+    """Groups that are equal within a block and independent between blocks.
+
+    Parameters
+    ----------
+    sizes : sequence of positive int
+        The number of groups in each block. Their sum is d.
+    """
+
+    sizes: Sequence[int]
+    d: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        sizes = Range(1, GROUPS.high).array("sizes", self.sizes, whole=True)
+        if sizes.ndim != 1 or not GROUPS.holds(sizes.sum()):
+            raise ValueError(
+                f"sizes must be a list of positive integers with sum in {GROUPS}, got {self.sizes}"
+            )
+        store(self, sizes=tuple(map(int, sizes)), d=int(sizes.sum()))
+        super().__post_init__()
+
+    def _block_of(self) -> NDArray[np.intp]:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def subset_sizes(self) -> dict[int, float]:
+        return dict(Counter(self.sizes))
+
+    def overlap(self, i: int, j: int) -> float:
+        block = self._block_of()
+        return float(block[i] == block[j])
+
+    def joins(self, group: int, u: Array) -> NDArray[np.bool_]:
+        block = self._block_of()
+        return np.delete(block == block[group], group)

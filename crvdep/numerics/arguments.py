@@ -1,0 +1,90 @@
+"""Checks on arguments. Each error names the argument, the value received and the range allowed."""
+
+import contextlib
+import math
+import numbers
+import reprlib
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .estimate import Array
+
+
+@dataclass(frozen=True)
+class Range:
+    """The finite numbers from `low` to `high`; `ends` says which of the two belong to it."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    ends: str = "[]"
+
+    def __str__(self) -> str:
+        left = self.ends[0] if math.isfinite(self.low) else "("
+        right = self.ends[1] if math.isfinite(self.high) else ")"
+        return f"{left}{self.low:g}, {self.high:g}{right}"
+
+    def holds(self, x: Any) -> Any:
+        above = x > self.low if self.ends[0] == "(" else x >= self.low
+        below = x < self.high if self.ends[1] == ")" else x <= self.high
+        return above & below & (abs(x) <= sys.float_info.max)
+
+    def real(self, name: str, value: Any, kind: str = "a number") -> float:
+        if isinstance(value, (np.ndarray, np.generic)) and value.ndim == 0:
+            value = value.item()
+        if isinstance(value, bool) or not isinstance(value, (float, int, numbers.Real)):
+            raise TypeError(f"{name} must be {kind} in {self}, got {reprlib.repr(value)}")
+        if not self.holds(value):
+            raise ValueError(f"{name} must be {kind} in {self}, got {value}")
+        return float(value)
+
+    def integer(self, name: str, value: Any) -> int:
+        if not self.real(name, value, "an integer").is_integer():
+            raise ValueError(f"{name} must be an integer in {self}, got {value}")
+        return int(value)
+
+    def array(self, name: str, values: Any, *, whole: bool = False) -> Array:
+        """Numbers of any shape, as floats. An error names the first entry at fault."""
+        check = self.integer if whole else self.real
+        if np.ma.is_masked(values):
+            values = np.ma.filled(values.astype(float), np.nan)
+        # A list goes entry by entry: NumPy would turn True into 1, and 1 beside "2" into "1".
+        array = np.asarray(values, dtype=None if hasattr(values, "__array__") else object)
+        if array.dtype == object and set(map(type, array.flat)) <= {int, float, np.int64, np.float64}:
+            with contextlib.suppress(OverflowError):  # the entry is named below
+                array = array.astype(float)
+        if array.dtype.kind in "iuf":
+            array = array.astype(float, copy=False)
+            good = self.holds(array) & (not whole or array == np.rint(array))
+        else:
+            good = np.zeros(array.shape, dtype=bool)
+        if not good.all():
+            for place in np.argwhere(~good):
+                check(f"{name}{place.tolist() or ''}", array[tuple(place)])
+        return array.astype(float, copy=False)
+
+
+REAL = Range()
+POSITIVE = Range(0, ends="(]")
+NON_NEGATIVE = Range(0)
+UNIT = Range(0, 1)
+
+
+def one_of(name: str, value: Any, options: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, got {reprlib.repr(value)}")
+    return value
+
+
+def instance(name: str, value: Any, kind: type, example: str) -> Any:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be an instance of {kind.__name__}, such as {example}, got {value!r}")
+    return value
+
+
+def store(frozen: object, **fields: Any) -> None:
+    """Keep checked values on a frozen dataclass."""
+    for name, value in fields.items():
+        object.__setattr__(frozen, name, value)

@@ -1,0 +1,69 @@
+"""A number that carries its error."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+EPSILON = float(np.finfo(float).eps)
+
+
+class AccuracyError(ArithmeticError):
+    """A result could not be computed to its stated accuracy. The message says what to try."""
+
+
+class Estimate(float):
+    """A float with a cautious estimate of its absolute error.
+
+    Arithmetic on it gives a plain float.
+
+    Attributes
+    ----------
+    error : float
+        For a deterministic route, truncation and rounding together; for a sampled one, three
+        standard errors.
+
+    Examples
+    --------
+    >>> x = Estimate(0.25, 1e-12)
+    >>> print(x, x.error, 2 * x)
+    0.25 1e-12 0.5
+    """
+
+    error: float
+
+    def __new__(cls, value: float, error: float = 0.0) -> Self:
+        if not (math.isfinite(value) and 0 <= error < math.inf):
+            raise AccuracyError(f"a computation ended in {value} ± {error}; try less extreme parameters")
+        self = super().__new__(cls, value)
+        self.error = float(error)
+        return self
+
+    def __repr__(self) -> str:
+        return f"Estimate({float(self)!r}, error={self.error:.1e})"
+
+    def __str__(self) -> str:
+        return str(float(self))
+
+
+def scaled(x: Estimate, factor: float) -> Estimate:
+    """A positive multiple of an estimate."""
+    return Estimate(factor * x, factor * (x.error + EPSILON * abs(x)))
+
+
+def root(square: Estimate) -> Estimate:
+    """The square root of an estimate. Near zero it magnifies the error."""
+    value = math.sqrt(max(square, 0.0))
+    if square.error >= value**2:
+        return Estimate(value, math.sqrt(square.error))
+    return Estimate(value, square.error / (value + math.sqrt(value**2 - square.error)) + EPSILON * value)
+
+
+def average(replicates: Sequence[Estimate]) -> Estimate:
+    """The mean of independent replicates: three standard errors, plus the error they share."""
+    count = len(replicates)
+    noise = 3 * np.std(replicates, ddof=1) / math.sqrt(count) if count > 1 else 0.0
+    return Estimate(float(np.mean(replicates)), noise + max(x.error for x in replicates))

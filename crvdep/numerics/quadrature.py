@@ -1,0 +1,88 @@
+"""Adaptive quadrature that evaluates all its panels, of all its integrals, in one call.
+
+SciPy's adaptive rules call the integrand point by point or panel by panel, and that overhead is
+most of the cost of an index.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from .estimate import AccuracyError, Array, Estimate
+
+Rows = NDArray[np.intp]
+ORDER = 12
+
+
+def _gauss_and_lobatto() -> tuple[Array, Array]:
+    """Nodes on (0, 1), and weights for Gauss's value and for its gap to Lobatto's.
+
+    Lobatto's rule sees the ends of a panel, so a kink cannot hide there.
+    """
+    gauss, gauss_weights = special.roots_legendre(ORDER)
+    inner, inner_weights = special.roots_jacobi(ORDER - 2, 1, 1)
+    end = 2 / (ORDER * (ORDER - 1))
+    nodes = np.r_[gauss, inner, -1 + 1e-13, 1 - 1e-13]
+    value = np.r_[gauss_weights, np.zeros(ORDER)]
+    gap = np.r_[gauss_weights, -inner_weights / (1 - inner**2), -end, -end]
+    return (nodes + 1) / 2, np.stack([value, gap], axis=1) / 2
+
+
+NODES, WEIGHTS = _gauss_and_lobatto()
+
+
+def integrate_rows(
+    f: Callable[[Array, Rows], Array], edges: ArrayLike, *, rtol: float = 1e-12, atol: Array | float = 0.0
+) -> tuple[Array, Array]:
+    """One integral for each row of `edges`, from its least entry to its greatest, and their errors.
+
+    `f(x, row)` gets a matrix of points and a column that says which integral each line belongs to.
+    The edges must let the first panels see every peak.
+    """
+    edges = np.sort(edges, axis=1)
+    count = len(edges)
+    row, panel = np.nonzero(edges[:, 1:] > edges[:, :-1])
+    left, width = edges[row, panel], edges[row, panel + 1] - edges[row, panel]
+    total, error = np.zeros(count), np.zeros(count)
+    most = 20_000 + 200 * count
+    while len(row):
+        values = f(left[:, None] + width[:, None] * NODES, row[:, None])
+        value, gap = (values @ WEIGHTS).T * width
+        gap = np.abs(gap)
+        allowed = (atol + rtol * np.abs(total + np.bincount(row, value, count)))[row]
+        done = (gap <= allowed / 8 + 1e-300) | (width <= 1e-13 * (1 + np.abs(left)))
+        total += np.bincount(row[done], value[done], count)
+        error += np.bincount(row[done], gap[done], count)
+        if done.all():
+            break
+        row, left, width = row[~done], left[~done], width[~done] / 2
+        if len(row) > most or not np.isfinite(value).all():
+            raise AccuracyError(
+                "an integral did not converge; check that the model's functions are finite and "
+                "piecewise smooth, or try less extreme parameters"
+            )
+        row, left, width = np.r_[row, row], np.r_[left, left + width], np.r_[width, width]
+    return total, error
+
+
+def integrate(
+    f: Callable[[Array], Array], edges: ArrayLike, *, rtol: float = 1e-12, atol: float = 0.0
+) -> Estimate:
+    """The integral of an elementwise function between the least and the greatest of `edges`."""
+    total, error = integrate_rows(lambda x, _: f(x), np.asarray(edges)[None], rtol=rtol, atol=atol)
+    return Estimate(total[0], error[0])
+
+
+def gauss_panels(edges: Array, order: int) -> tuple[Array, Array]:
+    """Nodes and weights of a Gauss rule on each panel between sorted edges (along the last axis)."""
+    nodes, weights = special.roots_legendre(order)
+    half = np.diff(edges)[..., None] / 2
+    shape = (*edges.shape[:-1], -1)
+    return (edges[..., :-1, None] + half * (nodes + 1)).reshape(shape), (half * weights).reshape(shape)
+
+
+def graded(first: float, last: float, ratio: float = 2.0) -> Array:
+    """Edges 0, first, first·ratio, … that reach `last`: for a function that varies fastest near 0."""
+    return np.r_[0, first * ratio ** np.arange(max(1, np.ceil(np.log(last / first) / np.log(ratio)) + 1))]

@@ -1,0 +1,83 @@
+"""The book's style and its recurring figures. Each plot takes an `Axes` and returns it."""
+
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from .measures.bounds import deep_cloud
+from .models.base import Model
+from .numerics.estimate import Array
+
+# The colour-blind-safe palette of Okabe and Ito, without its yellow.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+GREY = "#666666"
+COLOURS = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY]
+
+#: Axis labels that say which definition of the index is shown.
+INDEX_LABELS = {"talk": "WID (talk)", "published": "$I$ (published)"}
+
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 9.5,
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.7,
+    "lines.markersize": 4.5,
+    "pdf.fonttype": 42,  # journals and theses refuse Type 3 fonts
+    "savefig.facecolor": "white",  # opaque, so that a figure reads on a dark page
+}
+
+
+def panels(columns: int = 1, rows: int = 1, *, height: float = 3.0, **options: Any) -> tuple[Figure, Any]:
+    """A figure in the book's style, and its axes. `options` go to `matplotlib.pyplot.subplots`."""
+    mpl.rcParams.update(STYLE)
+    size = (7.2 if columns > 1 else 5.6, height)
+    return plt.subplots(rows, columns, figsize=size, layout="constrained", **options)
+
+
+def typical_jumps(model: Model, r: float = 2.0, n: int = 300) -> Array:
+    """n jumps that each stand for an equal share of ρ_r, largest first; shape (n, d)."""
+    points, masses = deep_cloud(model, r, 2**14).largest(r)
+    return points[np.searchsorted(np.cumsum(masses), (np.arange(n) + 0.5) / n * masses.sum())]
+
+
+def plot_plane(ax: Axes, limit: float = 3.0) -> Axes:
+    """The plane of two groups' jumps, with its diagonal."""
+    ax.plot([0, limit], [0, limit], color=GREY, linewidth=0.7, zorder=0)
+    view = (-0.04 * limit, limit)
+    ax.set(xlim=view, ylim=view, xlabel="$v_1$", ylabel="$v_2$", aspect="equal")
+    ax.locator_params(nbins=4)
+    return ax
+
+
+def plot_jumps(model: Model, ax: Axes, *, r: float = 2.0, n: int = 400, limit: float = 3.0) -> Axes:
+    """The Lévy measure of the first two groups, as dots of equal mass."""
+    jumps = typical_jumps(model, r, n)
+    ax.scatter(jumps[:, 0], jumps[:, 1], s=9, alpha=0.55, linewidths=0, label="_jumps")
+    return plot_plane(ax, limit)
+
+
+def plot_moves(sources: Array, targets: Array, ax: Axes, *, widths: Any = 0.7) -> Axes:
+    """A transport plan in the plane: a segment from each source to its target."""
+    segments: Any = np.stack([sources, targets], axis=1)
+    ax.add_collection(LineCollection(segments, colors=GREY, linewidths=widths, alpha=0.6, label="_moves"))
+    ax.scatter(sources[:, 0], sources[:, 1], s=13, color=BLUE, linewidths=0, zorder=3, label="_sources")
+    ax.scatter(
+        targets[:, 0], targets[:, 1], s=11, color=ORANGE, marker="s", linewidths=0, zorder=2, label="_targets"
+    )
+    return ax
+
+
+def plot_optimal_map(model: Model, ax: Axes, *, r: float = 1.2, n: int = 60, limit: float = 3.0) -> Axes:
+    """Typical jumps of a two-group model, and where the cheapest transport to the diagonal sends them."""
+    jumps = typical_jumps(model, r, n)
+    images = model.marginal.inverse_tail(model.sum_tail(jumps.sum(axis=1)))
+    return plot_plane(plot_moves(jumps, np.c_[images, images], ax), limit)
