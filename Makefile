@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CHAPTERS ?= $(wildcard book/*.ipynb)
+# Two test workers with a thread pool each would only slow one another.
+export OPENBLAS_NUM_THREADS ?= 1
+
+.PHONY: book test lint bench refresh lock
+
+book: .venv/.with-book
+	$(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
+
+test: .venv/.with-book .venv/.with-test
+	$(BIN)/pytest --nbval -n 2 --dist loadfile
+
+lint: .venv/.with-book .venv/.with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.with-book
+	$(BIN)/python benchmarks/run.py
+
+refresh: .venv/.with-book
+	$(BIN)/python tools/refresh.py $(CHAPTERS)
+
+lock:
+	uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --no-annotate --no-header -q -o requirements.lock
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.with-%: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[$*]"
+	touch $@

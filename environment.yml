@@ -1,0 +1,27 @@
+name: crvdep
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11,<3.14
+  - numpy>=2.0
+  - scipy>=1.15
+  - pot>=0.9.5
+  - matplotlib-base>=3.9
+  - click>=8.2
+  - jupyter-book>=1.0.4,<2
+  - papermill>=2.6
+  - ipykernel
+  - nbconvert
+  - pyyaml
+  - tqdm
+  - pytest
+  - pytest-xdist
+  - nbval
+  - mpmath
+  - pandas
+  - jupyterlab
+  - pip
+  - pip:
+      - sphinx-book-theme==1.2.0
+      - sphinx-mathjax-offline
+      - --editable .

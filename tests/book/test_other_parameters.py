@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+
+BOOK = Path(__file__).parents[2] / "book"
+OTHER = {
+    "index": {"phis": 5},
+    "crvs": {"z": 0.9, "phi": 0.05},
+    "wasserstein": {"z": 0, "a": 0.5, "seed": 7},
+    "intensity_bound": {"phi": 40, "a": 0.1, "r": 6},
+    "compound": {"phi": 1e-3, "a": 5, "phis": 1e4},
+    "wid": {"dims": 6, "definition": "talk"},
+}
+
+
+def results(notebook):
+    """The figures' fingerprints, and the last text that a chapter prints."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert not [output.text for output in outputs if output.get("name") == "stderr"]
+    figures = [output.data["text/plain"] for output in outputs if "image/png" in output.get("data", {})]
+    return figures, [output.text for output in outputs if "text" in output][-1].splitlines()[-1]
+
+
+@pytest.mark.parametrize("path", sorted(BOOK.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_results_move_with_the_parameters(path, tmp_path):
+    parameters = OTHER[path.stem]
+    assert set(parameters) == set(papermill.inspect_notebook(path))
+    rerun = papermill.execute_notebook(path, tmp_path / "out.ipynb", parameters, progress_bar=False)
+    (old_figures, old_text), (new_figures, new_text) = results(nbformat.read(path, 4)), results(rerun)
+    assert new_text != old_text
+    assert len(new_figures) == len(old_figures)
+    assert not old_figures or new_figures != old_figures
