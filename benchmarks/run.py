@@ -1,12 +1,14 @@
 """Time the library. Parameters change at every repetition, so no result can be remembered."""
 
 import statistics
+import tracemalloc
 from collections.abc import Callable
 from time import perf_counter
 
 import baseline
 import numpy as np
 
+import crvdep as cd
 from crvdep import Additive, Compound, wid
 
 
@@ -43,6 +45,27 @@ def against_d() -> None:
         print(f"{f'd = {d}':<20}{1e3 * additive:>15.2f}{1e3 * compound:>15.2f}")
 
 
+TASKS: dict[str, Callable[[float], object]] = {
+    "crv_distance, Compound(1)": lambda x: cd.crv_distance(Compound(x)),
+    "crv_distance, d = 20, a = 1e4": lambda x: cd.crv_distance(Compound(x, d=20, a=1e4)),
+    "normalized_correlation, Compound(1)": lambda x: cd.normalized_correlation(Compound(x)),
+    "sample_vector, Compound(2), 100,000": lambda x: cd.sample_vector(Compound(2 * x), 100_000, rng=0),
+    "sample_vector, Compound(2), 400,000": lambda x: cd.sample_vector(Compound(2 * x), 400_000, rng=0),
+}
+
+
+def single_calls() -> None:
+    print(f"\n{'':<48}{'ms':>10}{'peak MB':>10}")
+    for name, task in TASKS.items():
+        time = seconds(task, 3)
+        tracemalloc.start()
+        task(0.97)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(f"{name:<48}{1e3 * time:>10.1f}{peak / 1e6:>10.0f}")
+
+
 if __name__ == "__main__":
     against_the_baseline()
     against_d()
+    single_calls()

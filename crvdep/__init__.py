@@ -3,16 +3,21 @@
 from .marginals.base import Marginal
 from .marginals.gamma import Gamma, GeneralizedGamma
 from .measures.bounds import compound_k, intensity_bound, levy_distance, truncated_distance
-from .measures.discrete import discretize
+from .measures.correlation import correlation, normalized_correlation
+from .measures.discrete import discretize, empirical_distance
+from .measures.exact import crv_distance, moment_bound, set_distance
 from .measures.index import wid
 from .models.base import Model
 from .models.compound import Compound
 from .models.shared import Additive, Blocks, Exchangeable, Independent
 from .numerics.estimate import AccuracyError, Estimate
+from .sampling import Atoms, sample_measure, sample_vector
+from .transforms import kernel_mixture, normalize, survival_curves
 
 __all__ = [
     "AccuracyError",
     "Additive",
+    "Atoms",
     "Blocks",
     "Compound",
     "Estimate",
@@ -23,9 +28,20 @@ __all__ = [
     "Marginal",
     "Model",
     "compound_k",
+    "correlation",
+    "crv_distance",
     "discretize",
+    "empirical_distance",
     "intensity_bound",
+    "kernel_mixture",
     "levy_distance",
+    "moment_bound",
+    "normalize",
+    "normalized_correlation",
+    "sample_measure",
+    "sample_vector",
+    "set_distance",
+    "survival_curves",
     "truncated_distance",
     "wid",
 ]

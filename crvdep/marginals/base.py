@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..numerics.arguments import POSITIVE, Range
 from ..numerics.estimate import Array, Estimate
+from ..numerics.special import log
 from .table import Table
 
 
@@ -58,3 +59,12 @@ class Marginal(ABC):
     def m2(self) -> float:
         """M₂, the second moment, which nearly every formula needs."""
         return float(self._moment(2))
+
+    def laplace(self, log_u: Array) -> tuple[Array, Array]:
+        """ψ(u) = ∫ (1 − e⁻ᵘˣ) ρ₁ and u²τ₂(u) = ∫ (ux)² e⁻ᵘˣ ρ₁, from the logarithm of u."""
+        psi = self.table.integrate_near(lambda y: np.where(y < -30, y, log(-np.expm1(-np.exp(y)))), -log_u)
+        return psi, self.table.integrate_near(lambda y: 2 * y - np.exp(y), -log_u)
+
+    def draw_masses(self, t: Array, size: int, rng: np.random.Generator) -> Array | None:
+        """Exact draws, shape (size, len(t)), of the sum of the jumps of t·ρ₁; or None if there is no way."""
+        return None

@@ -9,6 +9,7 @@ from scipy import special
 
 from ..numerics.arguments import Range, store
 from ..numerics.estimate import Array, Estimate
+from ..numerics.special import softplus
 from .axis import Axis
 from .base import Marginal
 from .table import Table
@@ -25,6 +26,18 @@ def _table(sigma: float, rate: float) -> Table:
 
     edges = np.r_[np.arange(-46, -8, 0.25), np.arange(-8, 6.6, 0.0625)]
     return Table(intensity, edges, Axis(unit=1 / rate), sigma)
+
+
+def _tilted_stable(sigma: float, c: float, size: int, rng: np.random.Generator) -> Array:
+    """Draws with Laplace exponent c((1 + u)^σ − 1), from Kanter's formula for the stable law."""
+    kept = np.empty(0)
+    while len(kept) < size:
+        n = int(math.exp(c) * (size - len(kept))) + 8
+        angle = np.pi * rng.uniform(1e-16, 1, n)
+        log_x = np.log(np.sin(sigma * angle)) + np.log(c / np.sin(angle)) / sigma
+        log_x += (1 / sigma - 1) * np.log(np.sin((1 - sigma) * angle) / rng.exponential(size=n))
+        kept = np.r_[kept, np.exp(log_x[log_x < np.log(rng.exponential(size=n))])]
+    return kept[:size]
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,27 @@ class GeneralizedGamma(Marginal):
     def _moment(self, p: float) -> Estimate:
         value = math.gamma(p - self.sigma) / math.gamma(1 - self.sigma) * self.rate ** (self.sigma - p)
         return Estimate(value, 1e-14 * value)
+
+    def laplace(self, log_u: Array) -> tuple[Array, Array]:
+        sigma, y = self.sigma, log_u - math.log(self.rate)
+        load = softplus(y)
+        psi, tau = load * special.exprel(sigma * load), (1 - sigma) * np.exp(sigma * load - 2 * softplus(-y))
+        return self.rate**sigma * psi, self.rate**sigma * tau
+
+    def draw_masses(self, t: Array, size: int, rng: np.random.Generator) -> Array | None:
+        if self.sigma == 0:
+            return rng.gamma(t, 1 / self.rate, (size, len(t)))
+        # A stable draw x survives with chance e⁻ˣ. Cutting t into pieces keeps that chance above 1/e.
+        strength = t * self.rate**self.sigma / self.sigma
+        if self.sigma < 0.05 or strength.max() > 1e6:
+            return None
+        out = np.zeros((size, len(t)))
+        for column, total in zip(out.T, strength, strict=True):
+            pieces = math.ceil(total)
+            for start in range(0, size * pieces, 2**17):
+                owner = np.arange(start, min(start + 2**17, size * pieces)) // pieces
+                np.add.at(column, owner, _tilted_stable(self.sigma, total / pieces, len(owner), rng))
+        return out / self.rate
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from scipy.interpolate import PchipInterpolator, PPoly
 
 from ..numerics.estimate import Array
 from ..numerics.interpolation import panel_points, resolve, through
+from ..numerics.quadrature import Rows, integrate_rows
 from ..numerics.special import log
 from .axis import Axis
 
@@ -136,6 +137,20 @@ class Table:
         low = log_x[::-1][np.maximum(np.searchsorted(below, _SHARES_BELOW) - 1, 0)]
         high = log_x[np.maximum(np.searchsorted(above, _SHARES_ABOVE) - 1, 0)]
         return np.unique(np.r_[low, high])
+
+    def integrate_near(self, log_f: Callable[[Array], Array], log_c: Array) -> Array:
+        """∫ f(x/c) ρ(dx) for each c, where f bends near 1 and is O(x) at 0. `log_f` takes log(x/c)."""
+        centres, back = np.unique(log_c, return_inverse=True)
+
+        def integrand(z: Array, row: Rows) -> Array:
+            return np.exp(self.log_intensity(z) + log_f(np.minimum(self.axis.log_size(z) - centres[row], 50)))
+
+        marks = np.append(self.axis.coordinate(self.landmarks).clip(*self.edges[[0, -1]]), self.edges[-1])
+        bend = np.minimum(self.axis.coordinate(centres), marks[-1])[:, None]
+        bend = np.where(np.isfinite(bend), bend, marks[0])
+        deepest = np.minimum(bend, marks[0]) - 40 / (1 - max(self.sigma, 0))
+        edges = np.c_[bend + np.array([-24, -8, -3, 0, 2, 5]), deepest, np.tile(marks, (len(centres), 1))]
+        return integrate_rows(integrand, edges, rtol=1e-10)[0][back].reshape(log_c.shape)
 
     def levels(self, u: Array, depth: float) -> tuple[Array, Array]:
         """Turn uniforms into tail levels r, with the weight dr/du of each.

@@ -1,13 +1,19 @@
-"""Lévy measures as finitely many atoms, for a discrete transport solver."""
+"""Transport between finitely many atoms, by POT."""
+
+import warnings
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 
 from ..models.base import Model
-from ..numerics.arguments import Range
-from ..numerics.estimate import Array
+from ..numerics.arguments import REAL, Range
+from ..numerics.estimate import AccuracyError, Array, Estimate, root
 from .bounds import KEPT_MASS, checked, deep_cloud
 
 ATOMS = Range(2, 20_000)
+MOST_PAIRS = 25_000_000  # about 1 GB in POT
+MOST_ITERATIONS = 10**9
 
 
 def discretize(model: Model, r: float, n: int) -> tuple[Array, Array]:
@@ -44,3 +50,53 @@ def discretize(model: Model, r: float, n: int) -> tuple[Array, Array]:
         return cloud.merged(n)[0]
     points, masses = cloud.merged(n - 1)[0]
     return np.r_[points, np.zeros((1, model.d))], np.r_[masses, missing]
+
+
+def transport_cost(x: Array, p: Array, y: Array, q: Array) -> Estimate:
+    """The least quadratic cost of carrying masses p at the points x to masses q at the points y."""
+    import ot
+
+    # POT's tolerances are absolute, so it gets a problem of unit size.
+    unit = float(np.ptp(np.r_[x, y], axis=0).max()) or 1.0
+    costs = cdist(x / unit, y / unit, "sqeuclidean")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # it becomes the error below
+        value, log = ot.emd2(p / p.sum(), q / q.sum(), costs, numItermax=MOST_ITERATIONS, log=True)
+    if log["result_code"] != 1:
+        raise AccuracyError(f"POT did not converge ({log['warning']}); use fewer points")
+    scale = p.sum() * unit * unit
+    return Estimate(scale * value, scale * 1e-12 * (value > 0))
+
+
+def empirical_distance(x: ArrayLike, y: ArrayLike) -> Estimate:
+    """The Wasserstein distance of order two between two samples, by POT.
+
+    The result is exact for the samples, and its error is rounding alone. As an estimate of the distance
+    between their laws it is noisy and biased: `set_distance` has neither fault.
+
+    Parameters
+    ----------
+    x : array, shape (n, d) or (n,)
+    y : array, shape (m, d) or (m,)
+        n·m may be at most 25 million, which takes about 1 GB.
+
+    Examples
+    --------
+    >>> round(empirical_distance([[0, 0], [1, 1]], [[3, 4], [4, 5]]), 9)
+    5.0
+    """
+    samples = []
+    for name, values in (("x", x), ("y", y)):
+        sample = REAL.array(name, values)
+        if sample.ndim not in (1, 2) or not sample.size:
+            raise ValueError(f"{name} must have shape (n, d) or (n,) and not be empty, got {sample.shape}")
+        samples.append(sample.reshape(len(sample), -1))
+    first, second = samples
+    if first.shape[1] != second.shape[1]:
+        raise ValueError(
+            f"x and y must have the same number of columns, got {first.shape} and {second.shape}"
+        )
+    n, m = len(first), len(second)
+    if n * m > MOST_PAIRS:
+        raise ValueError(f"x and y may make at most {MOST_PAIRS:,} pairs, got {n:,} × {m:,}; use subsamples")
+    return root(transport_cost(first, np.full(n, 1 / n), second, np.full(m, 1 / m)))

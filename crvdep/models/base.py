@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from ..marginals.base import Marginal, with_error
 from ..marginals.gamma import Gamma
 from ..numerics.arguments import POSITIVE, Range, instance, store
 from ..numerics.estimate import Array
 from .cloud import Cloud
+from .series import Series
 
 GROUPS = Range(2, 10_000)
 TOTAL_MASS = Range(1e-8, 1e8)
@@ -42,6 +42,8 @@ class Model(ABC):
 
     #: The relative accuracy of `tail_of_sum`.
     tolerance: ClassVar[float] = 1e-12
+    #: Whether the two groups of any pair can be swapped. Saying so only saves time.
+    symmetric: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         store(self, d=GROUPS.integer("d", self.d), a=TOTAL_MASS.real("a", self.a))
@@ -84,28 +86,26 @@ class Model(ABC):
         """∫ (|v|² − s²/d) ρ(dv) over the jumps with sum s > cut, or None to have it sampled."""
         return None
 
-    def _led_by(self, log_x: Array, group: int, u: Array) -> Array:
-        """Whole jumps, as logarithms, given the coordinate of one group."""
-        return np.insert(self.companions(log_x, group, u), group, log_x, axis=1)
+    def draw_masses(self, t: float, size: int, rng: np.random.Generator) -> Array | None:
+        """Exact draws of the masses of a set with aP₀(A) = t, or None to have the jumps summed."""
+        return None
 
-    def log_cloud(self, u: Array, depth: float) -> tuple[Array, Array]:
-        """Log-jumps and masses that stand in for ρ, from uniforms of shape (n, d + 1).
+    def pair_laplace(
+        self, log_u: Array, log_w: Array, groups: tuple[int, int], order: int
+    ) -> tuple[Array, Array] | None:
+        """ψ(u, w) and u·w·τ₁₁(u, w) of two groups, for u ≥ w, or None to have them sampled.
 
-        Each group leads a block of rows. A jump could come from any group, so it counts with the
-        leader's share of its squared length.
+        `order` is the number of Gauss nodes that a panel of any quadrature should have.
         """
-        table = self.marginal.table
-        r, masses = table.levels(u[:, 0], depth)
-        log_x = np.maximum(table.log_inverse(r), -1e300)
-        log_v = np.empty((len(u), self.d))
-        for group, rows in enumerate(np.array_split(np.arange(len(u)), self.d)):
-            log_v[rows] = self._led_by(log_x[rows], group, u[rows, 1:])
-            masses[rows] *= special.softmax(2 * log_v[rows], axis=1)[:, group] / len(rows)
-        return log_v, masses
+        return None
+
+    def series(self) -> Series:
+        """The way to draw this model's jumps."""
+        return Series(self.marginal.table, self.d, self.companions)
 
     def cloud(self, size: int, *, depth: float = 0.0, seed: int = 0) -> Cloud:
         """A quasi-random stand-in for ρ; `size` is a power of two. See `Table.levels` for `depth`."""
-        log_v, masses = self.log_cloud(sobol(size, self.d + 1, seed), depth)
+        log_v, masses = self.series().log_cloud(sobol(size, self.d + 1, seed), depth)
         return Cloud(np.exp(log_v), masses)
 
 

@@ -11,8 +11,8 @@ from ..marginals.gamma import Gamma, GeneralizedGamma
 from ..numerics.arguments import Range, store
 from ..numerics.estimate import Array
 from ..numerics.mellin import invert_mellin
-from ..numerics.quadrature import Rows, graded, integrate, integrate_rows
-from ..numerics.special import log, log_gamma_quantile, log_rising
+from ..numerics.quadrature import Rows, gauss_panels, graded, integrate, integrate_rows
+from ..numerics.special import log, log_gamma_quantile, log_rising, softplus
 from .base import Model
 
 PHI = Range(1e-6, 1e8)
@@ -40,6 +40,8 @@ class Compound(Model):
     phi: float
     marginal: GeneralizedGamma = field(default=Gamma(), kw_only=True)
 
+    symmetric = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         store(self, phi=PHI.real("phi", self.phi))
@@ -63,9 +65,9 @@ class Compound(Model):
     def _log_directing(self, y: Array) -> tuple[Array, Array]:
         """log J and the log-mass per unit of y = log((1 − J)/J), which has no singular end."""
         phi, sigma, rate = self.phi, self.marginal.sigma, self.marginal.rate
-        log_j = special.log_expit(-y)
+        log_j = -softplus(y)
         constant = sigma * math.log(rate / phi) - log_rising(phi, sigma) - math.lgamma(1 - sigma)
-        return log_j - math.log(rate), constant - sigma * log_j + (phi + sigma) * special.log_expit(y)
+        return log_j - math.log(rate), constant - sigma * log_j - (phi + sigma) * softplus(-y)
 
     def _directing_edges(self) -> Array:
         """Panel edges in y around the point where the directing measure fades."""
@@ -106,3 +108,36 @@ class Compound(Model):
         rest = log_gamma_quantile(self.phi + self.marginal.sigma, u[:, 0])
         log_j = log_x - np.logaddexp(log_x + math.log(self.marginal.rate), rest)
         return log_j[:, None] + log_gamma_quantile(self.phi, u[:, 1:])
+
+    def pair_laplace(
+        self, log_u: Array, log_w: Array, groups: tuple[int, int], order: int
+    ) -> tuple[Array, Array]:
+        phi, sigma = self.phi, self.marginal.sigma
+        shift = math.log1p(phi) - math.log(self.marginal.rate)
+        reach = graded(1.6, np.abs(log_u).max() + 30 / (1 - sigma), 2.2)
+        fixed = self._directing_edges()
+
+        def integrals(log_u: Array, log_w: Array) -> Array:
+            # Given J the groups are independent. The integrand bends where uJφ or wJφ passes 1.
+            first, second = (np.maximum(x[:, None] + shift, math.log1p(phi)) for x in (log_u, log_w))
+            middle, low = (first + second) / 2, (second + math.log1p(phi)) / 2
+            edges = np.c_[
+                np.maximum(first - reach, middle),
+                np.minimum(first + reach, first + 30 / (1 - sigma)),
+                np.minimum(second + reach, middle),
+                np.maximum(second - reach, low),
+                np.minimum(np.r_[fixed[fixed < math.log1p(phi)], math.log1p(phi) + reach], low),
+            ]
+            edges.sort()
+            row, panel = np.nonzero(np.diff(edges))
+            y, weights = gauss_panels(np.c_[edges[row, panel], edges[row, panel + 1]], order + 1)
+            log_j, log_mass = self._log_directing(y)
+            x1, x2 = log_u[row, None] + log_j, log_w[row, None] + log_j
+            load = softplus(x1) + softplus(x2)
+            psi = np.exp(log_mass + log(-np.expm1(-phi * load)))
+            tau = phi**2 * np.exp(log_mass + x1 + x2 - (phi + 1) * load)
+            return np.array([np.bincount(row, (f * weights).sum(axis=1)) for f in (psi, tau)])
+
+        parts = [integrals(log_u[k : k + 500], log_w[k : k + 500]) for k in range(0, len(log_u), 500)]
+        psi, tau = np.concatenate(parts, axis=1)
+        return psi, tau

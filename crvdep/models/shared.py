@@ -4,9 +4,11 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from ..numerics.arguments import UNIT, Range, store
 from ..numerics.estimate import Array
@@ -16,6 +18,8 @@ from .base import GROUPS, Model
 @dataclass(frozen=True, repr=False)
 class SharedJumps(Model):
     """Subsets of k groups get jumps from w_k ρ₁, with Σ k w_k = d."""
+
+    symmetric = True
 
     @abstractmethod
     def subset_sizes(self) -> dict[int, float]:
@@ -28,6 +32,10 @@ class SharedJumps(Model):
     @abstractmethod
     def joins(self, group: int, u: Array) -> NDArray[np.bool_]:
         """Which other groups share a jump of this one; broadcasts to shape (n, d − 1)."""
+
+    @abstractmethod
+    def subsets(self) -> tuple[Array, Any] | None:
+        """The intensity of each subset, and a sparse matrix of its members; None if they are too many."""
 
     def _sizes(self) -> tuple[Array, Array]:
         k, w = np.array([(k, w) for k, w in self.subset_sizes().items() if w > 0]).T
@@ -51,6 +59,20 @@ class SharedJumps(Model):
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
         return np.where(np.broadcast_to(self.joins(group, u), u[:, 1:].shape), log_x[:, None], -np.inf)
 
+    def draw_masses(self, t: float, size: int, rng: np.random.Generator) -> Array | None:
+        if (subsets := self.subsets()) is None:
+            return None
+        parts = self.marginal.draw_masses(t * subsets[0], size, rng)
+        return None if parts is None else parts @ subsets[1]
+
+    def pair_laplace(
+        self, log_u: Array, log_w: Array, groups: tuple[int, int], order: int
+    ) -> tuple[Array, Array]:
+        z, log_sum = self.overlap(*groups), np.logaddexp(log_u, log_w)
+        both, tau = self.marginal.laplace(log_sum)
+        apart = self.marginal.laplace(log_u)[0] + self.marginal.laplace(log_w)[0]
+        return z * both + (1 - z) * apart, z * tau * np.exp(log_u + log_w - 2 * log_sum)
+
 
 @dataclass(frozen=True, repr=False)
 class Additive(SharedJumps):
@@ -73,6 +95,10 @@ class Additive(SharedJumps):
 
     def subset_sizes(self) -> dict[int, float]:
         return {1: self.d * (1 - self.z), self.d: self.z}
+
+    def subsets(self) -> tuple[Array, Any]:
+        members = sparse.vstack([sparse.eye_array(self.d), np.ones((1, self.d))], format="csr")
+        return np.append(np.full(self.d, 1 - self.z), self.z), members
 
     def overlap(self, i: int, j: int) -> float:
         return self.z
@@ -122,6 +148,11 @@ class Blocks(SharedJumps):
 
     def subset_sizes(self) -> dict[int, float]:
         return dict(Counter(self.sizes))
+
+    def subsets(self) -> tuple[Array, Any]:
+        return np.ones(len(self.sizes)), sparse.csr_array(
+            (np.ones(self.d), (self._block_of(), np.arange(self.d)))
+        )
 
     def overlap(self, i: int, j: int) -> float:
         block = self._block_of()

@@ -46,3 +46,8 @@ def log(x: Any) -> Any:
     """The logarithm, with log 0 = −∞ and no warning: an absent jump is an ordinary value here."""
     with np.errstate(divide="ignore"):
         return np.log(x)
+
+
+def softplus(x: Array) -> Array:
+    """log(1 + eˣ), several times as fast as `numpy.logaddexp`."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.minimum(np.abs(x), 700)))

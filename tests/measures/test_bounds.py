@@ -60,9 +60,8 @@ def test_known_values_of_k(phi, k):
 def test_both_ends_of_k():
     assert 4 * compound_k(1e-6) == pytest.approx(levy_distance(Independent()) ** 2, abs=2e-6)
     for phi in (1e4, 1e6, 1e8):
-        assert 4 * (phi + 1) * compound_k(phi) == pytest.approx(
-            1 + 3 / (8 * (phi + 1)), abs=2 / phi**2 + 1e-11
-        )
+        k = compound_k(phi)
+        assert abs(4 * k - 1 / (phi + 1) - 3 / (8 * (phi + 1) ** 2)) <= 2 / phi**3 + 4 * k.error
 
 
 def test_k_keeps_the_shape_of_an_array():

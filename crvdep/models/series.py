@@ -1,0 +1,112 @@
+"""Drawing the jumps of a model, from the largest down. All sizes are logarithms."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from ..marginals.table import Table
+from ..numerics.estimate import AccuracyError, Array
+
+#: The most coordinates that one draw of a measure may take.
+MOST_COORDINATES = 20_000_000
+
+
+def too_long(jumps: float, tol: float) -> AccuracyError:
+    return AccuracyError(f"one draw would take over {jumps:.0e} jumps at tol = {tol:g}; raise tol or lower a")
+
+
+@dataclass(frozen=True)
+class Series:
+    """Each group proposes the jumps of its own marginal, and keeps those in which it is the largest.
+
+    Coordinates below a cut are dropped. What a group then misses is exactly its marginal's jumps below
+    that cut, so their mean and variance are known whatever the family.
+    """
+
+    table: Table
+    d: int
+    companions: Callable[[Array, int, Array], Array]
+
+    @property
+    def copies(self) -> int:
+        """Leading sizes come from this multiple of `table`."""
+        return self.d
+
+    def _led_by(self, log_x: Array, group: int, u: Array) -> Array:
+        return np.insert(self.companions(log_x, group, u), group, log_x, axis=1)
+
+    def draw(self, log_x: Array, rng: np.random.Generator) -> Array:
+        """A jump for each leading size; a rejected one is a row of −∞."""
+        leaders = rng.integers(self.d, size=len(log_x))
+        log_v = np.full((len(log_x), self.d), -np.inf)
+        for group in np.unique(leaders):
+            (rows,) = np.nonzero(leaders == group)
+            jumps = self._led_by(log_x[rows], group, rng.random((len(rows), self.d)))
+            kept = jumps.argmax(axis=1) == group
+            log_v[rows[kept]] = jumps[kept]
+        return log_v
+
+    def trim(self, log_v: Array, log_cut: float) -> Array:
+        return np.where(log_v >= log_cut, log_v, -np.inf)
+
+    def log_remainder(self, p: int, log_cut: Array | float) -> Array:
+        """The p-th moment of what one group misses when the series stops at this cut."""
+        return self.table.log_moment_below(p, np.asarray(log_cut))
+
+    def log_cloud(self, u: Array, depth: float) -> tuple[Array, Array]:
+        """Log-jumps and masses that stand in for ρ, from uniforms of shape (n, d + 1).
+
+        Each group leads a block of rows. A jump could come from any group, so it counts with the
+        leader's share of its squared length.
+        """
+        r, masses = self.table.levels(u[:, 0], depth)
+        log_x = np.maximum(self.table.log_inverse(r), -1e300)
+        log_v = np.empty((len(u), self.d))
+        for group, rows in enumerate(np.array_split(np.arange(len(u)), self.d)):
+            log_v[rows] = self._led_by(log_x[rows], group, u[rows, 1:])
+            masses[rows] *= special.softmax(2 * log_v[rows], axis=1)[:, group] / len(rows)
+        return log_v, masses
+
+    def atoms(self, a: float, tol: float, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The log-weights of one random measure, and the quantile of P₀ at which each atom sits."""
+        log_v, level = np.empty((0, self.d)), 0.0
+        log_sd = math.log(a * self.table.moments[2]) / 2
+        deepest = self.table.log_inverse(np.array(MOST_COORDINATES / (a * self.d**2)))
+        if math.log(a) + self.log_remainder(2, deepest) > 2 * (math.log(tol) + log_sd):
+            raise too_long(MOST_COORDINATES / self.d, tol)
+        while True:
+            start, level = level, min(1.5 * level + 4 / a, self.table.mass)
+            if a * level * self.d**2 > MOST_COORDINATES:
+                raise too_long(a * level * self.d, tol)
+            r = rng.uniform(start, level, rng.poisson(a * self.d * (level - start)))
+            new = self.draw(self.table.log_inverse(np.sort(r)), rng)
+            log_v = np.r_[log_v, new[new.max(axis=1) > -np.inf]]
+            log_cut = float(self.table.log_inverse(np.array(level)))
+            kept = self.trim(log_v, log_cut)
+            if level == self.table.mass:
+                return kept, rng.random(len(kept))
+            log_mean, log_variance = (math.log(a) + float(self.log_remainder(p, log_cut)) for p in (1, 2))
+            totals = np.logaddexp.reduce(kept, axis=0, initial=log_mean)
+            allowed = math.log(tol) + min(totals.min(), log_sd)
+            if log_variance / 2 <= allowed:
+                dust, places = self._dust(
+                    log_cut, log_mean, math.ceil(math.exp(log_mean - allowed) + 1e-9), rng
+                )
+                return np.r_[kept, dust], np.r_[rng.random(len(kept)), places]
+
+    def _dust(
+        self, log_cut: float, log_mean: float, count: int, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """Small atoms, spread evenly over P₀, that give each group the mean of what was cut."""
+        if count * self.d**2 > MOST_COORDINATES:
+            raise AccuracyError(
+                f"spreading the smallest jumps would take {count:.1e} atoms; raise tol or lower a"
+            )
+        sizes = np.full(count, log_cut)
+        blocks = [self._led_by(sizes, group, rng.random((count, self.d))) for group in range(self.d)]
+        shares = np.minimum(np.concatenate(blocks) - log_cut, 0)
+        places = (np.tile(np.arange(count), self.d) + rng.random(count * self.d)) / count
+        return log_mean + shares - special.logsumexp(shares, axis=0), places

@@ -1,0 +1,38 @@
+"""One view of a continuous SciPy distribution, of the classic kind or the new."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Law(NamedTuple):
+    pdf: Callable[[Any], Any]
+    cdf: Callable[[Any], Any]
+    sf: Callable[[Any], Any]
+    ppf: Callable[[Any], Any]
+    isf: Callable[[Any], Any]
+    support: tuple[float, float]
+
+
+def as_law(name: str, law: Any, example: str) -> Law:
+    """Check that `law` is one continuous distribution on the line, with all its parameters given."""
+    methods = (
+        ("pdf", "cdf", "sf", "ppf", "isf") if hasattr(law, "ppf") else ("pdf", "cdf", "ccdf", "icdf", "iccdf")
+    )
+    problem = f"{name} must be one continuous SciPy distribution, such as {example}, got {law!r}"
+    try:
+        pdf, cdf, sf, ppf, isf = (getattr(law, method) for method in methods)
+        low, high = np.asarray(law.support(), dtype=float)
+    except (AttributeError, TypeError) as error:
+        raise TypeError(problem) from error
+    if np.ndim(low) or not low < high or not np.isfinite(pdf(ppf(0.4))):
+        raise ValueError(f"{problem}, whose support is ({low}, {high})")
+    return Law(pdf, cdf, sf, ppf, isf, (float(low), float(high)))
+
+
+def generator(rng: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be None, an integer in [0, inf) or a Generator, got {rng!r}") from error

@@ -1,0 +1,81 @@
+import mpmath as mp
+import numpy as np
+import pytest
+from registry import every_family
+from scipy import stats
+
+from crvdep import (
+    Additive,
+    Blocks,
+    Compound,
+    GeneralizedGamma,
+    Marginal,
+    correlation,
+    normalize,
+    normalized_correlation,
+    sample_measure,
+)
+
+
+@pytest.mark.parametrize("a", [1e-4, 0.05, 1, 12])
+@pytest.mark.parametrize("z", [0.1, 0.9])
+def test_the_additive_closed_form(a, z):
+    """Euler's integral for za/(a + 1)·₃F₂(az + 2, 1, 1; a + 2, a + 2; 1): mpmath's own sum fails at 1."""
+    with mp.workdps(25):
+        truth = z * a * mp.quad(lambda t: t**a * mp.hyp2f1(a * z + 2, 1, a + 2, 1 - t), [1e-20, 0.01, 1])
+    result = normalized_correlation(Additive(z, a=a))
+    assert abs(result - truth) <= result.error <= 1e-6
+
+
+def test_compound_values_and_limits():
+    assert normalized_correlation(Compound(1)) == pytest.approx(0.75363965, abs=1e-7)
+    assert normalized_correlation(Compound(3, a=1e4)) == pytest.approx(0.75, abs=1e-4)
+    assert normalized_correlation(Compound(3, a=1e-3)) == pytest.approx(1, abs=1e-3)
+
+
+def simulated(model, draws):
+    """The ratio of the two chances of a tie, and its standard error."""
+    rng = np.random.default_rng(3)
+    weights = [normalize(sample_measure(model, tol=0.005, rng=rng)).weights for _ in range(draws)]
+    between, within = np.array([(w[:, 0] @ w[:, 1], np.mean(np.sum(w**2, axis=0))) for w in weights]).T
+    ratio = between.mean() / within.mean()
+    return ratio, stats.sem(between - ratio * within) / within.mean()
+
+
+@every_family
+def test_quadrature_agrees_with_simulated_ties(family):
+    model = family.make(0.4, a=0.7)
+    ratio, error = simulated(model, 1200)
+    assert normalized_correlation(model) == pytest.approx(ratio, abs=4 * error + 0.002)
+
+
+@pytest.mark.parametrize(
+    "model", [Compound(1e-4, a=1e-4), Compound(0.5, a=0.1, marginal=GeneralizedGamma(0.4, rate=3))], ids=repr
+)
+def test_hard_cases_against_simulated_ties(model):
+    ratio, error = simulated(model, 1200)
+    assert normalized_correlation(model) == pytest.approx(ratio, abs=4 * error + 0.002)
+
+
+def test_the_sampled_route_agrees_with_the_quadrature(monkeypatch):
+    expected = normalized_correlation(Compound(0.7, a=2))
+    monkeypatch.setattr(Compound, "pair_laplace", lambda *_: None)
+    sampled = normalized_correlation(Compound(0.7, a=2))
+    assert abs(sampled - expected) <= sampled.error < 0.003
+
+
+@pytest.mark.parametrize("sigma", [0, 0.95])
+def test_the_generic_laplace_exponent_agrees_with_the_closed_form(sigma):
+    marginal, log_u = GeneralizedGamma(sigma, 2), np.array([-30.0, -1, 3, 200])
+    assert Marginal.laplace(marginal, log_u) == pytest.approx(
+        np.array(marginal.laplace(log_u)), rel=1e-9, abs=0
+    )
+
+
+def test_each_pair_has_its_own_correlation():
+    model = Blocks([2, 1])
+    for measure in (correlation, normalized_correlation):
+        assert (measure(model), measure(model, (2, 0))) == (1, 0)
+        for groups in [(0, 0), (0, 3), (-1, 0), (0,), (0, 1.5)]:
+            with pytest.raises(ValueError, match=r"groups.* in \[0, 2\]"):
+                measure(model, groups)
