@@ -4,7 +4,15 @@ parts:
   - caption: The talk
     chapters:
       - file: book/crvs
+      - file: book/transformations
       - file: book/wasserstein
       - file: book/intensity_bound
       - file: book/compound
       - file: book/wid
+  - caption: Beyond the talk
+    chapters:
+      - file: book/tightness
+      - file: book/correlation
+  - caption: Reference
+    chapters:
+      - file: book/claims

@@ -12,15 +12,21 @@ OTHER = {
     "intensity_bound": {"phi": 40, "a": 0.1, "r": 6},
     "compound": {"phi": 1e-3, "a": 5, "phis": 1e4},
     "wid": {"dims": 6, "definition": "talk"},
+    "transformations": {"phis": 1, "a": 0.05, "seed": 0},
+    "tightness": {"phi": 20, "a": 0.2, "seed": 5},
+    "correlation": {"phi": 0.1, "a": 20, "definition": "talk"},
+    "claims": {"seed": 1},
 }
 
 
 def results(notebook):
-    """The figures' fingerprints, and the last text that a chapter prints."""
+    """The fingerprints of a chapter's figures, and its tables and printed numbers."""
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert not [output.text for output in outputs if output.get("name") == "stderr"]
-    figures = [output.data["text/plain"] for output in outputs if "image/png" in output.get("data", {})]
-    return figures, [output.text for output in outputs if "text" in output][-1].splitlines()[-1]
+    shown = [output.data for output in outputs if "data" in output]
+    figures = [data["text/plain"] for data in shown if "image/png" in data]
+    printed = "".join(output.get("text", "") for output in outputs)
+    return figures, printed + "".join(data.get("text/markdown", "") for data in shown)
 
 
 @pytest.mark.parametrize("path", sorted(BOOK.glob("*.ipynb")), ids=lambda path: path.stem)

@@ -50,9 +50,9 @@ NUDGE_K = "import crvdep; k0 = crvdep.compound_k; crvdep.compound_k = lambda phi
 @pytest.mark.parametrize(
     ("old", "new", "evidence"),
     [
-        ("0.142641325", "0.142641326", "0.142641326"),
-        ("import numpy as np", NUDGE_K + "import numpy as np", "0.142783966"),
-        ("ax.plot(grid, k,", "ax.plot(grid, k + 1e-3 * (np.arange(len(k)) == 40),", "$K(φ)$: 121 points"),
+        ("0.142641325", "0.142641326", "0 (limit)"),
+        ("import numpy as np", NUDGE_K + "import numpy as np", "0 (limit)"),
+        ("ax.plot(grid, k,", "ax.plot(grid, k + 1e-3 * (np.arange(len(k)) == 40),", 'show(fig, "k")'),
     ],
     ids=["a stored number", "K off by 0.1%", "one point of a curve"],
 )
