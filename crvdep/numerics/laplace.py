@@ -90,7 +90,7 @@ class SumOfJumps:
         chance[0], chance[-1] = 1, 0
         y = np.exp(log_y)
         if first == 0:
-            y[:2] = 0  # when jumps are rare, nearly all the law lies far below the lattice
+            y[:3] = 0  # when jumps are rare, nearly all the law lies far below the lattice
         return t * self.drift + origin + y, chance
 
 

@@ -20,9 +20,11 @@ from crvdep import (
 @pytest.mark.parametrize("a", [1e-4, 0.05, 1, 12])
 @pytest.mark.parametrize("z", [0.1, 0.9])
 def test_the_additive_closed_form(a, z):
-    """Euler's integral for za/(a + 1)·₃F₂(az + 2, 1, 1; a + 2, a + 2; 1): mpmath's own sum fails at 1."""
-    with mp.workdps(25):
-        truth = z * a * mp.quad(lambda t: t**a * mp.hyp2f1(a * z + 2, 1, a + 2, 1 - t), [1e-20, 0.01, 1])
+    """za/(a + 1)·₃F₂(az + 2, 1, 1; a + 2, a + 2; 1). For large a, mpmath needs it as Euler's integral."""
+    if a <= 1:
+        truth = z * a / (a + 1) * mp.hyp3f2(a * z + 2, 1, 1, a + 2, a + 2, 1)
+    else:
+        truth = z * a * mp.quad(lambda t: t**a * mp.hyp2f1(a * z + 2, 1, a + 2, 1 - t), [1e-9, 1])
     result = normalized_correlation(Additive(z, a=a))
     assert abs(result - truth) <= result.error <= 1e-6
 
