@@ -1,16 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOCK ?= requirements.lock
 CHAPTERS ?= $(wildcard book/*.ipynb)
 # Two test workers with a thread pool each would only slow one another.
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: book test lint bench refresh lock
+.PHONY: book test browser-test wheel-test lab lint bench refresh lock
 
 book: .venv/.with-book
 	$(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
 
 test: .venv/.with-book .venv/.with-test
 	$(BIN)/pytest --nbval -n 2 --dist loadfile
+
+browser-test: book .venv/.with-test .venv/.with-browser
+	$(BIN)/pytest tests/browser
+
+wheel-test:
+	PYTHON=$(PYTHON) bash tools/try_wheel.sh
+
+lab: .venv/.with-book .venv/.with-lab
+	$(BIN)/jupyter-lab book
 
 lint: .venv/.with-book .venv/.with-lint
 	$(BIN)/ruff check .
@@ -30,5 +40,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.with-%: pyproject.toml requirements.lock | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --constraint $(LOCK) --editable ".[$*]"
 	touch $@

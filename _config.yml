@@ -10,6 +10,8 @@ execute:
   timeout: 300
   stderr_output: severe
 
+bibtex_bibfiles: [book/references.bib]
+
 parse:
   myst_enable_extensions: [amsmath, colon_fence, dollarmath]
 
@@ -18,10 +20,20 @@ html:
   extra_footer: An independent companion. The talk's authors did not write it and are not responsible for it.
 
 sphinx:
-  extra_extensions:
-    - sphinx-mathjax-offline
   recursive_update: true
   config:
+    # Listed in full to leave out sphinx-thebe, which puts a script error on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinxcontrib.bibtex
+      - sphinx-mathjax-offline
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
     nb_merge_streams: true
@@ -29,8 +41,19 @@ sphinx:
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     myst_heading_anchors: 3
+    default_role: literal
+    autodoc_typehints: none
+    autodoc_preserve_defaults: true
+    autodoc_member_order: bysource
+    add_module_names: false
+    toc_object_entries: false
+    napoleon_custom_sections: [[Fields, params_style]]
+    napoleon_use_rtype: false
+    # Types in the docstrings are words, such as "float in [0, 1]", not references.
+    nitpick_ignore_regex: [["py:(class|obj)", ".*"]]
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [punctuation.js]
     html_theme_options:
       navbar_persistent: []
       logo:

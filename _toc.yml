@@ -1,6 +1,9 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Try it
+    chapters:
+      - file: book/explorer
   - caption: The talk
     chapters:
       - file: book/crvs
@@ -16,3 +19,8 @@ parts:
   - caption: Reference
     chapters:
       - file: book/claims
+      - file: book/rerunning
+      - file: book/methods
+      - file: book/api
+      - file: book/notation
+      - file: book/references

@@ -24,4 +24,4 @@ dependencies:
   - pip:
       - sphinx-book-theme==1.2.0
       - sphinx-mathjax-offline
-      - --editable .
+      - -e .

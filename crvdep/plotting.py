@@ -19,6 +19,8 @@ GREY = "#666666"
 COLOURS = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY]
 
 #: Axis labels that say which definition of the index is shown.
+#:
+#: :meta hide-value:
 INDEX_LABELS = {"talk": "WID (talk)", "published": "$I$ (published)"}
 
 STYLE: dict[Any, Any] = {

@@ -1,6 +1,5 @@
 """How a chapter shows its figures, tables and checks, in a form that a test can compare."""
 
-import csv
 import io
 import json
 import math
@@ -17,9 +16,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 from .numerics.estimate import Array
-
-#: Names the folder that receives a chapter's figures, their data and its headline results.
-EXPORT = "CRVDEP_EXPORT"
+from .spreadsheet import EXPORT, write_csv
 
 
 def _series(ax: Axes) -> Iterator[tuple[str, Array]]:
@@ -60,11 +57,8 @@ def fingerprint(fig: Figure) -> str:
 def _export(fig: Figure, stem: Path) -> None:
     fig.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     fig.savefig(f"{stem}.png", dpi=300)
-    with open(f"{stem}.csv", "w", newline="", encoding="utf-8-sig") as file:
-        writer = csv.writer(file)
-        writer.writerow(["panel", "series", "x", "y"])
-        for panel, name, points in figure_data(fig):
-            writer.writerows([panel, name, x, y] for x, y in points.tolist())
+    rows = [(panel, name, x, y) for panel, name, points in figure_data(fig) for x, y in points.tolist()]
+    write_csv(Path(f"{stem}.csv"), [("panel", "series", "x", "y"), *rows])
 
 
 def show(fig: Figure, name: str) -> None:

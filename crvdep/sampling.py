@@ -22,8 +22,8 @@ _BLOCK = 2**18  # coordinates in memory at a time
 class Atoms:
     """One draw of d random measures on a common list of points.
 
-    Attributes
-    ----------
+    Fields
+    ------
     locations : ndarray, shape (n,)
     log_weights : ndarray, shape (n, d)
         −∞ where a group has no atom. For small a the weights underflow, and these do not.

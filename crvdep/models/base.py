@@ -83,7 +83,7 @@ class Model(ABC):
         return self.marginal.m2 - float(np.mean([self.cross_moment(i, j) for i, j in pairs]))
 
     def off_diagonal(self, cut: float) -> float | None:
-        """∫ (|v|² − s²/d) ρ(dv) over the jumps with sum s > cut, or None to have it sampled."""
+        """∫ (‖v‖² − s²/d) ρ(dv) over the jumps with sum s > cut, or None to have it sampled."""
         return None
 
     def draw_masses(self, t: float, size: int, rng: np.random.Generator) -> Array | None:

@@ -20,8 +20,8 @@ class Estimate(float):
 
     Arithmetic on it gives a plain float.
 
-    Attributes
-    ----------
+    Fields
+    ------
     error : float
         For a deterministic route, truncation and rounding together; for a sampled one, three
         standard errors.

@@ -7,6 +7,7 @@ import pytest
 BOOK = Path(__file__).parents[2] / "book"
 OTHER = {
     "index": {"phis": 5},
+    "explorer": {"dims": 4},
     "crvs": {"z": 0.9, "phi": 0.05},
     "wasserstein": {"z": 0, "a": 0.5, "seed": 7},
     "intensity_bound": {"phi": 40, "a": 0.1, "r": 6},

@@ -1,0 +1,84 @@
+"""Finding the book and its chapters."""
+
+import ast
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+
+from . import RerunError
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    known = list(known)
+    close = difflib.get_close_matches(word.lower().replace("φ", "phi"), known, n=1, cutoff=0.5)
+    return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from: {', '.join(known)}."
+
+
+def book_root() -> Path:
+    """The checkout that holds the working folder, if there is one; otherwise the installed book."""
+    for folder in (Path.cwd(), *Path.cwd().parents, _PACKAGE.parent):
+        if (folder / "_toc.yml").is_file() and (folder / "crvdep").is_dir() and (folder / "book").is_dir():
+            return folder
+    return _PACKAGE / "_book"
+
+
+def chapter_paths() -> dict[str, Path]:
+    """The book's notebooks, in reading order, and then any that the table of contents lacks."""
+    root = book_root()
+    toc = yaml.safe_load((root / "_toc.yml").read_bytes())
+    listed = [toc["root"], *(entry["file"] for part in toc["parts"] for entry in part["chapters"])]
+    paths = [root / f"{name}.ipynb" for name in listed] + sorted(root.glob("book/*.ipynb"))
+    return {path.stem: path for path in paths if path.is_file()}
+
+
+@dataclass(frozen=True)
+class Chapter:
+    path: Path
+    title: str
+    defaults: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+
+def _defaults(source: str) -> dict[str, Any]:
+    """Names and values in a parameters cell. A value that is not a literal is `...`."""
+    found = {}
+    for statement in ast.parse(source).body:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                try:
+                    found[name] = ast.literal_eval(value)
+                except ValueError:
+                    found[name] = ...
+    return found
+
+
+def find_chapter(name: str) -> Chapter:
+    """A chapter by its name, or any notebook by its path."""
+    known = chapter_paths()
+    path = (
+        Path(name) if Path(name).is_file() and name not in known else known.get(name.removesuffix(".ipynb"))
+    )
+    if path is None:
+        raise RerunError(f"there is no chapter or notebook {name!r}. {suggestion(Path(name).stem, known)}")
+    try:
+        cells = nbformat.read(path, as_version=4).cells
+        tagged = [cell for cell in cells if "parameters" in cell.metadata.get("tags", [])]
+        defaults = _defaults(tagged[0].source) if tagged else None
+    except (ValueError, SyntaxError, AttributeError, nbformat.ValidationError) as error:
+        raise RerunError(f"{path} is not a notebook with a plain Python parameters cell: {error}") from error
+    if defaults is None:
+        raise RerunError(f"{path} has no cell tagged 'parameters'; tag the cell that sets them")
+    headings = (
+        c.source.splitlines()[0][2:] for c in cells if c.cell_type == "markdown" and c.source[:2] == "# "
+    )
+    return Chapter(path, next(headings, path.stem), defaults)

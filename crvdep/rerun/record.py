@@ -1,0 +1,53 @@
+"""The record of a run, from which it can be repeated."""
+
+import hashlib
+import json
+import platform
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from . import RerunError
+from .chapters import Chapter
+from .parameters import convert
+from .reading import read_file
+
+VERSION = 1
+_PACKAGES = ("crvdep", "numpy", "scipy", "pot", "matplotlib", "papermill", "ipykernel")
+
+
+def make_record(chapter: Chapter, parameters: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "record_version": VERSION,
+        "chapter": chapter.name,
+        "chapter_sha256": hashlib.sha256(chapter.path.read_bytes()).hexdigest(),
+        "parameters": parameters,
+        "seed": parameters.get("seed"),
+        "versions": {"python": platform.python_version()}
+        | {name: metadata.version(name) for name in _PACKAGES},
+    }
+
+
+def read_parameters(chapter: Chapter, path: Path) -> tuple[dict[str, Any], list[str]]:
+    """The values in a YAML file or a record, and how this run will differ from a recorded one."""
+    if b'"record_version"' not in path.read_bytes():
+        return convert(chapter, read_file(path)), []
+    now = make_record(chapter, {})
+    try:
+        record = json.loads(path.read_bytes())
+        if record["record_version"] > VERSION:
+            raise RerunError(f"{path} was written by a later crvdep; upgrade to read it")
+        if record["chapter"] != chapter.name:
+            raise RerunError(f"{path} records a run of {record['chapter']}, not of {chapter.name}")
+        values = dict(record["parameters"])
+        notes = [
+            f"the record used {name} {then}, and this is {now['versions'].get(name)}"
+            for name, then in record["versions"].items()
+            if then != now["versions"].get(name)
+        ]
+        if record["chapter_sha256"] != now["chapter_sha256"]:
+            notes.append("the chapter has changed since the record was made")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise RerunError(f"{path} is a damaged record: {error!r}") from error
+    convert(chapter, dict.fromkeys(values.keys() - chapter.defaults.keys()))  # refuses unknown names
+    return values, notes

@@ -1,0 +1,107 @@
+"""One run of a chapter, and a grid of runs."""
+
+import itertools
+import json
+import math
+import subprocess
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from ..spreadsheet import EXPORT, write_csv
+from . import RerunError
+from .chapters import Chapter
+from .parameters import complete, convert
+from .reading import read_file
+from .record import make_record
+from .workspace import Children, staged
+
+MOST_POINTS = 1000
+
+
+def run(
+    chapter: Chapter, values: dict[str, Any], out: Path, children: Children, *, progress: bool
+) -> dict[str, float]:
+    """Execute a chapter into the folder `out`, and return its headline results."""
+    record = make_record(chapter, complete(chapter, values))
+    with staged(out) as folder:
+        (folder / "record.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+        arguments = [
+            str(chapter.path.resolve()),
+            str(folder),
+            chapter.title,
+            "progress" if progress else "quiet",
+        ]
+        # The matrices are small, and a fixed thread count makes a run repeat to the last digit.
+        env = {EXPORT: str(folder), "OPENBLAS_NUM_THREADS": "1"}
+        try:
+            code, message = children.run(["crvdep.rerun.worker", *arguments], env, stdout=subprocess.PIPE)
+        except KeyboardInterrupt:
+            children.stop()  # before its folder is removed
+            raise
+        if code:
+            raise RerunError(f"{chapter.name} stopped: {message.strip() or f'exit code {code}'}")
+        results = folder / "results.json"
+        return json.loads(results.read_bytes()) if results.exists() else {}
+
+
+def read_grid(chapter: Chapter, path: Path) -> list[dict[str, Any]]:
+    """Every combination of the values that a YAML file lists for each parameter."""
+    axes = {name: typed if isinstance(typed, list) else [typed] for name, typed in read_file(path).items()}
+    count = math.prod(map(len, axes.values())) if axes else 0
+    if not 0 < count <= MOST_POINTS:
+        raise RerunError(
+            f"{path} makes {count} points; a sweep takes 1 to {MOST_POINTS}, from lines like 'phi: [1, 2]'"
+        )
+    return [
+        convert(chapter, dict(zip(axes, point, strict=True))) for point in itertools.product(*axes.values())
+    ]
+
+
+def _write_summary(
+    out: Path, points: dict[str, dict[str, Any]], outcomes: dict[str, dict[str, float] | str]
+) -> None:
+    names = list(next(iter(points.values())))
+    columns = list(
+        dict.fromkeys(key for point in points if isinstance(o := outcomes[point], dict) for key in o)
+    )
+    rows: list[list[Any]] = [
+        ["run", *names, *(f"result_{key}" if key in names else key for key in columns), "status"]
+    ]
+    for point, values in points.items():
+        outcome = outcomes[point]
+        results, status = (outcome, "ok") if isinstance(outcome, dict) else ({}, outcome)
+        rows.append([point, *values.values(), *(results.get(key, "") for key in columns), status])
+    write_csv(out / ".results.csv", rows)
+    (out / ".results.csv").replace(out / "results.csv")
+
+
+def sweep(chapter: Chapter, grid: list[dict[str, Any]], out: Path, jobs: int) -> list[str]:
+    """Run every point into its own folder, write results.csv, and return a line for each failure.
+
+    After Ctrl-C the finished points stay, and results.csv says which they are.
+    """
+    points = {f"point-{k:0{len(str(len(grid)))}}": values for k, values in enumerate(grid, start=1)}
+    outcomes: dict[str, dict[str, float] | str] = dict.fromkeys(points, "interrupted")
+    failures: dict[str, str] = {}
+
+    def attempt(point: str) -> None:
+        try:
+            outcomes[point] = run(chapter, points[point], out / point, children, progress=False)
+        except RerunError as error:
+            if children.is_open:
+                outcomes[point] = f"failed: {error}"
+                failures[point] = f"{point} {points[point]}: {error}"
+
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "results.csv").touch(exist_ok=False)  # a second sweep into this folder stops here
+    try:
+        with ThreadPoolExecutor(jobs) as pool, Children() as children:
+            futures = [pool.submit(attempt, point) for point in points]
+            for future in tqdm(as_completed(futures), total=len(futures), unit="run"):
+                future.result()
+    finally:
+        _write_summary(out, points, outcomes)
+    return [failures[point] for point in sorted(failures)]

@@ -1,0 +1,128 @@
+"""The built site in Chromium. `make browser-test` builds it first; CHROMIUM names another browser path."""
+
+import functools
+import http.server
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import urldefrag
+
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from crvdep import Additive, wid
+from crvdep.families import FAMILIES
+
+ROOT = Path(__file__).parents[2]
+SITE = ROOT / "_build" / "html"
+PAGES = sorted(path.stem for path in (ROOT / "book").iterdir() if path.suffix in (".ipynb", ".md"))
+
+
+class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def address():
+    handler = functools.partial(QuietHandler, directory=SITE)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    assert path, "install Chromium, or set CHROMIUM to its path"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser, address):
+    """A phone-sized page. A request to elsewhere is stopped, and fails the test like a script error."""
+    page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page.route(
+        lambda url: not url.startswith((address, "file:")),
+        lambda route: (faults.append(route.request.url), route.abort()),
+    )
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("response", lambda response: response.ok or faults.append(response.url))
+    yield page
+    page.close()
+    assert faults == []
+
+
+def assert_maths_is_typeset(page):
+    page.evaluate("window.MathJax?.startup?.promise")
+    assert page.locator(".math:not(:has(mjx-container))").count() == 0
+    # An undefined macro is not an error to MathJax: it is set in red.
+    assert page.locator('mjx-merror, mjx-container [style*="red"], mjx-container [fill="red"]').count() == 0
+    prose = """() => { const copy = document.body.cloneNode(true);
+        copy.querySelectorAll("pre, code, script, style").forEach((node) => node.remove());
+        return copy.textContent; }"""
+    assert "$" not in page.evaluate(prose)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page(page, address, name):
+    page.goto(f"{address}book/{name}.html")
+    assert_maths_is_typeset(page)
+    page.evaluate("document.querySelectorAll('article details').forEach((d) => d.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth && image.alt)")
+    for link in set(page.evaluate("[...document.links].map((a) => a.href)")):
+        if link.startswith(address):
+            url, fragment = urldefrag(link)
+            content = (SITE / url.removeprefix(address)).read_bytes()
+            assert not fragment or f'id="{fragment}"'.encode() in content, link
+    if (source := ROOT / "book" / f"{name}.ipynb").exists():
+        download = page.locator("a.btn-download-source-button").first.evaluate("(a) => a.href")
+        assert nbformat.read(SITE / download.removeprefix(address), 4) == nbformat.read(source, 4)
+
+
+def test_the_sidebar_opens_on_a_phone(page, address):
+    page.goto(f"{address}book/index.html")
+    link = page.locator(".bd-sidebar-primary").get_by_role("link", name="Notation")
+    expect(link).to_be_hidden()
+    page.locator("button.primary-toggle:visible").click()
+    link.click()
+    expect(page).to_have_url(f"{address}book/notation.html")
+
+
+def test_search(page, address):
+    page.goto(f"{address}book/wid.html")
+    page.locator("button.search-button:visible").click()
+    page.locator("input[type=search]:visible").fill("Finetti")
+    page.keyboard.press("Enter")
+    expect(page.locator("#search-results")).to_contain_text("Groups and their jumps")
+
+
+def test_the_explorer_by_keyboard(page, address):
+    page.goto(f"{address}book/explorer.html")
+    explorer = page.locator("#explorer")
+    assert explorer.locator("[name=family] option").all_inner_texts() == list(FAMILIES)
+    explorer.locator("[name=family]").focus()
+    for key in ["ArrowDown", "Tab", "ArrowDown", "Tab", "Home", *["ArrowRight"] * 5]:
+        page.keyboard.press(key)
+    expect(explorer.locator(".slider")).to_contain_text("z = 0.25")
+    expect(explorer.locator(".measures dd").first).to_have_text(f"{wid(Additive(0.25, d=3)):.3f}")
+    for family in FAMILIES:
+        explorer.locator("[name=family]").select_option(family)
+        assert explorer.locator(".jumps circle").count() > 100
+        assert "NaN" not in explorer.locator(".curves").inner_html()
+    assert len(explorer.evaluate("(node) => node.outerHTML").encode()) < 500_000
+
+
+def test_the_page_of_a_run(page, tmp_path):
+    subprocess.run([sys.executable, "-m", "crvdep", "run", "compound", "--out", tmp_path], check=True)
+    page.goto((tmp_path / "compound.html").as_uri())
+    assert_maths_is_typeset(page)
+    assert page.locator("mjx-container").count() > 50
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
