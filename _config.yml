@@ -32,6 +32,7 @@ sphinx:
       - sphinx_external_toc
       - sphinxcontrib.bibtex
       - sphinx-mathjax-offline
+      - crvdep.rerun.parallel
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
     nb_execution_raise_on_error: true
