@@ -1,15 +1,23 @@
 """Dependence between random measures, measured in the Wasserstein distance."""
 
 from .marginals.base import Marginal
+from .marginals.density import MarginalFromDensity
 from .marginals.gamma import Gamma, GeneralizedGamma
 from .measures.bounds import compound_k, intensity_bound, levy_distance, truncated_distance
+from .measures.calibration import calibrate
 from .measures.correlation import correlation, normalized_correlation
 from .measures.discrete import discretize, empirical_distance
 from .measures.exact import crv_distance, moment_bound, set_distance
 from .measures.index import wid
+from .measures.prior import ParameterPrior, parameter_prior
 from .models.base import Model
+from .models.bivariate import FromDensity
+from .models.clayton import Clayton
 from .models.compound import Compound
-from .models.shared import Additive, Blocks, Exchangeable, Independent
+from .models.general import GeneralCompound
+from .models.hierarchical import Hierarchical
+from .models.jumps import FromJumps
+from .models.shared import Additive, Blocks, Exchangeable, Independent, Thinned
 from .numerics.estimate import AccuracyError, Estimate
 from .sampling import Atoms, sample_measure, sample_vector
 from .transforms import kernel_mixture, normalize, survival_curves
@@ -19,14 +27,23 @@ __all__ = [
     "Additive",
     "Atoms",
     "Blocks",
+    "Clayton",
     "Compound",
     "Estimate",
     "Exchangeable",
+    "FromDensity",
+    "FromJumps",
     "Gamma",
+    "GeneralCompound",
     "GeneralizedGamma",
+    "Hierarchical",
     "Independent",
     "Marginal",
+    "MarginalFromDensity",
     "Model",
+    "ParameterPrior",
+    "Thinned",
+    "calibrate",
     "compound_k",
     "correlation",
     "crv_distance",
@@ -38,6 +55,7 @@ __all__ = [
     "moment_bound",
     "normalize",
     "normalized_correlation",
+    "parameter_prior",
     "sample_measure",
     "sample_vector",
     "set_distance",

@@ -32,11 +32,12 @@ class Marginal(ABC):
     def table(self) -> Table:
         """The measure in the form that the algorithms use."""
 
-    @abstractmethod
-    def _density(self, x: Array) -> Array: ...
+    def _density(self, x: Array) -> Array:
+        return np.exp(self.table.log_intensity(np.log(x / self.table.axis.unit))) / x
 
-    @abstractmethod
-    def _moment(self, p: float) -> Estimate: ...
+    def _moment(self, p: float) -> Estimate:
+        value = self.table.moment(p)
+        return Estimate(value, 10 * self.table.rtol * value)
 
     def density(self, x: ArrayLike) -> Any:
         """The density of ρ₁ at x > 0."""

@@ -89,10 +89,23 @@ class Table:
             return np.where(deep, self.moments[p] - np.exp(self.log_moment_below(p, log_x)), above)
         return above
 
+    def moment(self, p: float) -> float:
+        """∫ xᵖ ρ(dx), for p > σ."""
+        if p in self.moments:
+            return self.moments[int(p)]
+        log_x = self.axis.log_size(panel_points(self.edges))
+        log_values = self.log_intensity(panel_points(self.edges)) + p * log_x
+        values = np.exp(log_values - log_values.max())
+        total = through(self.edges, values).integrate(*self.edges[[0, -1]]) + values[0, 0] / (p - self.sigma)
+        if self.axis.high == math.inf and values[-1, -1] > 1e-10 * total:
+            raise ValueError(f"p must be small enough for the moment to be finite, got {p:g}")
+        return float(total * np.exp(log_values.max()))
+
     @cached_property
     def grid(self) -> Array:
         """Coordinates close enough for a cubic to follow the tail, from large sizes to small."""
-        steps = np.arange(32 * (len(self.edges) - 1) + 1) / 32
+        parts = 32 if len(self.edges) < 1500 else 8
+        steps = np.arange(parts * (len(self.edges) - 1) + 1) / parts
         return np.interp(steps, np.arange(len(self.edges)), self.edges)[::-1]
 
     @cached_property
@@ -112,12 +125,12 @@ class Table:
             with np.errstate(all="ignore"):
                 excess = (r - self._last_tail) / self._first
                 depth = special.log1p(self.sigma * excess) / self.sigma if self.sigma else excess
-            z = np.where(deep, np.where(r < self.mass, self.edges[0] - depth, -math.inf), z)
+            z = np.where(deep & (r < self.mass), self.edges[0] - depth, z)
         return z
 
     def log_inverse(self, r: Array, *, polish: bool = False) -> Array:
         """log U⁻¹(r): to about eight digits, or to all of them with a Newton step."""
-        return self.axis.log_size(self._coordinate_at(r, polish))
+        return np.where(r < self.mass, self.axis.log_size(self._coordinate_at(r, polish)), -math.inf)
 
     def excess(self, log_x: Array) -> Array:
         """∫ₓ^∞ U(v) dv."""

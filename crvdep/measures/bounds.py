@@ -11,8 +11,10 @@ from ..models.base import Model
 from ..models.cloud import Cloud
 from ..models.compound import PHI, Compound
 from ..numerics.arguments import Range, instance
-from ..numerics.estimate import Estimate, average, root, scaled
-from .line import atomic_gap, log_edges, quick_gap, smooth_gap
+from ..numerics.estimate import Estimate, root, scaled
+from .between import planar_cost
+from .costs import cost, sampled_cost, smooth_cost
+from .line import log_edges
 
 KEPT_MASS = Range(1e-9, 1e12)
 
@@ -21,38 +23,38 @@ def checked(model: Model, name: str = "model") -> Model:
     return instance(name, model, Model, "Compound(2)")
 
 
-def _smooth_cost(model: Model, across: float, r: float = math.inf, log_cut: float = -math.inf) -> Estimate:
-    """The cost `across` of projecting onto the diagonal, plus that of moving along it."""
-    total = model.d * model.marginal.m2
-    tolerance = max(model.tolerance, 10 * model.marginal.table.rtol)
-    atol = 20 * tolerance * math.sqrt(across * total)
-    gap = None
-    if model.marginal.smooth and r == math.inf and across > 1e-3 * total:
-        gap = quick_gap(model, atol / model.d)
-    if gap is None:
-        gap = smooth_gap(model, atol / model.d, r, log_cut)
-    cost = across + model.d * gap
-    return Estimate(cost, model.d * gap.error + 2 * tolerance * math.sqrt(cost * total))
+def _between(model: Model, other: Model, atoms: int) -> Estimate:
+    atoms = Range(10, 5000).integer("atoms", atoms)
+    if checked(other, "other").d != model.d:
+        raise ValueError(f"model and other must have the same d, got {model.d} and {other.d}")
+    if model == other:
+        return Estimate(0.0)
+    # Of two measures on the diagonal, one with atoms is better as the source.
+    for source, target in sorted(
+        [(model, other), (other, model)], key=lambda pair: pair[0].mean_jumps() is None
+    ):
+        if target.spread() == 0:
+            return cost(source, target.marginal)
+    if model.d != 2:
+        raise ValueError(f"d must be 2 unless model or other is exchangeable, got {model.d}")
+    return planar_cost(model, other, atoms)
 
 
-def _cloud_cost(model: Model, cloud: Cloud, r: float) -> Estimate:
-    points, masses = cloud.largest(r)
-    across = model.d * float(masses @ points.var(axis=1))
-    along = scaled(atomic_gap(points.mean(axis=1), masses, model.marginal.table, r), model.d)
-    return Estimate(across + along, along.error)
-
-
-def cost(model: Model) -> Estimate:
-    """W*² between ρ and its exchangeable counterpart."""
-    across = (model.d - 1) * model.spread()
-    return _smooth_cost(model, across) if across > 0 else Estimate(0.0)
-
-
-def levy_distance(model: Model) -> Estimate:
-    r"""The distance :math:`W_*(\rho, \rho^{\mathrm{ex}})` from a Lévy measure to the diagonal.
+def levy_distance(model: Model, other: Model | None = None, *, atoms: int = 2000) -> Estimate:
+    r"""The distance :math:`W_*` from a Lévy measure to the diagonal, or to another Lévy measure.
 
     :math:`W_*` is the quadratic transport distance in which the origin may give and take any mass
     (Figalli and Gigli). It does not depend on a. For a number in [0, 1], use `wid`.
+
+    Parameters
+    ----------
+    model : Model
+    other : Model, optional
+        By default, the exchangeable model with the same marginal. If either is exchangeable, the distance
+        has the accuracy of the index, for any d. Otherwise d must be 2, and POT gives the square to about
+        0.002·M₂. That error is absolute, so it swamps the distance between near twins.
+    atoms : int in [10, 5000]
+        The number of points that stand in for each measure in POT.
 
     Examples
     --------
@@ -60,18 +62,29 @@ def levy_distance(model: Model) -> Estimate:
     >>> round(levy_distance(Independent()), 10)
     1.1141595963
     """
-    return root(cost(checked(model)))
+    return root(cost(checked(model)) if other is None else _between(checked(model), other, atoms))
 
 
-def intensity_bound(model: Model) -> Estimate:
+def intensity_bound(model: Model, other: Model | None = None, *, atoms: int = 2000) -> Estimate:
     r"""The talk's upper bound on :math:`d_W`, which is :math:`\sqrt{a}\,W_*(\rho, \rho^{\mathrm{ex}})`.
+
+    Between two models with the same a, whose jumps have means m and m′, it is
+    :math:`\sqrt{aW_*^2 + a^2\lVert m - m'\rVert^2}`. The arguments are those of `levy_distance`.
 
     Examples
     --------
     >>> round(intensity_bound(Compound(2, a=3)), 10)
     1.0498702873
     """
-    return scaled(levy_distance(model), math.sqrt(model.a))
+    if other is None:
+        return scaled(levy_distance(model), math.sqrt(model.a))
+    if checked(model).a != checked(other, "other").a:
+        raise ValueError(f"model and other must have the same a, got {model.a:g} and {other.a:g}")
+    one, two = model.marginal.moment(1), other.marginal.moment(1)
+    gap, slack, weight = abs(one - two), one.error + two.error, model.a * model.d
+    square = _between(model, other, atoms)
+    total = Estimate(square + weight * gap**2, square.error + weight * slack * (2 * gap + slack))
+    return root(scaled(total, model.a))
 
 
 def compound_k(phi: ArrayLike) -> Any:
@@ -104,11 +117,14 @@ def _log_cut(model: Model, r: float) -> float:
     return high if surplus(high) >= 0 else optimize.brentq(surplus, low, high, xtol=1e-14)
 
 
-def deep_cloud(model: Model, r: float, size: int, seed: int = 0) -> Cloud:
+def _depth(model: Model, r: float) -> float:
+    smallest = float(model.marginal.table.log_inverse(np.array(r))) - math.log(model.d)
+    return min(max(r, model.series().depth(smallest)), 1e6 * max(r, 1))
+
+
+def deep_cloud(model: Model, r: float, size: int) -> Cloud:
     """A cloud that reaches every jump of ρ_r."""
-    table = model.marginal.table
-    smallest = table.log_inverse(np.array(r)) - math.log(model.d)
-    return model.cloud(size, depth=max(r, float(table.tail(smallest))), seed=seed)
+    return model.cloud(size, depth=_depth(model, r))
 
 
 def truncated_distance(model: Model, r: float) -> Estimate:
@@ -125,8 +141,8 @@ def truncated_distance(model: Model, r: float) -> Estimate:
     r = KEPT_MASS.real("r", r)
     if checked(model).spread() == 0:
         return Estimate(0.0)
-    log_cut = _log_cut(model, r)
-    across = model.off_diagonal(model.d * math.exp(log_cut))
-    if across is None:
-        return root(average([_cloud_cost(model, deep_cloud(model, r, 2**15, seed), r) for seed in range(12)]))
-    return root(_smooth_cost(model, across, r, log_cut))
+    if not model.sampled and model.mean_jumps() is None:
+        log_cut = _log_cut(model, r)
+        if (across := model.off_diagonal(model.d * math.exp(log_cut))) is not None:
+            return root(smooth_cost(model, across, r, log_cut))
+    return root(sampled_cost(model, model.replicates(2**14, _depth(model, r)), model.marginal, r))

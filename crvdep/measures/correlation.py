@@ -33,8 +33,9 @@ def correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Estimate:
     0.75
     """
     i, j = _pair(model, groups)
-    value = min(model.cross_moment(i, j) / model.marginal.m2, 1.0)
-    return Estimate(value, model.tolerance * value)
+    cross, m2 = model.cross_moment(i, j), model.marginal.m2
+    value = min(cross / m2, 1.0)
+    return Estimate(value, model.tolerance * (value > 0) + getattr(cross, "error", 0) / m2)
 
 
 def _log_u_edges(marginal: Marginal, a: float) -> tuple[Array, Array]:
@@ -76,7 +77,7 @@ def _tie_by_cloud(model: Model, i: int, j: int, seed: int) -> Estimate:
     if len(log_u) > 600:
         raise AccuracyError(f"a = {model.a:g} is too small for a sampled route; simulate with sample_measure")
     series = model.series()
-    depth = float(series.table.tail(np.array(-log_u[-1] - 8)))
+    depth = series.depth(-log_u[-1] - 8)
     log_v, masses = series.log_cloud(sobol(2**13, model.d + 1, seed), depth)
     x, y = (np.exp(np.minimum(log_u[:, None] + log_v[:, group], 6)) for group in (i, j))
     own = model.marginal.laplace(log_u)[0]
@@ -106,8 +107,10 @@ def normalized_correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Esti
             f"model must have infinitely many jumps to be normalised, but its marginal has mass "
             f"{marginal.table.mass:g}: with positive probability a group has no jump at all"
         )
+    if (closed := model.tie_ratio(i, j)) is not None:
+        return closed
     if (linear := float(correlation(model, groups))) in (0, 1):
-        return Estimate(linear)
+        return Estimate(linear, model.tolerance)
 
     def same_group(log_u: Array) -> Array:
         exponent, tau = marginal.laplace(log_u)

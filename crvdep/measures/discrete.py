@@ -1,19 +1,16 @@
 """Transport between finitely many atoms, by POT."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 
 from ..models.base import Model
 from ..numerics.arguments import REAL, Range
-from ..numerics.estimate import AccuracyError, Array, Estimate, root
+from ..numerics.estimate import Array, Estimate, root
+from ..numerics.transport import transport_cost
 from .bounds import KEPT_MASS, checked, deep_cloud
 
 ATOMS = Range(2, 20_000)
 MOST_PAIRS = 25_000_000  # about 1 GB in POT
-MOST_ITERATIONS = 10**9
 
 
 def discretize(model: Model, r: float, n: int) -> tuple[Array, Array]:
@@ -50,22 +47,6 @@ def discretize(model: Model, r: float, n: int) -> tuple[Array, Array]:
         return cloud.merged(n)[0]
     points, masses = cloud.merged(n - 1)[0]
     return np.r_[points, np.zeros((1, model.d))], np.r_[masses, missing]
-
-
-def transport_cost(x: Array, p: Array, y: Array, q: Array) -> Estimate:
-    """The least quadratic cost of carrying masses p at the points x to masses q at the points y."""
-    import ot
-
-    # POT's tolerances are absolute, so it gets a problem of unit size.
-    unit = float(np.ptp(np.r_[x, y], axis=0).max()) or 1.0
-    costs = cdist(x / unit, y / unit, "sqeuclidean")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # it becomes the error below
-        value, log = ot.emd2(p / p.sum(), q / q.sum(), costs, numItermax=MOST_ITERATIONS, log=True)
-    if log["result_code"] != 1:
-        raise AccuracyError(f"POT did not converge ({log['warning']}); use fewer points")
-    scale = p.sum() * unit * unit
-    return Estimate(scale * value, scale * 1e-12 * (value > 0))
 
 
 def empirical_distance(x: ArrayLike, y: ArrayLike) -> Estimate:

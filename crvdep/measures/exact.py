@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -9,15 +10,19 @@ from scipy import optimize
 
 from ..models.base import Model
 from ..numerics.arguments import UNIT
+from ..numerics.compound_poisson import lattice_survival
 from ..numerics.estimate import AccuracyError, Estimate, root, scaled
 from ..numerics.laplace import SumOfJumps, quantile_gap
-from .bounds import checked, cost
+from .bounds import checked
+from .costs import cost
 
 
 def _moment_cost(model: Model) -> Estimate:
-    across = (model.d - 1) * model.spread()
-    value = 2 * across / (1 + math.sqrt(1 - across / (model.d * model.marginal.m2)))
-    return Estimate(value, model.tolerance * value / 10)
+    spread = model.spread()
+    across, kept = (model.d - 1) * spread, math.sqrt(1 - (1 - 1 / model.d) * spread / model.marginal.m2)
+    value = 2 * across / (1 + kept)
+    tolerance = max(model.tolerance, 100 * model.marginal.table.rtol)
+    return Estimate(value, tolerance * value + (model.d - 1) * getattr(spread, "error", 0) / kept)
 
 
 def moment_bound(model: Model) -> Estimate:
@@ -53,6 +58,36 @@ def _cost_by_inversion(model: Model, most: float, steps: int) -> Callable[[float
     return squared_distance
 
 
+def _cost_by_lattice(model: Model, most: float, steps: int) -> Callable[[float], float]:
+    """The same, for a model with finitely many jumps or with sampled ones."""
+    d, table = model.d, cast(Any, model.marginal.table)
+    laws: list[Any]
+    sampled = model.mean_jumps() is None
+    if sampled:
+        # Both laws come from one sample, so that most of its noise cancels.
+        points, masses = model.cloud(2**16, seed=steps)
+        laws = [(points.mean(axis=1), masses), (points.ravel(), np.repeat(masses / d, d))]
+        across = d * float(masses @ points.var(axis=1))
+    else:
+        laws, across = [model.mean_jumps(), (table.sizes, table.masses)], (d - 1) * model.spread()
+    width = 18 * math.sqrt(most * model.marginal.m2) + 6 * math.exp(table.landmarks[-1 - 3 * sampled])
+    cells = 2**15 if sampled else 2**12 * steps
+
+    def squared_distance(t: float) -> float:
+        return t * across + d * quantile_gap(*(lattice_survival(x, t * m, width, cells) for x, m in laws))
+
+    return squared_distance
+
+
+def _routes(model: Model) -> list[tuple[Callable[[Model, float, int], Callable[[float], float]], float]]:
+    """The routes to try, each with the least error that it can claim."""
+    if model.mean_jumps() is not None:
+        return [(_cost_by_lattice, 3e-5)]
+    inversion, sampling = (_cost_by_inversion, max(4e-8, model.tolerance)), (_cost_by_lattice, 5e-4)
+    # An end to the marginal's support puts kinks in the law, which can defeat the inversion.
+    return [sampling] if model.sampled else [inversion] if model.marginal.smooth else [inversion, sampling]
+
+
 def _argmax(f: Callable[[float], float], low: float, high: float, noise: float) -> float:
     """Where a smooth function is greatest on a short interval. The right end, if it rises throughout."""
     points = low + (high - low) * np.array([0, 0.25, 0.75, 1])
@@ -75,20 +110,19 @@ def _squared_distance(model: Model, t: float, *, supremum: bool) -> Estimate:
         return Estimate(most, most.error + 1e-7 * total)
     # Many jumps make a narrow law, which needs a finer lattice.
     lattices = (32, 64, 128) if jumps > 200 else (16, 32, 64, 128)
-    coarse = _cost_by_inversion(model, t, lattices[0])
-    if supremum:
-        # A set with less mass than this falls short of the lower bound for the whole space.
-        t = _argmax(coarse, t * min(least / most, 0.999), t, 1e-7 * total)
-    previous = coarse(t)
-    for steps in lattices[1:]:
-        value = _cost_by_inversion(model, t, steps)(t)
-        error = abs(value - previous) + max(4e-8, model.tolerance) * total
-        if (
-            error <= max(1e-7, 3 * model.tolerance) * total
-            and least - error <= value <= most + most.error + error
-        ):
-            return Estimate(min(max(value, least), most), min(error, enclosure))
-        previous = value
+    for route, floor in _routes(model):
+        coarse, best = route(model, t, lattices[0]), t
+        if supremum:
+            # A set with less mass than this falls short of the lower bound for the whole space.
+            best = _argmax(coarse, t * min(least / most, 0.999), t, 2.5 * floor * total)
+        previous = coarse(best)
+        for steps in lattices[1:]:
+            value = route(model, best, steps)(best)
+            error = abs(value - previous) + floor * total
+            enclosed = least - least.error - error <= value <= most + most.error + error
+            if error <= 2.5 * floor * total and enclosed:
+                return Estimate(min(max(value, least), most), min(error, enclosure))
+            previous = value
     raise AccuracyError(
         f"the law of the masses of {model} is too rough to invert; moment_bound and intensity_bound "
         "still enclose the distance"
@@ -107,8 +141,9 @@ def set_distance(model: Model, base_mass: float) -> Estimate:
 def crv_distance(model: Model) -> Estimate:
     r"""The distance :math:`d_W` from exchangeability: the supremum of `set_distance` over all sets.
 
-    It needs no sampling. Its square is right to :math:`10^{-7}\,a\,d\,M_2`. It lies between
-    `moment_bound` and `intensity_bound`, which are much faster.
+    Its square is right to :math:`10^{-7}\,a\,d\,M_2` where the index comes from quadrature and the
+    marginal is smooth; for other models, see its `.error`. It lies between `moment_bound` and
+    `intensity_bound`, which are much faster.
 
     Examples
     --------

@@ -7,12 +7,13 @@ from ..models.base import Model
 from ..models.shared import Independent
 from ..numerics.arguments import one_of
 from ..numerics.estimate import EPSILON, Estimate, root
-from .bounds import checked, cost
+from .bounds import checked
+from .costs import cost
 
 DEFINITIONS = ("talk", "published")
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def _greatest_cost(marginal: Marginal, d: int) -> Estimate:
     return cost(Independent(d=d, marginal=marginal))
 
@@ -37,7 +38,11 @@ def wid(model: Model, *, definition: str = "talk") -> Estimate:
     (0.322038, 0.540368)
     """
     one_of("definition", definition, DEFINITIONS)
-    own = cost(checked(model))
+    return index_from(cost(checked(model)), model, definition)
+
+
+def index_from(own: Estimate, model: Model, definition: str) -> Estimate:
+    """The index of a model whose W*² is known."""
     most = _greatest_cost(model.marginal, model.d)
     ratio = Estimate(own / most, (own.error + own / most * most.error) / (most - most.error))
     if definition == "talk":

@@ -11,9 +11,9 @@ from scipy.interpolate import PPoly
 
 from ..marginals.table import Table
 from ..models.base import Model
-from ..numerics.estimate import Array, Estimate
+from ..numerics.estimate import EPSILON, Array, Estimate
 from ..numerics.interpolation import tabulate
-from ..numerics.quadrature import integrate
+from ..numerics.quadrature import graded, integrate
 
 
 def log_edges(model: Model) -> Array:
@@ -59,18 +59,23 @@ def quick_gap(model: Model, atol: float) -> Estimate | None:
     return None
 
 
-def smooth_gap(model: Model, atol: float, r: float = math.inf, log_cut: float = -math.inf) -> Estimate:
+def smooth_gap(
+    model: Model, atol: float, r: float = math.inf, log_cut: float = -math.inf, target: Table | None = None
+) -> Estimate:
     """The gap from the two tails, with no inverse of U₊ and no cancellation.
 
     With A = U₊(dx) and y = U⁻¹(A), it is 2∫ dx ∫_y^x (A − U(u)) du. The inner integral is never
-    negative, and an error in A or y moves it only to second order. `log_cut` is log(U₊⁻¹(r)/d).
+    negative, and an error in A or y moves it only to second order. `log_cut` is log(U₊⁻¹(r)/d), and
+    `target` is the measure with tail U, if that is not the model's own marginal.
     """
-    table, d = model.marginal.table, model.d
-    edges = log_edges(model)
+    table, d = target or model.marginal.table, model.d
+    edges = np.r_[log_edges(model), table.landmarks]
+    if not model.marginal.smooth or target:
+        edges = np.r_[edges, edges.min() - graded(1, 16)]  # U has not died out where its jumps have
     log_floor = -math.inf
     if r < math.inf:
         log_floor = float(table.log_inverse(np.array(r), polish=True))
-        edges = np.maximum(np.r_[edges, log_floor, log_cut], max(edges[0], min(log_floor, log_cut)))
+        edges = np.maximum(np.r_[edges, log_floor, log_cut], max(edges.min(), min(log_floor, log_cut)))
 
     def integrand(log_x: Array) -> Array:
         x = np.exp(log_x)
@@ -81,14 +86,27 @@ def smooth_gap(model: Model, atol: float, r: float = math.inf, log_cut: float = 
         # Over a short range Simpson's rule keeps the digits that the differences above lose.
         middle = np.minimum(table.tail(np.log((x + size[0]) / 2)), r)
         simpson = (x - size[0]) * (level - (tail[0] + 4 * middle + tail[1]) / 6)
-        return 2 * x * np.where(np.abs(size[0] - x) < 1e-3 * x, simpson, inner)
+        rounding = 10 * table.rtol * (excess[1] + level * x)
+        return (
+            2
+            * x
+            * np.where(
+                (np.abs(size[0] - x) < 1e-3 * x) & (np.abs(simpson - inner) < rounding), simpson, inner
+            )
+        )
 
     return integrate(integrand, edges, rtol=0, atol=atol)
 
 
 def atomic_gap(means: Array, masses: Array, table: Table, r: float = math.inf) -> Estimate:
-    """The gap when s/d takes the falling values `means` with these masses."""
+    """The gap when s/d takes the values `means` with these masses, which add up to r at most."""
+    order = np.argsort(-means)
+    means, masses = means[order], masses[order]
     first = table.integrated_inverse(np.cumsum(masses))
-    second = float(table.moment_above(2, table.log_inverse(np.array(min(r, 1e300)), polish=True)))
-    value = float(masses @ means**2 - 2 * means @ np.diff(first, prepend=0)) + second
-    return Estimate(max(value, 0), 1e-12 * second)
+    second = table.moments[2]
+    if r < table.mass:
+        log_y = table.log_inverse(np.array(r), polish=True)
+        second = float(table.moment_above(2, log_y) + np.exp(2 * log_y) * (r - table.tail(log_y)))
+    own = float(masses @ means**2)
+    value = own - 2 * float(means @ np.diff(first, prepend=0)) + second
+    return Estimate(max(value, 0), (5 * table.rtol + EPSILON * math.sqrt(len(means))) * (own + second))

@@ -14,6 +14,11 @@ class Cloud(NamedTuple):
     points: Array
     masses: Array
 
+    def sum_tail(self, s: Array) -> Array:
+        """The mass of the jumps whose sum exceeds s."""
+        order = np.argsort(falling := -self.points.sum(axis=1))
+        return np.r_[0, np.cumsum(self.masses[order])][np.searchsorted(falling[order], -s)]
+
     def largest(self, r: float) -> "Cloud":
         """The jumps of largest sum, in falling order, up to mass r. The last may keep part of its mass."""
         order = np.argsort(-self.points.sum(axis=1), kind="stable")

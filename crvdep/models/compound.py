@@ -41,6 +41,7 @@ class Compound(Model):
     marginal: GeneralizedGamma = field(default=Gamma(), kw_only=True)
 
     symmetric = True
+    bounds = (PHI.low, PHI.high)
 
     def __post_init__(self) -> None:
         super().__post_init__()

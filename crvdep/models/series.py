@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ..marginals.table import Table
 from ..numerics.estimate import AccuracyError, Array
 
 #: The most coordinates that one draw of a measure may take.
@@ -26,17 +26,27 @@ class Series:
     that cut, so their mean and variance are known whatever the family.
     """
 
-    table: Table
+    table: Any  # a Table, or its like for finitely many sizes
     d: int
-    companions: Callable[[Array, int, Array], Array]
+    companions: Any = None
 
     @property
     def copies(self) -> int:
         """Leading sizes come from this multiple of `table`."""
         return self.d
 
+    def depth(self, log_x: float) -> float:
+        """The level of `table` that reaches every jump with a coordinate above x."""
+        return float(self.table.tail(np.array(log_x)))
+
     def _led_by(self, log_x: Array, group: int, u: Array) -> Array:
-        return np.insert(self.companions(log_x, group, u), group, log_x, axis=1)
+        others = self.companions(log_x, group, u)
+        if np.shape(others) != (len(log_x), self.d - 1) or not np.all(others < np.inf):
+            raise ValueError(
+                f"companions must return logarithms, with no NaN, in shape {len(log_x), self.d - 1}, got "
+                f"shape {np.shape(others)} with greatest entry {np.max(others)}"
+            )
+        return np.insert(others, group, log_x, axis=1)
 
     def draw(self, log_x: Array, rng: np.random.Generator) -> Array:
         """A jump for each leading size; a rejected one is a row of −∞."""
@@ -73,15 +83,15 @@ class Series:
     def atoms(self, a: float, tol: float, rng: np.random.Generator) -> tuple[Array, Array]:
         """The log-weights of one random measure, and the quantile of P₀ at which each atom sits."""
         log_v, level = np.empty((0, self.d)), 0.0
-        log_sd = math.log(a * self.table.moments[2]) / 2
-        deepest = self.table.log_inverse(np.array(MOST_COORDINATES / (a * self.d**2)))
+        log_sd = (math.log(a) + float(self.log_remainder(2, math.inf))) / 2
+        deepest = self.table.log_inverse(np.array(MOST_COORDINATES / (a * self.copies * self.d)))
         if math.log(a) + self.log_remainder(2, deepest) > 2 * (math.log(tol) + log_sd):
             raise too_long(MOST_COORDINATES / self.d, tol)
         while True:
             start, level = level, min(1.5 * level + 4 / a, self.table.mass)
-            if a * level * self.d**2 > MOST_COORDINATES:
-                raise too_long(a * level * self.d, tol)
-            r = rng.uniform(start, level, rng.poisson(a * self.d * (level - start)))
+            if a * level * self.copies * self.d > MOST_COORDINATES:
+                raise too_long(a * level * self.copies, tol)
+            r = rng.uniform(start, level, rng.poisson(a * self.copies * (level - start)))
             new = self.draw(self.table.log_inverse(np.sort(r)), rng)
             log_v = np.r_[log_v, new[new.max(axis=1) > -np.inf]]
             log_cut = float(self.table.log_inverse(np.array(level)))
@@ -105,8 +115,48 @@ class Series:
             raise AccuracyError(
                 f"spreading the smallest jumps would take {count:.1e} atoms; raise tol or lower a"
             )
-        sizes = np.full(count, log_cut)
-        blocks = [self._led_by(sizes, group, rng.random((count, self.d))) for group in range(self.d)]
-        shares = np.minimum(np.concatenate(blocks) - log_cut, 0)
-        places = (np.tile(np.arange(count), self.d) + rng.random(count * self.d)) / count
+        shares = self._dust_shares(np.full(count, log_cut), rng)
+        places = (np.arange(len(shares)) % count + rng.random(len(shares))) / count
         return log_mean + shares - special.logsumexp(shares, axis=0), places
+
+    def _dust_shares(self, log_x: Array, rng: np.random.Generator) -> Array:
+        blocks = [self._led_by(log_x, group, rng.random((len(log_x), self.d))) for group in range(self.d)]
+        return np.minimum(np.concatenate(blocks) - log_x[0], 0)
+
+
+@dataclass(frozen=True)
+class DirectedSeries(Series):
+    """Jumps from `table`, each multiplied by a vector of scores. The cut is in the common jump."""
+
+    #: The logarithms of the scores, shape (n, d), from uniforms of that shape; the largest come from 0.
+    scores: Callable[[Array], Array] = field(kw_only=True)
+    #: The first two moments of one score.
+    moments: dict[int, float] = field(kw_only=True)
+
+    @property
+    def copies(self) -> int:
+        return 1
+
+    def depth(self, log_x: float) -> float:
+        return super().depth(log_x - self.scores(np.full((1, self.d), 1e-4 / self.d)).max())
+
+    def draw(self, log_x: Array, rng: np.random.Generator) -> Array:
+        return log_x[:, None] + self.scores(rng.random((len(log_x), self.d)))
+
+    def trim(self, log_v: Array, log_cut: float) -> Array:
+        return log_v
+
+    def log_remainder(self, p: int, log_cut: Array | float) -> Array:
+        return math.log(self.moments[p]) + super().log_remainder(p, log_cut)
+
+    def log_cloud(self, u: Array, depth: float) -> tuple[Array, Array]:
+        # Large scores carry the second moment, so each row favours them in one group.
+        r, masses = self.table.levels(u[:, 0], depth)
+        u = u[:, 1:].copy()
+        for group, rows in enumerate(np.array_split(np.arange(len(u)), self.d)):
+            u[rows, group] **= 3
+            masses[rows] *= 3 / len(rows) / np.sum(u[rows] ** (-2 / 3), axis=1)
+        return np.maximum(self.table.log_inverse(r), -1e300)[:, None] + self.scores(u), masses
+
+    def _dust_shares(self, log_x: Array, rng: np.random.Generator) -> Array:
+        return np.zeros((len(log_x), self.d))

@@ -1,22 +1,24 @@
 """Families in which each jump is common to a subset of the groups, and absent from the rest."""
 
-from abc import abstractmethod
+import itertools
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, special
 
+from ..marginals.atomic import AtomicMarginal
 from ..numerics.arguments import UNIT, Range, store
 from ..numerics.estimate import Array
 from .base import GROUPS, Model
 
 
 @dataclass(frozen=True, repr=False)
-class SharedJumps(Model):
+class SharedJumps(Model, ABC):
     """Subsets of k groups get jumps from w_k ρ₁, with Σ k w_k = d."""
 
     symmetric = True
@@ -51,6 +53,12 @@ class SharedJumps(Model):
     def spread(self) -> float:
         k, w = self._sizes()
         return self.marginal.m2 * float(w @ (k * (self.d - k))) / (self.d * (self.d - 1))
+
+    def mean_jumps(self) -> tuple[Array, Array] | None:
+        if not isinstance(self.marginal, AtomicMarginal):
+            return None
+        (k, w), atoms = self._sizes(), self.marginal.atoms
+        return np.outer(k / self.d, atoms.sizes).ravel(), np.outer(w, atoms.masses).ravel()
 
     def off_diagonal(self, cut: float) -> float:
         k, w = self._sizes()
@@ -89,6 +97,8 @@ class Additive(SharedJumps):
 
     z: float
 
+    bounds: ClassVar[tuple[float, float] | None] = (0, 1)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         store(self, z=UNIT.real("z", self.z))
@@ -113,12 +123,16 @@ class Independent(Additive):
 
     z: float = field(default=0.0, init=False)
 
+    bounds = None
+
 
 @dataclass(frozen=True, repr=False)
 class Exchangeable(Additive):
     """One random measure for all groups: ρ lies on the diagonal."""
 
     z: float = field(default=1.0, init=False)
+
+    bounds = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -161,3 +175,45 @@ class Blocks(SharedJumps):
     def joins(self, group: int, u: Array) -> NDArray[np.bool_]:
         block = self._block_of()
         return np.delete(block == block[group], group)
+
+
+@dataclass(frozen=True, repr=False)
+class Thinned(SharedJumps):
+    """Each group keeps each jump of a common pool with probability p. The pool has Lévy measure ρ₁/p.
+
+    With two groups this is `Additive`; with more, a jump can belong to some and not to all.
+
+    Parameters
+    ----------
+    p : float in [0, 1]
+        0 is the limit of independent groups, and at 1 they are equal.
+    """
+
+    p: float
+
+    bounds = (0, 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        store(self, p=UNIT.real("p", self.p))
+
+    def _log_chance(self, k: Any) -> Array:
+        """The chance that, of the other groups, exactly these k − 1 keep a jump."""
+        return special.xlogy(k - 1, self.p) + special.xlog1py(self.d - k, -self.p)
+
+    def subset_sizes(self) -> dict[int, float]:
+        k = np.arange(1, self.d + 1)
+        chance = special.softmax(self._log_chance(k) - special.gammaln(k) - special.gammaln(self.d - k + 1))
+        return {int(size): self.d * w / size for size, w in zip(k, chance, strict=True) if w > 1e-30}
+
+    def subsets(self) -> tuple[Array, Any] | None:
+        if self.d > 6:
+            return None
+        members = np.array(list(itertools.product((0.0, 1.0), repeat=self.d))[1:])
+        return np.exp(self._log_chance(members.sum(axis=1))), sparse.csr_array(members)
+
+    def overlap(self, i: int, j: int) -> float:
+        return self.p
+
+    def joins(self, group: int, u: Array) -> NDArray[np.bool_]:
+        return u[:, 1:] < self.p

@@ -32,19 +32,24 @@ def through(edges: Array, values: Array) -> PPoly:
 
 
 def resolve(
-    f: Callable[[Array], Array], edges: Array, *, rtol: float, atol: Callable[[Array], Array | float]
+    f: Callable[[Array], Array],
+    edges: Array,
+    *,
+    rtol: float,
+    atol: Callable[[Array], Array | float],
+    most: int = 200_000,
 ) -> tuple[Array, Array]:
-    """Halve panels until a polynomial fits f on each. Returns the edges and f at their points."""
+    """Halve panels, `most` in all, until a polynomial fits f on each. Gives the edges, and f on each."""
     edges = np.unique(edges)
     left, width = edges[:-1], np.diff(edges)
     lefts, samples = [], []
     while len(left):
-        values = f(left[:, None] + width[:, None] * POINTS)
-        if len(left) > 100_000 or not np.isfinite(values).all():
+        most -= len(left)
+        if most < 0 or not np.isfinite(values := f(left[:, None] + width[:, None] * POINTS)).all():
             raise AccuracyError("a function is too rough to tabulate; check that it is finite and not noisy")
         misfit = np.abs(values @ _TO_CHEBYSHEV[:, -2:]).max(axis=1)
         # Rounding the argument moves a steep function. This also ends the halving at a jump.
-        noise = 4 * EPSILON * (1 + np.abs(left)) * np.ptp(values, axis=1) / width
+        noise = np.maximum(4 * EPSILON * (1 + np.abs(left)), rtol / 100) * np.ptp(values, axis=1) / width
         done = misfit <= rtol * np.abs(values).max(axis=1) + atol(left) + noise
         lefts.append(left[done])
         samples.append(values[done])

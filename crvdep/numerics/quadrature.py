@@ -19,13 +19,13 @@ ORDER = 12
 def _gauss_and_lobatto() -> tuple[Array, Array]:
     """Nodes on (0, 1), and weights for Gauss's value and for its gap to Lobatto's.
 
-    Lobatto's rule sees the ends of a panel, so a kink cannot hide there.
+    Lobatto's rule sees the ends of a panel, and its nodes alternate with Gauss's, so a step cannot hide.
     """
     gauss, gauss_weights = special.roots_legendre(ORDER)
-    inner, inner_weights = special.roots_jacobi(ORDER - 2, 1, 1)
-    end = 2 / (ORDER * (ORDER - 1))
+    inner, inner_weights = special.roots_jacobi(ORDER - 1, 1, 1)
+    end = 2 / (ORDER * (ORDER + 1))
     nodes = np.r_[gauss, inner, -1 + 1e-13, 1 - 1e-13]
-    value = np.r_[gauss_weights, np.zeros(ORDER)]
+    value = np.r_[gauss_weights, np.zeros(ORDER + 1)]
     gap = np.r_[gauss_weights, -inner_weights / (1 - inner**2), -end, -end]
     return (nodes + 1) / 2, np.stack([value, gap], axis=1) / 2
 

@@ -26,20 +26,27 @@ def log_rising(x: float, p: Any) -> Any:
     return (x + p - 0.5) * special.log1p(p / x) - p + _stirling(x + p) - _stirling(x)
 
 
+def _log_quantile(shape: Array | float, logit: Array) -> Array:
+    shape, logit = np.broadcast_arrays(shape, logit)
+    result = (special.log_expit(logit) + special.gammaln(shape + 1)) / shape
+    large = result >= -36
+    for side, inverse in ((logit < 0, special.gammaincinv), (logit >= 0, special.gammainccinv)):
+        result[side & large] = np.log(
+            inverse(shape[side & large], special.expit(-np.abs(logit[side & large])))
+        )
+    return result
+
+
 @lru_cache(maxsize=64)
 def _quantile_table(shape: float) -> PPoly:
-    def exact(logit: Array) -> Array:
-        series = (special.log_expit(logit) + special.gammaln(shape + 1)) / shape
-        lower = special.gammaincinv(shape, special.expit(np.minimum(logit, 0)))
-        upper = special.gammainccinv(shape, special.expit(-np.maximum(logit, 0)))
-        return np.where(series < -36, series, np.log(np.where(logit < 0, lower, upper) + 1e-300))
-
-    return tabulate(exact, np.linspace(-_LOGIT_RANGE, _LOGIT_RANGE, 17), rtol=1e-9, atol=1e-9)
+    edges = np.linspace(-_LOGIT_RANGE, _LOGIT_RANGE, 17)
+    return tabulate(lambda logit: _log_quantile(shape, logit), edges, rtol=1e-9, atol=1e-9)
 
 
-def log_gamma_quantile(shape: float, u: Array) -> Array:
+def log_gamma_quantile(shape: Array | float, u: Array) -> Array:
     """The logarithm of the Gamma(shape) quantile, also where the quantile itself underflows."""
-    return _quantile_table(shape)(np.clip(special.logit(u), -_LOGIT_RANGE, _LOGIT_RANGE))
+    logit = np.clip(special.logit(u), -_LOGIT_RANGE, _LOGIT_RANGE)
+    return _log_quantile(shape, logit) if isinstance(shape, np.ndarray) else _quantile_table(shape)(logit)
 
 
 def log(x: Any) -> Any:

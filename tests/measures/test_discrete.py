@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, spatial
 
 from crvdep import AccuracyError, empirical_distance
-from crvdep.measures import discrete
+from crvdep.numerics import transport
 
 
 @pytest.mark.parametrize(("unit", "shift"), [(1, 0), (1e-9, 0), (1e9, 0), (1, 1e6)])
@@ -21,7 +21,7 @@ def test_unequal_sizes_on_the_line():
 
 
 def test_an_unconverged_value_is_never_returned(monkeypatch):
-    monkeypatch.setattr(discrete, "MOST_ITERATIONS", 5)
+    monkeypatch.setattr(transport, "MOST_ITERATIONS", 5)
     with pytest.raises(AccuracyError, match="did not converge"):
         empirical_distance(*np.random.default_rng(0).normal(size=(2, 50, 2)))
 

@@ -1,0 +1,135 @@
+"""A Lévy measure for two groups, from its density."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..marginals.base import Marginal
+from ..marginals.density import SCALE, Tabulated, density_table
+from ..marginals.table import Table
+from ..numerics.arguments import store
+from ..numerics.conditional import ConditionalQuantile
+from ..numerics.estimate import AccuracyError, Array
+from ..numerics.functions import Density
+from ..numerics.plane import Plane
+from ..numerics.quadrature import gauss_panels, integrate
+from .base import Model
+
+_AGREEMENT = 3e-8
+
+
+@dataclass(frozen=True, repr=False)
+class FromDensity(Model):
+    """Two groups, from the density of ρ on the positive quadrant. The index is right to 1e-7.
+
+    The density may be singular at the origin, and like a power on the axes. Its two marginals must be
+    equal, with a finite second moment. A density puts no mass *on* the axes or the diagonal: for that,
+    subclass `Model`.
+
+    Parameters
+    ----------
+    density : function of x and y
+        Written for arrays, which is much faster, or for two numbers.
+    scale : float in [1e-30, 1e30]
+        The size of a typical jump, to within fifteen powers of ten. Away from the diagonal, a feature
+        narrower than 2% of its position can be missed.
+
+    Examples
+    --------
+    >>> from crvdep import wid
+    >>> model = FromDensity(lambda x, y: np.exp(-x - y) * (1 + x + y) / (x + y) ** 2)
+    >>> round(wid(model, definition="published"), 7)
+    0.5403677
+    """
+
+    density: Callable[..., Any]
+    scale: float = field(default=1.0, kw_only=True)
+    d: int = field(default=2, init=False)
+    marginal: Marginal = field(init=False, compare=False)
+
+    tolerance = 1e-9
+
+    def __post_init__(self) -> None:
+        store(self, scale=SCALE.real("scale", self.scale))
+        table = self._table(lambda x: self._plane.across(x, 0), "the marginal of density")
+        store(self, marginal=Tabulated(table))
+        super().__post_init__()
+        self._require_sound_marginals()
+        # The sum and the marginal slice the plane differently, so their moments check one another.
+        mean, m2 = self.marginal.moment(1), self.marginal.m2
+        misses = (
+            self._sums.moments[1] / (2 * mean) - 1,
+            (self._sums.moments[2] + 2 * self._spread) / (4 * m2) - 1,
+        )
+        if (miss := np.abs(misses).max()) > _AGREEMENT:
+            raise AccuracyError(
+                f"two ways of integrating density differ by {miss:.0e}: it has a feature that is too narrow, "
+                "or too rough. Subclass Model, or use FromJumps"
+            )
+
+    @cached_property
+    def _plane(self) -> Plane:
+        return Plane(Density(self.density, "density"), self.scale)
+
+    def _table(self, function: Callable[[Array], Array], name: str) -> Table:
+        return density_table(
+            Density(function, name, arrays=True), (0, math.inf), self._plane.bulk, 1.0, 1e-10
+        )
+
+    @cached_property
+    def _sums(self) -> Table:
+        return self._table(self._plane.along, "the summed jump of density")
+
+    @cached_property
+    def _spread(self) -> float:
+        def outer(log_s: Array) -> Array:
+            s = np.exp(log_s)
+            return s**3 * self._plane.along(s.ravel(), power=2).reshape(s.shape) / 2
+
+        return integrate(outer, self._sums.landmarks, rtol=1e-9)
+
+    def _require_sound_marginals(self) -> None:
+        log_x, weights = gauss_panels(self.marginal.table.landmarks, 6)
+        x = np.exp(log_x)
+        doubt = (weights * x**3) @ sum(self._plane.axis_doubt(x, group) for group in (0, 1))
+        if doubt > _AGREEMENT * self.marginal.m2:
+            raise AccuracyError(
+                "density has mass closer to an axis than floats can follow, as a Lévy copula on gamma "
+                "marginals does. Use Clayton, or subclass Model"
+            )
+        first, second = (self._plane.across(x, group) for group in (0, 1))
+        gaps = weights * x**3 * np.abs(first - second)
+        if gaps.sum() > _AGREEMENT * self.marginal.m2:
+            k = gaps.argmax()
+            raise ValueError(
+                f"density must have equal marginals, but at {x[k]:.4g} the first has density {first[k]:.9g} "
+                f"and the second {second[k]:.9g}"
+            )
+
+    @property
+    def symmetric(self) -> bool:  # type: ignore[override]
+        return self._plane.symmetric
+
+    def tail_of_sum(self, s: Array) -> Array:
+        return self._sums.tail(np.log(s))
+
+    def cross_moment(self, i: int, j: int) -> float:
+        return self.marginal.m2 - self._spread
+
+    def spread(self) -> float:
+        return self._spread
+
+    @cached_property
+    def _partners(self) -> list[ConditionalQuantile]:
+        """The law of log(y/x) given log x, for each group as the leader."""
+        table = self.marginal.table
+        marks = np.r_[table.landmarks[0] - 25, table.landmarks]
+        log_x = np.interp(np.arange(0, len(marks) - 1, 1 / 40), np.arange(len(marks)), marks)
+        return [ConditionalQuantile(log_x, *self._plane.histograms(log_x, group)) for group in (0, 1)]
+
+    def companions(self, log_x: Array, group: int, u: Array) -> Array:
+        return (log_x + self._partners[group](log_x, u[:, 0]))[:, None]

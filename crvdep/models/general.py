@@ -1,0 +1,95 @@
+"""Compound random measures with any directing measure and any scores."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..marginals.atomic import AtomicMarginal
+from ..marginals.base import Marginal
+from ..marginals.density import SCALE, Tabulated, density_table
+from ..marginals.product import Product, law_on_lattice, product_table
+from ..marginals.table import Table
+from ..numerics.arguments import instance, store
+from ..numerics.estimate import AccuracyError, Array
+from ..numerics.functions import Density, InfiniteMoment
+from ..numerics.laws import as_law
+from .base import Model
+from .series import DirectedSeries, Series
+
+
+def _score_table(scores: Any) -> Table:
+    law = as_law("scores", scores, "scipy.stats.lognorm(0.5)")
+    if law.support[0] < 0:
+        raise ValueError(f"scores must be positive, got a law whose support is {law.support}")
+    scale = SCALE.real("the scale of scores", law.isf(1e-6))
+    try:
+        table = density_table(Density(law.pdf, "scores"), law.support, scale, 0.1, 1e-8)
+    except InfiniteMoment:
+        raise ValueError(
+            "scores must have a finite variance, with room to spare: their tail is too heavy"
+        ) from None
+    if abs(table.mass - 1) > 1e-6:
+        raise AccuracyError(f"the density of scores integrates to {table.mass:.7g}; try a less extreme law")
+    return table
+
+
+@dataclass(frozen=True, repr=False)
+class GeneralCompound(Model):
+    """Every group rescales the same jumps by its own scores. The index is right to 1e-4.
+
+    The marginal follows from the two arguments. For gamma scores with a gamma marginal, `Compound` is
+    faster and has more digits.
+
+    Parameters
+    ----------
+    directing : Marginal
+        The Lévy measure of the common jumps.
+    scores : continuous SciPy distribution
+        Positive, with a finite variance.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> from crvdep import Gamma, wid
+    >>> round(wid(GeneralCompound(Gamma(), stats.lognorm(0.5)), definition="published"), 4)
+    0.8072
+    """
+
+    directing: Marginal
+    scores: Any
+    marginal: Product = field(init=False, compare=False)
+
+    tolerance = 2e-6
+    symmetric = True
+
+    def __post_init__(self) -> None:
+        if isinstance(instance("directing", self.directing, Marginal, "Gamma()"), AtomicMarginal):
+            raise TypeError(f"directing must have a density, got {self.directing!r}")
+        scores = _score_table(self.scores)
+        table = product_table(self.directing.table, law_on_lattice(scores))
+        store(self, marginal=Product(table, self.directing, Tabulated(scores)))
+        super().__post_init__()
+
+    @cached_property
+    def _sums(self) -> Table:
+        return product_table(self.directing.table, law_on_lattice(self.marginal.scores.table).sum_of(self.d))
+
+    def tail_of_sum(self, s: Array) -> Array:
+        return self._sums.tail(np.log(s))
+
+    def cross_moment(self, i: int, j: int) -> float:
+        return self.directing.m2 * self.marginal.scores.moment(1) ** 2
+
+    def spread(self) -> float:
+        return max(self.marginal.m2 - self.cross_moment(0, 1), 0.0)
+
+    def series(self) -> Series:
+        scores = self.marginal.scores.table
+        return DirectedSeries(
+            self.directing.table,
+            self.d,
+            scores=lambda u: scores.log_inverse(scores.mass * u),
+            moments=scores.moments,
+        )
