@@ -5,20 +5,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .models.base import Model
+from .models.clayton import Clayton
 from .models.compound import Compound
-from .models.shared import Additive
+from .models.hierarchical import Hierarchical
+from .models.shared import Additive, Thinned
 
 
 @dataclass(frozen=True)
 class Family:
-    """A class of models whose dependence rises with its first argument, between `bounds`."""
+    """A class of models whose dependence rises with its first argument."""
 
     make: Callable[..., Model]
     parameter: str
     symbol: str
-    bounds: tuple[float, float]
     #: Round values of the parameter that span the family, for a slider or a curve.
     stops: tuple[float, ...]
+
+    def value(self, model: Model) -> float:
+        """The parameter of one of this family's models."""
+        return float(getattr(model, self.parameter))
 
 
 def _decades(low: float, high: float) -> tuple[float, ...]:
@@ -28,7 +33,12 @@ def _decades(low: float, high: float) -> tuple[float, ...]:
     )
 
 
+_TWENTIETHS = tuple(k / 20 for k in range(21))
+
 FAMILIES = {
-    "compound": Family(Compound, "phi", "φ", (1e-6, 1e8), _decades(0.01, 1000)),
-    "additive": Family(Additive, "z", "z", (0, 1), tuple(k / 20 for k in range(21))),
+    "compound": Family(Compound, "phi", "φ", _decades(0.01, 1000)),
+    "additive": Family(Additive, "z", "z", _TWENTIETHS),
+    "thinned": Family(Thinned, "p", "p", _TWENTIETHS),
+    "clayton": Family(Clayton, "theta", "θ", _decades(0.05, 100)),
+    "hierarchical": Family(Hierarchical, "alpha", "α", _decades(0.01, 1000)),
 }

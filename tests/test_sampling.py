@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from registry import every_family
+from registry import every_family, every_normalizable_family
 from scipy import special, stats
 
 from crvdep import (
@@ -28,11 +28,11 @@ def test_moments_and_the_joint_laplace_transform(family):
     model = family.make(0.4, d=3, a=3)
     x = sample_vector(model, 20_000, base_mass=0.5, rng=0)
     centred = x - 1.5 * model.marginal.moment(1)
-    assert_mean(centred[:, 2], 0)
+    assert_mean(centred[:, -1], 0)
     assert_mean(centred[:, 1] ** 2, 1.5 * model.marginal.moment(2))
     assert_mean(centred[:, 0] * centred[:, 1], 1.5 * model.cross_moment(0, 1))
     points, masses = model.cloud(2**16, depth=10)
-    u = np.array([0.2, 1.0, 0.5])
+    u = np.array([0.2, 1.0, 0.5])[: model.d]
     assert_mean(np.exp(-x @ u), np.exp(1.5 * masses @ np.expm1(-points @ u)))
 
 
@@ -84,7 +84,7 @@ def test_a_smaller_tolerance_takes_more_atoms_until_it_is_refused():
             draw()
 
 
-@every_family
+@every_normalizable_family
 @pytest.mark.parametrize("a", [1e-4, 1e3])
 def test_normalised_weights_add_up_at_extreme_masses(family, a):
     for seed in range(3):

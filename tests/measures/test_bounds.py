@@ -105,7 +105,7 @@ def test_pot_agrees_with_the_truncated_distance(family, r):
     assert p.sum() == pytest.approx(r, rel=1e-9)
     # The exchangeable side comes from the marginal's quantiles, not from `discretize`.
     levels = r * np.linspace(0, 1, 1501) ** 3
-    y = model.marginal.inverse_tail((levels[1:] + levels[:-1]) / 2)[:, None] * [1, 1]
+    y = model.marginal.inverse_tail((levels[1:] + levels[:-1]) / 2)[:, None] * np.ones(model.d)
     cost = r * ot.emd2(p / r, np.diff(levels) / r, ot.dist(x, y), numItermax=10**7)
     assert cost == pytest.approx(truncated_distance(model, r) ** 2, abs=0.004 * model.marginal.moment(2))
 

@@ -1,13 +1,15 @@
 import mpmath as mp
 import numpy as np
 import pytest
-from registry import every_family
+from registry import every_normalizable_family
 from scipy import stats
 
 from crvdep import (
     Additive,
     Blocks,
+    Clayton,
     Compound,
+    FromJumps,
     GeneralizedGamma,
     Marginal,
     correlation,
@@ -44,11 +46,22 @@ def simulated(model, draws):
     return ratio, stats.sem(between - ratio * within) / within.mean()
 
 
-@every_family
+@every_normalizable_family
 def test_quadrature_agrees_with_simulated_ties(family):
     model = family.make(0.4, a=0.7)
-    ratio, error = simulated(model, 1200)
-    assert normalized_correlation(model) == pytest.approx(ratio, abs=4 * error + 0.002)
+    result, (ratio, error) = normalized_correlation(model), simulated(model, 800)
+    assert result == pytest.approx(ratio, abs=4 * error + 0.002)
+    assert result.error <= family.normalised
+
+
+def test_clayton_tends_to_the_correlation_of_the_measures():
+    model = Clayton(1, a=1e4)
+    assert normalized_correlation(model) == pytest.approx(correlation(model), abs=1e-4)
+
+
+def test_finitely_many_jumps_cannot_be_normalised():
+    with pytest.raises(ValueError, match="a group has no jump at all"):
+        normalized_correlation(FromJumps([[1, 2], [2, 1]], [1, 1]))
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,7 @@ def test_the_distance_lies_between_its_bounds(family):
         model = family.make(rng.uniform(0.1, 0.95), d=d, a=10 ** rng.uniform(-2, 2))
         lower, distance, upper = moment_bound(model), crv_distance(model), intensity_bound(model)
         assert lower - lower.error <= distance <= upper + upper.error
+        assert 2 * distance * distance.error <= family.distance * model.a * model.d * model.marginal.m2
 
 
 @pytest.mark.parametrize("sigma", [0, 0.95])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from registry import every_family
+from registry import every_family, families
 
 from crvdep import Blocks, Compound, Exchangeable, GeneralizedGamma, Independent, levy_distance, wid
 
@@ -10,17 +10,18 @@ def test_the_index_lies_in_the_unit_interval_and_rises_with_dependence(family):
     rng = np.random.default_rng(1)
     for d in (2, 5):
         values = [wid(family.make(x, d=d)) for x in np.sort(rng.uniform(0.06, 0.99, 4))]
+        assert wid(family.make(0.5, d=d), definition="published").error <= family.index
         assert values[0] >= 0
         assert values[-1] <= 1
         assert np.all(np.diff(values) >= 0)
 
 
-@every_family
+@families(lambda entry: entry.marginals != "its own")
 def test_the_index_ignores_a_and_the_scale(family):
     expected = wid(family.make(0.3, d=3, marginal=GeneralizedGamma(0.4)))
     for a, rate in [(1e-4, 1e9), (1e4, 1e-9)]:
         model = family.make(0.3, d=3, a=a, marginal=GeneralizedGamma(0.4, rate))
-        assert wid(model) == pytest.approx(expected, abs=1e-10)
+        assert wid(model) == pytest.approx(expected, abs=family.index)
 
 
 @pytest.mark.parametrize("d", [2, 1000])

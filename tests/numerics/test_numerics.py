@@ -72,3 +72,7 @@ def test_mellin_inversion_recovers_from_a_short_reach():
     """Γ(p) is the transform of e⁻ˢ."""
     s = np.geomspace(0.01, 30, 20)
     assert invert_mellin(special.loggamma, 1.0, s, reach=2) == pytest.approx(np.exp(-s), abs=1e-13)
+
+
+def test_a_step_cannot_hide_in_the_middle_of_a_panel():
+    assert integrate(lambda x: 1.0 * (x < 0.51), [0, 1]) == pytest.approx(0.51, abs=1e-11)

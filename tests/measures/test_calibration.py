@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+from crvdep import Additive, Blocks, Compound, GeneralizedGamma, calibrate, parameter_prior, wid
+from crvdep.families import FAMILIES
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize(("definition", "target"), [("talk", 0.02), ("talk", 0.97), ("published", 0.8)])
+def test_the_calibrated_model_has_the_index(name, definition, target):
+    model = calibrate(FAMILIES[name].make, target, definition=definition, a=3)
+    assert model.a == 3
+    assert wid(model, definition=definition) == pytest.approx(target, abs=1e-8)
+
+
+def test_a_known_parameter_and_the_ends():
+    assert calibrate(Compound, 0.79671990498301, definition="published", d=3).phi == pytest.approx(
+        3, abs=1e-8
+    )
+    assert [calibrate(Additive, end, definition="talk").z for end in (0, 1)] == [0, 1]
+
+
+def test_any_function_is_a_family_even_a_falling_one():
+    def rival(w, marginal):
+        return Additive(1 - w, marginal=marginal)
+
+    model = calibrate(
+        rival, 0.5545056209808, definition="published", bounds=(0, 1), marginal=GeneralizedGamma(0.5)
+    )
+    assert model.z == pytest.approx(0.5, abs=1e-9)
+    prior = parameter_prior(lambda w: Additive(1 - w), definition="published", bounds=(0, 1))
+    assert prior.cdf(0.2) == pytest.approx(1 - wid(Additive(0.8), definition="published"), abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("family", "target", "options", "message"),
+    [
+        (Compound, 1, {}, r"out of reach: .* from 5.79.*e-07 to 0.9999"),
+        (Compound, 0.9, {"bounds": (0.5, 2)}, "from 0.5 to 2"),
+        (Compound, 80, {}, r"target must be a number in \[0, 1\]"),
+        (Compound, 0.5, {"bounds": (2, 1)}, "bounds must be a pair"),
+        (Compound(1), 0.5, {}, "family must be a class"),
+        (lambda z: Additive(z), 0.5, {}, "bounds must be given"),
+        (lambda x: Blocks([2] if x > 0.3 else [1, 1]), 0.5, {"bounds": (0, 1)}, "jumps over 0.5"),
+    ],
+)
+def test_refusals(family, target, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        calibrate(family, target, definition="talk", **options)
+
+
+@pytest.mark.parametrize("inverse", [calibrate, parameter_prior])
+def test_the_definition_has_no_default(inverse):
+    with pytest.raises(TypeError, match="definition"):
+        inverse(Compound, 0.5)
+
+
+@pytest.mark.parametrize("definition", ["talk", "published"])
+@pytest.mark.parametrize("family", [Compound, Additive])
+def test_the_index_of_a_draw_has_the_law_that_was_asked_for(family, definition):
+    law = stats.beta(2, 3)
+    prior = parameter_prior(family, law, definition=definition, d=3)
+    indices = [wid(family(x, d=3), definition=definition) for x in prior.rvs(400, rng=0)]
+    assert stats.kstest(indices, law.cdf).pvalue > 1e-3
+    low, high = prior.ppf([0.1, 0.8])
+    assert wid(family(high, d=3), definition=definition) == pytest.approx(law.ppf(0.8), abs=1e-7)
+    assert prior.cdf([low, high]) == pytest.approx([0.1, 0.8])
+    assert integrate.quad(prior.pdf, low, high)[0] == pytest.approx(0.7, abs=1e-6)
+
+
+def test_truncation_reports_the_mass_lost():
+    prior = parameter_prior(Compound, "uniform", definition="talk", bounds=(1, 5))
+    assert prior.mass_lost == pytest.approx(1 - wid(Compound(5)) + wid(Compound(1)))
+    assert prior.ppf([0, 1]).tolist() == [1, 5]
+    assert prior.cdf([-1, np.inf]).tolist() == [0, 1]
+    assert prior.pdf([0.5, 6]).tolist() == [0, 0]
+    assert integrate.quad(prior.pdf, 1, 5)[0] == pytest.approx(1, abs=1e-6)
+
+
+def test_priors_that_make_no_sense():
+    with pytest.raises(ValueError, match=r"index_law must lie in \[0, 1\]"):
+        parameter_prior(Compound, stats.norm(), definition="talk")
+    with pytest.raises(ValueError, match="must rise or fall"):
+        parameter_prior(lambda x: Additive(x * x), definition="talk", bounds=(-0.5, 0.9))
+    with pytest.raises(ValueError, match="mass within reach"):
+        parameter_prior(Compound, stats.uniform(0.9, 0.1), definition="talk", bounds=(1, 2))
