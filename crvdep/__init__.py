@@ -19,7 +19,9 @@ from .models.hierarchical import Hierarchical
 from .models.jumps import FromJumps
 from .models.shared import Additive, Blocks, Exchangeable, Independent, Thinned
 from .numerics.estimate import AccuracyError, Estimate
+from .posterior import PoissonPosterior, poisson_posterior
 from .sampling import Atoms, sample_measure, sample_vector
+from .survival import SurvivalPosterior, survival_posterior
 from .transforms import kernel_mixture, normalize, survival_curves
 
 __all__ = [
@@ -42,6 +44,8 @@ __all__ = [
     "MarginalFromDensity",
     "Model",
     "ParameterPrior",
+    "PoissonPosterior",
+    "SurvivalPosterior",
     "Thinned",
     "calibrate",
     "compound_k",
@@ -56,10 +60,12 @@ __all__ = [
     "normalize",
     "normalized_correlation",
     "parameter_prior",
+    "poisson_posterior",
     "sample_measure",
     "sample_vector",
     "set_distance",
     "survival_curves",
+    "survival_posterior",
     "truncated_distance",
     "wid",
 ]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..numerics.counts import Counts
 from ..numerics.estimate import Array, Estimate
 from ..numerics.special import log
 from .base import Marginal
@@ -59,9 +60,6 @@ class AtomicTable:
         size = self.sizes[np.searchsorted(cdf[1:-1], u)]
         return np.interp(u, cdf, self._above[0]), 2 / (1 / self.mass + size**2 / self.moments[2])
 
-    def rule(self, *_: Any) -> tuple[Array, Array]:
-        return self._log_sizes[:-1], np.log(self.masses)
-
 
 @dataclass(frozen=True, eq=False)
 class AtomicMarginal(Marginal):
@@ -82,3 +80,6 @@ class AtomicMarginal(Marginal):
     def _moment(self, p: float) -> Estimate:
         value = float(self.atoms.masses @ self.atoms.sizes**p)
         return Estimate(value, 1e-14 * value)
+
+    def rule(self, counts: Counts) -> tuple[Array, Array]:
+        return np.log(self.atoms.sizes), np.log(self.atoms.masses)

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..numerics.arguments import POSITIVE, Range
+from ..numerics.counts import Counts, Rates, point_mixture
 from ..numerics.estimate import Array, Estimate
 from ..numerics.special import log
+from .rule import rule
 from .table import Table
 
 
@@ -69,3 +71,12 @@ class Marginal(ABC):
     def draw_masses(self, t: Array, size: int, rng: np.random.Generator) -> Array | None:
         """Exact draws, shape (size, len(t)), of the sum of the jumps of t·ρ₁; or None if there is no way."""
         return None
+
+    def rule(self, counts: Counts) -> tuple[Array, Array]:
+        """Log-sizes and log-masses that stand in for ρ₁ under the kernels of these counts."""
+        return rule(self.table, counts)
+
+    def count_rates(self, counts: Counts) -> Rates:
+        """The rates at which the jumps of one group bring each number of events."""
+        log_x, log_masses = self.rule(counts)
+        return point_mixture(log_x[:, None], log_masses, counts)

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import special
 
 from ..numerics.arguments import Range, store
+from ..numerics.counts import Counts, Rates
 from ..numerics.estimate import Array, Estimate
-from ..numerics.special import softplus
+from ..numerics.special import log, softplus
 from .axis import Axis
 from .base import Marginal
 from .table import Table
@@ -82,6 +83,12 @@ class GeneralizedGamma(Marginal):
         load = softplus(y)
         psi, tau = load * special.exprel(sigma * load), (1 - sigma) * np.exp(sigma * load - 2 * softplus(-y))
         return self.rate**sigma * psi, self.rate**sigma * tau
+
+    def count_rates(self, counts: Counts) -> Rates:
+        sigma, (exposure,), q = self.sigma, counts.exposure, np.arange(1, counts.shape[0])
+        logs = special.gammaln(q - sigma) - special.gammaln(q + 1) - math.lgamma(1 - sigma)
+        total = self.laplace(log(exposure))[0] if exposure else 0.0
+        return Rates(float(total), np.r_[0, logs - (q - sigma) * math.log(self.rate + exposure)])
 
     def draw_masses(self, t: Array, size: int, rng: np.random.Generator) -> Array | None:
         if self.sigma == 0:

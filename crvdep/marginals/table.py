@@ -54,7 +54,8 @@ class Table:
     def _inside(self, z: Array) -> Array:
         return np.minimum(np.maximum(z, self.edges[0]), self.edges[-1])
 
-    def _tail(self, z: Array) -> Array:
+    def tail_at(self, z: Array) -> Array:
+        """U at a coordinate, which keeps its digits next to an end of the support."""
         tail = np.maximum(self._above[0](-self._inside(z)), 0)
         if self._first > 0 and (z < self.edges[0]).any():
             depth = np.maximum(self.edges[0] - z, 0)
@@ -66,7 +67,7 @@ class Table:
 
     def tail(self, log_x: Array) -> Array:
         """U(x)."""
-        return self._tail(self.axis.coordinate(log_x))
+        return self.tail_at(self.axis.coordinate(log_x))
 
     def log_intensity(self, z: Array) -> Array:
         """The logarithm of the mass per unit of z."""
@@ -110,7 +111,7 @@ class Table:
 
     @cached_property
     def _inverse(self) -> PPoly:
-        log_r = np.maximum.accumulate(log(self._tail(self.grid)))
+        log_r = np.maximum.accumulate(log(self.tail_at(self.grid)))
         rising = (np.diff(np.maximum(log_r, -690), prepend=-690) > 1e-14).nonzero()[0]
         return PchipInterpolator(log_r[rising], self.grid[rising])
 
@@ -119,7 +120,7 @@ class Table:
         z = self._inverse(log_r)
         if polish:
             with np.errstate(all="ignore"):
-                step = (self._tail(z) - r) / self.intensity(z)
+                step = (self.tail_at(z) - r) / self.intensity(z)
             z = z + np.where(np.abs(step) < 1e-3, step, 0)
         if (deep := r >= self._last_tail).any():
             with np.errstate(all="ignore"):
@@ -172,7 +173,7 @@ class Table:
         instead spread evenly over (0, depth), to reach the small jumps.
         """
         z = self.grid[::4]
-        r = np.maximum.accumulate(self._tail(z))
+        r = np.maximum.accumulate(self.tail_at(z))
         chance = np.sqrt(-np.diff(r) * np.diff(z)) * np.exp(self.axis.log_size(z[1:]))
         cdf = np.r_[0, np.cumsum(chance)] / chance.sum()
         if depth > 0:

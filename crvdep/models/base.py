@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from ..marginals.base import Marginal, with_error
 from ..marginals.gamma import Gamma
 from ..numerics.arguments import POSITIVE, Range, instance, store
+from ..numerics.counts import Counts, Rates
 from ..numerics.estimate import Array, Estimate, average
 from .cloud import Cloud
+from .palm import palm_rates
 from .series import Series
 
 GROUPS = Range(2, 10_000)
@@ -135,6 +137,23 @@ class Model:
     def tie_ratio(self, i: int, j: int) -> Estimate | None:
         """The correlation of two normalised measures, if it has a closed form."""
         return None
+
+    def count_rates(self, counts: Counts) -> Rates:
+        """The rates at which jumps bring each pattern of Poisson counts, for a posterior."""
+        if self.d > 2:
+            raise ValueError(
+                f"d must be 2 for a posterior under {type(self).__name__}, got {self.d}; Compound, "
+                "Hierarchical and the shared-jump families take up to 4"
+            )
+        return palm_rates(self.marginal, self.partners, counts)
+
+    def partners(self, log_x: Array, group: int, counts: Counts) -> tuple[Array, Array]:
+        """For each jump of one of two groups, a row of log-sizes for the other's, and their log-weights."""
+        # One pattern, shifted at random for each row: the noise averages out over the rows.
+        shifts = np.random.default_rng([counts.order, abs(hash(log_x[0]))]).random((len(log_x), 1, 2))
+        u = ((sobol(512, 2, 0) + shifts) % 1).reshape(-1, 2).clip(1e-16)
+        log_y = self.series().led_by(np.repeat(log_x, 512), group, u)[:, 1 - group].reshape(-1, 512)
+        return log_y, np.zeros(log_y.shape)
 
     def series(self) -> Series:
         """The way to draw this model's jumps."""

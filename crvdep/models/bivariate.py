@@ -10,13 +10,16 @@ import numpy as np
 
 from ..marginals.base import Marginal
 from ..marginals.density import SCALE, Tabulated, density_table
+from ..marginals.rule import rule_edges
 from ..marginals.table import Table
 from ..numerics.arguments import store
 from ..numerics.conditional import ConditionalQuantile
+from ..numerics.counts import Counts
 from ..numerics.estimate import AccuracyError, Array
 from ..numerics.functions import Density
 from ..numerics.plane import Plane
 from ..numerics.quadrature import gauss_panels, integrate
+from ..numerics.special import log
 from .base import Model
 
 _AGREEMENT = 3e-8
@@ -124,7 +127,7 @@ class FromDensity(Model):
         return self._spread
 
     @cached_property
-    def _partners(self) -> list[ConditionalQuantile]:
+    def _quantiles(self) -> list[ConditionalQuantile]:
         """The law of log(y/x) given log x, for each group as the leader."""
         table = self.marginal.table
         marks = np.r_[table.landmarks[0] - 25, table.landmarks]
@@ -132,4 +135,11 @@ class FromDensity(Model):
         return [ConditionalQuantile(log_x, *self._plane.histograms(log_x, group)) for group in (0, 1)]
 
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
-        return (log_x + self._partners[group](log_x, u[:, 0]))[:, None]
+        return (log_x + self._quantiles[group](log_x, u[:, 0]))[:, None]
+
+    def partners(self, log_x: Array, group: int, counts: Counts) -> tuple[Array, Array]:
+        table = self.marginal.table
+        ratios, masses = self._plane.rule(
+            log_x, group, table.axis.log_size(rule_edges(table, counts)), counts.order
+        )
+        return log_x[:, None] + ratios, log(masses)

@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ..marginals.atomic import AtomicMarginal
+from ..marginals.rule import rule_edges
 from ..numerics.arguments import Range, store
+from ..numerics.counts import Counts, log_hit
 from ..numerics.estimate import Array
 from ..numerics.quadrature import Rows, gauss_panels, graded, integrate, integrate_rows
-from ..numerics.special import log_gamma_quantile, softplus
+from ..numerics.special import log, log_gamma_quantile, softplus
 from .base import SAMPLED_GROUPS, Model
 
 THETA = Range(0.01, 1e4)
@@ -119,6 +121,25 @@ class Clayton(Model):
         log_e = log_gamma_quantile(1 + 1 / self.theta, u[:, :1]) - np.log(-np.log1p(-u[:, 1:].clip(1e-300)))
         log_level = self._log_tail(log_x)[:, None] + log_e / self.theta
         return self.marginal.table.log_inverse(np.exp(log_level.clip(max=690)))
+
+    def partners(self, log_x: Array, group: int, counts: Counts) -> tuple[Array, Array]:
+        table, theta = self.marginal.table, self.theta
+        fixed, ridge = rule_edges(table, counts), graded(min(0.05 / theta, 0.5), min(80 / theta, 30), 3)
+        centre = np.clip(table.axis.coordinate(log_x), *fixed[[0, -1]])[:, None]
+        edges = np.c_[
+            np.clip(centre + np.r_[-ridge, ridge], *fixed[[0, -1]]), np.tile(fixed, (len(log_x), 1))
+        ]
+        z, weights = gauss_panels(np.sort(edges), counts.order)
+        own, other, last = (np.log(table.tail_at(x).clip(1e-300, 1e300)) for x in (centre, z, fixed[:1]))
+        ratio = theta * (own - other)
+        log_density = ratio - (2 + 1 / theta) * softplus(ratio) + table.log_intensity(z) - other
+        # The partner can be far smaller than any node, or absent.
+        ratio = theta * (own - last)
+        absent = np.where(
+            ratio < -40, ratio + math.log1p(1 / theta), log_hit(-(1 + 1 / theta) * softplus(ratio))
+        )
+        log_y = np.c_[table.axis.log_size(z), np.full(len(log_x), -np.inf)]
+        return log_y, np.c_[log_density + log((1 + theta) * weights), absent]
 
     def pair_laplace(
         self, log_u: Array, log_w: Array, groups: tuple[int, int], order: int

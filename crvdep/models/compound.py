@@ -9,6 +9,7 @@ from scipy import special
 
 from ..marginals.gamma import Gamma, GeneralizedGamma
 from ..numerics.arguments import Range, store
+from ..numerics.counts import Counts, Rates, count_edges, gamma_kernel, mixture
 from ..numerics.estimate import Array
 from ..numerics.mellin import invert_mellin
 from ..numerics.quadrature import Rows, gauss_panels, graded, integrate, integrate_rows
@@ -109,6 +110,18 @@ class Compound(Model):
         rest = log_gamma_quantile(self.phi + self.marginal.sigma, u[:, 0])
         log_j = log_x - np.logaddexp(log_x + math.log(self.marginal.rate), rest)
         return log_j[:, None] + log_gamma_quantile(self.phi, u[:, 1:])
+
+    def count_rates(self, counts: Counts) -> Rates:
+        sigma, shape = self.marginal.sigma, self.phi + self.marginal.sigma
+        start = -math.log1p(shape) - math.log1p(counts.exposure.sum() / self.marginal.rate)
+        stop = math.log(2 * sum(counts.shape) + 50) - math.log1p(shape)
+        edges = count_edges(counts, start, stop, 36 / (1 - sigma), 40 / min(shape, 1))
+        minus_y, weights = gauss_panels(edges, counts.order)
+        log_j, log_mass = self._log_directing(-minus_y)
+        groups = zip(counts.exposure, counts.shape, strict=True)
+        return mixture(
+            log_mass + np.log(weights), [gamma_kernel(self.phi, log_j, *group) for group in groups]
+        )
 
     def pair_laplace(
         self, log_u: Array, log_w: Array, groups: tuple[int, int], order: int

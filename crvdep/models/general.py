@@ -10,8 +10,10 @@ from ..marginals.atomic import AtomicMarginal
 from ..marginals.base import Marginal
 from ..marginals.density import SCALE, Tabulated, density_table
 from ..marginals.product import Product, law_on_lattice, product_table
+from ..marginals.rule import rule
 from ..marginals.table import Table
 from ..numerics.arguments import instance, store
+from ..numerics.counts import Counts, Rates, log_product, log_sum, mixture, point_kernel
 from ..numerics.estimate import AccuracyError, Array
 from ..numerics.functions import Density, InfiniteMoment
 from ..numerics.laws import as_law
@@ -84,6 +86,25 @@ class GeneralCompound(Model):
 
     def spread(self) -> float:
         return max(self.marginal.m2 - self.cross_moment(0, 1), 0.0)
+
+    def count_rates(self, counts: Counts) -> Rates:
+        # Each factor of a jump sees the exposures through a typical value of the other.
+        tables = self.directing.table, self.marginal.scores.table
+        (log_j, log_masses), (log_m, log_chances) = (
+            rule(own, counts._replace(exposure=counts.exposure * other.moments[2] / other.moments[1]), 4)
+            for own, other in (tables, tables[::-1])
+        )
+        log_chances -= log_sum(log_chances, 0)
+        sizes, kernels = np.exp(log_m[:, None] + log_j), []
+        for exposure, size in zip(counts.exposure, counts.shape, strict=True):
+            powers = point_kernel(log_m, 0, size)
+            kernel = log_product(log_chances[:, None] - exposure * sizes, powers) + log_j[
+                :, None
+            ] * np.arange(size)
+            hit = np.exp(log_chances) @ -np.expm1(-exposure * sizes)  # keeps its digits for small jumps
+            kernel[hit < 0.5, 0] = np.log1p(-hit[hit < 0.5])
+            kernels.append(kernel)
+        return mixture(log_masses, kernels)
 
     def series(self) -> Series:
         scores = self.marginal.scores.table

@@ -8,8 +8,9 @@ import numpy as np
 from ..marginals.base import Marginal
 from ..marginals.hierarchical import DEEPEST, HierarchicalGamma, hierarchical_table, shape_quantile
 from ..numerics.arguments import Range, store
+from ..numerics.counts import Counts, Rates, count_edges, gamma_kernel, mixture
 from ..numerics.estimate import Array, Estimate
-from ..numerics.quadrature import graded, integrate
+from ..numerics.quadrature import gauss_panels, graded, integrate
 from ..numerics.special import log_gamma_quantile
 from .base import Model
 
@@ -64,6 +65,14 @@ class Hierarchical(Model):
 
     def draw_masses(self, t: float, size: int, rng: np.random.Generator) -> Array:
         return rng.gamma(self.alpha * rng.gamma(t, size=(size, 1)), 1 / self.alpha, (size, self.d))
+
+    def count_rates(self, counts: Counts) -> Rates:
+        start = -math.log1p(self.alpha * np.log1p(counts.exposure / self.alpha).sum())
+        edges = count_edges(counts, start, math.log(2 * sum(counts.shape) + 50), 40)
+        log_t, weights = gauss_panels(edges, counts.order)
+        t, groups = np.exp(log_t), zip(counts.exposure, counts.shape, strict=True)
+        kernels = [gamma_kernel(self.alpha * t, -math.log(self.alpha), *group) for group in groups]
+        return mixture(np.log(weights) - t, kernels)
 
     def tie_ratio(self, i: int, j: int) -> Estimate:
         # 1/(1 + a·E[1/(1 + αG)]), with G ~ Gamma(a) and the mean written as a Laplace integral.

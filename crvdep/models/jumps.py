@@ -9,6 +9,7 @@ import numpy as np
 from ..marginals.atomic import AtomicMarginal, AtomicTable
 from ..marginals.base import Marginal
 from ..numerics.arguments import Range, store
+from ..numerics.counts import Counts, Rates, point_mixture
 from ..numerics.estimate import Array
 from ..numerics.special import log
 from .base import GROUPS, Model
@@ -102,6 +103,9 @@ class FromJumps(Model):
         if len(self.masses) > 32 or t * self.masses.max() > 1e18:
             return None
         return rng.poisson(t * self.masses, (size, len(self.masses))) @ self.points
+
+    def count_rates(self, counts: Counts) -> Rates:
+        return point_mixture(log(self.points), np.log(self.masses), counts)
 
     def series(self) -> Series:
         # Directing jumps of size 1, each of which picks a row as its scores.

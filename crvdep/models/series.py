@@ -39,7 +39,8 @@ class Series:
         """The level of `table` that reaches every jump with a coordinate above x."""
         return float(self.table.tail(np.array(log_x)))
 
-    def _led_by(self, log_x: Array, group: int, u: Array) -> Array:
+    def led_by(self, log_x: Array, group: int, u: Array) -> Array:
+        """Whole jumps in which this group has the size x."""
         others = self.companions(log_x, group, u)
         if np.shape(others) != (len(log_x), self.d - 1) or not np.all(others < np.inf):
             raise ValueError(
@@ -54,7 +55,7 @@ class Series:
         log_v = np.full((len(log_x), self.d), -np.inf)
         for group in np.unique(leaders):
             (rows,) = np.nonzero(leaders == group)
-            jumps = self._led_by(log_x[rows], group, rng.random((len(rows), self.d)))
+            jumps = self.led_by(log_x[rows], group, rng.random((len(rows), self.d)))
             kept = jumps.argmax(axis=1) == group
             log_v[rows[kept]] = jumps[kept]
         return log_v
@@ -76,7 +77,7 @@ class Series:
         log_x = np.maximum(self.table.log_inverse(r), -1e300)
         log_v = np.empty((len(u), self.d))
         for group, rows in enumerate(np.array_split(np.arange(len(u)), self.d)):
-            log_v[rows] = self._led_by(log_x[rows], group, u[rows, 1:])
+            log_v[rows] = self.led_by(log_x[rows], group, u[rows, 1:])
             masses[rows] *= special.softmax(2 * log_v[rows], axis=1)[:, group] / len(rows)
         return log_v, masses
 
@@ -120,7 +121,7 @@ class Series:
         return log_mean + shares - special.logsumexp(shares, axis=0), places
 
     def _dust_shares(self, log_x: Array, rng: np.random.Generator) -> Array:
-        blocks = [self._led_by(log_x, group, rng.random((len(log_x), self.d))) for group in range(self.d)]
+        blocks = [self.led_by(log_x, group, rng.random((len(log_x), self.d))) for group in range(self.d)]
         return np.minimum(np.concatenate(blocks) - log_x[0], 0)
 
 

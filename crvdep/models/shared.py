@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from scipy import sparse, special
 
 from ..marginals.atomic import AtomicMarginal
 from ..numerics.arguments import UNIT, Range, store
+from ..numerics.counts import Counts, Rates
 from ..numerics.estimate import Array
 from .base import GROUPS, Model
 
@@ -72,6 +73,22 @@ class SharedJumps(Model, ABC):
             return None
         parts = self.marginal.draw_masses(t * subsets[0], size, rng)
         return None if parts is None else parts @ subsets[1]
+
+    def count_rates(self, counts: Counts) -> Rates:
+        # A subset acts as one group with the sum of its exposures, whose events fall multinomially.
+        weights, members = cast(tuple[Array, Any], self.subsets())
+        q = np.indices(counts.shape)
+        degree, total, logs = q.sum(axis=0), 0.0, np.full(counts.shape, -np.inf)
+        for weight, inside in zip(weights, members.toarray() > 0, strict=True):
+            if weight > 0:
+                events = q[inside].sum(axis=0)
+                pooled = Counts(counts.exposure[inside].sum(keepdims=True), (events.max() + 1,), counts.order)
+                own = self.marginal.count_rates(pooled)
+                total += weight * own.total
+                logs = np.logaddexp(
+                    logs, np.where(events == degree, own.logs[events] + np.log(weight), -np.inf)
+                )
+        return Rates(total, logs + special.gammaln(degree + 1) - special.gammaln(q + 1).sum(axis=0))
 
     def pair_laplace(
         self, log_u: Array, log_w: Array, groups: tuple[int, int], order: int

@@ -8,7 +8,7 @@ from scipy import special
 
 from .estimate import Array
 from .functions import Density, infinite_moment, nowhere_positive
-from .quadrature import Rows, integrate_rows
+from .quadrature import Rows, gauss_panels, integrate_rows
 
 _AXIS = 70.0  # nearer to an axis than this log-ratio, a power law takes over
 _HALF = np.array([0.003, 0.03, 0.2, 0.5, 1, 1.7, 2.7, 4.5, 8, 15, 30, _AXIS])
@@ -106,3 +106,14 @@ class Plane:
         masses = f((edges[:, 1:] + edges[:, :-1]) / 2, rows) * np.diff(edges)
         masses[:, 0] += _beyond(f, len(log_x), -_AXIS)
         return edges, masses
+
+    def rule(self, log_x: Array, group: int, log_y: Array, order: int) -> tuple[Array, Array]:
+        """Gauss nodes in log(y/x) for each x, on panels that also end at `log_y`, and their masses."""
+        own = self.edges(log_x)
+        t, weights = gauss_panels(
+            np.sort(np.c_[own, (log_y - log_x[:, None]).clip(-_AXIS, own[:, -1:])]), order
+        )
+        f = self._partner(np.exp(log_x), group)
+        masses = f(t, np.arange(len(log_x))[:, None]) * weights
+        masses[:, 0] += _beyond(f, len(log_x), -_AXIS)
+        return t, masses

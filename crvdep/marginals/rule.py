@@ -1,0 +1,50 @@
+"""Quadrature against a tabulated measure, for the kernels of Poisson counts."""
+
+import math
+
+import numpy as np
+
+from ..numerics.counts import Counts, count_edges
+from ..numerics.estimate import Array
+from ..numerics.quadrature import gauss_panels
+from .table import Table
+
+
+def _table_end(table: Table, marks: Array, order: int) -> float:
+    """How far out the table keeps its digits. It moves with the order, so a result that leans on it fails."""
+    values = table.intensity(table.edges)
+    steep = (table.edges[:-1] >= marks[-1]) & ~(values[1:] > values[:-1] / 20)
+    end = table.edges[np.argmax(np.append(steep, True))]
+    return end - min(3, 8 * (end - marks[-2])) / order
+
+
+def rule_edges(table: Table, counts: Counts, slack: float = 0.0) -> Array:
+    """Panel edges on the table's axis. The exposures may be off by a factor of e^slack."""
+    axis, (exposure, shape, order) = table.axis, counts
+    marks = axis.coordinate(table.landmarks).clip(*table.edges[[0, -1]])
+    start = marks[len(marks) // 2]
+    if exposure.any():
+        bend = axis.coordinate(np.log(axis.low + math.exp(-slack) / exposure.sum()))
+        start = min(start, max(float(bend), table.edges[0] if axis.low else -math.inf))
+    below = max(start - marks[0], 0) + 36 / (1 - table.sigma if table.sigma >= 0 else min(-table.sigma, 1))
+    if axis.high < math.inf:
+        stop, end = max(start, 0) + math.log(sum(shape)) + 2, table.edges[-1]
+    else:
+        least = math.exp(table.landmarks[0])
+        needed = max(
+            math.log(least + (1.5 * size + 40) / e) + slack if e else table.landmarks[-1]
+            for size, e in zip(shape, exposure, strict=True)
+        )
+        stop = float(axis.coordinate(np.array(needed)))
+        end = min(max(stop, marks[-1]), _table_end(table, marks, order))
+    edges = count_edges(counts, start, min(stop, end), below, max(end - stop, 1))
+    # The table's own panels crowd at each step or kink in the density.
+    crowded = table.edges[:-1][np.diff(table.edges) < 1e-9]
+    kinks = crowded[np.diff(crowded, prepend=-np.inf) > 1e-6]
+    return np.unique(np.r_[edges, marks[4:], kinks].clip(max=end))
+
+
+def rule(table: Table, counts: Counts, slack: float = 0.0) -> tuple[Array, Array]:
+    """The logarithms of the nodes and of their masses."""
+    z, weights = gauss_panels(rule_edges(table, counts, slack), counts.order)
+    return table.axis.log_size(z), table.log_intensity(z) + np.log(weights)

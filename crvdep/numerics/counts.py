@@ -1,0 +1,104 @@
+"""The rate at which jumps bring each pattern of Poisson counts, by quadrature in logarithms.
+
+A jump v brings the counts q at the rate e^q·c(q), with c(q) = ∫ Π (vᵢ^qᵢ / qᵢ!) e^(−e·v) ρ(dv). These rates
+add up, over q ≠ 0, to ψ(e). A kernel holds one group's factor: a row for each node, a column for each qᵢ.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .estimate import Array
+from .quadrature import graded
+from .special import log, softplus
+
+
+class Counts(NamedTuple):
+    """What is wanted: c(q) for all q in an array of this shape, with `order` Gauss nodes to a panel."""
+
+    exposure: Array
+    shape: tuple[int, ...]
+    order: int
+
+
+class Rates(NamedTuple):
+    """ψ(e), and log c(q). The entry at q = 0 is not used."""
+
+    total: float
+    logs: Array
+
+
+def log_sum(terms: Array, axis: int) -> Array:
+    """Several times as fast as SciPy's `logsumexp`, which would be most of the cost of a posterior."""
+    top = terms.max(axis=axis, keepdims=True).clip(-1e300)
+    return log(np.exp(terms - top).sum(axis=axis)) + top.squeeze(axis)
+
+
+def log_product(a: Array, b: Array) -> Array:
+    """log(exp(a)ᵀ exp(b)): by one matrix product, and entry by entry where that underflows."""
+    top_a, top_b = (x.max(axis=0).clip(-1e300) for x in (a, b))
+    product = np.exp(a - top_a).T @ np.exp(b - top_b)
+    result = log(product) + top_a[:, None] + top_b
+    if (lost := product < 1e-250).any():
+        lost &= np.isfinite(a).T.astype(float) @ np.isfinite(b) > 0
+        for row in np.nonzero(lost.any(axis=1))[0]:
+            result[row, lost[row]] = log_sum(a[:, row, None] + b[:, lost[row]], 0)
+    return result
+
+
+def point_kernel(log_x: Array, exposure: float, size: int) -> Array:
+    """The kernel of a jump of known size."""
+    q = np.arange(1, size)
+    powers = np.c_[np.zeros(len(log_x)), log_x[:, None] * q - special.gammaln(q + 1)]
+    return powers - exposure * np.exp(log_x)[:, None]
+
+
+def gamma_kernel(shape: Array | float, log_scale: Array | float, exposure: float, size: int) -> Array:
+    """The kernel of a jump with a gamma law."""
+    k, log_s = (x[:, None] for x in np.broadcast_arrays(shape, log_scale))
+    load, q = softplus(log_s + log(exposure)) * (exposure > 0), np.arange(size - 1)
+    steps = log((k + q) / (q + 1)) + log_s - load
+    return np.cumsum(np.c_[np.where(log_s + log(exposure) > -700, -k * load, 0), steps], axis=1)
+
+
+def log_hit(log_miss: Array) -> Array:
+    """The log-chance that a jump brings an event, from the log-chance that it brings none."""
+    return log(-np.expm1(np.minimum(log_miss, 0)))
+
+
+def mixture(log_masses: Array, kernels: Sequence[Array]) -> Rates:
+    """The rates when the groups are independent at each node."""
+    halves = []
+    for part in (kernels[: len(kernels) // 2], kernels[len(kernels) // 2 :]):
+        joint = log_masses[:, None] / 2
+        for kernel in part:
+            joint = (joint[:, :, None] + kernel[:, None]).reshape(len(joint), -1)
+        halves.append(joint)
+    total = np.exp(log_masses + log_hit(np.sum([kernel[:, 0] for kernel in kernels], axis=0))).sum()
+    return Rates(float(total), log_product(*halves).reshape([kernel.shape[1] for kernel in kernels]))
+
+
+def point_mixture(log_v: Array, log_masses: Array, counts: Counts) -> Rates:
+    """The rates of finitely many jumps."""
+    total, logs = 0.0, np.full(counts.shape, -np.inf)
+    for rows in np.array_split(np.arange(len(log_v)), 1 + len(log_v) // 10_000):
+        groups = zip(log_v[rows].T, counts.exposure, counts.shape, strict=True)
+        part = mixture(log_masses[rows], [point_kernel(*group) for group in groups])
+        total, logs = total + part.total, np.logaddexp(logs, part.logs)
+    return Rates(total, logs)
+
+
+def count_edges(counts: Counts, start: float, stop: float, below: float, above: float = 0.0) -> Array:
+    """Panel edges in a log-size, for kernels that begin to bend at `start`.
+
+    The kernel of q events peaks near start + log q, with width 1/√q. Below `start` and above `stop`
+    the panels widen, until they have covered `below` and `above`.
+    """
+    width = 2.5 / math.sqrt(sum(counts.shape) + 4)
+    rising = start + 2 * np.log(np.arange(1, 2.5 / width + 1))
+    edges = np.r_[rising, np.arange(rising[-1], stop, width)[1:]]
+    beyond = stop + graded(0.5, above) if above else [stop]
+    return np.unique(np.r_[start - graded(1.5, below, 1.8), edges[edges < stop], beyond])

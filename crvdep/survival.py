@@ -1,0 +1,131 @@
+"""Exact posteriors for right-censored times, with a hazard that is constant on each interval."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from .lifetimes import life_table
+from .models.base import Model
+from .numerics.arguments import UNIT
+from .numerics.estimate import Array, Estimate
+from .numerics.laws import as_law
+from .posterior import moments, require_few_events, require_groups
+
+
+class Curves(NamedTuple):
+    hazard: Array
+    hazard_sd: Array
+    survival: Array
+    survival_sd: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SurvivalPosterior:
+    """What `survival_posterior` returns. `posterior[label]` has the four curves of one group.
+
+    Fields
+    ------
+    groups : tuple
+        The labels, sorted or in the order of their pandas categories. They name the rows below, and are
+        the model's groups 0, 1, ….
+    edges : ndarray, shape (k + 1,)
+    hazard, hazard_sd : ndarray, shape (d, k)
+        The posterior mean and standard deviation on each interval.
+    survival, survival_sd : ndarray, shape (d, k + 1)
+        The same for the chance of outliving each edge, which is 1 at the first.
+    log_evidence : Estimate
+        The logarithm of the prior density of the data.
+    error : float
+        A cautious estimate of the relative error in `hazard` and `survival`.
+    """
+
+    groups: tuple[Any, ...]
+    edges: Array
+    hazard: Array
+    hazard_sd: Array
+    survival: Array
+    survival_sd: Array
+    log_evidence: Estimate
+    error: float
+
+    def __getitem__(self, label: Any) -> Curves:
+        if label not in self.groups:
+            raise KeyError(f"the groups are {self.groups}, got {label!r}")
+        return Curves(*(getattr(self, name)[self.groups.index(label)] for name in Curves._fields))
+
+
+def _base_masses(base: Any, edges: Array) -> Array:
+    if base is None:
+        return np.diff(edges) / np.ptp(edges)
+    if np.ndim(base) == 0:
+        law = as_law("base", base, "scipy.stats.expon(scale=10)")
+        # Each half of the law has its digits in its own tail.
+        return np.where(law.cdf(edges[1:]) < 0.5, np.diff(law.cdf(edges)), -np.diff(law.sf(edges))).clip(0)
+    masses = UNIT.array("base", base)
+    if masses.shape != (len(edges) - 1,) or masses.sum() > 1 + 1e-9:
+        raise ValueError(
+            f"base must have a probability for each of the {len(edges) - 1} intervals, with a sum of at most "
+            f"1, got shape {masses.shape} and sum {masses.sum():.10g}"
+        )
+    return masses
+
+
+def survival_posterior(
+    model: Model, time: ArrayLike, event: ArrayLike, group: ArrayLike, edges: ArrayLike, *, base: Any = None
+) -> SurvivalPosterior:
+    r"""The posterior of each group's hazard, which is :math:`\mu_i(A)/|A|` on the interval A.
+
+    The prior mean of the cumulative hazard is a·P₀ times the marginal's first moment. The limits of
+    `poisson_posterior` hold for the events of each interval.
+
+    Parameters
+    ----------
+    model : Model
+    time : array, shape (n,)
+        When each subject had the event or was censored. All are at risk from `edges[0]`.
+    event : array, shape (n,)
+        True or 1 for an event, False or 0 for censoring.
+    group : array, shape (n,)
+        Names or numbers, d different ones.
+    edges : rising array, shape (k + 1,)
+        Up to 1000 intervals that cover every time. An interval holds its right end.
+    base : continuous SciPy distribution, or k probabilities, optional
+        P₀, or its mass on each interval. By default, uniform from the first edge to the last.
+
+    Examples
+    --------
+    >>> from crvdep import Independent
+    >>> posterior = survival_posterior(Independent(), [1, 2, 2], [1, 0, 1], ["a", "a", "b"], [0, 2])
+    >>> print(posterior["b"].hazard.round(9), posterior["b"].survival.round(4))
+    [0.5] [1.     0.4444]
+    """
+    require_groups(model)
+    groups, ends, events, exposure = life_table(time, event, group, edges, model.d)
+    masses, widths = model.a * _base_masses(base, ends), np.diff(ends)
+    for k, n in enumerate(events.T):
+        place = f"the events from {ends[k]:g} to {ends[k + 1]:g}"
+        require_few_events(place, n, "use more edges")
+        if n.any() and masses[k] == 0:
+            raise ValueError(f"base must have mass where there are events, but has none for {place}")
+
+    mean, sd, once, twice = np.zeros((4, *events.shape))
+    log_evidence = special.gammaln(events + 1).sum() - events.sum(axis=0) @ np.log(widths)
+    errors = np.zeros(2)
+    for k, (t, n, e) in enumerate(zip(masses, events.T, exposure.T, strict=True)):
+        found = moments(model, t, n, e)
+        mean[:, k], sd[:, k] = found.mean, found.sd
+        log_evidence += found.log_weight
+        # The mean of e^(−wμᵢ) is the evidence with w more exposure in group i, over the evidence.
+        for w, logs in ((1, once), (2, twice)):
+            more = [moments(model, t, n, e + w * unit) for unit in np.eye(model.d)]
+            logs[:, k] = [x.log_weight - found.log_weight for x in more]
+            errors += [found.error, max(x.error for x in more)]
+    first, second = (np.pad(np.minimum(logs, 0).cumsum(axis=1), ((0, 0), (1, 0))) for logs in (once, twice))
+    spread = np.exp(second / 2) * np.sqrt(-np.expm1(np.minimum(2 * first - second, 0)))
+    evidence = Estimate(log_evidence, errors[0])
+    return SurvivalPosterior(
+        groups, ends, mean / widths, sd / widths, np.exp(first), spread, evidence, errors.sum()
+    )
