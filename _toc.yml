@@ -16,6 +16,10 @@ parts:
     chapters:
       - file: book/tightness
       - file: book/correlation
+      - file: book/gallery
+      - file: book/borrowing
+      - file: book/choosing
+      - file: book/own_model
   - caption: Reference
     chapters:
       - file: book/claims

@@ -1,12 +1,15 @@
 """Time the library. Parameters change at every repetition, so no result can be remembered."""
 
 import statistics
+import subprocess
+import sys
 import tracemalloc
 from collections.abc import Callable
 from time import perf_counter
 
 import baseline
 import numpy as np
+from scipy import stats
 
 import crvdep as cd
 from crvdep import Additive, Compound, wid
@@ -45,12 +48,38 @@ def against_d() -> None:
         print(f"{f'd = {d}':<20}{1e3 * additive:>15.2f}{1e3 * compound:>15.2f}")
 
 
+def command(line: str) -> None:
+    subprocess.run([sys.executable, "-m", "crvdep", *line.split()], check=True, capture_output=True)
+
+
+HALF = np.random.default_rng(0).exponential(size=(500_000, 2))
+JUMPS = np.r_[HALF, HALF[:, ::-1]]
 TASKS: dict[str, Callable[[float], object]] = {
     "crv_distance, Compound(1)": lambda x: cd.crv_distance(Compound(x)),
     "crv_distance, d = 20, a = 1e4": lambda x: cd.crv_distance(Compound(x, d=20, a=1e4)),
     "normalized_correlation, Compound(1)": lambda x: cd.normalized_correlation(Compound(x)),
     "sample_vector, Compound(2), 100,000": lambda x: cd.sample_vector(Compound(2 * x), 100_000, rng=0),
     "sample_vector, Compound(2), 400,000": lambda x: cd.sample_vector(Compound(2 * x), 400_000, rng=0),
+    "wid, Clayton(1)": lambda x: wid(cd.Clayton(x)),
+    "wid, Clayton(1), d = 20": lambda x: wid(cd.Clayton(x, d=20)),
+    "wid, Hierarchical(1)": lambda x: wid(cd.Hierarchical(x)),
+    "wid, GeneralCompound": lambda x: wid(cd.GeneralCompound(cd.Gamma(), stats.lognorm(x / 2))),
+    "wid, FromDensity": lambda x: wid(cd.FromDensity(lambda v, w: np.exp(-v - w) / (v + w) ** (2 * x))),
+    "wid, FromJumps, a million": lambda x: wid(cd.FromJumps(x * JUMPS, np.ones(len(JUMPS)))),
+    "normalized_correlation, Clayton(1)": lambda x: cd.normalized_correlation(cd.Clayton(x)),
+    "levy_distance, Compound to Clayton": lambda x: cd.levy_distance(Compound(x), cd.Clayton(x)),
+    "calibrate, Compound": lambda x: cd.calibrate(Compound, 0.8 * x, definition="talk"),
+    "calibrate, Additive": lambda x: cd.calibrate(Additive, 0.8 * x, definition="talk"),
+    "parameter_prior, Compound, and 10,000 draws": lambda x: cd.parameter_prior(
+        Compound, stats.beta(x, 1), definition="talk"
+    ).rvs(10_000, rng=0),
+    "poisson_posterior, Compound(1), 2 × 20": lambda x: cd.poisson_posterior(Compound(x), [20] * 2, 10),
+    "poisson_posterior, Compound(1), 2 × 200": lambda x: cd.poisson_posterior(Compound(x), [200] * 2, 100),
+    "poisson_posterior, Compound(1), 4 × 17": lambda x: cd.poisson_posterior(Compound(x, d=4), [17] * 4, 10),
+    "poisson_posterior, Clayton(1), 2 × 20": lambda x: cd.poisson_posterior(cd.Clayton(x), [20] * 2, 10),
+    "poisson_posterior, Clayton(1), 2 × 200": lambda x: cd.poisson_posterior(cd.Clayton(x), [200] * 2, 100),
+    "crvdep measure compound": lambda x: command(f"measure compound --phi {x}"),
+    "crvdep calibrate, all families": lambda x: command(f"calibrate --target {x / 2} --definition talk"),
 }
 
 

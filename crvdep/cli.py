@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from .numerics.estimate import AccuracyError
+from .prompt import calibrate, measure
 from .rerun import RerunError
 
 _BOOK_MODULES = (
@@ -55,7 +56,12 @@ def main() -> None:
     Examples:
       crvdep chapters
       crvdep run wid -p dims 6
+      crvdep calibrate --target 0.8 --definition published
     """
+
+
+main.add_command(measure)
+main.add_command(calibrate)
 
 
 @main.command()

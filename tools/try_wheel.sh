@@ -12,7 +12,7 @@ cd "$work"
 wheel=$(echo crvdep-*.whl)
 
 "$bin/pip" install --quiet --constraint "$lock" "$wheel"
-"$bin/python" -c "import crvdep; print(crvdep.wid(crvdep.Compound(1)))" | grep '^0.32203812'
+"$bin/crvdep" measure compound --phi 1 | grep '(talk) *0.32203812'
 if "$bin/crvdep" run wid 2>message; then exit 1; fi
 grep -F 'crvdep[book]' message
 

@@ -1,6 +1,5 @@
 """Checking parameters against a chapter's own, before any kernel starts."""
 
-import math
 import re
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +14,7 @@ from ..numerics.arguments import UNIT, Range, one_of
 from . import RerunError
 from .chapters import Chapter, suggestion
 from .reading import read_list
+from .typed import number
 
 # A name means the same in every chapter, so its range is stated once.
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
@@ -31,23 +31,6 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "family": partial(one_of, options=tuple(FAMILIES)),
 }
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
-
-
-def number(name: str, text: str) -> float | int:
-    """The number in a piece of text; an integer if it is written as one."""
-    text = text.strip().replace("−", "-")
-    if re.search(r"\d\s*,\s*\d", text):
-        raise RerunError(
-            f"{name} got {text!r}, which has a comma. Write decimals with a point, as in 0.5, and a "
-            "list, where one is allowed, in brackets, as in [2, 3]"
-        )
-    try:
-        value = int(text) if re.fullmatch(r"[-+]?\d{1,40}", text) else float(text)
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise RerunError(f"{name} must be a finite number, got {text!r}")
-    return value
 
 
 def _convert(name: str, typed: Any, default: Any) -> Any:

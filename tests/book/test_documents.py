@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import nbformat
+import registry
 import yaml
 
 import crvdep
@@ -53,3 +54,7 @@ def test_the_conda_environment_and_the_lock_follow_pyproject():
     assert {re.match(r"[\w-]+", name)[0] for names in (wanted, *extras.values()) for name in names} <= locked
     assert "://" not in text("requirements.lock")
     assert yaml.safe_load(text("CITATION.cff"))["version"] == project["version"]
+
+
+def test_the_table_of_what_works_comes_from_the_registry():
+    assert registry.markdown() in text("book/methods.md")

@@ -16,6 +16,10 @@ OTHER = {
     "transformations": {"phis": 1, "a": 0.05, "seed": 0},
     "tightness": {"phi": 20, "a": 0.2, "seed": 5},
     "correlation": {"phi": 0.1, "a": 20, "definition": "talk"},
+    "gallery": {"target": 0.2, "definition": "talk", "dims": 2},
+    "borrowing": {"family": "hierarchical", "target": 0.3, "definition": "talk"},
+    "choosing": {"target": 0.35, "definition": "talk", "d": 2, "seed": 3},
+    "own_model": {"z": 1, "d": 3, "definition": "talk"},
     "claims": {"seed": 1},
 }
 

@@ -14,7 +14,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from crvdep import Additive, wid
+from crvdep import Additive, Compound, calibrate, wid
 from crvdep.families import FAMILIES
 
 ROOT = Path(__file__).parents[2]
@@ -113,6 +113,8 @@ def test_the_explorer_by_keyboard(page, address):
         page.keyboard.press(key)
     expect(explorer.locator(".slider")).to_contain_text("z = 0.25")
     expect(explorer.locator(".measures dd").first).to_have_text(f"{wid(Additive(0.25, d=3)):.3f}")
+    phi = calibrate(Compound, wid(Additive(0.25, d=3)), definition="talk", d=3).phi
+    expect(explorer.locator(".matches dd").first).to_have_text(f"φ ≈ {phi:.2g}")
     for family in FAMILIES:
         explorer.locator("[name=family]").select_option(family)
         assert explorer.locator(".jumps circle").count() > 100

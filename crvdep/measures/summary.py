@@ -1,0 +1,20 @@
+"""The quick measures of one model, for the explorer and the prompt."""
+
+from ..models.base import Model
+from ..numerics.estimate import Estimate, root, scaled
+from .correlation import correlation
+from .costs import cost
+from .exact import moment_bound
+from .index import index_from
+
+
+def summary(model: Model) -> dict[str, Estimate]:
+    """Both indices, the correlation of the first two groups, and the bounds on d_W."""
+    square = cost(model)
+    return {
+        "wid_talk": index_from(square, model, "talk"),
+        "wid_published": index_from(square, model, "published"),
+        "correlation": correlation(model),
+        "moment_bound": moment_bound(model),
+        "intensity_bound": root(scaled(square, model.a)),
+    }

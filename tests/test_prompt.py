@@ -1,0 +1,58 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from crvdep.cli import main
+
+
+def crvdep(line):
+    return CliRunner().invoke(main, line.split())
+
+
+def test_measure_shows_both_definitions():
+    table = crvdep("measure compound --phi 1").stdout.splitlines()
+    assert table[1:3] == ["WID (talk)          0.322038124", "I (published)       0.540367695"]
+    answer = json.loads(crvdep("measure compound --phi 2 --d 3 --sigma .25 --a 1e1 --json").stdout)
+    assert (answer["phi"], answer["d"], answer["a"], answer["sigma"]) == (2, 3, 10, 0.25)
+    assert answer["wid_published"] == pytest.approx(0.7200708421565, abs=1e-10)
+
+
+def test_a_sampled_index_shows_only_its_digits():
+    shown = crvdep("measure clayton --theta 1 --d 3").stdout.splitlines()[2].split()[-1]
+    assert shown in ("0.786", "0.7857", "0.7856")
+
+
+def test_calibrate_answers_for_every_family_that_can():
+    answer = json.loads(
+        crvdep("calibrate --target 0.5395396372278 --definition published --sigma 0.5 --json").stdout
+    )
+    assert answer["models"][0]["phi"] == pytest.approx(1, abs=1e-8)
+    assert [model["family"] for model in answer["models"]] == ["compound", "additive", "thinned", "clayton"]
+    assert "--sigma does not apply" in answer["refused"]["hierarchical"]
+    assert (
+        "phi = 3 " in crvdep("calibrate compound --target 0.79671990498 --definition published --d 3").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("measure compound", "takes --phi, got none"),
+        ("measure compound --phi 1 --z 0.5", "takes --phi, got --phi and --z"),
+        ("measure compound --phi 1 --phi 2", "given twice"),
+        ("measure compound --phi 0,5", "comma"),
+        ("measure compound --phi nan", "finite"),
+        ("measure additive --z 2", "z must be a number in [0, 1]"),
+        ("measure additive --z 0.5 --d 2.5", "d must be an integer"),
+        ("calibrate --target 0.8", "--definition"),
+        ("calibrate --target 80 --definition talk", "target must be"),
+        ("calibrate compound --target 1 --definition talk", "out of reach"),
+    ],
+)
+def test_a_mistake_is_a_short_message(line, message):
+    result = crvdep(line)
+    assert isinstance(result.exception, SystemExit)
+    assert result.exit_code != 0
+    assert message in result.stderr
+    assert not result.stdout
