@@ -26,9 +26,9 @@ def test_the_readme_example_runs():
 
 
 def test_every_public_name_is_in_the_reference():
-    assert set(re.findall(r"auto(?:class|function|exception):: crvdep\.(\w+)", text("book/api.md"))) == set(
-        crvdep.__all__
-    )
+    assert set(
+        re.findall(r"auto(?:class|function|exception):: crvdep\.(\w+)\b(?!\.)", text("book/api.md"))
+    ) == set(crvdep.__all__)
 
 
 def test_every_figure_has_its_command():
