@@ -15,6 +15,9 @@ bibtex_bibfiles: [book/references.bib]
 parse:
   myst_enable_extensions: [amsmath, colon_fence, dollarmath]
 
+latex:
+  use_jupyterbook_latex: false # it would stop chapters from executing side by side
+
 html:
   home_page_in_navbar: true
   extra_footer: An independent companion. The talk's authors did not write it and are not responsible for it.
