@@ -132,7 +132,7 @@ def test_bad_options_are_named(options):
 ATOMS = Atoms(np.array([2.0, 1.0]), np.log([[1.0, 2.0], [3.0, 2.0]]))
 
 
-def test_transformations_by_hand():
+def test_transformations_of_two_atoms():
     assert normalize(ATOMS).weights == pytest.approx(np.array([[0.25, 0.5], [0.75, 0.5]]))
     assert -np.log(survival_curves(ATOMS, [0, 1, 5])) == pytest.approx(np.array([[0, 0], [3, 2], [4, 4]]))
     assert kernel_mixture(ATOMS, lambda x, y: x * y, [1, 2]) == pytest.approx(np.array([[5, 6], [10, 12]]))

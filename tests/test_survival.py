@@ -11,7 +11,7 @@ DATA = {
     "group": list("bbbbaaa"),
     "edges": [0, 2, 4, 10],
 }
-# Counted by hand. The events at 2 belong to the first interval, and no one reaches the last.
+# The events at 2 belong to the first interval, and no one reaches the last.
 EVENTS = np.array([[0, 0, 0], [3, 0, 0]])
 EXPOSURE = np.array([[2.25, 1, 0], [3.5, 0.75, 0]])
 WIDTHS = np.array([2, 2, 6])

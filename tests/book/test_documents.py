@@ -1,6 +1,7 @@
 """The pages that are not executed stay in step with the code."""
 
 import doctest
+import inspect
 import re
 import tomllib
 from pathlib import Path
@@ -29,6 +30,14 @@ def test_every_public_name_is_in_the_reference():
     assert set(
         re.findall(r"auto(?:class|function|exception):: crvdep\.(\w+)\b(?!\.)", text("book/api.md"))
     ) == set(crvdep.__all__)
+
+
+def test_the_reference_spells_out_the_true_signatures():
+    """Sphinx would show that of `Model.__new__` for every family."""
+    for name, shown in re.findall(r"autoclass:: crvdep\.(\w+)(.*)", text("book/api.md")):
+        if issubclass(family := getattr(crvdep, name), crvdep.Model):
+            names = list(inspect.signature(family.__init__).parameters)[1:]
+            assert re.findall(r"(?:^\(|, )(\w+)", shown) == names
 
 
 def test_every_figure_has_its_command():

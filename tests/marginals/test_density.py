@@ -29,7 +29,7 @@ def test_a_function_of_one_number():
     assert MarginalFromDensity(lambda x: math.exp(-x) / x).tail(0.3) == pytest.approx(special.exp1(0.3))
 
 
-def test_a_support_away_from_zero_by_hand():
+def test_a_support_away_from_zero():
     """U⁻¹ and U₊⁻¹ are piecewise linear: W*² is 21/8, and 4 at independence."""
     flat = MarginalFromDensity(lambda x: 1, support=(1, 2))
     assert wid(Additive(0.3, marginal=flat), definition="published") == pytest.approx(11 / 32, abs=1e-11)

@@ -74,7 +74,7 @@ def test_the_compound_density(unit):
     assert index(model) == pytest.approx(index(cd.Compound(1)), abs=1e-9)
 
 
-def test_the_uniform_square_by_hand():
+def test_the_uniform_square():
     """W*² is 1/10, against 1/2 at independence."""
     assert index(cd.FromDensity(lambda x, y: (x < 1) & (y < 1))) == pytest.approx(0.8, abs=1e-9)
 
