@@ -16,7 +16,7 @@ from .measures.summary import summary
 from .models.base import GROUPS, Model
 from .models.shared import Exchangeable, Independent
 from .numerics.arguments import UNIT
-from .numerics.estimate import Estimate
+from .numerics.estimate import AccuracyError, Estimate
 from .rerun.typed import number
 
 _ENDS: dict[str, Callable[..., Model]] = {"independent": Independent, "exchangeable": Exchangeable}
@@ -132,7 +132,7 @@ def calibrate(family: str | None, target: float, definition: str, d: Any, sigma:
         try:
             fixed = _keywords(name, sigma, d=d)
             model = calibration.calibrate(FAMILIES[name].make, target, definition=definition, **fixed)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, AccuracyError) as error:
             refusals[name] = str(error)
             continue
         results.append(result := _describe(name, model, sigma))

@@ -124,8 +124,8 @@ def survival_posterior(
             logs[:, k] = [x.log_weight - found.log_weight for x in more]
             errors += [found.error, max(x.error for x in more)]
     first, second = (np.pad(np.minimum(logs, 0).cumsum(axis=1), ((0, 0), (1, 0))) for logs in (once, twice))
-    spread = np.exp(second / 2) * np.sqrt(-np.expm1(np.minimum(2 * first - second, 0)))
+    spread = np.exp(second / 2) * np.sqrt(np.abs(np.expm1(np.minimum(2 * first - second, 0))))
     evidence = Estimate(log_evidence, errors[0])
     return SurvivalPosterior(
-        groups, ends, mean / widths, sd / widths, np.exp(first), spread, evidence, errors.sum()
+        groups, ends, mean / widths, sd / widths, np.exp(first), spread, evidence, float(errors.sum())
     )

@@ -157,8 +157,8 @@ class Tabulated(Marginal):
 class MarginalFromDensity(Tabulated):
     """A marginal Lévy measure, from its density.
 
-    The density may be singular at either end of its support. Its second moment must be finite. Far
-    below its typical size, it is continued as a power law.
+    The density may be singular at either end of its support. Its second moment must be finite, and
+    it may grow at 0 no faster than x^-1.99. Far below its typical size, it goes on as a power law.
 
     Parameters
     ----------

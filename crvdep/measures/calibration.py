@@ -1,5 +1,6 @@
 """From a value of the index to a hyperparameter."""
 
+import itertools
 import math
 from collections.abc import Callable
 from functools import cache
@@ -10,7 +11,7 @@ from scipy import optimize
 
 from ..models.base import Model
 from ..numerics.arguments import REAL, UNIT, one_of
-from ..numerics.estimate import Array, Estimate
+from ..numerics.estimate import AccuracyError, Array, Estimate
 from .bounds import checked
 from .index import DEFINITIONS, wid
 
@@ -67,7 +68,8 @@ def calibrate(
     Parameters
     ----------
     family : class or function
-        A class with one parameter, such as `Compound`, or any function from a number to a model.
+        A class with one parameter, such as `Compound`, or any function from a number to a model. If its
+        index rises and falls, any one solution comes back, and a narrow peak can be missed.
     target : float in [0, 1]
         One that the family does not reach is refused.
     definition : {"talk", "published"}
@@ -99,16 +101,24 @@ def calibrate(
             return value - target
         return math.log((value + 1e-16) / (target + 1e-16) * (1 - target + 1e-16) / (1 - value + 1e-16))
 
-    # The ends are the slowest points, and often not needed.
-    for low, high in (path.ends.mean() + np.ptp(path.ends) * np.array([-0.2, 0.2]), path.ends):
-        if miss(low) * miss(high) < 0:
+    # The ends are the slowest points, and often not needed. A user's function may also rise and fall.
+    brackets = [path.ends.mean() + np.ptp(path.ends) * np.array([-0.2, 0.2]), path.ends]
+    scan = (
+        [] if hasattr(family, "bounds") else itertools.pairwise(np.linspace(path.ends[0], path.ends[1], 17))
+    )
+    for low, high in [*brackets, *scan]:
+        if miss(low) * miss(high) <= 0:
             t = optimize.brentq(miss, low, high, xtol=1e-15 * (high - low))
             if abs(index(t) - target) > 1e-7 + 2 * index(t).error:
                 raise ValueError(f"the index of {path.name} jumps over {target:g} at {path.parameter(t):g}")
+            if index(t).error > max(min(target, 1 - target), 1e-9):
+                raise AccuracyError(
+                    f"target = {target:.8g} cannot be told from {round(target)}: the index of {path.name} "
+                    f"has an error of {index(t).error:.0e} there. Choose a target further from that end"
+                )
             return path.model(t)
-    for end in path.ends:
-        if abs(index(end) - target) <= min(index(end).error, 1e-9):
-            return path.model(end)
-    raise ValueError(
-        f"target = {target:.8g} is out of reach: {path.reach(definition, [index(low), index(high)])}"
-    )
+    ends = [index(end) for end in path.ends]
+    for t, value in zip(path.ends, ends, strict=True):
+        if abs(value - target) <= min(value.error, 1e-9):
+            return path.model(t)
+    raise ValueError(f"target = {target:.8g} is out of reach: {path.reach(definition, ends)}")

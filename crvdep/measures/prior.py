@@ -129,7 +129,8 @@ def parameter_prior(
     Parameters
     ----------
     family, definition, bounds, **fixed
-        As for `calibrate`. The index must be monotone in the parameter.
+        As for `calibrate`. The index must be monotone in the parameter. If it is sampled, the density is
+        right to a few per cent, and is noise where the index is under 1e-3: choose bounds above that.
     index_law : "uniform" or continuous SciPy distribution on [0, 1]
         It is truncated to the values that the family reaches.
 

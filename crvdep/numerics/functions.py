@@ -19,7 +19,7 @@ def infinite_moment(name: str) -> ValueError:
     return InfiniteMoment(
         f"{name} must have a finite second moment, but its large jumps do not thin out fast enough. Like "
         "the σ-stable measure, it has no Wasserstein distance, or none that can be computed: temper it with "
-        "a factor such as exp(-x). If it does fall off further out, raise scale"
+        "a factor such as exp(-x). If it ends, make it 0 there; if it falls off further out, raise scale"
     )
 
 
@@ -85,5 +85,6 @@ class Density:
             where = ", ".join(f"{x[k]:.6g}" for x in places)
             raise ValueError(
                 f"{self.name} must be a number in [0, inf) everywhere, "
-                f"got {values[~good][k]:.6g} at ({where})"
+                f"got {values[~good][k]:.6g} at ({where}). Outside its support it must be 0, and a "
+                "formula that cancels may need expm1 or log1p"
             )

@@ -42,6 +42,7 @@ class Plane:
         profile = weight.sum(axis=1)
         peak, last = profile.argmax(), np.nonzero(profile > 1e-14 * profile.max())[0][-1]
         if last == len(s) - 1:
+            density.require(~(values < 0), values, x, y)
             raise infinite_moment(density.name)
         self.bulk, self.top = float(s[peak, 0]) / 2, 1.5 * float(s[last, 0])
         if peak < 100:
@@ -49,6 +50,14 @@ class Plane:
                 "density must have a finite second moment near 0, or scale is far above its jumps"
             )
         self._second = 0.04 * float(np.trapezoid(weight, t).sum())
+        near, nearer = self._partner(np.array([self.bulk]), 0)(
+            np.array([-0.9, -1]) * _AXIS, np.zeros(2, dtype=int)
+        )
+        if nearer >= 0.999 * near > 0:
+            raise ValueError(
+                "density must be integrable next to the axes, but it grows like 1/y or faster. Independent "
+                "groups have their jumps on the axes, and no density: use Independent"
+            )
         self.symmetric = bool(np.abs(weight - weight[:, ::-1]).max() <= 1e-10 * weight.max())
 
     def at(self, x: Array, y: Array, group: int = 0) -> Array:

@@ -2,7 +2,17 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from crvdep import Additive, Blocks, Compound, GeneralizedGamma, calibrate, parameter_prior, wid
+from crvdep import (
+    AccuracyError,
+    Additive,
+    Blocks,
+    Clayton,
+    Compound,
+    GeneralizedGamma,
+    calibrate,
+    parameter_prior,
+    wid,
+)
 from crvdep.families import FAMILIES
 
 
@@ -48,6 +58,17 @@ def test_any_function_is_a_family_even_a_falling_one():
 def test_refusals(family, target, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         calibrate(family, target, definition="talk", **options)
+
+
+def test_a_function_that_rises_and_falls():
+    model = calibrate(lambda s: Additive(min(s, 1 - s) * 2), 0.9, definition="published", bounds=(0, 1))
+    assert model.z == pytest.approx(calibrate(Additive, 0.9, definition="published").z)
+
+
+@pytest.mark.parametrize("target", [1e-6, 1e-5])
+def test_a_target_below_the_sampling_error(target):
+    with pytest.raises(AccuracyError, match="cannot be told from 0"):
+        calibrate(Clayton, target, definition="published", d=3)
 
 
 @pytest.mark.parametrize("inverse", [calibrate, parameter_prior])

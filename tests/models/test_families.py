@@ -124,6 +124,8 @@ def test_poisson_counts_have_a_known_distance():
         (lambda: cd.FromDensity(lambda x, y: (x - 1) * (y - 1) * np.exp(-x - y)), "everywhere, got -"),
         (lambda: cd.FromDensity(lambda x, y: np.sqrt(x + y - 1) * np.exp(-x - y)), "got nan at"),
         (lambda: cd.FromDensity(lambda x, y: (x + y) ** -2.5), "finite second moment"),
+        (lambda: cd.FromDensity(lambda x, y: np.exp(-x - y) / (x * y)), "integrable next to the axes"),
+        (lambda: cd.FromDensity(lambda x, y: -x - y), "everywhere, got -"),
         (lambda: cd.FromJumps([[1, 2]], [1]), "mass 0 in column 0 and 1 in column 1"),
         (lambda: cd.FromJumps([[1, -1]], [1]), r"points\[0, 1\]"),
         (lambda: cd.FromJumps([[1, 1]], [np.nan]), r"masses\[0\]"),
