@@ -72,6 +72,23 @@ def test_three_routes_to_the_same_compound_model():
         assert abs(found.log_evidence - truth.log_evidence) <= found.log_evidence.error
 
 
+def test_a_density_that_is_not_symmetric():
+    """It is a sum of exponentials, so each τ is a sum of products."""
+    terms = [(0.5, 1, 1), (6, 2, 3), (-6, 2, 2), (1, 2, 1), (-3, 1, 3), (3, 1, 2)]
+
+    def tau(q, r):
+        return sum(
+            c * math.factorial(q) * math.factorial(r) / (b + 2) ** (q + 1) / (k + 3) ** (r + 1)
+            for c, b, k in terms
+        )
+
+    def density(x, y):
+        return np.exp(-x - y) * (1 + 0.5 * (2 * np.exp(-x) - 1) * (6 * np.exp(-2 * y) - 6 * np.exp(-y) + 1))
+
+    truth = [tau(1, 0) + tau(1, 1) / tau(0, 1), tau(0, 1) + tau(0, 2) / tau(0, 1)]
+    assert poisson_posterior(cd.FromDensity(density), [0, 1], [2, 3]).mean == pytest.approx(truth, rel=1e-8)
+
+
 @pytest.mark.parametrize(
     "marginal", [cd.GeneralizedGamma(0.95), cd.MarginalFromDensity(lambda x: 2 * (1 - x) / x, support=(0, 1))]
 )

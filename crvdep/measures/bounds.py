@@ -27,7 +27,8 @@ def _between(model: Model, other: Model, atoms: int) -> Estimate:
     atoms = Range(10, 5000).integer("atoms", atoms)
     if checked(other, "other").d != model.d:
         raise ValueError(f"model and other must have the same d, got {model.d} and {other.d}")
-    if model == other:
+    # Equality sees only the fields of a dataclass, and a plain subclass may keep more.
+    if model is other or ("__dataclass_fields__" in vars(type(model)) and model == other):
         return Estimate(0.0)
     # Of two measures on the diagonal, one with atoms is better as the source.
     for source, target in sorted(

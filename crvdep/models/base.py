@@ -145,7 +145,7 @@ class Model:
                 f"d must be 2 for a posterior under {type(self).__name__}, got {self.d}; Compound, "
                 "Hierarchical and the shared-jump families take up to 4"
             )
-        return palm_rates(self.marginal, self.partners, counts)
+        return palm_rates(self.marginal, self.partners, self.symmetric, counts)
 
     def partners(self, log_x: Array, group: int, counts: Counts) -> tuple[Array, Array]:
         """For each jump of one of two groups, a row of log-sizes for the other's, and their log-weights."""

@@ -18,19 +18,22 @@ def _partner_kernel(log_y: Array, log_weights: Array, exposure: float, size: int
     return np.transpose(columns) - special.gammaln(1 + np.arange(size))
 
 
-def palm_rates(marginal: Marginal, partners: Partners, counts: Counts) -> Rates:
+def palm_rates(marginal: Marginal, partners: Partners, symmetric: bool, counts: Counts) -> Rates:
     """Each pattern of counts is led by the group with more events, whose kernel is the sharper."""
     log_x, log_masses = marginal.rule(counts)
     log_x, log_masses = (x[np.isfinite(log_masses)] for x in (log_x, log_masses))
-    blocks = np.array_split(log_x, 1 + len(log_x) // 64)
-    led = []
-    for group, other in ((0, 1), (1, 0)):
-        own = point_kernel(log_x, counts.exposure[group], counts.shape[group])
-        wanted = (counts.exposure[other], counts.shape[other])
-        partner = np.concatenate([_partner_kernel(*partners(x, group, counts), *wanted) for x in blocks])
-        led.append(log_product(own + log_masses[:, None] / 2, partner + log_masses[:, None] / 2))
+    wanted = list(zip(counts.exposure, counts.shape, strict=True))
+
+    def partner_kernels(log_x: Array) -> tuple[Array, Array]:
+        first = partners(log_x, 0, counts)
+        second = first if symmetric else partners(log_x, 1, counts)
+        return _partner_kernel(*first, *wanted[1]), _partner_kernel(*second, *wanted[0])
+
+    blocks = map(partner_kernels, np.array_split(log_x, 1 + len(log_x) // 64))
+    others, half = [np.concatenate(parts) for parts in zip(*blocks, strict=True)], log_masses[:, None] / 2
+    led = [log_product(point_kernel(log_x, *wanted[i]) + half, others[i] + half) for i in (0, 1)]
     # A jump brings an event in group 0, or else one in group 1 and none in group 0.
     first, second = (log_masses + log_hit(-e * np.exp(log_x)) for e in counts.exposure)
+    total = np.exp(first).sum() + np.exp(second + others[1][:, 0]).sum()
     q = np.indices(counts.shape)
-    total = np.exp(first).sum() + np.exp(second + partner[:, 0]).sum()
     return Rates(float(total), np.where(q[0] >= q[1], led[0], led[1].T))

@@ -14,6 +14,7 @@ from crvdep import (
     GeneralizedGamma,
     Independent,
     MarginalFromDensity,
+    Model,
     intensity_bound,
     levy_distance,
 )
@@ -86,3 +87,16 @@ def test_unequal_means_add_to_the_bound():
 def test_models_that_cannot_be_compared(model, other, message):
     with pytest.raises(ValueError, match=message):
         intensity_bound(model, other)
+
+
+def test_two_models_of_a_plain_subclass_are_not_taken_for_one():
+    class Plain(Model):
+        def __init__(self, z):
+            super().__init__()
+            self.z = z
+
+        def companions(self, log_x, group, u):
+            return np.where(u[:, 1:] < self.z, log_x[:, None], -np.inf)
+
+    known = levy_distance(Additive(0.1), Additive(0.9), atoms=200)
+    assert levy_distance(Plain(0.1), Plain(0.9), atoms=200) == pytest.approx(known, abs=0.005)
