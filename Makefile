@@ -11,7 +11,7 @@ book: .venv/.with-book
 	$(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
 
 test: .venv/.with-book .venv/.with-test
-	$(BIN)/pytest --nbval -n 2 --dist loadfile
+	JUPYTER_DEFAULT_PROVISIONER_NAME=crvdep-sockets $(BIN)/pytest --nbval -n 2 --dist loadfile
 
 browser-test: book .venv/.with-test .venv/.with-browser
 	$(BIN)/pytest tests/browser

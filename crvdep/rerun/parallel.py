@@ -1,9 +1,13 @@
 """A Sphinx extension that executes chapters side by side, since `jupyter-book build` has no flag for it."""
 
+import os
 from typing import Any
+
+from .sockets import USE_SOCKETS
 
 
 def setup(app: Any) -> dict[str, bool]:
+    os.environ.update(USE_SOCKETS)
     app.parallel = 3  # pages go out in fixed batches, and three keep two cores busy for longest
     # These do nothing while pages are read, but do not say so, and Sphinx would fall back to one process.
     for name in app.extensions.keys() & {"sphinx-mathjax-offline", "sphinx_multitoc_numbering"}:

@@ -16,6 +16,7 @@ from .chapters import Chapter
 from .parameters import complete, convert
 from .reading import read_file
 from .record import make_record
+from .sockets import USE_SOCKETS
 from .workspace import Children, staged
 
 MOST_POINTS = 1000
@@ -35,7 +36,7 @@ def run(
             "progress" if progress else "quiet",
         ]
         # The matrices are small, and a fixed thread count makes a run repeat to the last digit.
-        env = {EXPORT: str(folder), "OPENBLAS_NUM_THREADS": "1"}
+        env = {EXPORT: str(folder), "OPENBLAS_NUM_THREADS": "1"} | USE_SOCKETS
         try:
             code, message = children.run(["crvdep.rerun.worker", *arguments], env, stdout=subprocess.PIPE)
         except KeyboardInterrupt:

@@ -17,6 +17,8 @@ from crvdep.rerun.record import read_parameters
 
 CRVDEP = [sys.executable, "-m", "crvdep"]
 ROOT = Path(__file__).parents[2]
+# Over TCP, kernels that start together sometimes take each other's ports.
+NO_PORTS = "import ipykernel.connect as c; assert c.get_connection_info(unpack=True)['transport'] == 'ipc'"
 
 
 def crvdep(folder, *arguments):
@@ -42,7 +44,7 @@ pathlib.Path(f"started-{x}").touch()
 time.sleep(x // 100 * 100)
 print(label)"""
     results = 'pathlib.Path(os.environ["CRVDEP_EXPORT"], "results.json").write_text(json.dumps({"y": 1 / x}))'
-    write_notebook(tmp_path / "own.ipynb", "x = 1\nlabel = 'plain'", work, results)
+    write_notebook(tmp_path / "own.ipynb", "x = 1\nlabel = 'plain'", NO_PORTS, work, results)
     return tmp_path
 
 
@@ -116,7 +118,8 @@ def test_ctrl_c_leaves_nothing_half_written(own, arguments, left):
 
 @pytest.mark.parametrize(
     ("cell", "builds"),
-    [("x", True), ("assert x == 2", False), ("import warnings; warnings.warn('drift')", False)],
+    [(NO_PORTS, True), ("assert x == 2", False), ("import warnings; warnings.warn('drift')", False)],
+    ids=["sound", "fails", "warns"],
 )
 def test_a_checkout_builds_unless_a_cell_fails_or_warns(tmp_path, cell, builds):
     for folder in ("book/_static", "crvdep"):
