@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -90,7 +91,7 @@ def _routes(model: Model) -> list[tuple[Callable[[Model, float, int], Callable[[
 
 def _argmax(f: Callable[[float], float], low: float, high: float, noise: float) -> float:
     """Where a smooth function is greatest on a short interval. The right end, if it rises throughout."""
-    points = low + (high - low) * np.array([0, 0.25, 0.75, 1])
+    points = np.linspace(low, high, 5)[[0, 1, 3, 4]]
     values = [f(t) for t in points]
     slope = Polynomial.fit(points, values, 3).deriv()(np.linspace(low, high, 20))
     if slope.min() * (high - low) > -noise:
@@ -111,7 +112,7 @@ def _squared_distance(model: Model, t: float, *, supremum: bool) -> Estimate:
     # Many jumps make a narrow law, which needs a finer lattice.
     lattices = (32, 64, 128) if jumps > 200 else (16, 32, 64, 128)
     for route, floor in _routes(model):
-        coarse, best = route(model, t, lattices[0]), t
+        coarse, best = cache(route(model, t, lattices[0])), t
         if supremum:
             # A set with less mass than this falls short of the lower bound for the whole space.
             best = _argmax(coarse, t * min(least / most, 0.999), t, 2.5 * floor * total)

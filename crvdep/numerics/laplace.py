@@ -67,6 +67,16 @@ class SumOfJumps:
         self.drift = self.mean - values @ np.exp(log_s) / steps
         self.windows, self.kernel = sliding_window_view(values, len(kernel)), kernel.view(float)
         self.real_exponent = np.correlate(values, kernel[:, 0].real)
+        self._known = np.full((count, len(self.beta)), np.nan, dtype=complex)
+
+    def _exponent(self, rows: slice) -> Any:
+        """ψ(β/y) for some of the sizes y. It serves every t, so each row is computed once."""
+        new = rows.start + np.flatnonzero(np.isnan(self._known[rows, 0]))
+        for k in range(0, len(new), 100):
+            windows = self.windows[block := new[k : k + 100]]
+            used = windows.any(axis=0)  # most of a window lies below the smallest jump
+            self._known[block] = (windows[:, used] @ self.kernel[used]).view(complex)
+        return self._known[rows]
 
     def _end(self, t: float) -> float:
         return t * self.mean + 9 * math.sqrt(t * self.second) + self.top
@@ -82,8 +92,7 @@ class SumOfJumps:
         first = max(int(np.searchsorted(self.y, start - origin)) - 1, 0)
         rows = slice(first, np.searchsorted(self.y, self._end(t) - t * self.drift - origin) + 1)
         y = self.y[rows]
-        exponent = (self.windows[rows].copy() @ self.kernel).view(complex)
-        transform = -special.expm1(self.beta * origin / y[:, None] - t * exponent) / self.beta
+        transform = -special.expm1(self.beta * origin / y[:, None] - t * self._exponent(rows)) / self.beta
         log_y = np.linspace(math.log(y[0]), math.log(y[-1]), points)
         chance = make_interp_spline(np.log(y), transform.real @ self.weights, k=7)(log_y)
         chance = np.maximum.accumulate(np.clip(chance, 0, 1)[::-1])[::-1]

@@ -5,6 +5,7 @@ most of the cost of an index.
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,7 @@ from .estimate import AccuracyError, Array, Estimate
 
 Rows = NDArray[np.intp]
 ORDER = 12
+_legendre = cache(special.roots_legendre)
 
 
 def _gauss_and_lobatto() -> tuple[Array, Array]:
@@ -77,7 +79,7 @@ def integrate(
 
 def gauss_panels(edges: Array, order: int) -> tuple[Array, Array]:
     """Nodes and weights of a Gauss rule on each panel between sorted edges (along the last axis)."""
-    nodes, weights = special.roots_legendre(order)
+    nodes, weights = _legendre(order)
     half = np.diff(edges)[..., None] / 2
     shape = (*edges.shape[:-1], -1)
     return (edges[..., :-1, None] + half * (nodes + 1)).reshape(shape), (half * weights).reshape(shape)
