@@ -30,7 +30,8 @@ def _kernel(steps: int) -> tuple[Any, Any, Array]:
     terms = 40 + steps // 2 if steps < 128 else 256
     beta = _DAMPING + 1j * np.pi * np.arange(terms)
     nodes, weights = gauss_panels(np.array([0.0, 1.0]), 16)
-    basis = BarycentricInterpolator(_STENCIL, np.eye(len(_STENCIL)))(nodes).T * weights / steps
+    lagrange = BarycentricInterpolator(_STENCIL, np.eye(len(_STENCIL)), rng=0)  # it shuffles its nodes
+    basis = lagrange(nodes).T * weights / steps
     kernel = np.zeros(((_BEHIND + _AHEAD) * steps, terms), dtype=complex)
     for cell in range(4, len(kernel) - 6):
         product = np.outer(np.exp((cell + nodes) / steps - _BEHIND), beta)

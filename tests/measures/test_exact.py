@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from registry import every_family
@@ -94,3 +97,8 @@ def test_the_supremum_need_not_be_the_whole_space(monkeypatch):
     monkeypatch.setattr(exact, "_cost_by_inversion", lambda *_: lambda t: 0.55 - 20 * (t - 0.98) ** 2)
     assert crv_distance(Compound(1)) ** 2 == pytest.approx(0.55, abs=1e-9)
     assert set_distance(Compound(1), 1) ** 2 == pytest.approx(0.542)
+
+
+def test_every_process_gets_the_same_last_bit():
+    command = [sys.executable, "-c", "import crvdep as c; print(c.crv_distance(c.Compound(1)).hex())"]
+    assert len({subprocess.check_output(command) for _ in range(3)}) == 1
