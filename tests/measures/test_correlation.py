@@ -49,7 +49,7 @@ def simulated(model, draws):
 @every_normalizable_family
 def test_quadrature_agrees_with_simulated_ties(family):
     model = family.make(0.4, a=0.7)
-    result, (ratio, error) = normalized_correlation(model), simulated(model, 800)
+    result, (ratio, error) = normalized_correlation(model), simulated(model, 1200)
     assert result == pytest.approx(ratio, abs=4 * error + 0.002)
     assert result.error <= family.normalised
 
