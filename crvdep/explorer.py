@@ -39,7 +39,7 @@ def _match(index: float, family: Family, curve: list[dict[str, Any]]) -> str:
 
 def explorer_data(dims: Sequence[int] | int) -> dict[str, Any]:
     """For each family and each stop of its parameter: typical jumps, and for each d, measures and matches."""
-    groups = [SAMPLED_GROUPS.integer("dims", d) for d in np.atleast_1d(dims)]
+    groups = list(dict.fromkeys(SAMPLED_GROUPS.integer("dims", d) for d in np.atleast_1d(dims)))
     data = {name: _describe(family, groups) for name, family in FAMILIES.items()}
     for name, d in itertools.product(data, groups):
         rivals = {other: data[other]["measures"][d] for other in data if other != name}
@@ -47,7 +47,7 @@ def explorer_data(dims: Sequence[int] | int) -> dict[str, Any]:
             {other: _match(own["wid_published"], FAMILIES[other], curve) for other, curve in rivals.items()}
             for own in data[name]["measures"][d]
         ]
-    for family, d in itertools.product(data.values(), set(groups)):
+    for family, d in itertools.product(data.values(), groups):
         family["measures"][d] = [
             {key: round(x, 3) for key, x in own.items()} for own in family["measures"][d]
         ]

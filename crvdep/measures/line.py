@@ -87,13 +87,8 @@ def smooth_gap(
         middle = np.minimum(table.tail(np.log((x + size[0]) / 2)), r)
         simpson = (x - size[0]) * (level - (tail[0] + 4 * middle + tail[1]) / 6)
         rounding = 10 * table.rtol * (excess[1] + level * x)
-        return (
-            2
-            * x
-            * np.where(
-                (np.abs(size[0] - x) < 1e-3 * x) & (np.abs(simpson - inner) < rounding), simpson, inner
-            )
-        )
+        short = (np.abs(size[0] - x) < 1e-3 * x) & (np.abs(simpson - inner) < rounding)
+        return 2 * x * np.where(short, simpson, inner)
 
     return integrate(integrand, edges, rtol=0, atol=atol)
 

@@ -48,8 +48,11 @@ class Clayton(Model):
     def sampled(self) -> bool:
         return self.d > 2
 
+    def _log_tail_at(self, z: Array) -> Array:
+        return np.log(self.marginal.table.tail_at(z).clip(1e-300, 1e300))
+
     def _log_tail(self, log_x: Array) -> Array:
-        return np.log(self.marginal.table.tail(log_x).clip(1e-300, 1e300))
+        return self._log_tail_at(self.marginal.table.axis.coordinate(log_x))
 
     def _beyond(self, log_ratio: Array) -> Array:
         """The chance that the partner of a jump x exceeds y, from log(U(x)/U(y))."""
@@ -130,7 +133,7 @@ class Clayton(Model):
             np.clip(centre + np.r_[-ridge, ridge], *fixed[[0, -1]]), np.tile(fixed, (len(log_x), 1))
         ]
         z, weights = gauss_panels(np.sort(edges), counts.order)
-        own, other, last = (np.log(table.tail_at(x).clip(1e-300, 1e300)) for x in (centre, z, fixed[:1]))
+        own, other, last = map(self._log_tail_at, (centre, z, fixed[:1]))
         ratio = theta * (own - other)
         log_density = ratio - (2 + 1 / theta) * softplus(ratio) + table.log_intensity(z) - other
         # The partner can be far smaller than any node, or absent.

@@ -98,9 +98,8 @@ class GeneralCompound(Model):
         sizes, kernels = np.exp(log_m[:, None] + log_j), []
         for exposure, size in zip(counts.exposure, counts.shape, strict=True):
             powers = point_kernel(log_m, 0, size)
-            kernel = log_product(log_chances[:, None] - exposure * sizes, powers) + log_j[
-                :, None
-            ] * np.arange(size)
+            kernel = log_product(log_chances[:, None] - exposure * sizes, powers)
+            kernel += log_j[:, None] * np.arange(size)
             hit = np.exp(log_chances) @ -np.expm1(-exposure * sizes)  # keeps its digits for small jumps
             kernel[hit < 0.5, 0] = np.log1p(-hit[hit < 0.5])
             kernels.append(kernel)

@@ -1,7 +1,7 @@
 """Checking parameters against a chapter's own, before any kernel starts."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -54,13 +54,17 @@ def _convert(name: str, typed: Any, default: Any) -> Any:
     return number(name, typed)
 
 
-def convert(chapter: Chapter, typed: dict[str, Any]) -> dict[str, Any]:
-    """Typed values as Python values. Unknown names and unreadable values are errors."""
-    for name in typed:
+def require_known(chapter: Chapter, names: Iterable[str]) -> None:
+    for name in names:
         if name not in chapter.defaults:
             raise RerunError(
                 f"{chapter.name} has no parameter {name!r}. {suggestion(name, chapter.defaults)}"
             )
+
+
+def convert(chapter: Chapter, typed: dict[str, Any]) -> dict[str, Any]:
+    """Typed values as Python values. Unknown names and unreadable values are errors."""
+    require_known(chapter, typed)
     return {name: _convert(name, value, chapter.defaults[name]) for name, value in typed.items()}
 
 

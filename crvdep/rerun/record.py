@@ -9,7 +9,7 @@ from typing import Any
 
 from . import RerunError
 from .chapters import Chapter
-from .parameters import convert
+from .parameters import convert, require_known
 from .reading import read_file
 
 VERSION = 1
@@ -30,11 +30,12 @@ def make_record(chapter: Chapter, parameters: dict[str, Any]) -> dict[str, Any]:
 
 def read_parameters(chapter: Chapter, path: Path) -> tuple[dict[str, Any], list[str]]:
     """The values in a YAML file or a record, and how this run will differ from a recorded one."""
-    if b'"record_version"' not in path.read_bytes():
+    content = path.read_bytes()
+    if b'"record_version"' not in content:
         return convert(chapter, read_file(path)), []
     now = make_record(chapter, {})
     try:
-        record = json.loads(path.read_bytes())
+        record = json.loads(content)
         if record["record_version"] > VERSION:
             raise RerunError(f"{path} was written by a later crvdep; upgrade to read it")
         if record["chapter"] != chapter.name:
@@ -49,5 +50,5 @@ def read_parameters(chapter: Chapter, path: Path) -> tuple[dict[str, Any], list[
             notes.append("the chapter has changed since the record was made")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise RerunError(f"{path} is a damaged record: {error!r}") from error
-    convert(chapter, dict.fromkeys(values.keys() - chapter.defaults.keys()))  # refuses unknown names
+    require_known(chapter, values)
     return values, notes

@@ -51,7 +51,7 @@ def run(
 def read_grid(chapter: Chapter, path: Path) -> list[dict[str, Any]]:
     """Every combination of the values that a YAML file lists for each parameter."""
     axes = {name: typed if isinstance(typed, list) else [typed] for name, typed in read_file(path).items()}
-    count = math.prod(map(len, axes.values())) if axes else 0
+    count = math.prod(map(len, axes.values()))
     if not 0 < count <= MOST_POINTS:
         raise RerunError(
             f"{path} makes {count} points; a sweep takes 1 to {MOST_POINTS}, from lines like 'phi: [1, 2]'"
