@@ -98,7 +98,8 @@ def survival_posterior(
     Examples
     --------
     >>> from crvdep import Independent
-    >>> posterior = survival_posterior(Independent(), [1, 2, 2], [1, 0, 1], ["a", "a", "b"], [0, 2])
+    >>> time, event, group = [1, 2, 2], [1, 0, 1], ["a", "a", "b"]
+    >>> posterior = survival_posterior(Independent(), time, event, group, edges=[0, 2])
     >>> print(posterior["b"].hazard.round(9), posterior["b"].survival.round(4))
     [0.5] [1.     0.4444]
     """

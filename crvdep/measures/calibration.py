@@ -82,8 +82,10 @@ def calibrate(
     Examples
     --------
     >>> from crvdep import Compound
-    >>> [round(calibrate(Compound, 0.8, definition=name, d=3).phi, 2) for name in ("published", "talk")]
-    [3.06, 17.71]
+    >>> round(calibrate(Compound, 0.8, definition="published", d=3).phi, 2)
+    3.06
+    >>> round(calibrate(Compound, 0.8, definition="talk", d=3).phi, 2)
+    17.71
     """
     target, path = UNIT.real("target", target), Path(family, bounds, fixed)
     one_of("definition", definition, DEFINITIONS)

@@ -89,10 +89,13 @@ def _tie_by_cloud(model: Model, i: int, j: int, seed: int) -> Estimate:
 
 
 def normalized_correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Estimate:
-    r"""The correlation of the random probabilities :math:`P_i(A)` and :math:`P_j(A)`, to 1e-6.
+    r"""The correlation of the random probabilities :math:`P_i(A)` and :math:`P_j(A)`.
 
     It is the chance that one draw from each group ties, over the chance that two draws from one group
     tie. It does not depend on the set but, unlike `correlation` and `wid`, it moves with a.
+
+    It is right to 1e-6 by quadrature. For `GeneralCompound`, `FromDensity` and your own subclass it is
+    sampled, to about 2e-3; see its `.error`.
 
     Examples
     --------

@@ -126,11 +126,12 @@ def parameter_prior(
 ) -> ParameterPrior:
     """The prior on a hyperparameter under which the index has a given law.
 
+    The index must be monotone in the parameter. If it is sampled, the density is right to a few per cent,
+    and is noise where the index is under 1e-3: choose bounds above that. All arguments but `index_law`
+    are those of `calibrate`.
+
     Parameters
     ----------
-    family, definition, bounds, **fixed
-        As for `calibrate`. The index must be monotone in the parameter. If it is sampled, the density is
-        right to a few per cent, and is noise where the index is under 1e-3: choose bounds above that.
     index_law : "uniform" or continuous SciPy distribution on [0, 1]
         It is truncated to the values that the family reaches.
 
