@@ -17,24 +17,35 @@ import numpy as np
 from scipy import stats
 
 import crvdep as cd
+from crvdep.posterior.fitting import Fit, fit_counts
 
-#: What the chapters import from outside the root.
+#: What the chapters import, or the manual names, outside the root.
 MODULES = {
-    "datasets": "leukaemia Trial",
-    "explorer": "explorer_data explorer_html",
+    "datasets": "leukaemia pumps trees read_counts read_species read_survival EventCounts Trial",
+    "explorer": "explorer_data explorer_html show_explorer show_slider jumps_panel Axis Frame Mark Panel",
     "families": "FAMILIES Family",
-    "plotting": "BLUE ORANGE GREEN RED PURPLE SKY GREY COLOURS INDEX_LABELS STYLE panels typical_jumps "
-    "plot_plane plot_jumps plot_moves plot_optimal_map",
+    "models": "directed_series gamma_latent subset_latent",
+    "plotting": "BLUE ORANGE GREEN RED PURPLE SKY GREY COLOURS PENS INDEX_LABELS STYLE panels typical_jumps "
+    "plot_plane plot_jumps plot_moves plot_optimal_map plot_groups plot_index_posterior note_outside",
+    "posterior.fitting": "fit_a fit_counts fit_species fit_survival Fit",
     "reporting": "show table headline check_close check_below largest_difference smallest_margin "
-    "fingerprint figure_data",
+    "fingerprint figure_data for_paper Verbatim",
+    "rerun.chapters": "book_root",
 }
 MEMBERS = {
     "Model": "sum_tail companions tail_of_sum cross_moment spread off_diagonal draw_masses symmetric bounds "
-    "sampled",
+    "sampled mean_jumps tie_ratio latent scaled series tolerance",
     "Marginal": "density tail inverse_tail moment",
     "ParameterPrior": "pdf logpdf cdf ppf rvs",
     "Atoms": "weights",
+    "IndexCurve": "index parameter source error",
+    "IndexPosterior": "pdf cdf ppf interval sample",
+    "PoissonPosterior": "sample interval",
+    "SpeciesPosterior": "sample interval",
+    "SurvivalPosterior": "sample interval",
 }
+#: Users are given these, and do not build them.
+RESULTS = Exception | cd.ParameterPrior | cd.IndexCurve | cd.IndexPosterior
 
 
 def bump(x):
@@ -53,10 +64,10 @@ class Half(cd.Model):
 
 def arguments(thing):
     """The name, kind and default of each argument; None for a constant."""
-    if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception | cd.ParameterPrior)):
+    if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, RESULTS)):
         return None
     if inspect.isclass(thing):
-        thing = thing.__new__ if issubclass(thing, float | tuple) else thing.__init__
+        thing = thing.__new__ if issubclass(thing, float | tuple | str) else thing.__init__
     return [
         [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
         for p in inspect.signature(thing).parameters.values()
@@ -93,7 +104,8 @@ def interface():
 
 
 def objects():
-    trial = find("crvdep.datasets:leukaemia")()
+    trial, woods = find("crvdep.datasets:leukaemia")(), [[3, 1, 0], [2, 0, 4]]
+    fit = fit_counts([1, 6], [2, 3], cd.Additive, definition="talk", a=1)
     return {
         "Independent": cd.Independent(d=3),
         "Exchangeable": cd.Exchangeable(a=2),
@@ -114,6 +126,11 @@ def objects():
         ),
         "PoissonPosterior": cd.poisson_posterior(cd.Compound(1), [1, 6], [2, 3]),
         "SurvivalPosterior": cd.survival_posterior(cd.Compound(1), *trial, [0, 10, 35]),
+        "SpeciesPosterior": cd.species_posterior(cd.Additive(0.5), woods),
+        "SpeciesPosterior, hierarchical": cd.species_posterior(cd.Hierarchical(2, d=3), [*woods, [1, 1, 1]]),
+        "IndexCurve": cd.index_curve(cd.Compound, definition="published", d=3),
+        "IndexPosterior": fit.index,
+        "Fit": fit,
     }
 
 
@@ -128,6 +145,21 @@ def readings(thing):
         found = [thing.locations, thing.weights, cd.normalize(thing).weights]
     elif isinstance(thing, cd.ParameterPrior):
         found = [thing.bounds, thing.reach, thing.mass_lost, thing.pdf(1), thing.cdf(2), thing.ppf(0.3)]
+    elif isinstance(thing, cd.IndexCurve):
+        found = [thing.reach, thing.index(2), thing.parameter(0.3), 1e6 * thing.error]
+    elif isinstance(thing, cd.IndexPosterior):
+        found = [
+            thing.mean,
+            thing.log_evidence,
+            thing.pdf(0.4),
+            thing.cdf(0.4),
+            thing.interval(),
+            thing.model.a,
+        ]
+    elif isinstance(thing, Fit):
+        found = [thing.a, len(thing.notes), *map(readings, (thing.index, thing.model, thing.posterior))]
+    elif isinstance(thing, cd.SpeciesPosterior):
+        found = [thing.share, thing.unseen, thing.log_evidence, 1e6 * thing.error]
     elif isinstance(thing, cd.PoissonPosterior):
         found = [
             thing.mean,

@@ -3,6 +3,7 @@
 import json
 import lzma
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,16 @@ def test_a_posterior_from_before_draws_says_what_to_do(name):
     (written,) = (x.values[0] for x in pickles() if x.id == f"55c328a-{name}")
     with pytest.raises(ValueError, match="compute it again"):
         pickle.loads(written).sample(1)
+
+
+@pytest.mark.parametrize(
+    "written", [x.values[0] for x in pickles() if re.match("(?!55c328a).*(Poisson|Species)", x.id)], ids=len
+)
+def test_a_stored_posterior_can_be_drawn_from(written):
+    posterior = pickle.loads(written)
+    draws = posterior.sample(2000, rng=0)
+    mean = posterior.share if isinstance(posterior, cd.SpeciesPosterior) else posterior.mean
+    assert draws.mean(axis=0) == pytest.approx(mean, abs=0.1 * draws.std(axis=0).max())
 
 
 @every_release
