@@ -66,7 +66,7 @@ class Latent:
     #: Whether they are a sample, and another for each order.
     sampled: bool = False
     #: Where the latent values are a unit gamma process and only their sum counts, the kernel at log-sums.
-    summed: Callable[[Array], Kernel] | None = None
+    summed: Callable[[Array], GammaKernel] | None = None
 
     def blocks(self) -> Any:
         """Where the masses are sums of independent parts, those parts; see `Subsets`."""

@@ -34,6 +34,14 @@ def log_pochhammer(x: Any, q: Any) -> Array:
     return np.where(q == 0, 0.0, np.where(x < 30, plain, stirling + q * np.log(large)))
 
 
+def log_gamma_density(shape: float, log_t: Array) -> Array:
+    """The log-density of log T for T ~ Gamma(shape). Written about its mode, it keeps its digits."""
+    x = log_t - math.log(shape)
+    if shape < 30:
+        return shape * log_t - np.exp(log_t) - math.lgamma(shape)
+    return shape * (x - np.expm1(x)) + math.log(shape / (2 * math.pi)) / 2 - _stirling(shape)
+
+
 def _log_quantile(shape: Array | float, logit: Array) -> Array:
     shape, logit = np.broadcast_arrays(shape, logit)
     result = (special.log_expit(logit) + special.gammaln(shape + 1)) / shape

@@ -4,8 +4,6 @@ Given how many of each block's events came from the common mass, all the masses 
 those numbers is a product of polynomials, which is taken in pairs.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import special
 
@@ -14,51 +12,9 @@ from ..models.latent import log_factorials
 from ..numerics.counts import log_sum
 from ..numerics.estimate import Array
 from ..numerics.laws import choose
-from ..numerics.power_series import log_convolve
-from ..numerics.quadrature import Rows
 from ..numerics.special import log
+from ..numerics.sums import Tree
 from .moments import DRAW_ORDER, Moments, Problem, from_logs, settle
-
-_BLOCK = 2**22  # values in memory at a time
-
-
-class _Tree(NamedTuple):
-    """For some blocks, the log-weight of each number of their events that came from the common mass."""
-
-    logs: Array
-    halves: tuple["_Tree", ...] = ()
-
-    @staticmethod
-    def of(leaves: list[Array]) -> "_Tree":
-        if len(leaves) == 1:
-            return _Tree(leaves[0])
-        left, right = _Tree.of(leaves[: len(leaves) // 2]), _Tree.of(leaves[len(leaves) // 2 :])
-        return _Tree(log_convolve(left.logs, right.logs), (left, right))
-
-    def outside(self, logs: Array) -> list[Array]:
-        """For each block, the weight that everything else gives to each such number, from that for all."""
-        if not self.halves:
-            return [logs]
-        return [
-            leaf
-            for own, other in (self.halves, self.halves[::-1])
-            for leaf in own.outside(log_convolve(logs, other.logs[::-1])[len(other.logs) - 1 : len(logs)])
-        ]
-
-    def split(self, totals: Rows, rng: np.random.Generator) -> list[Rows]:
-        """For each block, its part of each total."""
-        if not self.halves:
-            return [totals]
-        (left, right), first = self.halves, np.zeros(len(totals), dtype=int)
-        distinct, rows = np.unique(totals, return_inverse=True)
-        padded, step = np.r_[right.logs, -np.inf], 1 + _BLOCK // len(left.logs)
-        for start in range(0, len(distinct), step):
-            rest, own = (
-                distinct[start : start + step, None] - np.arange(len(left.logs)),
-                rows // step == start // step,
-            )
-            first[own] = choose(left.logs + padded[rest.clip(-1, len(right.logs))], rows[own] - start, rng)
-        return left.split(first, rng) + right.split(totals - first, rng)
 
 
 class _Pooled:
@@ -85,8 +41,9 @@ class _Pooled:
         law = self.events.log_law(self.t * self.blocks.common, log(self.e.sum() + shift), len(m))
         return law + special.gammaln(m + 1)
 
-    def tree(self, own: list[Array]) -> _Tree:
-        return _Tree.of([_from_common(law, n) for law, n in zip(own, self.n, strict=True)])
+    def tree(self, own: list[Array]) -> Tree:
+        """Its leaves are the numbers of each block's events that came from the common mass."""
+        return Tree.of([_from_common(law, n) for law, n in zip(own, self.n, strict=True)])
 
 
 def _from_common(law: Array, n: int) -> Array:

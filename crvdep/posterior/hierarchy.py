@@ -10,7 +10,7 @@ from ..numerics.counts import log_sum
 from ..numerics.estimate import Array
 from ..numerics.laws import choose
 from ..numerics.quadrature import gauss_panels, graded
-from ..numerics.special import log
+from ..numerics.special import log, log_gamma_density
 from .moments import DRAW_ORDER, Moments, Problem, from_logs, settle
 
 _E_FOLDS = 45
@@ -23,21 +23,14 @@ def applies(problem: Problem) -> bool:
 
 def _log_density(problem: Problem, log_t: Array) -> tuple[Any, Array, Array]:
     """The kernel, each group's log-weights with 0, 1 and 2 more events, and the log-density of log T."""
-    kernel, t = problem.latent.summed(log_t), problem.t  # type: ignore[misc]
+    kernel = problem.latent.summed(log_t)  # type: ignore[misc]
     own = np.array(
         [
             kernel.log_moments(e[None], n + np.arange(3))[0]
             for n, e in zip(problem.n, log(problem.e), strict=True)
         ]
     )
-    # Written about its mode, the prior keeps its digits at a large t.
-    x = log_t - math.log(t)
-    return kernel, own, t * (x - np.expm1(x)) + _log_peak(t) + own[:, 0].sum(axis=0)
-
-
-def _log_peak(t: float) -> float:
-    """log(tᵗ e⁻ᵗ / Γ(t))."""
-    return t * math.log(t) - t - math.lgamma(t) if t < 1e3 else math.log(t / (2 * math.pi)) / 2 - 1 / (12 * t)
+    return kernel, own, log_gamma_density(problem.t, log_t) + own[:, 0].sum(axis=0)
 
 
 def _edges(problem: Problem) -> Array:

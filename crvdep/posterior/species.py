@@ -18,6 +18,7 @@ from ..numerics.estimate import AccuracyError, Array, Estimate, RuledOut
 from ..numerics.laws import generator
 from ..numerics.progress import progress
 from ..numerics.quadrature import Rows
+from . import franchise
 from .counts import require_groups
 from .draws import Source, checked_size, interval_draws, tails
 from .exposures import integrate
@@ -92,6 +93,9 @@ class SpeciesPosterior:
         model, (table, centre, points, log_weights) = self._source.model, self._source.data
         out, seen = np.zeros((size, *table.shape)), table.any(axis=0)
         if not (size and seen.any()):
+            return out
+        if points is None:
+            out[..., seen] = franchise.Franchise(model, table[:, seen]).draw(size, rng)
             return out
         q, pattern, copies = _patterns(table)
         partition = Partition(model, q, copies, centre)
@@ -181,13 +185,30 @@ def _require_possible(
         )
 
 
+def _by_exposures(
+    model: Model, table: Rows, groups: tuple[Any, ...], species: tuple[Any, ...]
+) -> tuple[Estimate, Array, float, tuple[Any, ...]]:
+    """What `Franchise.predict` returns, for any model, and the weighted exposures to draw from."""
+    q, pattern, copies = _patterns(table)
+    partition = Partition(model, q, copies)
+    _require_possible(partition, table, groups, species)
+    found, chances = integrate(partition), np.empty((model.d, len(q) + 1))
+    chances[partition.groups], error = found.chances, found.error
+    for group in progress(np.nonzero(partition.n == 0)[0].tolist(), "Predicting the groups with no data"):
+        prediction = integrate(found.partition, group)
+        chances[group], error = prediction.chances[0], max(error, prediction.error)
+    exposures = found.partition.centre, found.points, found.log_weights
+    return found.log_total, chances[:, np.r_[pattern, -1]], error, exposures
+
+
 def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
     r"""The posterior of each group's shares :math:`P_i = \mu_i/\mu_i(\mathbb X)`, given counts of species.
 
     Each group's observations are independent draws from its :math:`P_i`, and equal draws are one species.
     There is no Markov chain. With data in one or two groups the result comes from quadrature, to 1e-6; with
     more, from weighted quasi-random draws with a fixed seed. Each group with no data takes one more integral,
-    in which it counts as a group. The rate of the marginal does not matter.
+    in which it counts as a group. `Hierarchical` is right to 1e-7 for any number of groups, with up to 10,000
+    observations. The rate of the marginal does not matter.
 
     Parameters
     ----------
@@ -240,24 +261,15 @@ def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
         tuple(labels_of(counts, axis) or range(size))
         for axis, size in zip(("index", "columns"), table.shape, strict=True)
     )
-    misfit = doubt(model)
-    if not table.any():
-        posterior = SpeciesPosterior(
-            groups, species, np.zeros(table.shape), np.ones(model.d), Estimate(0), 0.0
-        )
-        store(posterior, _source=Source(model, table, None, None, None))
-        return posterior
-    q, pattern, copies = _patterns(table)
-    partition = Partition(model, q, copies)
-    _require_possible(partition, table, groups, species)
-    found, chances = integrate(partition), np.empty((model.d, len(q) + 1))
-    chances[partition.groups], error = found.chances, found.error
-    for group in progress(np.nonzero(partition.n == 0)[0].tolist(), "Predicting the groups with no data"):
-        prediction = integrate(found.partition, group)
-        chances[group], error = prediction.chances[0], max(error, prediction.error)
-    share, misfit = np.zeros(table.shape), misfit * (10 + len(pattern))
-    share[:, table.any(axis=0)] = chances[:, pattern]
-    log_evidence = Estimate(found.log_total, found.log_total.error + misfit)
+    share, seen = np.zeros(table.shape), table.any(axis=0)
+    misfit, exposures = doubt(model) * (10 + seen.sum()) * seen.any(), (None, None, None)
+    if not seen.any():
+        log_total, chances, error = Estimate(0), np.ones((model.d, 1)), 0.0
+    elif franchise.applies(model, table):
+        log_total, chances, error = franchise.Franchise(model, table[:, seen]).predict()
+    else:
+        log_total, chances, error, exposures = _by_exposures(model, table, groups, species)
+    share[:, seen], log_evidence = chances[:, :-1], Estimate(log_total, log_total.error + misfit)
     posterior = SpeciesPosterior(groups, species, share, chances[:, -1], log_evidence, float(error + misfit))
-    store(posterior, _source=Source(model, table, found.partition.centre, found.points, found.log_weights))
+    store(posterior, _source=Source(model, table, *exposures))
     return posterior

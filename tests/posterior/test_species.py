@@ -1,7 +1,7 @@
 """The posterior of species, against closed forms and against the laws that any partition obeys."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -62,19 +62,44 @@ def test_blocks_follow_ewens():
     assert_exact(cd.Blocks([2, 2], a=0.1), table, partial(in_blocks, 0.1, [2, 2]), 0.05)
 
 
-@pytest.mark.parametrize(
-    ("alpha", "a", "table"),
-    [(2, 1.5, TINY), (1e5, 1e4, TINY), (0.1, 0.05, THREE), (2, 4, SPARSE[:5])],
-)
+@pytest.mark.parametrize("alpha", [1e-4, 2, 1e5])
+@pytest.mark.parametrize("a", [0.05, 1.5, 1e4])
+@pytest.mark.parametrize("table", [TINY, SPARSE, SPARSE[:2, :1]], ids=["tiny", "sparse", "one species"])
 def test_hierarchical_is_the_franchise(alpha, a, table):
-    model = cd.Hierarchical(alpha, d=len(table), a=a)
+    assert_exact(cd.Hierarchical(alpha, d=len(table), a=a), table, partial(franchise, alpha, a), 1e-7)
+
+
+class AnyModel(cd.Hierarchical):
+    """The same prior, which does not tell that only the sum of its latent values counts."""
+
+    def latent(self):
+        return replace(super().latent(), summed=None)
+
+
+@pytest.mark.parametrize(("alpha", "a", "table"), [(2, 1.5, TINY), (0.1, 0.05, THREE), (2, 4, SPARSE[:5])])
+def test_the_route_for_any_model_is_the_franchise(alpha, a, table):
+    model = AnyModel(alpha, d=len(table), a=a)
     assert_exact(model, table, partial(franchise, alpha, a), 1e-6 if len(table) == 2 else 0.05)
 
 
-@pytest.mark.parametrize("table", [SPARSE, SPARSE[:2]])
-def test_a_tail_beyond_floats_is_refused(table):
+@pytest.mark.parametrize("step", [25, 10])
+def test_both_routes_agree_on_a_forest(step):
+    table = trees().iloc[::step]
+    own, general = (species_posterior(f(50, d=len(table), a=35), table) for f in (cd.Hierarchical, AnyModel))
+    assert abs(own.log_evidence - general.log_evidence) <= general.log_evidence.error + 1e-8
+    assert np.abs(chances(own) - chances(general)).max() <= general.error + 1e-8
+    assert max(own.error, own.log_evidence.error) < 1e-8
+
+
+@pytest.mark.parametrize(("alpha", "a"), [(1e-4, 1e-8), (1e5, 1e-8), (2, 0.05), (1e-4, 1e8), (1e5, 1e8)])
+def test_two_observations_tie_as_the_base_does(alpha, a):
+    tied = species_posterior(cd.Hierarchical(alpha, a=a), [[1], [1]]).log_evidence
+    assert abs(tied + np.log1p(a)) <= tied.error < 1e-7
+
+
+def test_a_tail_beyond_floats_is_refused():
     with pytest.raises(cd.AccuracyError, match="too long for floats; raise a"):
-        species_posterior(cd.Hierarchical(2, d=len(table), a=0.05), table)
+        species_posterior(cd.Hierarchical(2, a=0.05), [[6000], [6000]])
 
 
 @families(lambda entry: entry.normalised and entry.groups[0] == 2)
@@ -135,13 +160,14 @@ def test_ten_plots():
     assert posterior.species == tuple(trees().columns)
 
 
-def test_groups_with_no_data_and_species_that_nobody_saw():
+@pytest.mark.parametrize(("family", "promised"), [(cd.Hierarchical, 1e-8), (AnyModel, 0.03)])
+def test_groups_with_no_data_and_species_that_nobody_saw(family, promised):
     table = np.insert(np.insert(TINY, 2, 0, axis=1), [0, 2], 0, axis=0)
-    posterior = species_posterior(cd.Hierarchical(0.2, d=4, a=3), table)
+    posterior = species_posterior(family(0.2, d=4, a=3), table)
     truth = predictions(partial(franchise, 0.2, 3), table)
     truth[:, 2] = 0
     assert posterior.log_evidence == pytest.approx(franchise(0.2, 3, TINY), abs=1e-6)
-    assert np.abs(chances(posterior) - truth).max() <= posterior.error <= 0.03
+    assert np.abs(chances(posterior) - truth).max() <= posterior.error <= promised
 
 
 @pytest.mark.parametrize("species", [0, 3])
@@ -206,6 +232,8 @@ def test_pickling():
         cd.Additive(0.5, a=2, marginal=STABLE),
         cd.Compound(0.5, a=4),
         cd.Hierarchical(2, a=4),
+        cd.Hierarchical(0.5, d=3, a=0.3),
+        AnyModel(2, a=4),
         cd.Thinned(0.5, d=3, a=8),
         cd.Clayton(1, a=30),
     ],
@@ -229,6 +257,9 @@ def test_intervals_are_those_of_the_dirichlet_law():
         posterior.interval(of="seen")
 
 
-def test_simulation_based_calibration():
-    ranks = calibration_ranks(cd.Compound(1, a=2), [1, 1], 100, draws=4)
+@pytest.mark.parametrize(
+    ("model", "sizes"), [(cd.Compound(1, a=2), [1, 1]), (cd.Hierarchical(2, d=3, a=2), [6, 4, 2])]
+)
+def test_simulation_based_calibration(model, sizes):
+    ranks = calibration_ranks(model, sizes, 100, draws=4)
     assert min(stats.kstest(column, "uniform").pvalue for column in ranks.T) > 0.005

@@ -10,15 +10,13 @@ import numpy as np
 import crvdep as cd
 from crvdep.measures import exact, levy_cost
 from crvdep.posterior import recursion
-from crvdep.posterior.exposures import integrate
 from crvdep.posterior.moments import Problem
-from crvdep.posterior.partition import Partition
 
 from .cases import FAMILIES, between, place, promised, share
 
 ROUNDING = 1e-14
-#: A sampled error is three standard errors, estimated from eight replicates, so one in fifty is exceeded by
-#: chance. Twice that is exceeded once in two thousand.
+#: A sampled error is three standard errors, estimated from twelve replicates, so one in eighty is exceeded by
+#: chance. Twice that is exceeded once in ten thousand.
 CHANCE = 2
 SAMPLED = {"Clayton, d > 2", "Subclass"}
 CURVES = {"Additive", "Thinned", "Compound", "Hierarchical", "Clayton, d = 2"}
@@ -191,19 +189,16 @@ def distance_by_two_routes(p, rng):
     return same(found, cd.Estimate(fine, 2 * abs(fine - coarse) + floor))
 
 
-@relation(0.01, only={*FIXED, *CURVES, "Blocks"}, most_groups=2, refusals=f"{DATA}|too long for floats")
+@relation(0.01, only={*FIXED, *CURVES, "Blocks"}, most_groups=2, refusals=DATA)
 def ties_by_two_routes(p, rng):
-    """The normalised correlation is the evidence of a tie between groups over that of one within a group.
-
-    Each group has seen one species, which the manual says that `Hierarchical` refuses at a small a.
-    """
+    """The normalised correlation is the evidence of a tie between groups over that of one within a group."""
     model = p.model(a=between(0.1, 100, place(rng)))
     found = cd.normalized_correlation(model)
     rising(0, found, 1, slack=CHANCE)
     if found == 0:  # the groups share no jump, so a tie has no evidence
         return
-    across, within = (integrate(Partition(model, np.array([q]), np.array([1]))) for q in ([1, 1], [2, 0]))
-    same(found, ratio(across.log_total, within.log_total), CHANCE)
+    across, within = (cd.species_posterior(model, table) for table in ([[1], [1]], [[2], [0]]))
+    same(found, ratio(across, within), CHANCE)
 
 
 def _counts(model, rng):
