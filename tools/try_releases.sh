@@ -10,6 +10,15 @@ for folder in tests/release/*/interface.json; do
   mkdir "$work/$release"
   git archive "$release" book | tar -x -C "$work/$release"
 done
+cat >"$work/sanitize.cfg" <<'END'
 # The explorer's markup is free to change. Its numbers are compared in the cell after it.
-printf '[explorer]\nregex: (?s)<div (id="explorer"|class="moving).*\nreplace: EXPLORER\n' >"$work/sanitize.cfg"
+[explorer]
+regex: (?s)<div (id="explorer"|class="moving).*
+replace: EXPLORER
+
+# Release d93b4c7 sampled this posterior, and the exact route corrects it by 6 parts in 100,000.
+[franchise]
+regex: Hierarchical: 150 points, sums 272.7654 and 3069.638
+replace: Hierarchical: 150 points, sums 272.7654 and 3069.457
+END
 .venv/bin/pytest --nbval --nbval-sanitize-with "$work/sanitize.cfg" -n 2 --dist loadfile -p no:cacheprovider --rootdir "$work" "$work" "$@"
