@@ -30,6 +30,9 @@ FILES = {
     "woods.csv": "site,oak,ash,$elm,yew\nnorth,19,8,3,0\nsouth,18,15,0,4\nwest,5,9,2,1\n",
     "wards.csv": "group,count,exposure\na,3,2\nb,14,3\n",
 }
+#: Words that are true at the defaults only, and words that must name the other values.
+ONLY_AT_DEFAULTS = {"wid": "recompute the published ones", "compound": "K(1) = "}
+NAMED = {"compound": "K(0.001) = "}
 
 
 def results(notebook):
@@ -53,5 +56,9 @@ def test_results_move_with_the_parameters(path, tmp_path):
     )
     (old_figures, old_text), (new_figures, new_text) = results(nbformat.read(path, 4)), results(rerun)
     assert new_text != old_text
+    if words := ONLY_AT_DEFAULTS.get(path.stem):
+        assert words in old_text
+        assert words not in new_text
+    assert NAMED.get(path.stem, "") in new_text
     assert len(new_figures) == len(old_figures)
     assert not old_figures or new_figures != old_figures

@@ -1,5 +1,6 @@
 """The built site, as a reader with a phone meets it."""
 
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +8,11 @@ from urllib.parse import urldefrag
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
 from playwright.sync_api import expect
+
+from crvdep.rerun.chapters import chapter_paths, find_chapter
+from crvdep.rerun.parameters import convert
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(path.stem for path in (ROOT / "book").iterdir() if path.suffix in (".ipynb", ".md"))
@@ -68,6 +73,17 @@ def test_a_page(tab, address, site, name):
     if (source := ROOT / "book" / f"{name}.ipynb").exists():
         download = tab.locator("a.btn-download-source-button").first.evaluate("(a) => a.href")
         assert nbformat.read(site / download.removeprefix(address), 4) == nbformat.read(source, 4)
+
+
+@pytest.mark.parametrize("name", chapter_paths())
+def test_a_chapter_shows_the_command_that_remakes_it(site, name):
+    html = BeautifulSoup((site / "book" / f"{name}.html").read_bytes(), "html.parser")
+    words = shlex.split(html.select_one(".rerun + div pre").text.replace("\\\n", ""))
+    assert words[:3] == ["crvdep", "run", name]
+    assert set(words[3::3]) == {"-p"}
+    found = find_chapter(name)
+    typed = convert(found, dict(zip(words[4::3], words[5::3], strict=True)))
+    assert typed == {key: value for key, value in found.defaults.items() if value != ""}
 
 
 def test_the_site_is_small(site):
