@@ -1,6 +1,6 @@
-"""The built site, served to Chromium. `make browser-test` builds it first.
+"""The built site, served to Chromium and, where it is installed, to Firefox. `make browser-test` builds it.
 
-SITE names another folder than `_build/html`, and CHROMIUM the browser's path.
+SITE names another folder than `_build/html`, and CHROMIUM and FIREFOX the browsers' paths.
 """
 
 import contextlib
@@ -16,6 +16,12 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 ELSEWHERE = re.compile(r"https?://(?!127\.0\.0\.1:)")
+# Leaving a page aborts its fonts, and Firefox then tries their fallbacks, which the site does not ship.
+FONT_CUT_SHORT = re.compile(r"status=2152398850|/fa-[\w-]+\.ttf")
+FIREFOX = {
+    "layout.css.prefers-color-scheme.content-override": 0,  # dark, since one page cannot be switched
+    "browser.sessionhistory.max_total_viewers": 0,  # Playwright does not see a page come back from memory
+}
 
 
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
@@ -37,12 +43,30 @@ def address(site):
         server.shutdown()
 
 
-@pytest.fixture(scope="session")
-def browser():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "install Chromium, or set CHROMIUM to its path"
+def program(name, alias):
+    return os.environ.get(name.upper()) or shutil.which(name) or shutil.which(alias)
+
+
+@pytest.fixture(scope="session", params=["chromium", "firefox"])
+def browser(request):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        if request.param == "chromium":
+            path = program("chromium", "chromium-browser")
+            assert path, "install Chromium, or set CHROMIUM to its path"
+            yield playwright.chromium.launch(executable_path=path)
+        elif path := program("firefox", "firefox-esr"):
+            # This channel drives an ordinary Firefox, not Playwright's own build.
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=path, firefox_user_prefs=FIREFOX
+            )
+        else:
+            pytest.skip("install Firefox, or set FIREFOX to its path")
+
+
+@pytest.fixture
+def emulating(browser):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Playwright can neither emulate print nor turn off scripts in an ordinary Firefox")
 
 
 def phone(browser):
@@ -60,7 +84,7 @@ def watched(page):
         # Chromium asks for the icon again whenever the address changes, even when it is offline.
         offline_icon = "DISCONNECTED" in line.text and line.location["url"].endswith("favicon.svg")
         if line.type in ("error", "warning") and not offline_icon:
-            faults.append((line.text, line.location["url"]))
+            faults.append(f"{line.text} at {line.location['url']}")
 
     listeners = {
         "pageerror": lambda error: faults.append(str(error)),
@@ -73,7 +97,8 @@ def watched(page):
     yield page
     for event, listener in listeners.items():
         page.remove_listener(event, listener)
-    assert not faults, "\n".join(map(str, faults))
+    faults = [fault for fault in faults if not FONT_CUT_SHORT.search(fault)]
+    assert not faults, "\n".join(faults)
 
 
 @pytest.fixture

@@ -56,6 +56,11 @@ def assert_right(text, truth, error=0):
     assert float(low) - unit - error <= truth <= float(high or low) + unit + error
 
 
+def leave_and_return(page, address):
+    page.goto(f"{address}book/notation.html")
+    page.go_back()
+
+
 @pytest.mark.parametrize(("chapter", "name"), FIGURES.items())
 def test_a_slider(page, address, chapter, name):
     """The `page` is a phone's, and fails on a request to any other host."""
@@ -82,12 +87,17 @@ def test_a_slider(page, address, chapter, name):
     assert len(pictures) == len(settings) == stops >= 5
     assert not any("NaN" in picture for picture in pictures)
 
+
+def test_in_print_a_figure_is_its_image(emulating, page, address):
     page.emulate_media(media="print")
-    expect(image).to_be_visible()
-    expect(moving).to_be_hidden()
+    for chapter, name in FIGURES.items():
+        page.goto(f"{address}book/{chapter}.html")
+        expect(page.locator(f"#{name} img")).to_be_visible()
+        expect(page.locator(f"#{name} .moving")).to_have_count(1)
+        expect(page.locator(f"#{name} .moving")).to_be_hidden()
 
 
-def test_without_scripts_a_figure_is_its_image(browser, address):
+def test_without_scripts_a_figure_is_its_image(emulating, browser, address):
     with browser.new_context(java_script_enabled=False) as context:
         page = context.new_page()
         for chapter, name in FIGURES.items():
@@ -103,8 +113,7 @@ def test_a_slider_shows_the_library_s_numbers_and_survives_back(page, address):
         max(400 * compound_k(p) / crv_distance(Compound(p, a=100)) ** 2 for p in np.logspace(-2, 2, 9)) - 1
     )
     expect(page.locator(".moving dd").first).to_have_text(f"{excess:.1%}")
-    page.goto(f"{address}book/notation.html")
-    page.go_back()
+    leave_and_return(page, address)
     setting = ["a = 0.01", "a = 0.1", "a = 1", "a = 10", "a = 100"][
         int(page.get_by_role("slider").input_value())
     ]
@@ -133,7 +142,9 @@ class Explorer:
         return self.root.locator(f"[name={name}]")
 
     def type(self, name, text):
-        self[name].fill(str(text))
+        self[name].select_text()
+        self[name].press("Backspace")
+        self[name].press_sequentially(str(text))
         self[name].press("Enter")
 
     def numbers(self, kind="measures"):
@@ -183,16 +194,12 @@ def test_the_address_keeps_the_setting(page, explorer):
 
 
 def test_after_back_the_numbers_follow_the_controls(page, address, explorer):
-    def leave_and_return():
-        page.goto(f"{address}book/notation.html")
-        page.go_back()
-
     explorer["d"].select_option("3")
-    leave_and_return()
+    leave_and_return(page, address)
     assert explorer.shown()[0][:3] == ["compound", "3", "1"]
     assert explorer.numbers()[1] == f"{wid(Compound(1, d=3), definition='published'):.3f}" == "0.559"
     explorer["family"].select_option("clayton")
-    leave_and_return()
+    leave_and_return(page, address)
     explorer["stop"].press("End")
     assert explorer.shown()[0][:3] == ["clayton", "3", "100"]
 
