@@ -20,7 +20,8 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E0
 GREY = "#666666"
 COLOURS = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY]
 
-#: A colour, a dash and a label for each family, the same in every figure: `ax.plot(x, y, **PENS[name])`.
+#: A colour, a dash and a label for each family, the same in every figure.
+#: Use it as `ax.plot(x, y, **PENS[name])`.
 #:
 #: :meta hide-value:
 PENS = {
@@ -106,7 +107,7 @@ def panels(columns: int = 1, rows: int = 1, *, height: float = _HEIGHT, **option
 
 
 def typical_jumps(model: Model, r: float = 2.0, n: int = 300) -> Array:
-    """n jumps that each stand for an equal share of ρ_r, largest first; shape (n, d)."""
+    """n jumps that each stand for an equal share of the largest, up to mass r; shape (n, d), by size."""
     points, masses = deep_cloud(model, r, 2**14).largest(r)
     return points[np.searchsorted(np.cumsum(masses), (np.arange(n) + 0.5) / n * masses.sum())]
 
@@ -175,7 +176,10 @@ def note_outside(fig: Figure) -> None:
     """Say in each panel how many of its jumps lie beyond the frame."""
     for ax in fig.axes:
         for dots in (item for item in ax.collections if item.get_label() in ("_jumps", "_sources")):
-            if count := (np.asarray(dots.get_offsets()) > [ax.get_xlim()[1], ax.get_ylim()[1]]).any(1).sum():
+            points = np.asarray(dots.get_offsets())
+            if dots.get_label() == "_sources":  # a plan repeats a source for each of its targets
+                points = np.unique(points, axis=0)
+            if count := (points > [ax.get_xlim()[1], ax.get_ylim()[1]]).any(1).sum():
                 ground = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
                 style: Any = {"ha": "right", "va": "top", "size": "small", "color": GREY, "bbox": ground}
                 ax.text(1, 1, f"{count} more outside", transform=ax.transAxes, **style)

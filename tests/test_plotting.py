@@ -1,10 +1,11 @@
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 
 from crvdep.datasets.spreadsheet import EXPORT
-from crvdep.plotting import STYLE, panels
+from crvdep.plotting import STYLE, note_outside, panels, plot_moves, plot_plane
 from crvdep.reporting import show
 
 
@@ -69,3 +70,11 @@ def test_a_resolution_wins(monkeypatch, tmp_path):
     ax.plot([0, 1])
     show(fig, "line")
     assert plt.imread(tmp_path / "line.png").shape[:2] == (100, 200)
+
+
+def test_a_source_with_two_targets_is_outside_once():
+    fig, ax = panels()
+    sources, targets = np.array([[5, 1], [5, 1], [1, 2]]), np.array([[2, 2], [3, 3], [1, 1]])
+    plot_plane(plot_moves(sources, targets, ax), 3)
+    note_outside(fig)
+    assert [text.get_text() for text in ax.texts] == ["1 more outside"]
