@@ -55,7 +55,6 @@ sphinx:
     myst_heading_anchors: 3
     default_role: literal
     autodoc_typehints: none
-    autodoc_preserve_defaults: true
     autodoc_member_order: bysource
     add_module_names: false
     toc_object_entries: false
@@ -91,7 +90,7 @@ sphinx:
         \usepackage{mathptmx}
         \setmainfont{FreeSerif}
         \setsansfont{FreeSans}
-        \setmonofont{DejaVu Sans Mono}[Scale=0.82]
+        \setmonofont{DejaVu Sans Mono}[Scale=0.82, HyphenChar=None]
       sphinxsetup: >-
         pre_border-width=0pt, pre_border-radius=0pt, pre_background-TeXcolor={gray}{0.96},
         verbatimforcewraps=true, div.note_border-width=0pt, div.note_border-left-width=2pt,

@@ -24,6 +24,15 @@ CHAPTER = """# The talk's theorem
 :label: first
 It holds.
 :::
+
+## One
+
+## Two
+
+:::{exercise}
+:label: try
+Try it.
+:::
 """
 
 
@@ -39,7 +48,7 @@ def tex(tmp_path_factory):
     for name in ("_config.yml", "book/print.sty", "book/references.bib"):
         shutil.copyfile(ROOT / name, root / name)
     (root / "_toc.yml").write_text(CONTENTS)
-    (root / "book/index.md").write_text("# Front\n\nWelcome.\n")
+    (root / "book/index.md").write_text("# Front\n\nSee [the tables](tables.md), and {numref}`try`.\n")
     (root / "book/tables.md").write_text(
         "# Tables\n\n| a | b |\n|:--|--:|\n" + f"| {'word ' * 40} | 1 |\n" * 15
     )
@@ -74,6 +83,11 @@ def test_the_numbers_are_those_of_the_site(tex):
         "unnumberedchapter",
     ]
     assert "Theorem 1.1" in tex
+
+
+def test_a_link_can_be_followed_on_paper(tex):
+    assert re.findall(r"\\onpage\{(.*?)\}", tex) == ["book/tables::doc"]
+    assert r"\labelas{1.1}{book/chapter:try}" in tex  # not 1.2, the number of its section
 
 
 def test_a_large_table_fits_the_line_and_may_break(tex):

@@ -39,7 +39,8 @@ def _words(cell: nodes.entry) -> list[float]:
         else:
             letter = 1.3 if isinstance(text.parent, nodes.literal) else 1.1
             widths += [letter * len(word) + 0.5 for word in text.split()]
-    return widths or [0]
+    bold = 1.15 if isinstance(cell.parent.parent, nodes.thead) else 1
+    return [bold * width for width in widths] or [0]
 
 
 class Columns(SphinxPostTransform):

@@ -50,7 +50,7 @@ def add_command(app: Any, doctree: nodes.document) -> None:
     ]
     command = " \\\n    ".join([f"crvdep run {chapter.name}", *options])
     page = doctree.next_node(nodes.section)
-    page += nodes.rubric(text="Rerun this page with other values", classes=["rerun"])
+    page += nodes.rubric(text="Rerun this chapter with other values", classes=["rerun"])
     page += nodes.literal_block(command, command, language="bash")
 
 

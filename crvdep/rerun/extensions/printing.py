@@ -1,5 +1,6 @@
 """The book on paper: nothing folds or moves there, and everything has the number that it has on the site."""
 
+import re
 from typing import Any
 
 from docutils import nodes
@@ -35,8 +36,41 @@ class Cells(SphinxPostTransform):
             elif node.get("nb_element") == "mime_bundle":
                 forms = {form["mime_type"] for form in node}
                 if "text/html" in forms and not forms & _PRINTABLE:
-                    note = nodes.emphasis(text="This part is interactive: open the page on the book’s site.")
-                    node.replace_self(nodes.paragraph("", "", note))
+                    note = nodes.emphasis(text="This part is interactive: try it on the book’s site, from ")
+                    node.replace_self(nodes.paragraph("", "", note, nodes.literal(text="crvdep build")))
+        # As a listing under a heading, the command would often get a page to itself.
+        for title in list(self.document.findall(nodes.rubric)):
+            if "rerun" in title["classes"]:
+                listing = title.parent.pop(title.parent.index(title) + 1)
+                command = nodes.literal(text=" ".join(listing.astext().replace("\\\n", "").split()))
+                title.replace_self(nodes.paragraph("", f"{title.astext()}: ", command))
+
+
+class Pages(SphinxPostTransform):
+    """Follow a link with its page, unless it has a number or lies inside an entry of the reference."""
+
+    default_priority = 490  # after the links are resolved, and while the files are still apart
+    formats = ("latex",)
+
+    def run(self, **_: Any) -> None:
+        entries = self.document.findall(addnodes.desc)
+        skipped = {id(link) for entry in entries for link in entry.findall(nodes.reference)}
+        files = {
+            id(link): page["docname"]
+            for page in self.document.findall(addnodes.start_of_file)
+            for link in page.findall(nodes.reference)
+        }
+        for link in list(self.document.findall(nodes.reference)):
+            if id(link) in skipped or re.search(r"\d\.\d|\d{4}|^\(\d+\)$|%s", link.astext()):
+                continue
+            if "refid" in link:
+                label = f"{files.get(id(link), self.config.root_doc)}:{link['refid']}"
+            elif (address := link.get("refuri", "")).startswith("%"):
+                name, _hash, anchor = address[1:].partition("#")
+                label = f"{name}:{anchor or ':doc'}"
+            else:
+                continue
+            link.parent.insert(link.parent.index(link) + 1, _tex(rf"\onpage{{{label}}}"))
 
 
 class Chapters(SphinxPostTransform):
@@ -65,7 +99,8 @@ class Chapters(SphinxPostTransform):
             book += [self._numbers(name), page]
             # sphinx-exercise sets no label for a link from another chapter.
             for exercise in list(page.findall(is_exercise_node)):
-                label = _tex(rf"\phantomsection\label{{{name}:{exercise['label']}}}")
+                number = ".".join(map(str, self.env.toc_fignumbers[name]["exercise"][exercise["label"]]))
+                label = _tex(rf"\labelas{{{number}}}{{{name}:{exercise['label']}}}")
                 exercise.parent.insert(exercise.parent.index(exercise), label)
             # sphinx-proof finds a statement's chapter by this name, and a curly quote would hide it.
             page.next_node(nodes.section)["names"].append(self.env.titles[name].astext().lower())
@@ -84,5 +119,6 @@ class Chapters(SphinxPostTransform):
 
 def setup(app: Any) -> dict[str, bool]:
     app.add_post_transform(Cells)
+    app.add_post_transform(Pages)
     app.add_post_transform(Chapters)
     return {"parallel_read_safe": True}
