@@ -1,6 +1,6 @@
 const UNIT = 1e-7; // of the tables
 const LABELS = { wid_talk: "WID (talk)", wid_published: "I (published)", correlation: "correlation",
-  moment_bound: "lower bound", intensity_bound: "upper bound" };
+  moment_bound: "distance, at least", intensity_bound: "distance, at most" };
 const PENS = { wid_published: ["-", "blue"], wid_talk: ["--", "orange"], correlation: [":", "grey"] };
 const INDICES = { published: "wid_published", talk: "wid_talk" };
 

@@ -37,7 +37,7 @@ class MarginalFromDensity(Tabulated):
     """A marginal Lévy measure, from its density.
 
     The density may be singular at either end of its support. Its second moment must be finite, and
-    it may grow at 0 no faster than x^-1.99. Far below its typical size, it goes on as a power law.
+    it may grow at 0 no faster than :math:`x^{-1.99}`. Far below its typical size, it goes on as a power law.
 
     Parameters
     ----------

@@ -75,7 +75,7 @@ def levy_distance(model: Model, other: Model | None = None, *, atoms: int = 2000
 
     See Also
     --------
-    wid : The same distance, on a scale from 0 to 1.
+    wid : The index made from this distance, which is 1 where the distance is 0.
     intensity_bound : The bound that it gives on the distance between the random measures.
 
     References

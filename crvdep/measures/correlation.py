@@ -91,7 +91,7 @@ def normalized_correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Esti
         \Pr(X = Y) \,/\, \Pr(X = X')
 
     Here X and X′ are drawn from :math:`P_i`, and Y from :math:`P_j`. The ratio does not depend on the set
-    but, unlike `correlation` and `wid`, it moves with a.
+    but, unlike `correlation` and `wid`, it moves with `a`.
 
     Parameters
     ----------
@@ -110,7 +110,7 @@ def normalized_correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Esti
     ValueError
         If the model has finitely many jumps, so that it cannot be normalised.
     AccuracyError
-        If a is too small for a sampled route.
+        If `a` is too small for a sampled route.
 
     See Also
     --------

@@ -16,7 +16,7 @@ MOST_PAIRS = 25_000_000  # about 1.3 GB
 
 
 def discretize(model: Model, r: float, n: int) -> tuple[Array, Array]:
-    """Points and masses that approximate ρ_r, the jumps of largest sum up to mass r.
+    """Points and masses that approximate the jumps of largest sum up to mass r.
 
     Each point is the centroid of a cell, and the cells are smallest where that saves most transport
     cost. The result is the same at every call. A measure with less mass than r is padded at the origin.
@@ -37,7 +37,7 @@ def discretize(model: Model, r: float, n: int) -> tuple[Array, Array]:
 
     See Also
     --------
-    truncated_distance : The distance from ρ_r to the diagonal, without a solver.
+    truncated_distance : The distance from these jumps to the diagonal, without a solver.
 
     Examples
     --------

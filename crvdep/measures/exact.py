@@ -53,7 +53,7 @@ def moment_bound(model: Model) -> Estimate:
         L = 2dM_2 - 2\sqrt{M_2\,(dM_2 + d(d-1)M_{11})}
 
     :math:`M_{11}` is :math:`\int v_i v_j\,\rho`, averaged over pairs. L is the squared distance between
-    normal laws with the same covariances, so the bound becomes exact as a grows.
+    normal laws with the same covariances, so the bound becomes exact as `a` grows.
 
     Parameters
     ----------

@@ -37,7 +37,7 @@ _RESTS_ON = {
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Model:
-    """A homogeneous completely random vector, with Lévy intensity a P₀(dx) ρ(dv).
+    """A homogeneous completely random vector, with Lévy intensity `a` P₀(dx) ρ(dv).
 
     A family is a frozen dataclass that says what ρ is. The method `companions` is enough for every
     measure of dependence, by quasi-random sampling and for up to 20 groups. With `tail_of_sum` and
@@ -204,7 +204,7 @@ class Model:
 
     @property
     def sampled(self) -> bool:
-        """Whether the index comes from sampled jumps: by default, unless both formulas above are given."""
+        """Whether the index comes from sampled jumps. By default it does, unless both formulas are given."""
         return type(self).tail_of_sum is Model.tail_of_sum or type(self).cross_moment is Model.cross_moment
 
     def spread(self) -> float:

@@ -41,7 +41,7 @@ def _score_table(scores: Any) -> Table:
 
 @dataclass(frozen=True, repr=False)
 class GeneralCompound(Model):
-    r"""Every group rescales the same jumps by its own scores. The index is right to 1e-4.
+    r"""Every group rescales the same jumps by its own scores. The index is right to 0.0001.
 
     .. math::
 

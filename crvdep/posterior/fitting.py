@@ -1,4 +1,4 @@
-"""From data to the posterior of the index, with a and the scale of the prior taken from the data too."""
+"""From data to the posterior of the index, with `a` and the scale of the prior taken from the data too."""
 
 import contextlib
 import itertools

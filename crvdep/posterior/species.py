@@ -227,7 +227,7 @@ def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
     ValueError
         If the model has finitely many jumps, or the table has the wrong shape or is too large.
     RuledOut
-        If the model does not let the groups that saw a species share one. It is a `ValueError`.
+        If a species was seen in groups that, under the model, share no jump. It is a `ValueError`.
     AccuracyError
         If the prior contradicts the counts too strongly, or `a` is too small for its tails to be integrated.
 

@@ -44,7 +44,7 @@ class SurvivalPosterior:
         The logarithm of the prior density of the data.
     error : float
         A cautious estimate of the relative error in `hazard` and `survival`. Where the posterior comes from
-        weighted draws, a survival below 0.05 has the absolute error of one at 0.05.
+        weighted draws, a survival below 0.05 has the same absolute error as a survival of 0.05.
 
     See Also
     --------

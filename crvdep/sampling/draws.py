@@ -30,7 +30,7 @@ class Atoms:
     ----------
     locations : ndarray, shape (n,)
     log_weights : ndarray, shape (n, d)
-        −∞ where a group has no atom. For small a the weights underflow, and these do not.
+        −∞ where a group has no atom. For small `a` the weights underflow, and these do not.
 
     See Also
     --------
@@ -120,7 +120,7 @@ def sample_vector(
     model : Model
     size : int
         size·d may be at most 250 million, which takes 2 GB. The jumps of all the draws may have at most
-        1e10 coordinates, or exact draws the like in work, which takes about half an hour.
+        1e10 coordinates, which takes about half an hour. Exact draws have a like limit on their work.
     base_mass : float in [0, 1]
         :math:`P_0(A)`.
     tol : float in [1e-12, 0.5]
@@ -182,7 +182,7 @@ def sample_measure(model: Model, *, base: Any = None, tol: float = 1e-3, rng: An
     Jumps are drawn from the largest down, until the root mean square error of stopping is below `tol`
     times the smallest total mass, and `tol` times its standard deviation. The mean of the jumps that
     were cut is added back as small atoms spread over the base. So a normalised draw is right however
-    small a is.
+    small `a` is.
 
     Parameters
     ----------
