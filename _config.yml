@@ -55,6 +55,7 @@ sphinx:
     myst_heading_anchors: 3
     default_role: literal
     autodoc_typehints: none
+    autodoc_preserve_defaults: true
     autodoc_member_order: bysource
     add_module_names: false
     toc_object_entries: false

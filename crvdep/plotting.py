@@ -92,6 +92,8 @@ def _use_style() -> None:
 def panels(columns: int = 1, rows: int = 1, *, height: float = _HEIGHT, **options: Any) -> tuple[Figure, Any]:
     """A figure in the book's style, and its axes. `options` go to `matplotlib.pyplot.subplots`.
 
+    `height` is in inches, and 3 by default.
+
     Arguments come first, then the user's rcParams or style. `STYLE` fills in the other rcParams, and stays
     for later figures. Matplotlib keeps no trace of a switch or a name that is set to its default, such as
     `legend.frameon = True`: set those after the first call.

@@ -81,7 +81,7 @@ def fit_a(model: Model, fit: Callable[[Model], Any], *, bounds: Bounds = _A) -> 
     fit : function
         Takes a model to a posterior, or to a log evidence.
     bounds : (float, float)
-        The least and the greatest `a`.
+        The least and the greatest `a`: by default, 0.001 and 10,000.
 
     Returns
     -------

@@ -11,6 +11,18 @@
       })
       .map((box) => `${box.scrollWidth} in ${box.clientWidth}, ${box.dataset.more}: ${box.outerHTML.slice(0, 200)}`),
 
+  // A cue that changes the width that scrolls would turn itself on and off for ever.
+  flickering: () =>
+    [...document.querySelectorAll("article pre[data-more]")]
+      .filter((box) => {
+        const { scrollWidth, dataset } = box, { more } = dataset;
+        delete dataset.more;
+        const bare = box.scrollWidth;
+        dataset.more = more;
+        return bare !== scrollWidth;
+      })
+      .map((box) => box.id),
+
   cutOffChecks: () =>
     [...document.querySelectorAll("article :is(pre, summary p)")]
       .filter((line) => line.textContent.startsWith("✓") && line.scrollWidth > line.clientWidth)

@@ -62,6 +62,7 @@ def test_a_page(tab, address, site, name):
     assert tab.evaluate("document.documentElement.scrollWidth") <= 390
     assert tab.evaluate("[...document.images].every((image) => image.naturalWidth && image.alt)")
     assert faults(tab, "cutOff") == []
+    assert faults(tab, "flickering") == []
     assert faults(tab, "cutOffChecks") == []
     assert faults(tab, "coveredFormulas") == []
     assert faults(tab, "smallLabels", 9) == []
