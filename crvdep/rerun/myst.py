@@ -24,7 +24,7 @@ from .citations import citation
 
 _DIRECTIVE = re.compile(r"\s*\{([\w:-]+)\}\s*(.*)")
 _OPTION = re.compile(r":([\w-]+):[ \t]*(.*)\n?")
-_BOOK_PAGE = re.compile(r"\w+\.(ipynb|md)(#.*)?")
+_BOOK_PAGE = re.compile(r"(\w+\.(?:ipynb|md))(#.*)?")
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,7 @@ class Myst:
             "colon_fence": self._fence,
             "image": self._image,
             "link_open": self._link,
+            "link_close": self._link_end,
             "myst_role": self._role,
             "myst_target": self._section,
             "myst_line_comment": lambda *_: "",
@@ -124,10 +125,16 @@ class Myst:
         return f"<span{_id(tokens[k].content)}></span>\n"
 
     def _link(self, tokens: Sequence[Token], k: int, options: Any, env: Any) -> str:
-        if _BOOK_PAGE.fullmatch(str(tokens[k].attrs["href"])):  # the other pages are not here to link to
-            tokens[k].attrs = {}
+        # The other pages are not here to link to, so the end of the link names them.
+        if page := _BOOK_PAGE.fullmatch(str(tokens[k].attrs["href"])):
+            tokens[k].attrs, env["elsewhere"] = {}, self.find(page[1])
         renderer: Any = self._parser.renderer
         return renderer.renderToken(tokens, k, options, env)
+
+    def _link_end(self, tokens: Sequence[Token], k: int, options: Any, env: Any) -> str:
+        if (page := env.pop("elsewhere", None)) is None or page.chapter == tokens[k - 1].content:
+            return "</a>"
+        return f'</a> <span class="elsewhere">(“{self.inline(page.chapter)}”)</span>'
 
     def _image(self, tokens: Sequence[Token], k: int, options: Any, env: Any) -> str:
         name = self._parser.normalizeLinkText(str(tokens[k].attrs["src"])).removeprefix("attachment:")

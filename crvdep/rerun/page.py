@@ -14,7 +14,7 @@ from nbformat import NotebookNode
 from nbformat.reader import reads
 from pygments.formatters import HtmlFormatter
 
-from .chapters import chapter_paths, title_of
+from .chapters import book_root, chapter_paths, title_of
 from .citations import references
 from .myst import Myst, Target, code_block
 
@@ -111,10 +111,16 @@ def _targets(notebook: NotebookNode, title: str) -> dict[str, Target]:
 
 @cache
 def _targets_of_the_book() -> dict[str, Target]:
+    """The labels of every page, and the pages themselves under their files' names."""
     found: dict[str, Target] = {}
-    for path in chapter_paths().values():
-        notebook = reads(path.read_text("utf-8"))  # validation would take longer than the rest
-        found |= _targets(notebook, title_of(notebook, path))
+    for path in [*book_root().glob("book/*.md"), *chapter_paths().values()]:
+        text = path.read_text("utf-8")
+        prose = NotebookNode(cells=[NotebookNode(cell_type="markdown", source=text)])
+        notebook = prose if path.suffix == ".md" else reads(text)  # validation would take the longest
+        title = title_of(notebook, path)
+        found[path.name] = Target("Chapter", 0, title, title)
+        if notebook is not prose:
+            found |= _targets(notebook, title)
     return found
 
 

@@ -193,8 +193,8 @@ def test_search_puts_the_defining_chapter_first_and_shows_no_tex(tab, address, q
 
 
 def test_the_page_of_a_run(page, tmp_path):
-    subprocess.run([sys.executable, "-m", "crvdep", "run", "compound", "--out", tmp_path], check=True)
-    page.goto((tmp_path / "compound.html").as_uri())
+    subprocess.run([sys.executable, "-m", "crvdep", "run", "wid", "--out", tmp_path], check=True)
+    page.goto((tmp_path / "wid.html").as_uri())
     assert_maths_is_typeset(page)
     assert page.locator("mjx-container").count() > 50
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

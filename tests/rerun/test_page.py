@@ -112,3 +112,12 @@ def test_the_page_names_its_values_links_its_files_and_follows_the_theme(tmp_pat
     ]
     assert [a.text for a in html.select(".wide + .files a")] == ["CSV", "LaTeX"]
     assert "prefers-color-scheme: dark" in html.style.text
+
+
+def test_a_link_to_another_page_names_it():
+    text = "The [next chapter](wid.ipynb#a), [a file](fitting.md), [mine](own.md), [this](https://a.example)."
+    html = soup(new_notebook(cells=[new_markdown_cell(text)]))
+    assert html.main.p.text == (
+        "The next chapter (“The index of dependence”), a file (“Fitting your own data”), mine, this."
+    )
+    assert [link["href"] for link in html.select("main a[href]")] == ["https://a.example"]
