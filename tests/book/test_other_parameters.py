@@ -1,3 +1,5 @@
+import json
+import re
 from pathlib import Path
 
 import nbformat
@@ -62,3 +64,25 @@ def test_results_move_with_the_parameters(path, tmp_path):
     assert NAMED.get(path.stem, "") in new_text
     assert len(new_figures) == len(old_figures)
     assert not old_figures or new_figures != old_figures
+
+
+def opening_frame(name, parameters, folder):
+    """What a rerun's slider shows first, and the text that the rerun prints."""
+    rerun = papermill.execute_notebook(
+        BOOK / f"{name}.ipynb", folder / "out.ipynb", parameters, progress_bar=False
+    )
+    shown = [output.get("data", {}) for cell in rerun.cells for output in cell.get("outputs", [])]
+    (html,) = (data["text/html"] for data in shown if "text/html" in data)
+    slider = json.loads(re.search(r"parentElement, (.*)\);\n</script>", html)[1])
+    return slider["frames"][slider["start"]], results(rerun)[1]
+
+
+def test_a_slider_opens_on_the_values_of_the_run(tmp_path):
+    frame, _ = opening_frame("crvs", {"z": 0.9, "phi": 0.05}, tmp_path)
+    assert frame["setting"] == "z = 0.9, φ = 0.05"
+
+
+def test_a_slider_opens_on_the_draws_of_the_run(tmp_path):
+    frame, printed = opening_frame("wasserstein", {"a": 0.3}, tmp_path)
+    by_pot = float(re.search(r"distance_between_the_points +(\S+)", printed)[1])
+    assert float(frame["panels"][1]["title"].split()[-1]) == pytest.approx(by_pot, abs=5e-4)
