@@ -3,11 +3,13 @@
 With an argument, only the calls whose name holds that text are timed.
 """
 
+import compileall
 import statistics
 import subprocess
 import sys
 import tracemalloc
 from collections.abc import Callable
+from importlib import resources
 from time import perf_counter
 
 import baseline
@@ -52,6 +54,7 @@ def against_d() -> None:
 
 
 def import_time() -> None:
+    compileall.compile_dir(str(resources.files("crvdep")), quiet=1)  # as an installer would
     code = "import numpy, scipy.special; from time import perf_counter as now; "
     code += "start = now(); import crvdep; print(now() - start)"
     times = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5)]
