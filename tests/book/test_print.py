@@ -34,6 +34,9 @@ It holds.
 Try it.
 :::
 """
+LABEL, WORDS = "long-" * 12 + "label", "word " * 40
+TALL = "| a | b |\n|:--|--:|\n" + f"| {WORDS}| 1 |\n" * 15
+TABLES = f"({LABEL})=\n# Tables\n\n{TALL}\n| a | b |\n|--|--|\n| [link]({LABEL}) {WORDS}| {WORDS}|\n"
 
 
 def cell(source, tags=(), shows=None, **mystnb):
@@ -49,9 +52,7 @@ def tex(tmp_path_factory):
         shutil.copyfile(ROOT / name, root / name)
     (root / "_toc.yml").write_text(CONTENTS)
     (root / "book/index.md").write_text("# Front\n\nSee [the tables](tables.md), and {numref}`try`.\n")
-    (root / "book/tables.md").write_text(
-        "# Tables\n\n| a | b |\n|:--|--:|\n" + f"| {'word ' * 40} | 1 |\n" * 15
-    )
+    (root / "book/tables.md").write_text(TABLES)
     cells = [
         new_markdown_cell(CHAPTER),
         cell("plumbing = 1", ["parameters", "hide-input"], {"text/plain": "stored"}),
@@ -86,15 +87,19 @@ def test_the_numbers_are_those_of_the_site(tex):
 
 
 def test_a_link_can_be_followed_on_paper(tex):
-    assert re.findall(r"\\onpage\{(.*?)\}", tex) == ["book/tables::doc"]
+    assert re.findall(r"\\onpage\{(.*?)\}", tex) == ["book/tables::doc", f"book/tables:{LABEL}"]
     assert r"\labelas{1.1}{book/chapter:try}" in tex  # not 1.2, the number of its section
 
 
 def test_a_large_table_fits_the_line_and_may_break(tex):
     assert r"\begin{longtable}" in tex
-    wide, narrow = map(float, re.findall(r"\\Y\{([\d.]+)\}", tex))
+    wide, narrow = map(float, re.findall(r"\\Y\{([\d.]+)\}", tex)[:2])
     assert wide > 0.9
     assert wide + narrow == pytest.approx(1, abs=0.002)
+
+
+def test_a_link_takes_the_room_of_its_page_and_not_of_its_label(tex):
+    assert re.findall(r"\\Y\{([\d.]+)\}", tex)[2:] == ["0.500", "0.500"]
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")

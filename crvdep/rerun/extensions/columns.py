@@ -36,6 +36,8 @@ def _words(cell: nodes.entry) -> list[float]:
     for text in cell.findall(nodes.Text):
         if isinstance(text.parent, nodes.math):
             widths.append(1.3 * len(re.sub(r"[{}^_ ]", "", re.sub(r"\\[a-zA-Z]+", "x", text))) + 1)
+        elif isinstance(text.parent, nodes.raw):  # a link's page, tied to its last word
+            widths[-1:] = [sum(widths[-1:]) + len(" (p. 100)")]
         else:
             letter = 1.3 if isinstance(text.parent, nodes.literal) else 1.1
             widths += [letter * len(word) + 0.5 for word in text.split()]
