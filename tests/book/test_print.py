@@ -36,7 +36,7 @@ Try it.
 """
 LABEL, WORDS = "long-" * 12 + "label", "word " * 40
 TALL = "| a | b |\n|:--|--:|\n" + f"| {WORDS}| 1 |\n" * 15
-TABLES = f"({LABEL})=\n# Tables\n\n{TALL}\n| a | b |\n|--|--|\n| [link]({LABEL}) {WORDS}| {WORDS}|\n"
+TABLES = f"({LABEL})=\n# Tables\n\n{TALL}\n| a | b |\n|--|--|\n| [link]({LABEL}) {WORDS}| {WORDS}|\n| | 1 |"
 
 
 def cell(source, tags=(), shows=None, **mystnb):
@@ -100,6 +100,10 @@ def test_a_large_table_fits_the_line_and_may_break(tex):
 
 def test_a_link_takes_the_room_of_its_page_and_not_of_its_label(tex):
     assert re.findall(r"\\Y\{([\d.]+)\}", tex)[2:] == ["0.500", "0.500"]
+
+
+def test_an_empty_cell_does_not_add_a_line(tex):
+    assert "\\sphinxAtStartPar\n\n&" not in tex
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")

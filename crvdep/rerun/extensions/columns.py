@@ -50,6 +50,9 @@ class Columns(SphinxPostTransform):
     formats = ("latex",)
 
     def run(self, **_: Any) -> None:
+        for cell in self.document.findall(nodes.entry):
+            # An empty paragraph would make its row two lines tall.
+            cell[:] = [part for part in cell if part.children or not isinstance(part, nodes.paragraph)]
         for table in list(self.document.findall(nodes.table)):
             rows = list(table.findall(nodes.row))
             if len({len(row) for row in rows}) == 1:  # no cell spans columns
