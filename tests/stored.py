@@ -62,6 +62,11 @@ class Half(cd.Model):
         return np.where(u[:, 1:] < 0.5, log_x[:, None], -np.inf)
 
 
+def spelled(default):
+    """A module's repr says where it is installed, so its name stands for it."""
+    return default.__name__ if inspect.ismodule(default) else repr(default)
+
+
 def arguments(thing):
     """The name, kind and default of each argument; None for a constant."""
     if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, RESULTS)):
@@ -69,7 +74,7 @@ def arguments(thing):
     if inspect.isclass(thing):
         thing = thing.__new__ if issubclass(thing, float | tuple | str) else thing.__init__
     return [
-        [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
+        [p.name, p.kind.name, None if p.default is p.empty else spelled(p.default)]
         for p in inspect.signature(thing).parameters.values()
     ]
 
