@@ -19,14 +19,13 @@ SHOWN_BY_THEIR_MAKERS = ("IndexPosterior", "Fit")  # an example of their own wou
 def documented():
     """The full name of each object that the pages list, and whether it is a method."""
     pages = "".join((BOOK / name).read_text(encoding="utf-8") for name in ("api.md", "fitting.md"))
-    for kind, name, members in re.findall(r"auto(\w+):: ([\w.]+).*\n(?: +:members: (.*))?", pages):
+    for name, members in re.findall(r"auto\w+:: ([\w.]+).*\n(?: +:members: (.*))?", pages):
         if name.startswith(HELPERS):
             continue
-        if kind != "module":
-            yield name, False
+        yield name, False
         for member in re.findall(r"\w+", members):
             if callable(pkgutil.resolve_name(f"{name}.{member}")):
-                yield f"{name}.{member}", kind == "class"
+                yield f"{name}.{member}", True
 
 
 def sections(item):

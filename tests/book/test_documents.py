@@ -2,11 +2,13 @@
 
 import doctest
 import inspect
+import pkgutil
 import re
 import tomllib
 from pathlib import Path
 
 import nbformat
+import pytest
 import registry
 import yaml
 
@@ -34,10 +36,17 @@ def test_every_public_name_is_in_the_reference():
 
 def test_the_reference_spells_out_the_true_signatures():
     """Sphinx would show that of `Model.__new__` for every family."""
-    for name, shown in re.findall(r"autoclass:: crvdep\.(\w+)(.*)", text("book/api.md")):
+    for name, shown in re.findall(r"autoclass:: crvdep\.([A-Z]\w+)(.*)", text("book/api.md")):
         if issubclass(family := getattr(crvdep, name), crvdep.Model):
             names = list(inspect.signature(family.__init__).parameters)[1:]
             assert re.findall(r"(?:^\(|, )(\w+)", shown) == names
+
+
+@pytest.mark.parametrize("name", ["plotting.panels", "posterior.fitting.fit_a"])
+def test_the_reference_gives_the_value_of_a_default_with_a_private_name(name):
+    true = inspect.signature(pkgutil.resolve_name(f"crvdep.{name}")).parameters.values()
+    plain = inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in true])
+    assert f"crvdep.{name}{plain}\n" in text("book/api.md")
 
 
 def test_every_figure_has_its_command():
