@@ -17,7 +17,7 @@ import numpy as np
 from scipy import stats
 
 import crvdep as cd
-from crvdep.posterior.fitting import Fit, fit_counts
+from crvdep.posterior.fitting import Fit, fit_counts, fit_species, fit_survival
 
 #: What the chapters import, or the manual names, outside the root.
 MODULES = {
@@ -110,6 +110,7 @@ def interface():
 
 def objects():
     trial, woods = find("crvdep.datasets:leukaemia")(), [[3, 1, 0], [2, 0, 4]]
+    _, failures, hours = find("crvdep.datasets:pumps")()
     fit = fit_counts([1, 6], [2, 3], cd.Additive, definition="talk", a=1)
     return {
         "Independent": cd.Independent(d=3),
@@ -136,6 +137,9 @@ def objects():
         "IndexCurve": cd.index_curve(cd.Compound, definition="published", d=3),
         "IndexPosterior": fit.index,
         "Fit": fit,
+        "Fit, species": fit_species(woods, cd.Additive, definition="talk", a=1),
+        "Fit, survival": fit_survival(*trial, cd.Hierarchical, definition="published"),
+        "PoissonPosterior, sampled": cd.poisson_posterior(cd.Compound(1, d=10), failures, hours),
     }
 
 
