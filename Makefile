@@ -57,6 +57,7 @@ lint: .venv/.with-book .venv/.with-lint
 bench: .venv/.with-book
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/calibration.py
+	$(BIN)/python benchmarks/fits.py speed
 
 refresh: .venv/.with-book
 	$(BIN)/python tools/refresh.py $(CHAPTERS)

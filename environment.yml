@@ -30,4 +30,5 @@ dependencies:
       - sphinx-mathjax-offline
       - sphinx-proof>=0.4.1
       - sphinx-exercise>=1.2.1
+      - arviz-base>=0.7
       - -e .

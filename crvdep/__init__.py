@@ -25,6 +25,7 @@ from .models.jumps import FromJumps
 from .models.shared import Additive, Blocks, Exchangeable, Independent, Thinned
 from .numerics.estimate import AccuracyError, Estimate, RuledOut
 from .posterior import PoissonPosterior, poisson_posterior, survival
+from .posterior.fitting import Check, Fit, fit_counts, fit_species, fit_survival
 from .posterior.index import IndexPosterior, index_posterior
 from .posterior.species import SpeciesPosterior, species_posterior
 from .posterior.survival import SurvivalPosterior, survival_posterior
@@ -39,10 +40,12 @@ __all__ = [
     "Additive",
     "Atoms",
     "Blocks",
+    "Check",
     "Clayton",
     "Compound",
     "Estimate",
     "Exchangeable",
+    "Fit",
     "FromDensity",
     "FromJumps",
     "Gamma",
@@ -67,6 +70,9 @@ __all__ = [
     "crv_distance",
     "discretize",
     "empirical_distance",
+    "fit_counts",
+    "fit_species",
+    "fit_survival",
     "index_curve",
     "index_posterior",
     "intensity_bound",

@@ -45,7 +45,7 @@ MEMBERS = {
     "SurvivalPosterior": "sample interval",
 }
 #: Users are given these, and do not build them.
-RESULTS = Exception | cd.ParameterPrior | cd.IndexCurve | cd.IndexPosterior
+RESULTS = Exception | cd.ParameterPrior | cd.IndexCurve | cd.IndexPosterior | Fit
 
 
 def bump(x):

@@ -8,8 +8,8 @@ import pytest
 
 SOURCE = Path(__file__).parents[1] / "crvdep"
 #: Each part may import only from those before it.
-ORDER = "numerics marginals models sampling measures posterior datasets families plotting reporting explorer "
-ORDER = [*ORDER.split(), "rerun", "cli"]
+ORDER = "style numerics marginals models sampling measures posterior datasets families plotting "
+ORDER = [*ORDER.split(), "reporting", "explorer", "rerun", "cli"]
 FILES = sorted(path for path in SOURCE.rglob("*.py") if path.parent != SOURCE or path.stem in ORDER)
 
 

@@ -1,7 +1,8 @@
 """`crvdep fit`."""
 
+import itertools
 import json
-import math
+import re
 import reprlib
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,30 @@ from ..datasets.spreadsheet import write_csv
 from ..families import FAMILIES
 from ..measures.index import DEFINITIONS
 from ..numerics.estimate import Estimate
-from ..posterior import fitting
-from ..posterior.index import IndexPosterior
+from ..posterior.fitting import Fit, fit_counts, fit_species, fit_survival
+from ..posterior.fitting.report import frame
+from ..posterior.fitting.smoothing import interval_of
+from ..posterior.fitting.study import Columns
 from ..rerun import workspace
 from ..rerun.numerals import number
-from . import findings
-from .answers import LABELS, digits
-from .findings import TAILS, Findings
-from .options import FILE, json_option, keywords, number_option, out_option, short_messages, sigma_option
+from .options import FILE, json_option, keywords, number_option, out_option, short_messages
+
+
+def _index_law(text: str) -> Any:
+    from scipy import stats
+
+    if text.strip().lower() == "uniform":
+        return "uniform"
+    if match := re.fullmatch(r"\s*(beta|uniform)\s*\(([^,]+),([^,]+)\)\s*", text.lower()):
+        one, two = (number("index-law", part) for part in match.groups()[1:])
+        if match[1] == "beta" and min(one, two) > 0:
+            return stats.beta(one, two)
+        if match[1] == "uniform" and 0 <= one < two <= 1:
+            return stats.uniform(one, two - one)
+    raise ValueError(
+        '--index-law must be uniform, "beta(A, B)" with A and B above 0, or "uniform(LOW, HIGH)" '
+        f"within 0 and 1, got {text!r}"
+    )
 
 
 def _edges(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
@@ -32,7 +49,9 @@ def _edges(context: click.Context, option: click.Parameter, text: str | None) ->
     return [number("edges", part) for part in parts]
 
 
-def _analyse(kind: str, file: Path, **options: Any) -> tuple[fitting.Fit, Findings]:
+def _analyse(kind: str, file: Path, **options: Any) -> Fit:
+    import pandas
+
     def announce(groups: Any, rest: str) -> None:
         click.echo(f"Read {len(groups)} groups {reprlib.repr(list(groups))}, with {rest}.", err=True)
 
@@ -41,81 +60,57 @@ def _analyse(kind: str, file: Path, **options: Any) -> tuple[fitting.Fit, Findin
         announce(table.index, f"{table.shape[1]} species {reprlib.repr(list(table.columns))}")
         if passed := list(table.attrs["labels"]):
             click.echo(f"Columns of text, which are not species: {', '.join(passed)}.", err=True)
-        found = fitting.fit_species(table, **options)
-        return found, findings.of_species(table, found.posterior)
+        return fit_species(table, **options)
     if kind == "counts":
         data = datasets.read_counts(file)
         announce(data.groups, f"{data.counts.sum()} events")
-        found = fitting.fit_counts(data.counts, data.exposure, **options)
-        return found, findings.of_counts(data, found.posterior)
+        return fit_counts(pandas.Series(data.counts, data.groups), data.exposure, **options)
     trial = datasets.read_survival(file)
     announce(np.unique(trial.group).tolist(), f"{trial.event.sum()} events in {len(trial.time)} subjects")
-    found = fitting.fit_survival(*trial, **options)
-    return found, findings.of_survival(trial, found.posterior)
-
-
-def _index(index: IndexPosterior) -> dict[str, Any]:
-    below, ends, above = (index.ppf((TAILS + k * index.error).clip(0, 1)) for k in (-1, 0, 1))
-    interval = list(map(Estimate, ends, np.maximum(ends - below, above - ends)))
-    return {"mean": index.mean, "sd": index.sd, "interval": interval, "definition": index.definition}
+    return fit_survival(*trial, **options)
 
 
 def _with_errors(row: dict[str, Any]) -> dict[str, Any]:
     errors = {key: value.error for key, value in row.items() if isinstance(value, Estimate)}
-    return row | {"errors": errors | {key: [x.error for x in row[key]] for key in row.keys() & {"interval"}}}
+    if "interval" in row:
+        errors["interval"] = [end.error for end in row["interval"]]  # type: ignore[assignment]
+    return row | {"errors": errors}
 
 
-def _shown(value: Any) -> str:
-    """At most four digits of an estimate, fewer if its error is large, and a bound if it leaves none."""
-    if not isinstance(value, Estimate):
-        return f"{value:.12g}" if isinstance(value, float) else str(value)
-    if value <= value.error:
-        return f"<{2 * (value + value.error):.1g}" if value.error else "0"
-    first = math.floor(math.log10(value))
-    last = math.ceil(math.log10(max(value.error, 10.0 ** (first - 3))))
-    size = max(first - last, 0)
-    return f"{value:.{size - first}f}" if -5 < first <= size else f"{value:.{size}e}"
+def _records(columns: Columns) -> list[dict[str, Any]]:
+    return [_with_errors(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
 
 
-def _report(answer: dict[str, Any], found: Findings) -> str:
-    index, label = answer["index"], LABELS[f"wid_{answer['index']['definition']}"]
-    # One decimal would hide the width of an interval, so its ends get two at least, with their error.
-    error = max(x.error for x in index["interval"])
-    low, high = (digits(x, 4) if error < 0.005 else f"{x:.2f}" for x in index["interval"])
-    high += f" (each ± {error:.1g})" * (error >= 0.005)
-    facts = {
-        "family": answer["family"] + (f", sigma = {answer['sigma']}" if answer["sigma"] is not None else ""),
-        "a": f"{answer['a']:g} ({'fitted' if answer['a_fitted'] else 'given'})",
-        **({"edges": " ".join(map(_shown, answer["edges"]))} if "edges" in answer else {}),
-        label: f"mean {digits(index['mean'], 4)}, sd {_shown(index['sd'])}, 95% from {low} to {high}",
-        "log evidence": f"{digits(answer['log_evidence'], 3)} ± {answer['log_evidence'].error:.1g}",
+def _answer(result: Fit) -> dict[str, Any]:
+    index, check = result.index, result.check()
+    about_index = {"mean": index.mean, "sd": index.sd, "interval": interval_of(index)}
+    return {
+        "family": result.families["weight"].idxmax(),
+        "d": result.model.d,
+        "a": result.a,
+        "model": repr(result.model),
+        **result.findings.settings,
+        "check": {"passed": check.passed, "misses": check.misses},
+        "index": _with_errors(about_index | {"definition": index.definition}),
+        "log_evidence": result.log_evidence,
+        "families": _records(result.by_family),
+        "groups": _records(result.findings.columns),
+        "notes": result.notes,
     }
-    cells = [list(found.groups[0]), *([_shown(x) for x in row.values()] for row in found.groups)]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    rows = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
-    heading = f"At the mean of {label}; {found.shown}: {' '.join(found.meaning.split())}."
-    return "\n".join([*(f"{name:<15}{fact}" for name, fact in facts.items()), "", heading, *rows])
 
 
-def _write(folder: Path, text: str, index: IndexPosterior, found: Findings) -> None:
+def _write(folder: Path, text: str, result: Fit) -> None:
     import matplotlib.pyplot as plt
 
-    from ..plotting import panels, plot_groups, plot_index_posterior
-
     (folder / "fit.json").write_text(text + "\n", encoding="utf-8")
-    for name, rows in {"groups": found.groups, **found.tables}.items():
-        errors = [key for key, value in rows[0].items() if isinstance(value, Estimate)]
-        body = ([*row.values(), *(row[key].error for key in errors)] for row in rows)
-        lines = [[*rows[0], *(f"{key}_error" for key in errors)], *body]
-        write_csv(
-            folder / f"{name}.csv", ([float(x) if isinstance(x, float) else x for x in y] for y in lines)
-        )
+    tables = {"groups": result.findings.columns, "families": result.by_family}
+    tables |= result.study.tables(result.posterior)
+    frames = {name: frame(columns, errors=True).reset_index() for name, columns in tables.items()}
+    for name, table in (frames | {"check": result.check().table}).items():
+        rows = (["" if x != x else x for x in row] for row in table.itertuples(index=False))
+        write_csv(folder / f"{name}.csv", itertools.chain([list(table.columns)], rows))
     plt.switch_backend("agg")
-    fig, (left, right) = panels(2, height=max(3.0, 1 + 0.14 * len(found.groups)))
-    plot_index_posterior(index, left).set(box_aspect=0.8, anchor="N")
-    column = {key: [row[key] for row in found.groups] for key in found.groups[0]}
-    interval = (column["low"], column["high"]) if "low" in column else None
-    plot_groups(column["group"], column[found.shown], right, interval=interval).set_xlabel(found.meaning)
+    fig = result.plot()
     fig.savefig(folder / "fit.pdf", metadata={"CreationDate": None})
     fig.savefig(folder / "fit.png", dpi=200)
     plt.close(fig)
@@ -125,7 +120,11 @@ def _write(folder: Path, text: str, index: IndexPosterior, found: Findings) -> N
 @click.argument("kind", type=click.Choice(["species", "counts", "survival"], case_sensitive=False))
 @click.argument("file", type=FILE)
 @click.option(
-    "--family", type=click.Choice(list(FAMILIES), case_sensitive=False), default="compound", show_default=True
+    "--family",
+    "families",
+    type=click.Choice(list(FAMILIES), case_sensitive=False),
+    multiple=True,
+    help="Give it again to average over several. [default: all but clayton]",
 )
 @click.option(
     "--definition",
@@ -134,30 +133,43 @@ def _write(folder: Path, text: str, index: IndexPosterior, found: Findings) -> N
     show_default=True,
     help="Which index.",
 )
-@number_option("a", "The total mass of the base measure. [default: fitted]")
-@sigma_option
+@click.option(
+    "--index-law",
+    metavar="LAW",
+    default="uniform",
+    show_default=True,
+    help='The prior of the index; or "beta(2, 2)", or "uniform(0.5, 1)".',
+)
+@number_option("a", "The total mass of the base measure. [default: averaged over]")
+@number_option("sigma", "For a generalised gamma marginal. [default: averaged over for species, or else 0]")
 @click.option(
     "--edges",
     metavar="TIMES",
     callback=_edges,
-    help='For survival, the ends of the intervals, as in "[0, 10, 35]". [default: by the events]',
+    help='For survival, the ends of the intervals, as in "[0, 10, 35]". [default: averaged over]',
+)
+@number_option("at", "For survival, the horizon. [default: the last with enough at risk]")
+@click.option(
+    "--reference", metavar="GROUP", help="For survival, the group to compare with. [default: the first]"
 )
 @json_option
 @out_option
 def fit(
     kind: str,
     file: Path,
-    family: str,
+    families: tuple[str, ...],
     definition: str,
-    a: Any,
-    sigma: Any,
-    edges: Any,
+    index_law: str,
+    a: float | None,
+    sigma: float | None,
     as_json: bool,
     out: Any,
+    **survival: Any,
 ) -> None:
-    """Learn the index from the CSV file FILE, under a uniform prior.
+    """Learn the index and the groups from the CSV file FILE, and check the model against it.
 
-    The folder gets the answer as JSON, the groups as CSV, and a figure as PDF and PNG.
+    The answer is averaged over everything that no option fixes. The folder gets it as JSON, its tables as
+    CSV, and a figure as PDF and PNG.
 
     \b
     The first row of FILE names its columns:
@@ -168,22 +180,29 @@ def fit(
     \b
     Examples:
       crvdep fit species plots.csv
-      crvdep fit counts pumps.csv --family hierarchical --a 1 --json
-      crvdep fit survival trial.csv --edges "[0, 10, 20, 35]" --out thesis/trial
+      crvdep fit counts pumps.csv --family hierarchical --json
+      crvdep fit survival trial.csv --at 365 --reference placebo --out thesis/trial
     """
-    if edges is not None and kind != "survival":
-        raise click.UsageError(f"--edges applies to survival, not to {kind}")
+    given = [name for name, value in survival.items() if value is not None]
+    if given and kind != "survival":
+        raise click.UsageError(f"--{given[0]} applies to survival, not to {kind}")
     with workspace.destination(out, f"fit-{kind}") as out, workspace.staged(out) as folder, short_messages():
-        options = keywords(family, sigma, a=a, edges=edges)
-        result, found = _analyse(kind, file, family=FAMILIES[family].make, definition=definition, **options)
-        answer = {"kind": kind, "file": str(file), "family": family, "sigma": sigma, "d": result.model.d}
-        answer |= {"a": result.a, "a_fitted": a is None, "model": repr(result.model)}
-        answer |= {"edges": result.posterior.edges.tolist()} if kind == "survival" else {}
-        answer |= {"index": _with_errors(_index(result.index)), "log_evidence": result.index.log_evidence}
-        answer |= {"groups": list(map(_with_errors, found.groups)), "notes": result.notes}
-        text = json.dumps(_with_errors(answer), indent=2)
-        _write(folder, text, result.index, found)
-    click.echo(text if as_json else _report(answer, found))
-    for note in result.notes:
-        click.echo(f"Note: {note}.", err=True)
+        options = keywords("hierarchical" if "hierarchical" in families else "", sigma, a=a, **survival)
+        family = [FAMILIES[name].make for name in families] or None
+        law = _index_law(index_law)
+        result = _analyse(kind, file, family=family, definition=definition, index_law=law, **options)
+        asked = {
+            "kind": kind,
+            "file": str(file),
+            "index_law": index_law,
+            "sigma": sigma,
+            "a_fitted": a is None,
+        }
+        text = json.dumps(_with_errors(asked | _answer(result)), indent=2)
+        _write(folder, text, result)
+    if as_json:
+        warnings = [] if result.check() else [repr(result.check())]
+        for warning in warnings + [f"Note: {note}." for note in result.notes]:
+            click.echo(warning, err=True)
+    click.echo(text if as_json else result.whole_report())
     click.echo(f"Wrote {out / 'fit.png'}, with its tables beside it.", err=True)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..posterior.counts import MOST_EVENTS, MOST_GROUPS
+from ..posterior.fitting.limits import MOST_EVENTS, MOST_GROUPS
 from .sheet import File, Sheet, is_number, plain, read_sheet
 
 _GROUP = ("group", "groups", "arm", "treatment", "trt", "rx", "site", "centre", "center", "hospital", "pump")
@@ -44,7 +44,7 @@ def read_counts(path: File) -> EventCounts:
     r"""The `groups`, `counts` and `exposure` in a CSV file with a row for each group.
 
     The columns are called group, count and exposure, in any order; the manual lists other names that serve.
-    Further columns are passed over. The limits are 100 groups and 10,000 events.
+    Further columns are passed over. The limits are 300 groups and a million events.
 
     Parameters
     ----------
@@ -62,7 +62,7 @@ def read_counts(path: File) -> EventCounts:
 
     See Also
     --------
-    crvdep.posterior.fitting.fit_counts : Takes the last two.
+    crvdep.fit_counts : Takes the last two.
 
     Examples
     --------
@@ -103,8 +103,8 @@ def read_survival(path: File) -> Trial:
     r"""The `time`, `event` and `group` in a CSV file with a row for each subject.
 
     The columns have those names, in any order; the manual lists other names that serve. An event is 1, true
-    or yes, and censoring is 0, false or no. Further columns are passed over. The limits are 100 groups and
-    10,000 events.
+    or yes, and censoring is 0, false or no. Further columns are passed over. The limits are 300 groups and
+    a million events.
 
     Parameters
     ----------
@@ -122,7 +122,7 @@ def read_survival(path: File) -> Trial:
 
     See Also
     --------
-    crvdep.posterior.fitting.fit_survival : Takes these three.
+    crvdep.fit_survival : Takes these three.
 
     Examples
     --------

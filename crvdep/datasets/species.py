@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..numerics.estimate import Array
-from ..posterior.counts import MOST_GROUPS
-from ..posterior.species import MOST_OBSERVATIONS, MOST_SPECIES
+from ..posterior.fitting.limits import MOST_GROUPS, MOST_OBSERVATIONS, MOST_SPECIES
 from .sheet import TOTAL, File, Sheet, is_number, plain, read_sheet
 
 if TYPE_CHECKING:
@@ -153,7 +152,7 @@ def read_species(path: File) -> "pandas.DataFrame":
       `attrs["labels"]`, each as a dictionary from site to text;
     - a row for each observation, with a column called species and perhaps one called count.
 
-    Names are text, in the order of the file. The limits are 100 groups, 2,000 species and 1,000,000
+    Names are text, in the order of the file. The limits are 300 groups, 20,000 species and ten million
     observations.
 
     Parameters
@@ -171,7 +170,7 @@ def read_species(path: File) -> "pandas.DataFrame":
 
     See Also
     --------
-    crvdep.posterior.fitting.fit_species : Takes this table.
+    crvdep.fit_species : Takes this table.
 
     Examples
     --------

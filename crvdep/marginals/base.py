@@ -204,4 +204,4 @@ class Marginal(ABC):
 
     def events(self, counts: Counts) -> Events:
         """The jumps as these counts see them."""
-        return Events(self.table, counts)
+        return Events(self, counts)

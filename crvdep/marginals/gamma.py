@@ -107,7 +107,7 @@ class GeneralizedGamma(Marginal):
         return replace(self, rate=self.rate / factor)
 
     def events(self, counts: Counts) -> Events:
-        return GammaEvents(self.table, counts, self.sigma, self.rate)
+        return GammaEvents(self, counts, self.sigma, self.rate)
 
     def draw_masses(self, t: Array, size: int, rng: np.random.Generator) -> Array | None:
         if self.sigma == 0:

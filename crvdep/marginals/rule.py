@@ -29,7 +29,8 @@ def _table_end(table: Table, marks: Array, order: int) -> float:
 
 def rule_edges(table: Table, counts: Counts) -> Array:
     """Panel edges on the table's axis."""
-    axis, (exposure, shape, order, slack) = table.axis, counts
+    axis = table.axis
+    exposure, shape, order, slack, _ = counts
     marks = axis.coordinate(table.landmarks).clip(*table.edges[[0, -1]])
     start = marks[len(marks) // 2]
     if exposure.any():
@@ -47,7 +48,7 @@ def rule_edges(table: Table, counts: Counts) -> Array:
         )
         stop = float(axis.coordinate(np.array(needed)))
         end = min(max(stop, marks[-1]), _table_end(table, marks, order))
-    edges = count_edges(sum(shape), start, min(stop, end), below, max(end - stop, 1))
+    edges = count_edges(counts.most, start, min(stop, end), below, max(end - stop, 1))
     crowded = table.edges[:-1][np.diff(table.edges) < _CROWDED]
     kinks = crowded[np.diff(crowded, prepend=-np.inf) > _APART]
     return np.unique(np.r_[edges, marks[4:], kinks].clip(max=end))

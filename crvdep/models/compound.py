@@ -13,12 +13,12 @@ from ..marginals.gamma import Gamma, GeneralizedGamma
 from ..numerics.arguments import POSITIVE, Range, store
 from ..numerics.counts import Counts, count_edges
 from ..numerics.estimate import Array, Estimate
-from ..numerics.kernels import GammaKernel
+from ..numerics.kernels import GammaKernel, Kernel
 from ..numerics.mellin import mixed_gamma_tail
 from ..numerics.quadrature import Rows, gauss_panels, graded, integrate, integrate_rows, sum_panels
 from ..numerics.special import log, log_gamma_quantile, log_rising, softplus
 from .base import Model
-from .latent import Latent, Nodes
+from .latent import Latent, Line, Nodes
 from .ties import tie_ratio_from
 
 PHI = Range(1e-6, 1e8)
@@ -151,7 +151,7 @@ class Compound(Model):
         return log_j[:, None] + log_gamma_quantile(self.phi, u[:, 1:])
 
     def latent(self) -> Latent:
-        return Latent(self._nodes)
+        return Latent(self._nodes, lined=True)
 
     def _nodes(self, counts: Counts) -> Nodes:
         sigma, shape = self.marginal.sigma, self.phi + self.marginal.sigma
@@ -161,11 +161,14 @@ class Compound(Model):
         push = counts.shape @ special.expit(counts.slack - log_e)
         stop = math.log(2 * push + 50) - math.log1p(shape)
         # However many the events, d scores leave log J an uncertainty of 1/√(dφ).
-        most = min(sum(counts.shape), self.d * shape + 6)
+        most = min(counts.most, self.d * shape + 6)
         edges = count_edges(most, start, stop, _E_FOLDS / (1 - sigma), _E_FOLDS / min(shape, 1))
-        minus_y, weights = gauss_panels(edges, counts.order)
-        log_j, log_mass = self._log_directing(-minus_y)
-        return Nodes(log_mass + np.log(weights), [GammaKernel(self.phi, log_j)] * self.d)
+
+        def at(minus_y: Array) -> tuple[Array, Kernel]:
+            log_j, log_mass = self._log_directing(-minus_y)
+            return log_mass, GammaKernel(self.phi, log_j)
+
+        return Line(*gauss_panels(edges, counts.order), at).nodes(self.d)
 
     def tie_ratio(self, i: int, j: int) -> Estimate:
         return tie_ratio_from(self._pair_laplace, self.marginal, self.a)

@@ -16,7 +16,7 @@ from ..numerics.kernels import GammaKernel
 from ..numerics.quadrature import gauss_panels, graded, integrate
 from ..numerics.special import log, log_gamma_quantile, softplus
 from .base import Model
-from .latent import Latent, Nodes
+from .latent import Latent, Line, Nodes
 
 ALPHA = Range(1e-4, 1e5)
 
@@ -96,7 +96,7 @@ class Hierarchical(Model):
         return rng.gamma(self.alpha * rng.gamma(t, size=(size, 1)), 1 / self._rate, (size, self.d))
 
     def latent(self) -> Latent:
-        return Latent(self._nodes, summed=self._kernel)
+        return Latent(self._nodes, summed=self._kernel, lined=True)
 
     def _kernel(self, log_t: Array) -> GammaKernel:
         return GammaKernel(self.alpha * np.exp(log_t), -math.log(self._rate))
@@ -108,10 +108,11 @@ class Hierarchical(Model):
         stop = math.log((2 * most + 50) / (1 + low))
         # The rate of jumps with any events at all falls only as e^(−t), so the nodes must reach t = 40.
         edges = np.r_[
-            count_edges(most, -math.log1p(high), stop, 40), np.arange(stop, math.log(40) + 0.7, 0.7)[1:]
+            count_edges(counts.most, -math.log1p(high), stop, 40),
+            np.arange(stop, math.log(40) + 0.7, 0.7)[1:],
         ]
-        log_t, weights = gauss_panels(edges, counts.order)
-        return Nodes(np.log(weights) - np.exp(log_t), [self._kernel(log_t)] * self.d)
+        line = Line(*gauss_panels(edges, counts.order), lambda log_t: (-np.exp(log_t), self._kernel(log_t)))
+        return line.nodes(self.d)
 
     def scaled(self, factor: float) -> Self:
         return replace(self, rate=self.rate / factor)

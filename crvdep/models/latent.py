@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from ..marginals.base import Marginal
+from ..marginals.events import Events
 from ..marginals.rule import rule
 from ..numerics.counts import Counts, Rates, log_hit, mixture
 from ..numerics.estimate import Array
@@ -27,6 +28,13 @@ class Nodes(NamedTuple):
 
     log_masses: Array
     kernels: Sequence[Kernel]
+    #: Where the latent value is one number, on which the mass and the kernel depend smoothly.
+    line: "Line | None" = None
+
+    def alike(self) -> list[tuple[Kernel, Rows]]:
+        """Each distinct kernel, with the groups that have it."""
+        kernels = dict.fromkeys(self.kernels)
+        return [(own, np.flatnonzero([kernel is own for kernel in self.kernels])) for own in kernels]
 
     def log_joint(self, log_e: Array, q: Rows) -> Array:
         """The log-rate of each pattern of counts at each node, for one exposure; shape (len(q), K)."""
@@ -43,6 +51,26 @@ class Nodes(NamedTuple):
         logs[row, node] = self.kernels[group].draw(node, 0, log_e, rng, copies[row, node])
         top = logs.max(axis=1).clip(-1e300)
         return log(np.bincount(row, np.exp(logs[row, node] - top[row]), len(copies))) + top
+
+
+class Line(NamedTuple):
+    """A quadrature rule for a latent value that is one number."""
+
+    places: Array
+    widths: Array
+    #: At any places, the log-density of the latent value and the kernel that all the groups have.
+    at: Callable[[Array], tuple[Array, Kernel]]
+
+    def nodes(self, d: int) -> Nodes:
+        log_density, kernel = self.at(self.places)
+        return Nodes(log_density + np.log(self.widths), [kernel] * d, self)
+
+
+class Own(NamedTuple):
+    """Jumps that each group has to itself, with `weight` times the marginal as their Lévy measure."""
+
+    events: Events
+    weight: float
 
 
 class Patterns(NamedTuple):
@@ -67,19 +95,25 @@ class Latent:
     sampled: bool = False
     #: Where the latent values are a unit gamma process and only their sum counts, the kernel at log-sums.
     summed: Callable[[Array], GammaKernel] | None = None
+    #: Whether the nodes come with their `line`.
+    lined: bool = False
 
     def blocks(self) -> Any:
         """Where the masses are sums of independent parts, those parts; see `Subsets`."""
         return None
 
+    def split(self, counts: Counts) -> tuple[Nodes, Own | None]:
+        """The nodes of the jumps that groups may share, and the other jumps, which need no latent value."""
+        return self.nodes(counts), None
+
     def rates(self, counts: Counts) -> Rates:
-        log_masses, kernels = self.nodes(counts)
+        log_masses, kernels, _ = self.nodes(counts)
         groups = zip(kernels, log(counts.exposure), counts.shape, strict=True)
         return mixture(log_masses, [k.log_moments(e[None], np.arange(size))[0].T for k, e, size in groups])
 
     def patterns(self, counts: Counts, q: Rows) -> Callable[[Array], Patterns]:
         """A function of log u, shape (n, d), for the patterns in the rows of q."""
-        log_masses, kernels = self.nodes(counts)
+        log_masses, kernels, _ = self.nodes(counts)
         factors = [kernel.factors(np.r_[0, column]) for kernel, column in zip(kernels, q.T, strict=True)]
         features = np.hstack([own.features for own in factors])
         starts = np.cumsum([0] + [own.features.shape[1] for own in factors[:-1]])

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ..marginals.atomic import AtomicMarginal
+from ..marginals.rule import rule_edges
 from ..numerics.arguments import UNIT, Range, store
 from ..numerics.counts import Counts
 from ..numerics.estimate import Array, Estimate
-from ..numerics.kernels import PointKernel
+from ..numerics.kernels import Kernel, PointKernel
+from ..numerics.quadrature import gauss_panels
 from .base import GROUPS, Model
-from .latent import Latent, Nodes
+from .latent import Latent, Line, Nodes
 from .subsets import Subsets
 from .ties import tie_ratio_from
 
@@ -298,7 +300,6 @@ class Thinned(SharedJumps):
 
     _tested = True
     bounds = (0, 1)
-    _tested = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -329,8 +330,15 @@ class Thinned(SharedJumps):
         if self.d == 2 or self.p in (0, 1):
             return Additive(self.p, d=self.d, marginal=self.marginal).latent()
 
+        def at(z: Array) -> tuple[Array, Kernel]:
+            table = self.marginal.table
+            return table.log_intensity(z) - math.log(self.p), PointKernel(table.axis.log_size(z), self.p)
+
         def nodes(counts: Counts) -> Nodes:
+            if self.marginal.smooth:
+                edges = rule_edges(self.marginal.table, counts)
+                return Line(*gauss_panels(edges, counts.order), at).nodes(self.d)
             log_x, log_masses = self.marginal.events(counts).rule
             return Nodes(log_masses - np.log(self.p), [PointKernel(log_x, self.p)] * self.d)
 
-        return Latent(nodes)
+        return Latent(nodes, lined=self.marginal.smooth)

@@ -17,7 +17,7 @@ from ..numerics.kernels import PointKernel
 from ..numerics.laws import choose
 from ..numerics.quadrature import Rows
 from ..numerics.special import log
-from .latent import BLOCK, Latent, Nodes, Patterns, Sampler, in_blocks, log_factorials
+from .latent import BLOCK, Latent, Nodes, Own, Patterns, Sampler, in_blocks, log_factorials
 
 
 class Blocks(NamedTuple):
@@ -37,6 +37,7 @@ class Subsets(Latent):
     nodes: Callable[[Counts], Nodes] = field(init=False, repr=False)
     sampled: bool = field(default=False, init=False)
     summed: None = field(default=None, init=False)
+    lined: bool = field(default=False, init=False)
     marginal: Marginal
     weights: Array
     members: Any
@@ -59,14 +60,22 @@ class Subsets(Latent):
         block_of = self.members[~common].argmax(axis=0)
         return Blocks(self.marginal, block_of, self.weights[~common], self.weights[common].sum())
 
-    def _pooled(self, log_e: Array) -> Array:
+    def split(self, counts: Counts) -> tuple[Nodes, Own | None]:
+        blocks, d = self.blocks(), self.members.shape[1]
+        if blocks is None or len(blocks.own) < d or np.ptp(blocks.own) > 0:
+            return super().split(counts)
+        log_x, log_masses = self.marginal.events(counts).rule
+        common = Nodes(log_masses + log(blocks.common), [PointKernel(log_x)] * d)
+        return common, Own(self.marginal.events(counts._replace(resolution=np.inf)), blocks.own[0])
+
+    def pooled(self, log_e: Array) -> Array:
         """A subset acts as one group with the sum of its exposures."""
         return log_sum(log_e[..., None, :] + log(1.0 * self.members), -1)
 
     def rates(self, counts: Counts) -> Rates:
         q, events = np.indices(counts.shape), self.marginal.events(counts)
         degree, logs = q.sum(axis=0), np.full(counts.shape, -np.inf)
-        own = events.log_rates(self._pooled(log(counts.exposure))[:, None], np.arange(degree.max() + 1))
+        own = events.log_rates(self.pooled(log(counts.exposure))[:, None], np.arange(degree.max() + 1))
         for weight, inside, rates in zip(self.weights, self.members, own, strict=True):
             logs = np.logaddexp(
                 logs, np.where(q[~inside].any(axis=0), -np.inf, rates[degree] + np.log(weight))
@@ -74,18 +83,18 @@ class Subsets(Latent):
         multinomial = special.gammaln(degree + 1) - special.gammaln(q + 1).sum(axis=0)
         return Rates(float(self.weights @ np.exp(own[:, 0])), logs + multinomial)
 
-    def _holders(self, q: Rows) -> tuple[Rows, Rows]:
-        """Each pattern with each subset that could have brought it."""
-        pattern, subset = np.nonzero((q > 0) @ ~self.members.T == 0)
+    def holders(self, present: Any) -> tuple[Rows, Rows]:
+        """Each pattern with each subset that could have brought it, from the groups that it is present in."""
+        pattern, subset = np.nonzero(present @ (1.0 * ~self.members.T) == 0)
         return pattern, subset
 
     def patterns(self, counts: Counts, q: Rows) -> Callable[[Array], Patterns]:
-        events, degree, (pattern, subset) = self.marginal.events(counts), q.sum(axis=1), self._holders(q)
+        events, degree, (pattern, subset) = self.marginal.events(counts), q.sum(axis=1), self.holders(q > 0)
         multinomial, each = special.gammaln(degree + 1) - log_factorials(q), np.arange(len(pattern))
         gather = scipy.sparse.csr_array((np.ones(len(each)), (pattern, each)), (len(q), len(each)))
 
         def at(log_u: Array) -> Patterns:
-            pooled = self._pooled(log_u)
+            pooled = self.pooled(log_u)
             none, one = (events.log_rates(pooled, k) + np.log(self.weights) for k in (0, 1))
             here, above = (events.log_rates(pooled[:, subset], degree[pattern] + k) for k in (0, 1))
             log_rates = np.full((len(q), len(log_u)), -np.inf)
@@ -107,7 +116,7 @@ class Subsets(Latent):
         def draw(
             log_e: Array, q: Rows, rows: Rows, size: int, rng: np.random.Generator
         ) -> tuple[Array, Array]:
-            pooled, degree, (pattern, subset) = self._pooled(log_e), q.sum(axis=1), self._holders(q)
+            pooled, degree, (pattern, subset) = self.pooled(log_e), q.sum(axis=1), self.holders(q > 0)
             chances = np.full((len(q), len(pooled)), -np.inf)
             chances[pattern, subset] = events.log_rates(pooled[subset], degree[pattern])
             holder = choose(chances + np.log(self.weights), rows, rng)

@@ -26,6 +26,13 @@ class Counts(NamedTuple):
     order: int
     #: The exposures may be off by a factor of e^slack.
     slack: float = 0.0
+    #: The nodes need not resolve the peak of more events than this.
+    resolution: float = math.inf
+
+    @property
+    def most(self) -> float:
+        """The number of events whose peak the nodes must resolve."""
+        return min(sum(self.shape), self.resolution)
 
 
 class Rates(NamedTuple):

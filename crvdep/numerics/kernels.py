@@ -1,5 +1,6 @@
 """The law of one group's jump at each of K nodes, as Poisson counts see it. All sizes are logarithms."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +11,9 @@ from numpy.polynomial import legendre
 from scipy import special
 
 from .counts import log_sum
-from .estimate import AccuracyError, Array
+from .estimate import AccuracyError, Array, Complex
 from .laws import binomial, choose, log_gamma_draws
+from .power_series import log_series
 from .quadrature import Rows, gauss_panels
 from .special import log, log_pochhammer, softplus
 
@@ -48,6 +50,15 @@ class Kernel(Protocol):
 
     def draw(self, node: Rows, q: Any, log_e: float, rng: np.random.Generator, copies: Any = 1) -> Array:
         """log v under the weight v^q e^(−ev); or, for q = 0, the logarithm of a sum of copies."""
+
+    def log_laplace(self, s: Complex, node: Rows) -> Complex:
+        """log E[e^(−sv)], shape (len(node), len(s))."""
+
+    def series(self, s: Array, size: int) -> Array:
+        """The first Taylor coefficients in z of log E[e^((z−s)v)], shape (size, *s.shape, K).
+
+        They are the cumulants of the tilted law, over q!. Where s is too negative they are not finite.
+        """
 
 
 def _load(log_e: Array, log_x: Array) -> Array:
@@ -90,6 +101,21 @@ class GammaKernel:
         shape, log_scale = (x[node] for x in np.broadcast_arrays(self.shape, self.log_scale))
         return log_gamma_draws(shape * copies + q, rng) - np.logaddexp(-log_scale, log_e)
 
+    def log_laplace(self, s: Complex, node: Rows) -> Complex:
+        shape, log_scale = (x[node, None] if np.ndim(x) else x for x in (self.shape, self.log_scale))
+        return -shape * special.log1p(s * np.exp(log_scale))
+
+    def series(self, s: Array, size: int) -> Array:
+        scale = np.exp(self.log_scale)
+        load = s[..., None] * scale
+        tilted = scale / (1 + load)
+        terms = np.empty((size, *np.broadcast_shapes(load.shape, np.shape(self.shape))))
+        terms[0] = -self.shape * np.log1p(load)
+        terms[1] = self.shape * tilted
+        for q in range(2, size):
+            terms[q] = terms[q - 1] * (tilted * ((q - 1) / q))
+        return terms
+
 
 @dataclass(frozen=True, eq=False)
 class PointKernel:
@@ -123,6 +149,23 @@ class PointKernel:
             odds = special.logit(self.chance) - _load(np.array([log_e]), log_x)[0]
             kept = np.where(q > 0, 1.0, special.expit(odds))  # type: ignore[assignment]
         return log_x + log(binomial(copies + 0 * node, kept, rng))
+
+    def log_laplace(self, s: Complex, node: Rows) -> Complex:
+        load = s * np.exp(self.log_x[node, None])
+        return special.log1p(self.chance * special.expm1(-load)) if self.chance < 1 else -load
+
+    def series(self, s: Array, size: int) -> Array:
+        x = np.exp(self.log_x)
+        load = s[..., None] * x
+        powers = np.array([x**q / math.factorial(q) for q in range(size)])
+        if self.chance < 1:
+            kept = special.expit(special.logit(self.chance) - load)
+            terms = log_series(powers.reshape(size, *[1] * s.ndim, -1) * kept)
+        else:
+            terms = np.zeros((size, *load.shape))
+            terms[1] = x
+        terms[0] = self._log_miss(load)
+        return terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,6 +227,22 @@ class RuleKernel:
             return logs[:, place], np.exp(steps.clip(_TINY, 300))
 
         return Factors(np.eye(len(seen))[rows], 0.0, at)
+
+    def log_laplace(self, s: Any, node: Any) -> Any:
+        log_x, _, sized, _ = self._shared
+        x = np.exp(log_x.clip(_TINY))
+        return special.log1p(special.expm1(-s[..., None] * x) / x @ sized[:, node]).T
+
+    def series(self, s: Array, size: int) -> Array:
+        log_x, plain, sized, absent = self._shared
+        x = np.exp(log_x.clip(_TINY))
+        tilt = np.exp(-s[..., None] * x)
+        change = np.expm1(-s[..., None] * x) / x @ sized
+        total = np.where(change > -0.5, 1 + change, (absent + tilt @ plain).clip(1e-300))
+        moments = [tilt * x ** (q - 1) / math.factorial(q) @ sized / total for q in range(1, size)]
+        terms = log_series(np.array([total, *moments]))
+        terms[0] = np.where(change > -0.5, np.log1p(change.clip(-0.5)), np.log(total))
+        return terms
 
     def _one(self, node: Rows, q: Any, log_e: float, rng: np.random.Generator, present: bool) -> Array:
         keys, rows = np.unique(node + len(self.log_x) * (q + 0 * node), return_inverse=True)

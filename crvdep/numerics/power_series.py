@@ -134,3 +134,20 @@ def log_convolve(a: Array, b: Array) -> Array:
         part = out[i + j : i + j + len(x) + len(y) - 1]
         np.logaddexp(part, np.log(np.convolve(x, y)) + first + second, out=part)
     return out + slope * np.arange(len(out))
+
+
+def log_series(a: Array) -> Array:
+    """The coefficients of log(1 + a₁z + a₂z² + …), for many short series along the first axis."""
+    slopes = np.zeros(a.shape)  # q times each coefficient
+    for q in range(1, len(a)):
+        slopes[q] = q * a[q] - np.einsum("j...,j...->...", slopes[1:q], a[q - 1 : 0 : -1])
+    return (slopes.T / np.arange(len(a)).clip(1)).T
+
+
+def exp_series(c: Array) -> Array:
+    """The coefficients of exp(c₁z + c₂z² + …), for many short series along the first axis."""
+    slopes = (c.T * np.arange(len(c))).T
+    a = np.ones(c.shape)
+    for q in range(1, len(c)):
+        a[q] = np.einsum("j...,j...->...", slopes[1 : q + 1], a[q - 1 :: -1]) / q
+    return a

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..models.base import Model
 from ..numerics.arguments import Range
 from ..numerics.estimate import Array
 from ..sampling.draws import MOST_VALUES
@@ -21,12 +20,12 @@ class Source:
     stored, or its class is unknown.
     """
 
-    def __init__(self, model: Model | bytes | None, *data: Any) -> None:
+    def __init__(self, model: Any, *data: Any) -> None:
         self._model, self.data = model, data
 
     def __reduce__(self) -> tuple[Any, ...]:
         try:
-            stored = pickle.dumps(self._model) if isinstance(self._model, Model) else self._model
+            stored = self._model if isinstance(self._model, bytes | None) else pickle.dumps(self._model)
         except (pickle.PicklingError, AttributeError, TypeError):
             stored = None
         return Source, (stored, *self.data)
@@ -35,7 +34,7 @@ class Source:
         return self
 
     @property
-    def model(self) -> Model:
+    def model(self) -> Any:
         if self._model is None:
             raise ValueError(
                 "this posterior was stored without its prior, so it cannot be drawn from; compute it "

@@ -47,7 +47,9 @@ class Franchise:
 
     def __init__(self, model: Model, table: Rows) -> None:
         self.a, self.table, self.n = model.a, table, table.sum(axis=1)
-        self.alpha = float(model.latent().summed(np.zeros(1)).shape[0])  # type: ignore[misc]
+        kernel = model.latent().summed(np.zeros(1))  # type: ignore[misc]
+        self.alpha = float(kernel.shape[0])
+        self.rate = math.exp(-kernel.log_scale)
         self.tree = _seatings(tuple(tuple(sorted(q[q > 0].tolist())) for q in table.T))
         self.fewest = np.count_nonzero(table, axis=0)
         self.tables = self.fewest.sum() + np.arange(len(self.tree.logs))
@@ -108,10 +110,15 @@ class Franchise:
         return Estimate(total, abs(total - rough) + rounding), chances, float(error + rounding)
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
-        """The shares of the species, shape (size, d, k)."""
+        """The shares of the species, and last that of all the rest; shape (size, d, k + 1)."""
         _, c, joint = self._joint(_ORDERS[-1])
         node, extra = np.divmod(choose(log(joint).reshape(1, -1), np.zeros(size, int), rng), joint.shape[1])
         tables = self.fewest + np.transpose(self.tree.split(self.kept.start + extra, rng))
         base = special.softmax(log_gamma_draws(np.c_[tables, np.full(size, self.a)], rng), axis=1)
         groups = [np.r_[q, 0] + c[node, None] * base for q in self.table]
-        return np.stack([special.softmax(log_gamma_draws(g, rng), axis=1)[:, :-1] for g in groups], axis=1)
+        return np.stack([special.softmax(log_gamma_draws(g, rng), axis=1) for g in groups], axis=1)
+
+    def draw_log_masses(self, rng: np.random.Generator) -> Array:
+        """One draw of the groups' total masses, at unit rate. Given c, the data say nothing of them."""
+        _, c, joint = self._joint(_ORDERS[0])
+        return log_gamma_draws(np.full(len(self.n), rng.choice(c, p=joint.sum(axis=1) / joint.sum())), rng)

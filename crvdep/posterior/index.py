@@ -440,7 +440,7 @@ def index_posterior(
     species_posterior : What `fit` calls for species.
     poisson_posterior : The same for counts.
     survival_posterior : The same for censored times.
-    crvdep.posterior.fitting.fit_species : Takes `a` from the data too.
+    fit_species : Averages over the family and `a` too.
 
     Examples
     --------

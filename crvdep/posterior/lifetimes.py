@@ -10,8 +10,17 @@ from numpy.typing import ArrayLike
 
 from ..numerics.arguments import REAL, UNIT, Range, missing, paired, precision
 from ..numerics.estimate import EPSILON, Array
+from ..numerics.quadrature import Rows
 
 MOST_INTERVALS = 1000
+
+
+class Subjects(NamedTuple):
+    groups: tuple[Any, ...]
+    time: Array
+    event: Array
+    #: The place of each one's group.
+    row: Rows
 
 
 class LifeTable(NamedTuple):
@@ -55,7 +64,7 @@ def _in_order(labels: set[Any]) -> list[Any]:
         return members + [label for label in by_text if label not in members]
 
 
-def _groups(group: Any, d: int) -> tuple[tuple[Any, ...], list[int]]:
+def _groups(group: Any, d: int | None) -> tuple[tuple[Any, ...], Rows]:
     """The labels in order, and each subject's place among them."""
     labels = _entries("group", group)
     for row, label in enumerate(labels):
@@ -69,9 +78,10 @@ def _groups(group: Any, d: int) -> tuple[tuple[Any, ...], list[int]]:
         order = [label for label in categories.tolist() if label in used or len(categories) == d]
     else:
         order = _in_order(used)
-    if len(order) != d:
+    if d is not None and len(order) != d:
         raise ValueError(f"group must have d = {d} different labels, got {len(order)}: {reprlib.repr(order)}")
-    return tuple(order), [order.index(label) for label in labels]
+    places = {label: k for k, label in enumerate(order)}
+    return tuple(order), np.array([places[label] for label in labels], dtype=int)
 
 
 def _on_edges(times: Array, ends: Array, spacing: float) -> Array:
@@ -97,30 +107,35 @@ def _on_edges(times: Array, ends: Array, spacing: float) -> Array:
     return np.where(close & ~whole, edge, times)
 
 
-def life_table(time: ArrayLike, event: ArrayLike, group: ArrayLike, edges: ArrayLike, d: int) -> LifeTable:
-    ends = REAL.array("edges", edges)
-    if ends.ndim != 1 or not 2 <= len(ends) <= MOST_INTERVALS + 1:
-        raise ValueError(f"edges must be a list of 2 to {MOST_INTERVALS + 1} times, got shape {ends.shape}")
-    widths = np.diff(ends)
-    for k in np.nonzero(widths <= 0)[0]:
-        raise ValueError(f"edges must rise, but edges[{k + 1}] is {ends[k + 1]:g} after {ends[k]:g}")
+def subjects_of(time: ArrayLike, event: ArrayLike, group: ArrayLike, d: int | None = None) -> Subjects:
     times = REAL.array("time", _entries("time", time))
-    times = _on_edges(times, ends, max(precision(time), precision(edges)))
-    for k in np.nonzero(~Range(ends[0], ends[-1]).holds(times))[0]:
-        raise ValueError(f"time[{k}] must lie within edges, from {ends[0]} to {ends[-1]}, got {times[k]}")
-    seen = UNIT.array(
-        "event", [int(x) if isinstance(x, bool) else x for x in _entries("event", event)], whole=True
-    )
+    flags = [int(x) if isinstance(x, bool) else x for x in _entries("event", event)]
+    seen = UNIT.array("event", flags, whole=True)
     groups, rows = _groups(group, d)
     if not len(times) == len(seen) == len(rows):
         raise ValueError(
             f"time, event and group must have the same length, got {len(times)}, {len(seen)} and {len(rows)}"
         )
     paired(time=time, event=event, group=group)
+    return Subjects(groups, times, seen, rows)
+
+
+def life_table(subjects: Subjects, edges: ArrayLike, spacing: float) -> LifeTable:
+    """`spacing` is the `precision` in which the times were given."""
+    ends = REAL.array("edges", edges)
+    if ends.ndim != 1 or not 2 <= len(ends) <= MOST_INTERVALS + 1:
+        raise ValueError(f"edges must be a list of 2 to {MOST_INTERVALS + 1} times, got shape {ends.shape}")
+    widths = np.diff(ends)
+    for k in np.nonzero(widths <= 0)[0]:
+        raise ValueError(f"edges must rise, but edges[{k + 1}] is {ends[k + 1]:g} after {ends[k]:g}")
+    groups, times, seen, rows = subjects
+    times = _on_edges(times, ends, max(spacing, precision(edges)))
+    for k in np.nonzero(~Range(ends[0], ends[-1]).holds(times))[0]:
+        raise ValueError(f"time[{k}] must lie within edges, from {ends[0]} to {ends[-1]}, got {times[k]}")
     last = np.maximum(np.searchsorted(ends, times) - 1, 0)
-    events, leaving, exposure = np.zeros((3, d, len(widths)))
+    events, leaving, exposure = np.zeros((3, len(groups), len(widths)))
     for total, values in ((events, seen), (leaving, 1), (exposure, (times - ends[last]) / widths[last])):
-        np.add.at(total, (np.array(rows, dtype=int), last), values)
+        np.add.at(total, (rows, last), values)
     exposure += leaving.sum(axis=1, keepdims=True) - leaving.cumsum(axis=1)
     for i, _ in np.argwhere((events > 0) & (exposure == 0)):
         raise ValueError(f"group {groups[i]!r} has events at time {ends[0]:g}, but no time at risk")

@@ -95,7 +95,7 @@ class SpeciesPosterior:
         if not (size and seen.any()):
             return out
         if points is None:
-            out[..., seen] = franchise.Franchise(model, table[:, seen]).draw(size, rng)
+            out[..., seen] = franchise.Franchise(model, table[:, seen]).draw(size, rng)[..., :-1]
             return out
         q, pattern, copies = _patterns(table)
         partition = Partition(model, q, copies, centre)
@@ -144,15 +144,15 @@ class SpeciesPosterior:
         return kept[keep - 1], kept[-keep]
 
 
-def _table(model: Model, counts: ArrayLike) -> Rows:
+def species_table(counts: ArrayLike, d: int | None, most_species: int, most_observations: int) -> Rows:
     shape = np.shape(np.asarray(counts, dtype=None if hasattr(counts, "__array__") else object))
-    if len(shape) != 2 or shape[0] != model.d:
+    if len(shape) != 2 or d not in (None, shape[0]):
+        groups = "group" if d is None else f"of d = {d} groups"
         raise ValueError(
-            f"counts must have a row for each of d = {model.d} groups and a column for each species, got "
-            f"shape {shape}"
+            f"counts must have a row for each {groups} and a column for each species, got shape {shape}"
         )
-    if shape[1] > MOST_SPECIES:
-        raise ValueError(f"counts must have at most {MOST_SPECIES:,} species, got {shape[1]:,}")
+    if shape[1] > most_species:
+        raise ValueError(f"counts must have at most {most_species:,} species, got {shape[1]:,}")
     try:
         table = NON_NEGATIVE.array("counts", counts, whole=True)
     except (TypeError, ValueError):
@@ -161,9 +161,16 @@ def _table(model: Model, counts: ArrayLike) -> Rows:
         for place, value in zip(places, np.asarray(counts, dtype=object).flat, strict=False):
             NON_NEGATIVE.integer(f"counts{list(place)}", value)
         raise
-    if table.sum() > MOST_OBSERVATIONS:
-        raise ValueError(f"counts must have a sum of at most {MOST_OBSERVATIONS:,}, got {table.sum():,.6g}")
+    if table.sum() > most_observations:
+        raise ValueError(f"counts must have a sum of at most {most_observations:,}, got {table.sum():,.6g}")
     return table.astype(int)
+
+
+def table_labels(counts: ArrayLike, table: Rows) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """Those of a data frame's rows and columns, or else their positions."""
+    groups = labels_of(counts) or range(table.shape[0])
+    species = labels_of(counts, "columns") or range(table.shape[1])
+    return tuple(groups), tuple(species)
 
 
 def _require_possible(
@@ -256,11 +263,8 @@ def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
     """
     require_groups(model)
     require_normalizable(model.marginal)
-    table = _table(model, counts)
-    groups, species = (
-        tuple(labels_of(counts, axis) or range(size))
-        for axis, size in zip(("index", "columns"), table.shape, strict=True)
-    )
+    table = species_table(counts, model.d, MOST_SPECIES, MOST_OBSERVATIONS)
+    groups, species = table_labels(counts, table)
     share, seen = np.zeros(table.shape), table.any(axis=0)
     misfit, exposures = doubt(model) * (10 + seen.sum()) * seen.any(), (None, None, None)
     if not seen.any():

@@ -16,7 +16,7 @@ from ..numerics.laws import as_law, generator
 from ..numerics.progress import progress
 from .counts import draw, moments, require_few_events, require_groups
 from .draws import Source, checked_size, interval_draws, tails
-from .lifetimes import life_table
+from .lifetimes import life_table, subjects_of
 
 
 class Curves(NamedTuple):
@@ -192,7 +192,8 @@ def survival_posterior(
     [0.5] [1.     0.4444]
     """
     require_groups(model)
-    groups, ends, events, exposure = life_table(time, event, group, edges, model.d)
+    subjects = subjects_of(time, event, group, model.d)
+    groups, ends, events, exposure = life_table(subjects, edges, precision(time))
     masses, widths = model.a * _base_masses(base, ends, labels_of(edges)), np.diff(ends)
     for k, n in enumerate(events.T):
         place = f"the events from {ends[k]:g} to {ends[k + 1]:g}"

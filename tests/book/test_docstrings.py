@@ -13,7 +13,7 @@ import crvdep
 BOOK = Path(__file__).parents[2] / "book"
 ORDER = ["Parameters", "Attributes", "Returns", "Raises", "See Also", "Notes", "References", "Examples"]
 HELPERS = ("crvdep.plotting", "crvdep.reporting")  # a line says all that there is to say of each
-SHOWN_BY_THEIR_MAKERS = ("IndexPosterior", "Fit")  # an example of their own would repeat a slow fit
+SHOWN_BY_THEIR_MAKERS = ("IndexPosterior", "Fit", "Check")  # an example of their own would repeat a slow fit
 
 
 def documented():

@@ -97,9 +97,9 @@ REFUSED = [
     (read_species, WIDE.replace("wet", "pré").encode("cp1252"), "CSV UTF-8"),
     (read_species, "Survey\n" + WIDE, "first row"),
     (read_species, "", "first row"),
-    (read_species, many("site,oak", "s{},1", 101), "101 groups, and the limit is 100"),
-    (read_species, many("site,species", "a,s{}", 2001), "2,001 species"),
-    (read_species, "site,oak\na,1000001\n", "1,000,001 observations"),
+    (read_species, many("site,oak", "s{},1", 301), "301 groups, and the limit is 300"),
+    (read_species, many("site,species", "a,s{}", 20_001), "20,001 species"),
+    (read_species, "site,oak\na,10000001\n", "10,000,001 observations"),
     (read_counts, COUNTS.replace("1.125", "0"), "row 3, .* above 0"),
     (read_counts, COUNTS.replace("1.125", '"1,125"'), "row 3, .* thousands"),
     (read_counts, "group;count;exposure\na;1;950\nb;2;1.125\n", "row 3, .* thousands"),
@@ -107,12 +107,12 @@ REFUSED = [
     (read_counts, COUNTS + "b,1,1\nall,6,96.425\n", "row 5: .* sum of the rows"),
     (read_counts, COUNTS + "NA,1,1\n", "row 4, .* also in row 2"),
     (read_counts, "group,count\na,1\n", "'exposure'"),
-    (read_counts, COUNTS.replace(",5,", ",10001,"), "10,001 events"),
+    (read_counts, COUNTS.replace(",5,", ",1000001,"), "1,000,001 events"),
     (read_survival, TIMES.replace(",0,", ",2,"), "row 3, .* subtract 1"),
     (read_survival, TIMES.replace("event", "censored"), "call one column 'event'"),
     (read_survival, TIMES.replace("007", ""), "row 3, .* name is missing"),
     (read_survival, "start,time,event,group\n1,2,1,a\n", "late entry"),
-    (read_survival, many("time,event,group", "{},1,a", 10001), "10,001 events"),
+    (read_survival, many("time,event,group", "1,1,{}", 301), "301 groups"),
 ]
 
 

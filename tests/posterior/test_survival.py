@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from crvdep import Compound, Independent, sample_vector, survival_posterior
-from crvdep.posterior.lifetimes import life_table
+from crvdep.numerics.arguments import precision
+from crvdep.posterior import lifetimes
 
 DATA = {
     "time": [1, 2, 2, 3.5, 0.5, 2, 4],
@@ -38,6 +39,10 @@ def test_independent_groups_are_conjugate(base, masses):
     assert found.hazard_sd == pytest.approx(np.sqrt(shape) / rate / WIDTHS, rel=1e-10)
     assert found.survival == pytest.approx(once, rel=1e-10)
     assert found["b"].survival_sd == pytest.approx(np.sqrt(twice - once**2)[1], rel=1e-9)
+
+
+def life_table(time, event, group, edges, d):
+    return lifetimes.life_table(lifetimes.subjects_of(time, event, group, d), edges, precision(time))
 
 
 def test_against_importance_sampling_subject_by_subject():

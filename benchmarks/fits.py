@@ -1,0 +1,114 @@
+"""The fits with no options: `python benchmarks/fits.py speed`, `limits`, `prior` or `families`.
+
+`speed` and `limits` time them. `prior` and `families` see whether their intervals cover a known truth.
+"""
+
+import argparse
+import multiprocessing
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from time import perf_counter
+
+import numpy as np
+import studies
+from scipy import stats
+
+import crvdep as cd
+from crvdep import datasets
+
+RNG = partial(np.random.default_rng, 0)
+counts, species, survival = (
+    partial(fit, definition="published") for fit in (cd.fit_counts, cd.fit_species, cd.fit_survival)
+)
+TIMED: dict[str, dict[str, Callable[[], cd.Fit]]] = {
+    "speed": {
+        "counts [1, 6]": lambda: counts([1, 6], [2, 3]),
+        "species [[5], [3]]": lambda: species([[5], [3]]),
+        "the pumps": lambda: counts(*datasets.pumps()[1:]),
+        "ten plots": lambda: species(datasets.trees()[::5]),
+        "three arms": lambda: survival(*studies.weibull_trial([200] * 3, np.array([1, 1, 0.7]), RNG())),
+        "fifty plots": lambda: species(datasets.trees()),
+        "100 counties": lambda: counts(*studies.counties(100, 50_000, RNG())),
+        "4,600 taxa": lambda: species(studies.reads(20, 5_000, 1_000_000, RNG())),
+    },
+    "limits": {
+        "300 counties": lambda: counts(*studies.counties(300, 1_000_000, RNG())),
+        "a million deaths": lambda: survival(
+            *studies.weibull_trial([430_000] * 3, np.array([1, 1, 0.7]), RNG())
+        ),
+        "20,000 taxa": lambda: species(studies.reads(300, 20_000, 10_000_000, RNG())),
+    },
+}
+
+
+def timed(part: str, name: str) -> str:
+    import resource  # not on Windows
+
+    start = perf_counter()
+    fit = TIMED[part][name]()
+    fitted = perf_counter()
+    repr(fit)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    times = f"{fitted - start:8.1f}{perf_counter() - fitted:8.1f}{peak:8.0f}"
+    errors = f"{fit.index.mean.error:8.3f}{fit.log_evidence.error:10.2f}"
+    return "\n".join([f"{name:20}{times}{errors}  {fit.study.describe()}", *fit.notes])
+
+
+def from_the_prior(seed: int) -> list[float]:
+    """The ranks of the true index and of the true rates, and whether the check passed."""
+    index, rates, data = studies.counts_from_the_prior(np.random.default_rng([1, seed]))
+    fit = counts(*data)
+    return [fit.index.cdf(index), *np.mean(fit.posterior.draws.values < rates, axis=0), fit.check().passed]
+
+
+def from_a_family(family: type, sigma: float, seed: int) -> list[float]:
+    """Four groups of 300, at a = 20: whether the interval covered the index, and the check passed."""
+    rng = np.random.default_rng([2, seed, studies.FAMILIES.index(family), int(10 * sigma)])
+    index = rng.uniform(0.05, 0.95)
+    marginal = {"marginal": cd.GeneralizedGamma(sigma)} if sigma else {}
+    model = cd.calibrate(family, index, definition="published", d=4, a=20, **marginal)
+    fit = species(studies.species(model, 300, rng))
+    low, high = fit.index.interval()
+    return [low < index < high, fit.check().passed]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=[*TIMED, "prior", "families"])
+    parser.add_argument("--size", type=int, help="data sets: 400 from the prior, or 20 from each family")
+    parser.add_argument("--only", default="", help="time the fits whose name holds this text")
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+    # A process for each time, so that it pays for its own imports and has its own peak of memory.
+    fresh = 1 if options.part in TIMED else None
+    with ProcessPoolExecutor(
+        options.jobs, multiprocessing.get_context("spawn"), max_tasks_per_child=fresh
+    ) as pool:
+        if options.part in TIMED:
+            print(f"{'':20}{'fit, s':>8}{'report':>8}{'MB':>8}{'index ±':>8}{'evidence ±':>11}", flush=True)
+            names = [name for name in TIMED[options.part] if options.only in name]
+            for line in pool.map(partial(timed, options.part), names):
+                print(line, flush=True)
+        elif options.part == "prior":
+            found = np.array(list(pool.map(from_the_prior, range(options.size or 400))))
+            for name, ranks in (("the index", found[:, :1]), ("the rates", found[:, 1:-1])):
+                p = stats.kstest(ranks, "uniform", axis=0).pvalue.round(2)
+                print(f"{name}: {np.mean(np.abs(ranks - 0.5) < 0.475):.1%} covered; uniform ranks, p = {p}")
+            print(f"the check passed {found[:, -1].sum():.0f} of {len(found)}")
+        else:
+            for family in studies.FAMILIES:
+                for sigma in (0,) if family is cd.Hierarchical else (0, 0.4):
+                    found = np.array(
+                        list(pool.map(partial(from_a_family, family, sigma), range(options.size or 20)))
+                    )
+                    covered, passed = found.sum(axis=0)
+                    print(
+                        f"{family.__name__:14}σ = {sigma:<5}{covered}/{len(found)} covered, {passed} passed",
+                        flush=True,
+                    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,175 @@
+"""One posterior over families and versions of the likelihood, each weighted by its evidence.
+
+Every candidate gets a rough pass. Those that could carry weight are then refined, the noisiest first, until
+the index and the evidence are as accurate as a fit needs.
+"""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ...numerics.estimate import AccuracyError, Array
+from ...numerics.progress import progress
+from .candidate import REPLICATES, Candidate, effective
+from .likelihood import Likelihood
+from .prior import FamilyPrior
+
+_NEGLIGIBLE = 3e-4  # a weight from the rough pass, which is within a factor of 3 or so
+_MARGIN = 9  # versions this far below the best log evidence of one family are left out for the others
+_CHEAP = 5  # milliseconds for a point
+_FEWEST_EFFECTIVE = 50  # points, whatever they cost
+_MOST_WORK = 8_000  # milliseconds for a candidate's points, roughly, after which it gets no more
+_MOST_POINTS = 4096
+_HOPELESS = 0.7  # an error in a family's log evidence, with which it cannot be weighed
+#: With eight replicates, this many standard errors cover 99%.
+_STANDARD_ERRORS = 3.5
+
+
+def replicate_error(parts: ArrayLike) -> Any:
+    """The error of a sum over the replicates, which lie along the first axis."""
+    return _STANDARD_ERRORS * math.sqrt(np.shape(parts)[0]) * np.std(np.asarray(parts), axis=0, ddof=1)
+
+
+class _Goals(NamedTuple):
+    """The errors of the mean index and of the log evidence, and the effective number of points."""
+
+    index: float  # type: ignore[assignment]
+    log_evidence: float
+    points: int
+
+
+_WHERE_CHEAP, _WHERE_DEAR = _Goals(0.01, 0.05, 300), _Goals(0.02, 0.1, 150)
+
+
+class Member(NamedTuple):
+    family: str
+    version: int
+    candidate: Candidate
+
+
+class Average:
+    def __init__(
+        self, priors: Mapping[str, Callable[[], FamilyPrior]], versions: Sequence[Likelihood]
+    ) -> None:
+        """Families have equal prior weights, and so do versions."""
+        self.versions = versions
+        self.members: list[Member] = []
+        #: Why a family, or one version of it, could not be computed.
+        self.failures: dict[tuple[str, int | None], Exception] = {}
+        self.notes: list[str] = []
+        for family in progress(priors, "Comparing the families"):
+            try:
+                prior = priors[family]()
+            except (AccuracyError, TypeError, ValueError) as error:
+                self.failures[family, None] = error
+                continue
+            self.notes += prior.notes
+            self._scout(family, prior)
+        self._refine()
+
+    def _scout(self, family: str, prior: FamilyPrior) -> None:
+        """The first family tries every version. The others try its best, and follow their own peak."""
+        known = {
+            m.version: m.candidate.pilot.log_evidence
+            for m in self.members
+            if m.family == self.members[0].family
+        }
+        best = max(known.values(), default=0.0)
+        favourite = max(known, key=known.__getitem__, default=None)
+        waiting = [k for k in range(len(self.versions)) if known.get(k, best) > best - _MARGIN]
+        own: dict[int, float] = {}
+        candidate = self.members[self.weights().argmax()].candidate if self.members else None
+        while waiting:
+            version = waiting.pop(0)
+            candidate = Candidate(prior, self.versions[version], len(self.members), candidate)
+            member = Member(family, version, candidate)
+            self.members.append(member)
+            adapted = self._try(member, partial(candidate.adapt, rival=max(own.values(), default=-math.inf)))
+            own[version] = candidate.pilot.log_evidence if adapted else -math.inf
+            if not waiting:
+                top = max(own, key=own.__getitem__)
+                beside = {top - 1, top + 1}.intersection(range(len(self.versions))) - own.keys()
+                waiting = [k for k in sorted(beside) if top != favourite]
+
+    def _try(self, member: Member, step: Callable[[], None]) -> bool:
+        try:
+            step()
+        except (AccuracyError, ValueError) as error:
+            self.failures[member.family, member.version] = error
+            self.members.remove(member)
+            return False
+        return True
+
+    def _refine(self) -> None:
+        with contextlib.closing(progress(itertools.count(), "Refining", 20, lambda step: step < 19)) as steps:  # type: ignore[type-var]
+            for _ in steps:
+                if not self.members:
+                    raise next(iter(self.failures.values()))
+                if (member := self._neediest()) is not None:
+                    self._try(
+                        member, partial(member.candidate.refine, self.weights()[self.members.index(member)])
+                    )
+                elif (member := self._hopeless()) is not None:
+                    self._try(member, _too_noisy)
+                else:
+                    return
+
+    def weights(self) -> Array:
+        return special.softmax([m.candidate.particles.log_evidence for m in self.members])
+
+    def _neediest(self) -> Member | None:
+        """The candidate on which more points are best spent, if any are needed."""
+        weights = self.weights()
+        for member, weight in sorted(zip(self.members, weights, strict=True), key=lambda pair: -pair[1]):
+            if member.candidate.final is None and weight > _NEGLIGIBLE:
+                return member
+        each = [member.candidate.particles for member in self.members]
+        indices = [np.array([point.index for point in own.points]) for own in each]
+        total = special.logsumexp([own.log_evidence for own in each])
+        shares = [np.exp(own.log_weights - total) for own in each]
+        mean = sum(share @ index for share, index in zip(shares, indices, strict=True))
+        goals = _WHERE_DEAR if self.members[weights.argmax()].candidate.data.cost > _CHEAP else _WHERE_CHEAP
+
+        # Each candidate's squared errors, as multiples of those allowed.
+        excess = np.zeros((len(each), 3))
+        for row, own, share, index in zip(excess, each, shares, indices, strict=True):
+            row[0] = (replicate_error(np.bincount(own.replicate, share * (index - mean))) / goals.index) ** 2
+            row[1] = (replicate_error(np.bincount(own.replicate, share)) / goals.log_evidence) ** 2
+            row[2] = share @ share * goals.points
+        worst = excess[:, excess.sum(axis=0).argmax()]
+        open_ = np.array([_has_room(member.candidate) for member in self.members])
+        if worst.sum() <= 1 or worst @ open_ < worst.sum() / 3:
+            return None
+        return self.members[np.argmax(worst * open_ / [len(own) for own in each])]
+
+    def _hopeless(self) -> Member | None:
+        for member, weight in zip(self.members, self.weights(), strict=True):
+            own = member.candidate.particles
+            error = replicate_error(np.bincount(own.replicate, special.softmax(own.log_weights)))
+            if weight > 0.05 and (
+                error + member.candidate.bias > _HOPELESS or effective(own.log_weights) < 2 * REPLICATES
+            ):
+                return member
+        return None
+
+
+def _has_room(candidate: Candidate) -> bool:
+    if candidate.final is None:
+        return False
+    final, data = candidate.final, candidate.data
+    # About half of the cheapest point's time goes into its inner draws.
+    work = data.cost * sum(1 + own.draws / data.efforts[0] for own in final.found) / 2
+    return len(final) < _MOST_POINTS and (
+        work < _MOST_WORK or effective(final.log_weights) < _FEWEST_EFFECTIVE
+    )
+
+
+def _too_noisy() -> None:
+    raise AccuracyError("its evidence is too noisy to be weighed on these data")

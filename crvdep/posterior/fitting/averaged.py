@@ -1,0 +1,60 @@
+"""What the averaged posteriors of all kinds of data have in common: draws that take the unknowns first."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...numerics.estimate import Array
+from ...numerics.laws import generator
+from ...numerics.quadrature import Rows
+from ..draws import Source, checked_size
+from .likelihood import Point
+from .pool import Draws, Pool
+from .study import summary_size
+
+
+class Averaged:
+    _source: Source
+
+    @property
+    def pool(self) -> Pool:
+        return self._source.model
+
+    def _values(self) -> int:
+        """How many values a draw takes."""
+        raise NotImplementedError
+
+    def _kept(self, version: int, draws: Array) -> Array:
+        """What a summary needs of the likelihood's draws."""
+        raise NotImplementedError
+
+    def _sample(
+        self, shape: tuple[int, ...], keep: Callable[[int, Array], Array], size: int, rng: Any
+    ) -> Array:
+        size, rng = checked_size(size, int(np.prod(shape))), generator(rng)
+        if size == 0:
+            return np.zeros((0, *shape))
+        pool = self.pool
+        return pool.draw(pool.choose(size, rng), keep, rng).values
+
+    def _chosen(self, pool: Pool) -> Rows:
+        return pool.choose(summary_size(self._values()), np.random.default_rng(0))
+
+    @cached_property
+    def draws(self) -> Draws:
+        """The seeded draws behind every summary."""
+        pool = self.pool
+        return pool.draw(self._chosen(pool), self._kept, np.random.default_rng(1))
+
+    @property
+    def points(self) -> list[Point]:
+        """The unknowns under which each of those was drawn."""
+        pool = self.pool
+        return [pool.points[k] for k in self._chosen(pool)]
+
+
+def mean_and_sd(moments: Array) -> Array:
+    mean, square = moments
+    return np.array([mean, np.sqrt(np.maximum(square - mean**2, 0))])

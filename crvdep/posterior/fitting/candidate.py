@@ -1,0 +1,248 @@
+"""The posterior of one family's unknowns, by adaptive importance sampling.
+
+A `Triangular` law is fitted to tempered weights, round after round, until it covers the posterior. Then it is
+held fixed, and quasi-random points come from it in independent replicates. The evidence at a point may be
+noisy, since it is unbiased.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import special
+
+from ...numerics.estimate import AccuracyError, Array, RuledOut
+from ...numerics.laws import sobol
+from ...numerics.normal_approximation import normal_approximation
+from ...numerics.progress import progress
+from ...numerics.quadrature import Rows
+from ...numerics.triangular import Guarded, Triangular
+from .likelihood import IMPOSSIBLE, Conditional, Likelihood, Point
+from .prior import FamilyPrior
+
+REPLICATES = 8
+_ROUND = 32  # points in a round of adaptation
+_MOST_ROUNDS = 40
+_BROAD = 0.3  # a further power of the weights, for the law that guards the main one
+_NARROW = 0.15  # a law with more of the prior's volume than this needs no guard, which costs evenness
+_TEMPERED = 14  # the effective points that tempering keeps
+_ROUGH, _ADAPTED = 14, 40  # and those at which a candidate can be ranked, and sampled from
+_PLAIN, _OUTDONE = 0.3, 12  # at this power of the weights, a log evidence is not so far too low
+_NOISE = 0.4  # the relative variance of an evidence, above which inner draws are a better buy than points
+_FIRST = 8  # points in each replicate, at first
+_MOST_REFITS = 3
+_POOR = 0.2  # the share of effective points below which the law is fitted again
+_MOST_FAILED = 0.05  # of the points
+#: No round goes into polishing the law where a point takes so many milliseconds, or the weight is so small.
+_DEAR, _LIGHT = 50, 0.05
+
+
+def effective(log_weights: Array) -> float:
+    """Kish's effective number of points."""
+    return 1 / np.sum(special.softmax(log_weights) ** 2) if np.isfinite(log_weights).any() else 0.0
+
+
+@dataclass
+class Particles:
+    """Weighted points. They are dealt to the replicates in turn."""
+
+    scores: Array
+    points: list[Point] = field(default_factory=list)
+    found: list[Conditional] = field(default_factory=list)
+    log_weights: Array = field(default_factory=lambda: np.zeros(0))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def extend(self, scores: Array, points: list[Point], found: list[Conditional]) -> None:
+        self.scores = np.r_[self.scores, scores]
+        self.points += points
+        self.found += found
+
+    def weigh(self, prior: FamilyPrior, log_proposal: Array) -> None:
+        log_prior = prior.log_density(self.scores)
+        log_evidence = np.array([own.log_evidence for own in self.found])
+        self.log_weights = log_prior + log_evidence - log_proposal - math.log(len(self))
+
+    @property
+    def log_evidence(self) -> float:
+        return float(special.logsumexp(self.log_weights))
+
+    @property
+    def replicate(self) -> Rows:
+        return np.arange(len(self)) % REPLICATES
+
+    def noise(self, power: float) -> float:
+        """The typical noise of the evidences that count."""
+        noises = np.array([min(own.noise, 1e3) for own in self.found])
+        return float(special.softmax(power * self.log_weights) @ noises)
+
+
+def _first_law(prior: FamilyPrior, start: "Candidate | None") -> Guarded:
+    """Another version of the same family lends its whole law; another family, all but the index."""
+    if start is not None and start.prior is prior:
+        return start.law
+    mean, sd = np.zeros(len(prior.free)), np.ones(len(prior.free))
+    broad = Triangular.independent(mean[prior.free], sd[prior.free])
+    if start is not None:
+        mean[start.prior.free] = start.law.main.mean
+        sd[start.prior.free] = np.minimum(2 * start.law.main.sd, 1)
+        mean[0], sd[0] = 0, 1
+    return Guarded(Triangular.independent(mean[prior.free], sd[prior.free]), broad)
+
+
+class Candidate:
+    """One family, with one version of the data's likelihood."""
+
+    def __init__(self, prior: FamilyPrior, data: Likelihood, seed: int, start: "Candidate | None") -> None:
+        """`start` is a candidate whose posterior should be similar."""
+        self.prior = prior
+        self.data = data
+        self.rng = np.random.default_rng(seed)
+        self.law = _first_law(prior, start)
+        self.effort = data.efforts[0]
+        if start is not None and start.data.efforts == data.efforts and start.data.cost > _DEAR:
+            self.effort = start.effort  # to learn it again would take several dear rounds
+        self.pilot = Particles(np.zeros((0, prior.free.sum())))
+        self.rounds: list[tuple[Guarded, int]] = []
+        self.power = 0.0
+        #: Scores, each with the state that was found there, from which a neighbour may start.
+        self.visited: list[tuple[Array, Array]] = []
+        self.failure: Exception | None = None
+        self.failed = 0
+        #: The points from the final law, and for each replicate the sum of their weighted means.
+        self.final: Particles | None = None
+        self.sums = np.zeros(0)
+        self.log_unit = 0.0  # of those sums
+        self.seeds: list[int] = []
+        self.bias = 0.0
+        self.refits = 0
+
+    @property
+    def particles(self) -> Particles:
+        return self.final or self.pilot
+
+    def _visit(self, score: Array, point: Point, means: bool, seed: int | None = None) -> Conditional:
+        near = None
+        if self.visited:
+            distances = np.sum(
+                ((np.array([place for place, _ in self.visited]) - score) / self.law.main.sd) ** 2, axis=1
+            )
+            near = self.visited[distances.argmin()][1]
+        seed = int(self.rng.integers(2**31)) if seed is None else seed
+        try:
+            found = self.data.given(point, self.effort, seed, near, means)
+        except (AccuracyError, RuledOut) as error:
+            self.failure = error
+            self.failed += isinstance(error, AccuracyError)
+            return IMPOSSIBLE
+        if found.log_evidence > -math.inf and not means:
+            self.visited.append((score, found.state))
+        return found
+
+    def _start_at_the_peak(self) -> None:
+        """Tempering would take many rounds to close in on a narrow one."""
+
+        def log_density(score: Array) -> float:
+            (point,) = self.prior.points(score[None])
+            found = self._visit(score.copy(), point, means=False, seed=0)  # one seed, for a smooth function
+            return found.log_evidence + self.prior.log_density(score[None])[0]
+
+        if (normal := normal_approximation(log_density, self.law.main.mean)) is not None:
+            peak, root = normal
+            points = peak + special.ndtri(sobol(256, len(peak), 0)) @ root.T
+            main = Triangular.fitted(points, np.full(len(points), 1 / len(points)))
+            self.law = Guarded(main, replace(main, sd=2 * main.sd))
+
+    def _learn(self, scores: Array, points: list[Point], found: list[Conditional]) -> None:
+        """Add points from the present law to the pilot, and fit the law to all of them."""
+        self.rounds.append((self.law, len(points)))
+        pilot = self.pilot
+        pilot.extend(scores, points, found)
+        each = [law.log_density(pilot.scores) + math.log(size / len(pilot)) for law, size in self.rounds]
+        pilot.weigh(self.prior, special.logsumexp(each, axis=0))
+        if np.isfinite(pilot.log_weights).sum() < _TEMPERED:
+            return
+        before = self.power
+        powers = 0.8 ** np.arange(100)
+        self.power = next((p for p in powers if effective(p * pilot.log_weights) >= _TEMPERED), powers[-1])
+        tempered = self.power * pilot.log_weights
+        main = broad = Triangular.fitted(pilot.scores, special.softmax(tempered))
+        if main.sd.prod() < _NARROW:
+            broad = Triangular.fitted(pilot.scores, special.softmax(_BROAD * tempered))
+        self.law = Guarded(main, broad)
+        # Noise matters once it, and not the distance from the posterior, holds the weights back.
+        if self.power == 1 or self.power < 2 * before:
+            recent = Particles(scores, points, found, pilot.log_weights[-len(points) :])
+            if np.isfinite(recent.log_weights).any() and recent.noise(self.power) > _NOISE:
+                self.effort = min(2 * self.effort, self.data.efforts[1])
+
+    def adapt(self, enough: int = _ROUGH, rival: float = -math.inf) -> None:
+        """Until so many points are effective, or the log evidence is plainly far below that of a `rival`."""
+        if self.data.peaked and not self.rounds:
+            self._start_at_the_peak()
+        while effective(self.pilot.log_weights) < enough:
+            if self.power > _PLAIN and self.pilot.log_evidence < rival - _OUTDONE:
+                return
+            hopeless = len(self.rounds) >= 4 and not np.isfinite(self.pilot.log_weights).any()
+            if hopeless or len(self.rounds) >= _MOST_ROUNDS:
+                raise self._refusal()
+            scores = self.law.draw(sobol(_ROUND, 1 + self.prior.free.sum(), int(self.rng.integers(2**31))))
+            points = self.prior.points(scores)
+            self._learn(
+                scores, points, [self._visit(*x, means=False) for x in zip(scores, points, strict=True)]
+            )
+
+    def _refusal(self) -> Exception:
+        if self.failure is not None:
+            return self.failure
+        if not np.isfinite(self.pilot.log_weights).any():
+            return RuledOut(
+                "the data are impossible, or too unlikely for floats, at every point that was tried"
+            )
+        return AccuracyError(
+            f"after {len(self.pilot)} points, about {effective(self.pilot.log_weights):.0f} carry all the "
+            "weight: its evidence is too noisy to be sampled on these data"
+        )
+
+    def refine(self, weight: float) -> None:
+        """Draw the first points from the final law, or as many again; or fit it anew if it is poor."""
+        if self.final is None:
+            self.adapt(_ADAPTED if self.data.cost < _DEAR and weight > _LIGHT else _ROUGH)
+            best = int(self.pilot.log_weights.argmax())
+            self.data, self.bias = self.data.settled(self.pilot.points[best], self.pilot.found[best].state)
+        elif effective(self.final.log_weights) < _POOR * len(self.final) and self.refits < _MOST_REFITS:
+            self.refits += 1
+            self._learn(self.final.scores, self.final.points, self.final.found)
+        else:
+            self._double(self.final)
+            return
+        self.final = Particles(self.pilot.scores[:0])
+        self.seeds = self.rng.integers(2**31, size=REPLICATES).tolist()
+        self.sums = np.zeros(0)
+        self.log_unit = self.pilot.log_evidence
+        self.failed = 0
+        self._double(self.final)
+
+    def _double(self, final: Particles) -> None:
+        start = len(final) // REPLICATES
+        stop = max(2 * start, _FIRST)
+        uniforms = np.stack(
+            [sobol(stop, 1 + self.prior.free.sum(), seed)[start:] for seed in self.seeds], axis=1
+        )
+        scores = self.law.draw(np.concatenate(uniforms))
+        points = self.prior.points(scores)
+        log_ratios = self.prior.log_density(scores) - self.law.log_density(scores)
+        found = []
+        for k in progress(range(len(points)), "Averaging"):
+            own = self._visit(scores[k], points[k], means=True)
+            if own.log_evidence > -math.inf:
+                if not len(self.sums):
+                    self.sums = np.zeros((REPLICATES, *own.means.shape))
+                weight = math.exp(min(own.log_evidence + log_ratios[k] - self.log_unit, 300))
+                self.sums[k % REPLICATES] += weight * own.means
+            found.append(own._replace(means=np.zeros(0)))
+        final.extend(scores, points, found)
+        final.weigh(self.prior, self.law.log_density(final.scores))
+        if self.failed > _MOST_FAILED * len(final) or not len(self.sums):
+            raise self._refusal()

@@ -1,0 +1,306 @@
+"""A fit, and the one way to make it."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import special
+
+from ...measures.curve import name_of
+from ...measures.index import DEFINITIONS
+from ...measures.prior import law_of_index
+from ...models.base import TOTAL_MASS, Model
+from ...models.compound import Compound
+from ...models.hierarchical import Hierarchical
+from ...models.shared import Additive, Thinned
+from ...numerics.arguments import one_of
+from ...numerics.estimate import Estimate
+from ..index import IndexPosterior
+from . import report
+from .average import Average, Member
+from .check import Check, compare
+from .pool import Pool
+from .prior import Family, FamilyPrior
+from .report import LABELS, Table, shown
+from .smoothing import index_posterior_of, interval_of
+from .study import Columns, Findings, Study
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+Families = Family | Iterable[Family] | None
+DEFAULT_FAMILIES = Compound, Additive, Thinned, Hierarchical
+_MOST_ROWS = 12  # of a table of groups, when a fit prints itself
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """What `fit_species`, `fit_counts` and `fit_survival` return. It prints as a short report.
+
+    Attributes
+    ----------
+    index : IndexPosterior
+        Averaged over the families.
+    posterior : SpeciesPosterior, PoissonPosterior or SurvivalPosterior
+        Of the groups, averaged over all the unknowns.
+    log_evidence : Estimate
+        Of the data, under the whole prior.
+    families : pandas.DataFrame
+        For each family its `log_evidence`, its posterior `weight`, and the mean `index` with the `low` and
+        `high` ends of its central 95%. One that could not be computed has weight 0, and the reason in `note`.
+    a : float
+        The posterior median in the most probable family, before the jumps are scaled to the data.
+    model : Model
+        That family's prior at its mean index and the medians of the other unknowns, on the scale of the data.
+    notes : tuple of str
+        What could not be computed, and why.
+
+    See Also
+    --------
+    fit_species : Makes one for species, and shows its use.
+    fit_counts : The same for counts.
+    fit_survival : The same for censored times.
+    """
+
+    index: IndexPosterior
+    a: float
+    model: Model
+    posterior: Any
+    notes: tuple[str, ...]
+    # A fit that was stored when it held one model has neither.
+    _families: Columns | None = field(default=None, kw_only=True)
+    _study: Study | None = field(default=None, kw_only=True)
+
+    @property
+    def log_evidence(self) -> Estimate:
+        return self.index.log_evidence
+
+    @property
+    def by_family(self) -> Columns:
+        return self._families or _family_columns({type(self.model).__name__.lower(): self.index}, {})
+
+    @property
+    def families(self) -> "pandas.DataFrame":
+        return report.frame(self.by_family, errors=False)
+
+    @property
+    def study(self) -> Study:
+        if self._study is None:
+            raise ValueError("this fit was stored without its data; fit them again")
+        return self._study
+
+    @cached_property
+    def findings(self) -> Findings:
+        return self.study.findings(self.posterior)
+
+    def summary(self, *, errors: bool = False, **options: Any) -> "pandas.DataFrame":
+        """A row for each group, with `low` and `high` for the ends of central 95% intervals.
+
+        Parameters
+        ----------
+        errors : bool
+            Whether to add the numerical error of each computed column.
+        **options
+            For survival, another `at` or `reference` than the fit was given.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        fit = replace(self, _study=replace(self.study, **options)) if options else self  # type: ignore[type-var]
+        return report.frame(fit.findings.columns, errors)
+
+    def check(self) -> Check:
+        """Set the data beside replicates from the posterior.
+
+        Returns
+        -------
+        Check
+        """
+        return self._check
+
+    @cached_property
+    def _check(self) -> Check:
+        return compare(self.study.statistics(self.posterior, np.random.default_rng(0)))
+
+    def plot(self) -> "Figure":
+        """The posterior of the index, and the groups with their intervals; for survival, the curves too.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from .figure import figure
+
+        return figure(self.index, self.findings, self.study, self.posterior)
+
+    def to_arviz(self) -> Any:
+        """The draws behind `summary`, with the index and the spread that each was drawn under.
+
+        They are resampled from weighted points, and are no Markov chain. This needs the extra `arviz`.
+
+        Returns
+        -------
+        xarray.DataTree
+
+        Raises
+        ------
+        ImportError
+            If arviz-base is not installed.
+        """
+        try:
+            import arviz_base
+        except ImportError as error:
+            raise ImportError('to_arviz needs the extra "arviz": pip install arviz-base') from error
+        variables = self.study.variables(self.posterior)
+        points = self.posterior.points
+        draws = {name: np.array([getattr(point, name) for point in points]) for name in ("index", "spread")}
+        draws |= {name: values for name, (values, _) in variables.items()}
+        return arviz_base.from_dict(
+            {"posterior": {name: values[None] for name, values in draws.items()}},
+            coords={axis: list(labels) for _, axes in variables.values() for axis, labels in axes.items()},
+            dims={name: list(axes) for name, (_, axes) in variables.items()},
+        )
+
+    def _parts(self, most_rows: float) -> list[str | Table]:
+        label, index = LABELS[self.index.definition], self.index
+        low, high = (shown(end, 4) for end in interval_of(index))
+        head = [
+            f"{label}: mean {shown(index.mean, 4)}, sd {shown(index.sd)}, 95% from {low} to {high}",
+            f"log evidence: {shown(self.log_evidence, 2)}",
+            f"at the centre: {_brief(self.model)}",
+        ]
+        rows = [
+            [name, shown(weight, 2), shown(log_evidence, 1), *(shown(x, 4) for x in indices)]
+            for name, log_evidence, weight, *indices, _ in zip(*self.by_family.values(), strict=True)
+        ]
+        families = Table("", ["family", "weight", "log evidence", label, "low", "high"], rows)
+        notes = [f"Note: {note}." for note in self.notes]
+        if self._study is None:
+            return ["\n".join(head), families, *notes]
+        parts: list[str | Table] = ["\n".join([self.study.describe(), *head]), families, *notes]
+        for heading, headers in self.findings.printed:
+            rows = [
+                list(map(shown, row)) for row in zip(*map(self.findings.columns.get, headers), strict=True)
+            ]
+            if len(rows) > most_rows:
+                rows = [
+                    *rows[: _MOST_ROWS - 1],
+                    [f"({len(rows) - _MOST_ROWS + 1} more)", *[""] * (len(headers) - 1)],
+                ]
+            parts.append(Table(heading, list(headers.values()), rows))
+        verdict = repr(self.check())
+        return [*parts, verdict] if self.check() else [verdict, *parts]
+
+    def __repr__(self) -> str:
+        return report.as_text(self._parts(_MOST_ROWS))
+
+    def _repr_html_(self) -> str:
+        return report.as_html(self._parts(_MOST_ROWS))
+
+    def whole_report(self) -> str:
+        return report.as_text(self._parts(math.inf))
+
+
+def _brief(model: Model) -> str:
+    """The repr, with two digits: the centre of a posterior has no more."""
+    return re.sub(
+        r"(?<==)\d+\.\d+(e[-+]\d+)?", lambda number: f"{float(f'{float(number[0]):.2g}'):g}", repr(model)
+    )
+
+
+def _named(family: Families, fixed: dict[str, Any]) -> dict[str, Family]:
+    if family is None:
+        # A hierarchy has a marginal of its own.
+        family = [own for own in DEFAULT_FAMILIES if own is not Hierarchical or "marginal" not in fixed]
+    families = list(family) if isinstance(family, Iterable) and not isinstance(family, str) else [family]
+    if not families or not all(map(callable, families)):
+        raise TypeError(
+            f"family must be a class such as Compound, a function, several, or None, got {family!r}"
+        )
+    named: dict[str, Family] = {}
+    for own in dict.fromkeys(families):
+        name = name_of(own).lower()
+        named[f"{name} {len(named) + 1}" if name in named else name] = own
+    return named
+
+
+def _centre(members: Sequence[Member]) -> tuple[float, Model, float]:
+    """Within one family: the median a, the model at the centre, and the error of its index."""
+    each = [member.candidate.particles for member in members]
+    weights = special.softmax(np.concatenate([own.log_weights for own in each]))
+    points = [point for own in each for point in own.points]
+
+    def median(values: list[float]) -> float:
+        return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+    a = median([point.a for point in points])
+    mean = median([point.a * point.scale * point.model.marginal.m1 for point in points])
+    index = float(weights @ [point.index for point in points])
+    return a, *members[0].candidate.prior.model(index, median([point.sigma for point in points]), a, mean)
+
+
+def _family_columns(indices: dict[str, IndexPosterior | None], reasons: dict[str, str]) -> Columns:
+    known = {name: own.log_evidence for name, own in indices.items() if own is not None}
+    weights = dict(zip(known, special.softmax(list(known.values())), strict=True))
+    pooled = sum(weights[name] * own.error for name, own in known.items())
+    rows = []
+    for name, index in indices.items():
+        if index is None:
+            rows.append([name, None, Estimate(0), None, None, None, reasons[name]])
+            continue
+        error = weights[name] * ((1 - 2 * weights[name]) * known[name].error + pooled)
+        weight = Estimate(weights[name], abs(error))
+        rows.append([name, index.log_evidence, weight, index.mean, *interval_of(index), ""])
+    names = "family", "log_evidence", "weight", "index", "low", "high", "note"
+    return dict(zip(names, zip(*rows, strict=True), strict=True))
+
+
+def fitted(
+    study: Study, family: Families, definition: str, index_law: Any, a: float | None, fixed: dict[str, Any]
+) -> Fit:
+    one_of("definition", definition, DEFINITIONS)
+    law_of_index(index_law)
+    a = None if a is None else TOTAL_MASS.real("a", a)
+    if "d" in fixed:
+        raise TypeError("d cannot be given: it is the number of groups in the data")
+    families = _named(family, fixed)
+    versions = study.versions()
+    level = next(iter(versions.values())).level
+    fixed = {"d": len(study.groups), **fixed}
+    priors = {
+        name: partial(FamilyPrior, own, definition, index_law, a, level, fixed)
+        for name, own in families.items()
+    }
+    average = Average(priors, list(versions.values()))
+
+    by_family = {name: [m for m in average.members if m.family == name] for name in families}
+    computed = {name: members for name, members in by_family.items() if members}
+    evidences = {
+        name: special.logsumexp([m.candidate.particles.log_evidence for m in own])
+        for name, own in computed.items()
+    }
+    a, model, miss = _centre(computed[max(evidences, key=evidences.__getitem__)])
+    log_versions = math.log(len(versions))
+    indices = {
+        name: index_posterior_of(own, log_versions, model, miss) if own else None
+        for name, own in by_family.items()
+    }
+    index = index_posterior_of(average.members, log_versions + math.log(len(computed)), model, miss)
+
+    reasons = {name: str(error) for (name, _), error in average.failures.items()}
+    notes = [
+        f"{name}{list(versions)[version] if computed.get(name) and version is not None else ''} is left out "
+        f"of the average: {error}"
+        for (name, version), error in average.failures.items()
+    ]
+    posterior = study.posterior(Pool(average.members), average.members, index.log_evidence)
+    notes = list(dict.fromkeys(notes + average.notes))
+    return Fit(
+        index, a, model, posterior, tuple(notes), _families=_family_columns(indices, reasons), _study=study
+    )

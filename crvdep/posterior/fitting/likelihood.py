@@ -1,0 +1,66 @@
+"""What a kind of data must offer in order to be fitted. The averaging knows nothing else about it."""
+
+import math
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from ...models.base import Model
+from ...numerics.estimate import Array
+
+
+class Point(NamedTuple):
+    """One value of everything that a fit averages over."""
+
+    #: Its own `a` does not count, and its jumps are still to be multiplied by `scale`.
+    model: Model
+    index: float  # type: ignore[assignment]
+    spread: float
+    a: float
+    scale: float
+    sigma: float
+
+
+class Conditional(NamedTuple):
+    """The posterior given one point."""
+
+    #: The logarithm of an unbiased estimate of the evidence, and the relative variance of that estimate.
+    log_evidence: float
+    noise: float
+    #: Posterior means, to be averaged over the points. Empty unless they were asked for.
+    means: Array
+    #: What `draw` needs in order to go on from here.
+    state: Array
+    #: The inner draws that it took.
+    draws: int = 0
+
+
+IMPOSSIBLE = Conditional(-math.inf, 0.0, np.zeros(0), np.zeros(0))
+
+
+class Level(NamedTuple):
+    """The pooled estimate of a group's total mass, and the number of events behind it."""
+
+    mean: float
+    events: float
+
+
+class Likelihood(Protocol):
+    d: int
+    #: None if the data do not see the scale of the jumps.
+    level: Level | None
+    #: The fewest and the most inner draws that one point should take.
+    efforts: tuple[int, int]
+    #: The time that one point takes with the fewest, roughly, in milliseconds.
+    cost: float
+    #: Whether the posterior has one narrow peak, and the evidence so little noise that a search can find it.
+    peaked: bool
+
+    def given(self, point: Point, effort: int, seed: int, near: Array | None, means: bool) -> Conditional:
+        """`near` is the state of a point nearby, if one is known."""
+
+    def settled(self, point: Point, state: Array) -> tuple[Self, float]:
+        """The same with nodes that are fine enough near this point, and their error in the log evidence."""
+
+    def draw(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> Array:
+        """Draws of the groups' unknowns, along the first axis."""

@@ -1,0 +1,20 @@
+"""The largest data that a fit takes."""
+
+MOST_GROUPS = 300
+MOST_EVENTS = 1_000_000
+MOST_SPECIES = 20_000
+MOST_OBSERVATIONS = 10_000_000
+
+
+def require_groups(d: int) -> None:
+    if d < 2:
+        raise ValueError(f"dependence needs at least 2 groups, got {d}")
+    if d > MOST_GROUPS:
+        raise ValueError(f"a fit takes at most {MOST_GROUPS} groups, got {d:,}; merge some")
+
+
+def require_events(total: float) -> None:
+    if total == 0:
+        raise ValueError("there are no events, so the data give the prior no scale")
+    if total > MOST_EVENTS:
+        raise ValueError(f"a fit takes at most {MOST_EVENTS:,} events, got {total:,.0f}")

@@ -1,0 +1,132 @@
+"""The weighted points of all the candidates together: their means, and draws that take a point first."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from ...numerics.estimate import Array
+from ...numerics.progress import progress
+from ...numerics.quadrature import Rows
+from .average import Member, replicate_error
+from .candidate import REPLICATES
+from .likelihood import Likelihood, Point
+
+TAILS = np.array([0.025, 0.975])
+_DRAWING = 4000  # milliseconds to spend on going back to the points
+_POINTS = 32, 320  # the fewest and the most that serve a batch of draws
+_DRAWS_EACH = 16  # a large batch takes more of them
+
+
+class Found(NamedTuple):
+    """Numbers, and their errors in the same shape."""
+
+    value: Array
+    error: Array
+
+
+class Draws(NamedTuple):
+    """Draws along the first axis, with the replicate that each came from."""
+
+    values: Array
+    replicate: Rows
+
+    def of(self, values: Array) -> "Draws":
+        """Some function of the same draws."""
+        return Draws(values, self.replicate)
+
+    def _error(self, deviations: NDArray[np.floating]) -> Array:
+        parts = np.array([deviations[self.replicate == k].sum(axis=0) for k in range(REPLICATES)])
+        independent = 3 * np.sqrt(np.sum(deviations**2, axis=0))
+        return np.maximum(replicate_error(parts), independent) / len(deviations)
+
+    def mean(self) -> Found:
+        mean = self.values.mean(axis=0)
+        return Found(mean, self._error(self.values - mean))
+
+    def sd(self) -> Found:
+        variance, error = self.of((self.values - self.values.mean(axis=0)) ** 2).mean()
+        return Found(np.sqrt(variance), np.sqrt(variance + error) - np.sqrt(variance))
+
+    def quantile(self, level: float) -> Found:
+        """The error in its level gives that in its value."""
+        value = np.quantile(self.values, level, axis=0)
+        slack = self._error((self.values <= value) - level)
+        ordered = np.sort(self.values, axis=0)
+        places = np.rint((level + np.array([-slack, slack])).clip(0, 1) * (len(ordered) - 1)).astype(int)
+        return Found(value, np.ptp(np.take_along_axis(ordered, places, axis=0), axis=0) / 2)
+
+
+class Pool:
+    """Candidates that were never refined are left out. Their weight is `lost`."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        kept = [(member, final) for member in members if (final := member.candidate.final) is not None]
+        log_weights = np.concatenate([final.log_weights for _, final in kept])
+        self.weights = special.softmax(log_weights)
+        self.points = [point for _, final in kept for point in final.points]
+        self.states = [own.state for _, final in kept for own in final.found]
+        self.replicate = np.concatenate([final.replicate for _, final in kept])
+        self.data = [member.candidate.data for member, _ in kept]
+        self.versions = [member.version for member, _ in kept]
+        self.owner = np.repeat(np.arange(len(kept)), [len(final) for _, final in kept])
+        everything = special.logsumexp([member.candidate.particles.log_evidence for member in members])
+        self.lost = float(abs(np.expm1(special.logsumexp(log_weights) - everything)))
+
+    def means(
+        self,
+        members: Sequence[Member],
+        spread: Callable[[int, Array], Array],
+        finish: Callable[[Array], Array],
+    ) -> Found:
+        """`finish` of the posterior means, with the jackknife's error. `spread` gives versions one shape."""
+        kept = [member for member in members if member.candidate.final is not None]
+        log_units = np.array([m.candidate.log_unit - np.log(len(m.candidate.particles)) for m in kept])
+        units = np.exp(log_units - special.logsumexp([m.candidate.particles.log_evidence for m in kept]))
+
+        def total(replicates: Array) -> Array:
+            sums = (
+                np.tensordot(replicates * unit, m.candidate.sums, 1)
+                for m, unit in zip(kept, units, strict=True)
+            )
+            whole = sum(spread(m.version, own) for m, own in zip(kept, sums, strict=True))
+            return finish(whole / (self.weights @ replicates[self.replicate]))
+
+        value = total(np.ones(REPLICATES))
+        without = np.array([total(1 - row) for row in np.eye(REPLICATES)])
+        return Found(
+            value, replicate_error(without) * (REPLICATES - 1) / REPLICATES + self.lost * np.abs(value)
+        )
+
+    def choose(self, size: int, rng: np.random.Generator) -> Rows:
+        """A point for each draw. Going back to one is dear, so a few serve all, by systematic sampling."""
+        cost = max(data.cost for data in self.data)
+        count = min(size, max(int(np.clip(_DRAWING / cost, *_POINTS)), size // _DRAWS_EACH))
+        order = np.lexsort((np.array([point.spread for point in self.points]), self.owner))
+        ends = np.cumsum(self.weights[order])
+        chosen = order[np.searchsorted(ends, (np.arange(count) + rng.random()) / count * ends[-1])]
+        return rng.permutation(np.resize(rng.permutation(chosen), size))
+
+    def visit(self, chosen: Rows, label: str) -> Iterator[tuple[Rows, int, Likelihood, Point, Array]]:
+        """For each distinct point: the draws that it serves, its version, likelihood, itself, its state."""
+        for k in progress(np.unique(chosen), label):
+            owner = self.owner[k]
+            yield (
+                np.flatnonzero(chosen == k),
+                self.versions[owner],
+                self.data[owner],
+                self.points[k],
+                self.states[k],
+            )
+
+    def draw(self, chosen: Rows, keep: Callable[[int, Array], Array], rng: np.random.Generator) -> Draws:
+        """What `keep` takes from the draws of the groups' unknowns. It is told the version too."""
+        values = np.zeros(0)
+        for rows, version, data, point, state in self.visit(chosen, "Drawing"):
+            own = keep(version, data.draw(point, state, len(rows), rng))
+            if not len(values):
+                values = np.empty((len(chosen), *own.shape[1:]))
+            values[rows] = own
+        return Draws(values, self.replicate[chosen])

@@ -1,0 +1,212 @@
+"""The evidence of Poisson counts on disjoint sets, by importance sampling of the latent jumps.
+
+Given its latent jumps J, the groups of a set are independent, with Laplace transforms L(s | J) = Πₖ Lₖ(s):
+
+    p(n) = E Πᵢ p(nᵢ | J).
+
+The jumps are drawn from the prior, tilted to the saddle point of the counts, which bounds the weights. A
+small count has its p(nᵢ | J) from a power series, and a large one from Bromwich's integral, so the work
+grows only as its square root.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from ...numerics import poisson_mixture
+from ...numerics.counts import Counts, log_sum
+from ...numerics.estimate import Array, Complex
+from ...numerics.kernels import Kernel
+from ...numerics.laws import choose, poisson
+from ...numerics.power_series import exp_series
+from ...numerics.quadrature import Rows
+from ...numerics.special import log
+from .likelihood import Conditional, Level, Point
+from .saddle import Jumps, saddle_point
+
+_ORDER = 3  # Gauss nodes to a panel of latent values
+_RESOLUTIONS = 12, 400  # a mass that is one large jump shows the spacing of the nodes, and a sum hides it
+_NODE_ERROR = 0.005  # what such nodes cost the log evidence, by comparison with the exact routes
+_RARE = 1e-7  # a node that expects fewer jumps than this in every set gets none
+_SHARP = 3  # a likelihood of the jumps that is sharper than this takes more draws, in proportion
+_OUTLIER = 6  # e-folds below the peak of its likelihood, at which a count needs a line of its own
+_ROUNDING = 1e-13  # of Bromwich's sum, relative to its first term
+_MOST_TRIES = 100  # of the rejection sampler, on average
+#: A mass costs as much to draw as this many plain values.
+DRAW_COST = 40
+_BLOCK = 2**21  # values in memory at a time
+
+
+class Rates:
+    """Counts `n` with exposures `e`, with a row for each set. `shares` holds their masses under P₀."""
+
+    peaked = False
+
+    def __init__(self, n: Array, e: Array, shares: Array, log_constant: float) -> None:
+        """`log_constant` turns the product of the E[Π μⁿ e^(−eμ)/n!] into the evidence."""
+        self.n = n.astype(int)
+        self.e = e
+        self.shares = shares
+        self.log_constant = log_constant
+        self.d = n.shape[1]
+        self.level: Level | None = Level(n.sum() / (shares @ e).sum(), n.sum())
+        lines = np.sqrt(n.max(axis=1)) * (n.max(axis=1) >= poisson_mixture.FEWEST)
+        self.cost = 1 + n.size / 40 + lines.sum() / 5
+        fewest = 64 if len(n) == 1 else 32
+        self.efforts = fewest, max(fewest, int(min(4096, _BLOCK / n.size, _BLOCK / (1 + 3 * lines.max()))))
+
+    def given(self, point: Point, effort: int, seed: int, near: Array | None, means: bool) -> Conditional:
+        sample = _Sample(self, point, effort, seed, moments=means)
+        size = sample.log_weights.shape[1]
+        log_totals = log_sum(sample.log_weights, 1)
+        log_evidence = np.sum(log_totals - math.log(size)) + self.n.sum() * math.log(point.scale)
+        state = np.array([effort, seed])
+        if not np.isfinite(log_evidence):
+            return Conditional(-math.inf, math.inf, np.zeros(0), state)
+        weights = np.exp(sample.log_weights - log_totals[:, None])
+        noise = np.sum(weights**2) - len(weights) / size
+        moments = np.einsum("cm,kcmi->kci", weights, sample.moments) if means else np.zeros((0, 0, 0))
+        scaled = moments * (point.scale ** np.arange(1, len(moments) + 1))[:, None, None]
+        return Conditional(float(log_evidence + self.log_constant), float(noise), scaled, state, size)
+
+    def settled(self, point: Point, state: Array) -> tuple[Self, float]:
+        return self, _NODE_ERROR
+
+    def draw(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> Array:
+        """The masses, shape (size, sets, d)."""
+        effort, seed = map(int, state)
+        return point.scale * _Sample(self, point, effort, seed, moments=True).draw(size, rng)
+
+
+class _Sample:
+    """Weighted draws of the number of latent jumps at each node, for every set."""
+
+    def __init__(self, data: Rates, point: Point, effort: int, seed: int, moments: bool) -> None:
+        self.n = data.n
+        self.e = data.e * point.scale  # scaling the jumps is scaling the exposures
+        self.jumps = self._jumps(point, point.a * data.shares, seed)
+        saddle = saddle_point(self.jumps, self.n, self.e)
+        self.tilt, log_tilts = saddle.s, saddle.log_tilts
+        size = int(np.clip(effort * saddle.sharpness.mean() / _SHARP, effort, data.efforts[1]))
+
+        means = np.exp(self.jumps.log_means + log_tilts)
+        self.nodes = np.flatnonzero(means.max(axis=0) > _RARE)
+        self.typical = means[:, self.nodes]
+        rng = np.random.default_rng(seed)
+        self.copies = poisson(np.repeat(self.typical[:, None], size, axis=1), rng)
+        gain = self.jumps.gain(log_tilts)[:, None]
+        log_ratio = (
+            gain - (self.copies @ log_tilts[:, self.nodes, None].clip(-1e300))[..., 0]
+        )  # prior over proposal
+
+        #: For each set, draw and group: log E[μⁿ e^(−eμ)/n!], and the posterior means of μ and μ².
+        self.log_chances, self.moments = self._given_jumps(2 * moments)
+        self.log_weights = log_ratio + self.log_chances.sum(axis=2)
+
+    def _jumps(self, point: Point, masses: Array, seed: int) -> Jumps:
+        latent = point.model.latent()
+        order = _ORDER + seed % 4 * latent.sampled  # sampled nodes differ from order to order
+        coarse, fine = _RESOLUTIONS
+        resolution = np.clip(coarse / masses.mean() ** 2, coarse, fine)
+        shape = tuple(self.n.max(axis=0) + 3)
+        return Jumps(*latent.split(Counts(self.e.max(axis=0), shape, order, 0.0, resolution)), masses)
+
+    def _given_jumps(self, more: int) -> tuple[Array, Array]:
+        sets, size, _ = self.copies.shape
+        log_chances = np.empty((sets, size, self.n.shape[1]))
+        ratios = np.empty((more, *log_chances.shape))  # of the chances of n + 1 and of n + 2, to that of n
+        large = self.n >= poisson_mixture.FEWEST
+        with np.errstate(all="ignore"):  # a draw that is far from the data overflows, and gets no weight
+            for kernel, groups in self.jumps.kernels:
+                if len(few := groups[~large[:, groups].all(axis=0)]):
+                    log_chances[..., few], ratios[..., few] = self._by_series(kernel, few, more)
+                for k in np.flatnonzero(large[:, groups].any(axis=1)).tolist():
+                    for own, log_chance, ratio in self._by_lines(k, kernel, groups[large[k, groups]], more):
+                        log_chances[k][:, own] = log_chance
+                        ratios[:, k][..., own] = ratio
+        sound = np.isfinite(log_chances) & np.isfinite(ratios).all(axis=0)
+        rising = np.cumprod(self.n + np.arange(1.0, more + 1)[:, None, None], axis=0)
+        return np.where(sound, log_chances, -np.inf), np.where(sound, ratios, 0) * rising[:, :, None]
+
+    def _by_series(self, kernel: Kernel, groups: Rows, more: int) -> tuple[Array, Array]:
+        """The chance of n is the coefficient of zⁿ in L(e − z | J)."""
+        n, e = self.n[:, groups], self.e[:, groups]
+        n = np.where(n < poisson_mixture.FEWEST, n, 0)
+        size = max(n.max() + more + 1, 2)
+        each = kernel.series(e, size)[..., self.nodes].swapaxes(2, 3)
+        terms = self.copies @ each + self.jumps.own_series(e, size)[:, :, None]
+        wanted = n[:, None] + np.arange(more + 1)[:, None, None, None]
+        coefficients = np.take_along_axis(exp_series(terms), wanted, axis=0)
+        return terms[0] + np.log(coefficients[0]), coefficients[1:] / coefficients[0]
+
+    def _log_laplace(self, k: int, kernel: Kernel, copies: Array, s: Complex) -> Complex:
+        each = np.ascontiguousarray(kernel.log_laplace(s, self.nodes))
+        return (copies @ each.view(float)).view(complex) + self.jumps.own_log_laplace(k, s)
+
+    def _by_lines(
+        self, k: int, kernel: Kernel, groups: Rows, more: int
+    ) -> Iterator[tuple[Rows, Array, Array]]:
+        """Bromwich's integral for the large counts of one set. Those near the bulk share their lines."""
+        n, e, tilt = self.n[k, groups], self.e[k, groups], self.tilt[k, groups]
+        at_saddle = self._log_laplace(k, kernel, self.typical[k], tilt + 0j).real
+        chernoff = at_saddle - n * np.log1p(-tilt / e)  # bounds the count's chance, on average over J
+        tilt = np.where(chernoff < -_OUTLIER, tilt, 0)
+        lines = poisson_mixture.periods(n, e - tilt) + 1j * tilt
+        for line in np.unique(lines):
+            own = lines == line
+            s, weights, log_unit = poisson_mixture.bromwich(n[own], e[own], line.real, line.imag)
+            logs = self._log_laplace(k, kernel, self.copies[k], s)
+            first = logs[:, :1].real
+            transform = np.exp(logs - first)
+            sums = [
+                (transform @ (weights / (e[own] - s[:, None]) ** j if j else weights)).real
+                for j in range(more + 1)
+            ]
+            chance = np.where(sums[0] > _ROUNDING, sums[0], 0)
+            yield (
+                groups[own],
+                np.log(chance) + first + log_unit,
+                np.reshape(sums[1:], (more, *chance.shape)) / chance,
+            )
+
+    def draw(self, size: int, rng: np.random.Generator) -> Array:
+        """Each mass is drawn from its law given J, and accepted in proportion to its likelihood.
+
+        Where that would take too long, the likelihood is far narrower than that law, or in its tail. The
+        posterior is then nearly a gamma law, and the mass comes from the one with its mean and variance.
+        """
+        sets, d = self.n.shape
+        k = np.tile(np.arange(sets), size)
+        row = choose(self.log_weights, k, rng)
+        mean, square = self.moments[:, k, row]
+        variance = np.maximum(square - mean**2, 1e-12 * mean**2).clip(1e-300)
+        masses = rng.gamma(mean**2 / variance, variance / mean.clip(1e-300))
+
+        n, e = self.n[k], self.e[k]
+        log_peak = special.xlogy(n, n) - special.xlogy(n, e) - n - special.gammaln(n + 1)
+        tries = np.exp((log_peak - self.log_chances[k, row]).clip(0, 20))
+        for kernel, groups in self.jumps.kernels:
+            waiting = np.zeros(masses.shape, dtype=bool)
+            waiting[:, groups] = tries[:, groups] < _MOST_TRIES
+            while waiting.any():
+                entries = np.flatnonzero(waiting)
+                entries = np.repeat(entries, np.rint(tries.flat[entries]).astype(int))
+                entries = entries[: max(_BLOCK // (len(self.nodes) + 1), 1)]
+                draws = entries // d
+                proposed = self._prior_masses(kernel, k[draws], row[draws], rng)
+                count, expected = n.flat[entries], e.flat[entries] * proposed
+                log_chance = special.xlogy(count, expected / count.clip(1)) + count - expected
+                accepted = log_chance > -rng.standard_exponential(len(entries))
+                masses.flat[entries[accepted]] = proposed[accepted]
+                waiting.flat[entries[accepted]] = False
+        return masses.reshape(size, sets, d)
+
+    def _prior_masses(self, kernel: Kernel, k: Rows, row: Rows, rng: np.random.Generator) -> Array:
+        """One group's mass given each of these draws of J, before its count is seen."""
+        copies = self.copies[k, row]
+        entry, node = np.nonzero(copies)
+        sums = np.exp(kernel.draw(self.nodes[node], 0, log(0.0), rng, copies[entry, node]))
+        return np.bincount(entry, sums, len(k)) + self.jumps.own_masses(k, rng)

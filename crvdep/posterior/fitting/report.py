@@ -1,0 +1,79 @@
+"""A fit as text and as HTML, with only the digits that its errors leave standing."""
+
+import html
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...numerics.estimate import Estimate
+from .study import Columns
+
+if TYPE_CHECKING:
+    import pandas
+
+LABELS = {"talk": "WID (talk)", "published": "I (published)"}
+_UNITS = 2  # the error that the last digit may have, in its own units
+_MOST_DIGITS = 4
+
+
+def shown(value: Any, decimals: int | None = None) -> str:
+    """An estimate to at most four digits, or else to so many `decimals`; fewer if its error is large."""
+    if not isinstance(value, Estimate):
+        return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    if value == 0 == value.error:
+        return "0"
+    first = math.floor(math.log10(max(abs(value), value.error)))
+    finest = first + 1 - _MOST_DIGITS if decimals is None else -decimals
+    last = max(math.ceil(math.log10(value.error / _UNITS + 1e-300)), finest)
+    if decimals is not None or -5 < first < 7:
+        return f"{round(value, -last) + 0.0:.{max(-last, 0)}f}"
+    if value > value.error:
+        return f"{value:.{max(first - last, 0)}e}"
+    return f"<{2 * (value + value.error):.1g}" if value >= 0 else f"{value:.0e}"
+
+
+def frame(columns: Columns, errors: bool) -> "pandas.DataFrame":
+    """The first column is the index. The `errors` come last, each named after its column."""
+    import pandas
+
+    (name, labels), *rest = columns.items()
+    computed = {key: column for key, column in rest if any(isinstance(x, Estimate) for x in column)}
+    body = dict(rest) | {
+        key: [math.nan if x is None else float(x) for x in own] for key, own in computed.items()
+    }
+    if errors:
+        body |= {
+            f"{key}_error": [getattr(x, "error", math.nan) for x in own] for key, own in computed.items()
+        }
+    return pandas.DataFrame(body, index=pandas.Index(labels, name=name, tupleize_cols=False))
+
+
+class Table(NamedTuple):
+    heading: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def as_text(parts: Sequence[str | Table]) -> str:
+    def laid_out(table: Table) -> str:
+        cells = [table.header, *table.rows]
+        first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+        lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in cells]
+        return "\n".join([table.heading, *lines]).lstrip("\n")
+
+    return "\n\n".join(part if isinstance(part, str) else laid_out(part) for part in parts)
+
+
+def as_html(parts: Sequence[str | Table]) -> str:
+    import pandas
+
+    def paragraph(text: str) -> str:
+        return "<p>" + html.escape(text).replace("\n", "<br>") + "</p>"
+
+    def laid_out(table: Table) -> str:
+        with pandas.option_context("display.max_colwidth", None):
+            cells = pandas.DataFrame(table.rows, columns=table.header).to_html(index=False, border=0)
+        return paragraph(table.heading) + cells
+
+    body = "".join(paragraph(part) if isinstance(part, str) else laid_out(part) for part in parts)
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'  # a $ in a label is text

@@ -1,0 +1,119 @@
+"""The saddle point of Poisson counts: the exponential tilt of the prior under which they are typical.
+
+It is the s that minimises the convex function
+
+    log E[e^(−s·μ)] − Σᵢ nᵢ log(eᵢ − sᵢ),
+
+so that the tilted mean of each mass is nᵢ/(eᵢ − sᵢ). Newton's method finds it for all the sets at once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...models.latent import Nodes, Own
+from ...numerics.estimate import Array, Complex
+from ...numerics.quadrature import Rows
+
+_NEAR = 0.15  # what Newton's next step promises to gain. Any tilt is unbiased, so a rough one will do
+_MOST_STEPS = 60
+_HUGE = 680  # the logarithm of a number of jumps that floats still hold
+
+
+class Tilted(NamedTuple):
+    """The prior under the weight e^(−s·μ), with a row for each set."""
+
+    #: The logarithm of the factor on each node's intensity.
+    log_tilts: Array
+    #: log E[e^(−s·μ)].
+    log_laplace: Array
+    mean: Array
+    #: The covariance of the masses that is due to the latent jumps, and their variances given those.
+    between: Array
+    within: Array
+
+
+class Jumps:
+    """The jumps in sets of mass t = aP₀(A): those that groups may share, at nodes, and each group's own."""
+
+    def __init__(self, nodes: Nodes, own: Own | None, t: Array) -> None:
+        self.kernels = nodes.alike()
+        self.own = own
+        self.t = t
+        self.log_means = np.minimum(np.log(t)[:, None] + nodes.log_masses, _HUGE)
+
+    def gain(self, log_tilts: Array) -> Array:
+        """How many more jumps each set expects, once their intensity is tilted."""
+        slight = np.exp(self.log_means) * np.expm1(np.minimum(log_tilts, 1))
+        return np.where(
+            log_tilts < 1, slight, np.exp(self.log_means + log_tilts) - np.exp(self.log_means)
+        ).sum(axis=1)
+
+    def own_series(self, s: Array, size: int) -> Array:
+        if self.own is None:
+            return np.zeros((size, *s.shape))
+        return self.own.weight * self.t[:, None] * self.own.events.series(s, size)
+
+    def own_log_laplace(self, k: int, s: Complex) -> Complex | float:
+        return 0.0 if self.own is None else self.own.weight * self.t[k] * self.own.events.log_laplace(s)
+
+    def own_masses(self, sets: Rows, rng: np.random.Generator) -> Array:
+        """A draw for one group, in each of these sets."""
+        if self.own is None:
+            return np.zeros(len(sets))
+        masses = self.own.weight * self.t[sets]
+        return np.exp(self.own.events.draw_unseen(masses, -np.inf, rng))
+
+    def tilted(self, s: Array) -> Tilted:
+        terms = np.empty((3, *s.shape, self.log_means.shape[1]))
+        for kernel, groups in self.kernels:
+            terms[:, :, groups] = kernel.series(s[:, groups], 3)
+        log_tilts = terms[0].sum(axis=1)
+        means = np.exp(self.log_means + log_tilts)
+        own = self.own_series(s, 3)
+        _, mean, half_variance = own + (terms @ means[:, :, None])[..., 0]
+        between = (terms[1] * means[:, None]) @ terms[1].swapaxes(1, 2)
+        return Tilted(log_tilts, self.gain(log_tilts) + own[0].sum(axis=1), mean, between, 2 * half_variance)
+
+
+class Saddle(NamedTuple):
+    """Each has a row for each set."""
+
+    s: Array
+    height: Array
+    slope: Array
+    curvature: Array
+    log_tilts: Array
+    #: How many times narrower the likelihood of the latent jumps is than their tilted prior, roughly.
+    sharpness: Array
+
+
+def saddle_point(jumps: Jumps, n: Rows, e: Array) -> Saddle:
+    seen = n > 0  # a count of 0 is itself the tilt sᵢ = eᵢ
+    identity = np.eye(n.shape[1])
+
+    def at(s: Array) -> Saddle:
+        tilted = jumps.tilted(s)
+        room = np.where(seen, e - s, 1)
+        between = tilted.between * seen[:, :, None] * seen[:, None]
+        alone = tilted.within + n.clip(1) / room**2
+        curvature = between + alone[:, None] * identity
+        height = tilted.log_laplace - np.sum(n * np.log(room), axis=1)
+        height[~np.isfinite(height + curvature.sum(axis=(1, 2)))] = np.inf
+        sharpness = np.sqrt(1 + np.einsum("cii,ci->c", between, 1 / alone))
+        return Saddle(s, height, (n / room - tilted.mean) * seen, curvature, tilted.log_tilts, sharpness)
+
+    with np.errstate(all="ignore"):  # a step too far overflows, and is shortened
+        best = at(np.where(seen, 0, e))
+        stride = np.ones(len(n))
+        for _ in range(_MOST_STEPS):
+            step = -np.linalg.solve(best.curvature * (1 + 1e-12 * identity), best.slope[..., None])[..., 0]
+            if np.max(-stride * np.sum(step * best.slope, axis=1)) < 2 * _NEAR:
+                break
+            crowding = np.max(np.where(seen, step / (e - best.s), 0), axis=1)  # s must stay below e
+            trial = at(best.s + np.minimum(stride, 0.9 / crowding.clip(0.9))[:, None] * step)
+            better = trial.height < best.height
+            for old, new in zip(best, trial, strict=True):
+                old[better] = new[better]
+            stride = np.where(better, np.minimum(2 * stride, 1), stride / 3)
+    return best

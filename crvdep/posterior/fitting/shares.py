@@ -1,0 +1,235 @@
+"""The evidence of a table of species, by importance sampling of one exposure uᵢ for each group.
+
+    p(q) = ∫ Πᵢ uᵢ^(nᵢ−1)/Γ(nᵢ) · e^(−aψ(u)) · Πⱼ a τ_qⱼ(u) du.
+
+Newton's method finds the peak in x = log u, and the points come from a `LogF` law about it.
+"""
+
+import copy
+import math
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from ...models.base import TOTAL_MASS
+from ...models.latent import log_factorials
+from ...numerics import sharp_peaks
+from ...numerics.counts import Counts, log_sum
+from ...numerics.estimate import AccuracyError, Array
+from ...numerics.laws import choose, log_gamma_draws
+from ...numerics.log_f import LogF
+from ...numerics.quadrature import Rows
+from ..franchise import MOST_OBSERVATIONS, Franchise
+from .likelihood import IMPOSSIBLE, Conditional, Level, Point
+from .patterns import Factor, Table, factor
+
+_FRANCHISE = 300  # observations, below which the exact route is the quicker one
+_LEAST_POWER, _SAFE_POWER = 3, 10
+_FURTHEST = 600  # in log u; floats end soon after
+_SLACK = 1.5  # in log u: how far the latent nodes serve beyond the points that they were laid for
+_NEAR = 0.2  # for each 200 species, what Newton's next step promises to gain. It is then taken on trust
+_MOST_STEPS = 40
+_FLAT, _STEEP = 0.01, 3  # the least curvature; and the greatest, for each observation of a group
+_ORDERS = 4, 6, 9, 13  # Gauss nodes to a panel of latent values
+_SETTLED = 0.01  # the change in the log evidence from one order to the next
+_PEAKED = 50  # species, and observations in a group
+_KEPT = 8  # exposures that a point keeps, to draw from
+_EMPTY_DRAWS = 16  # behind the shares of a group with no data, at each point
+_DEPTH = 10, 200  # in a·(e-folds) and in e-folds: how far down such a group's jumps are drawn
+
+
+class Shares:
+    """A table of counts, with a row for each group."""
+
+    level: Level | None = None
+
+    def __init__(self, counts: Rows) -> None:
+        self.counts = counts
+        self.table = table = Table(counts)
+        self.d = len(counts)
+        self.observed = np.flatnonzero(table.n)
+        self.species = int(table.copies.sum())
+        self.log_constant: float = table.copies @ log_factorials(table.q) - log_factorials(
+            table.n[self.observed] - 1
+        )
+        self.order = _ORDERS[0]
+        self.peaked = self.species > _PEAKED and table.n.sum() > _PEAKED * self.d
+        size = len(table.q) + self.d + len(table.rows) / 20
+        self.cost = 2 + size / 25
+        self.efforts = int(np.clip(1000 / size, 4, 24)), 1024
+
+    def _franchise(self, point: Point) -> Franchise | None:
+        """Where the groups saw few species, the exposures of a hierarchy have tails too long to sample."""
+        if point.model.latent().summed is None:
+            return None
+        observations = self.table.n.sum()
+        power = self.table.copies[self.table.rows].sum() - len(self.observed)  # by which those tails fall
+        if observations > MOST_OBSERVATIONS and power < _LEAST_POWER:
+            raise AccuracyError(
+                f"with about one species in each group, it takes {MOST_OBSERVATIONS:,} observations at most"
+            )
+        if observations > (_FRANCHISE if power > _SAFE_POWER else MOST_OBSERVATIONS):
+            return None
+        a = np.clip(point.a, TOTAL_MASS.low, TOTAL_MASS.high)
+        return Franchise(replace(point.model, a=a), self.counts[:, self.table.seen])
+
+    def given(self, point: Point, effort: int, seed: int, near: Array | None, means: bool) -> Conditional:
+        """The means are each group's chances of each pattern's species next, and of a new one."""
+        rng = np.random.default_rng(seed)
+        if (franchise := self._franchise(point)) is not None:
+            exact, chances, _ = franchise.predict()
+            first = np.unique(self.table.pattern, return_index=True)[1]
+            return Conditional(float(exact), 0.0, chances[:, np.r_[first, -1]], np.zeros((0, self.d)))
+
+        integrand = _Integrand(self, point)
+        unit = -math.log(point.a * point.model.marginal.m1)
+        sizes = self.table.n[self.observed]
+        peak = integrand.peak(unit + (near[0] if near is not None and len(near) else np.log(sizes)))
+        if peak is None:
+            return IMPOSSIBLE
+        proposal = LogF(*peak, sizes)
+        x = proposal.draw(effort, rng)
+        x = x[np.abs(x).max(axis=1) < _FURTHEST]
+        if not len(x):
+            return IMPOSSIBLE
+        log_weights = integrand.values(x) - proposal.log_density(x)
+        weights = special.softmax(log_weights)
+        kept = x[choose(log_weights[None], np.zeros(_KEPT, dtype=int), rng)]
+        state = np.r_[[proposal.centre], kept] - unit
+        chances = np.zeros(0)
+        if means:
+            chances = (
+                integrand.factor(x).loads(integrand.log_exposures(x), weights) / self.table.n.clip(1)[:, None]
+            )
+            if len(self.observed) < self.d:
+                chances[self.table.n == 0] = self._of_empty_groups(point, state, rng)
+        log_evidence = float(log_sum(log_weights, 0)) - math.log(effort) + self.species * math.log(point.a)
+        noise = float(weights @ weights) - 1 / effort
+        return Conditional(log_evidence + self.log_constant, noise, chances, state, effort)
+
+    def settled(self, point: Point, state: Array) -> tuple[Self, float]:
+        if not len(state):
+            return self, 0.0
+        peak = state[:1] - math.log(point.a * point.model.marginal.m1)
+        versions = [copy.copy(self) for _ in _ORDERS]
+        values: list[float] = []
+        for version, order in zip(versions, _ORDERS, strict=True):
+            version.order = order
+            values.append(_Integrand(version, point).values(peak)[0])
+            if len(values) > 1 and abs(values[-1] - values[-2]) < _SETTLED:
+                break
+        return versions[len(values) - 2], 2 * abs(values[-1] - values[-2])
+
+    def _of_empty_groups(self, point: Point, state: Array, rng: np.random.Generator) -> Array:
+        """They have no exposure, and so no load. Their chances are the means of some draws."""
+        shares = self.draw(point, state, _EMPTY_DRAWS, rng).mean(axis=0)[self.table.n == 0]
+        totals = [np.bincount(np.r_[self.table.pattern, len(self.table.q)], row) for row in shares]
+        return totals / np.r_[self.table.copies, 1]
+
+    def exposures(self, point: Point, state: Array, rng: np.random.Generator) -> Array:
+        """One draw of log u, for the groups with data."""
+        if (franchise := self._franchise(point)) is None:
+            return rng.choice(state[1:]) - math.log(point.a * point.model.marginal.m1)
+        log_masses = franchise.draw_log_masses(rng)[self.observed] - math.log(franchise.rate)
+        return np.minimum(log_gamma_draws(self.table.n[self.observed], rng) - log_masses, _FURTHEST)
+
+    def draw(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> Array:
+        """The shares of the species that were seen, and last that of all the rest; shape (size, d, k + 1)."""
+        if (franchise := self._franchise(point)) is not None:
+            return franchise.draw(size, rng)
+        depth = 0 if len(self.observed) == self.d else min(_DEPTH[0] / point.a, _DEPTH[1])
+        integrand = _Integrand(self, point, depth)
+        shares = []
+        for rows in np.array_split(np.arange(size), min(1 + size // 16, _KEPT)):
+            x = self.exposures(point, state, rng)[None]
+            seen, unseen = integrand.factor(x).draw(integrand.log_exposures(x)[0], len(rows), rng)
+            logs = np.concatenate([seen, unseen[:, None]], axis=1).swapaxes(1, 2)
+            logs[..., -1] = logs[..., -1].clip(-1e300)
+            shares.append(special.softmax(logs, axis=2))
+        return np.concatenate(shares)
+
+    def replicate(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> list[Rows]:
+        """New tables at exposures from the posterior, with counts of 0, 1, and 2 for any more."""
+        integrand = _Integrand(self, point)
+        x = self.exposures(point, state, rng)[None]
+        nodes = integrand.latent.nodes(integrand.counts(x))
+        groups = zip(nodes.kernels, integrand.log_exposures(x)[0], strict=True)
+        log_none, log_one = np.stack(
+            [k.log_moments(u[None], np.arange(2))[0] + [[0], [u]] for k, u in groups], axis=1
+        )
+        some = -np.expm1(log_none)
+        # A species is counted at the first group that sees it.
+        before = np.cumsum(np.r_[0 * some[:1], log_none[:-1]], axis=0)
+        rates = point.a * np.exp((nodes.log_masses + before).clip(max=680)) * some
+        tables = []
+        for _ in range(size):
+            first, node = np.divmod(
+                np.repeat(np.arange(rates.size), rng.poisson(rates).ravel()), rates.shape[1]
+            )
+            uniforms = np.where(np.arange(self.d)[:, None] < first, 1, rng.random((self.d, len(node))))
+            uniforms[first, np.arange(len(node))] *= some[first, node]
+            tables.append((uniforms < some[:, node]) * (2 - (uniforms < np.exp(log_one)[:, node])))
+        return tables
+
+
+class _Integrand:
+    """As a function of log u for the groups with data. Its latent nodes move to where they are needed."""
+
+    def __init__(self, data: Shares, point: Point, depth: float = 0.0) -> None:
+        self.data = data
+        self.a = point.a
+        self.latent = point.model.latent()
+        self.depth = depth
+        self.sizes = data.table.n[data.observed]
+        self._laid: tuple[Array, Array, Factor] | None = None
+
+    def log_exposures(self, x: Array) -> Array:
+        log_u = np.full((len(x), self.data.d), -np.inf)
+        log_u[:, self.data.observed] = x
+        return log_u
+
+    def counts(self, x: Array) -> Counts:
+        low, high = x.min(axis=0), x.max(axis=0)
+        middle = ((low + high) / 2).clip(-_FURTHEST / 2, _FURTHEST / 2)
+        slack = np.max([high - middle, middle - low]) + _SLACK + self.depth
+        exposure = np.exp(self.log_exposures(middle[None])[0])
+        counts = Counts(exposure, self.data.table.shape, self.data.order, slack, sharp_peaks.RESOLUTION)
+        # Only along a line can a peak be found between the nodes.
+        return counts if self.latent.lined else counts._replace(resolution=math.inf)
+
+    def factor(self, x: Array) -> Factor:
+        if self._laid is None or (x < self._laid[0]).any() or (x > self._laid[1]).any():
+            found = factor(self.latent, self.counts(x), self.data.table, self.a)
+            self._laid = x.min(axis=0) - _SLACK, x.max(axis=0) + _SLACK, found
+        return self._laid[2]
+
+    def values(self, x: Array) -> Array:
+        return self.factor(x).values(self.log_exposures(x)) + x @ self.sizes
+
+    def peak(self, start: Array) -> tuple[Array, Array] | None:
+        """The peak and the curvature there, or None if the table is impossible or too unlikely for floats."""
+        observed = self.data.observed
+        best, reach = -math.inf, 2.0
+        x, step = start.clip(-_FURTHEST / 2, _FURTHEST / 2), np.zeros(len(start))
+        for _ in range(_MOST_STEPS):
+            trial = x + step
+            if np.abs(trial).max() > 2 * _FURTHEST:
+                return None
+            value, loads, bend = self.factor(trial[None]).derivatives(self.log_exposures(trial[None])[0])
+            value += trial @ self.sizes
+            if value > best:
+                x, best, slope = trial, value, self.sizes - loads[observed]
+                bends, axes = np.linalg.eigh(bend[np.ix_(observed, observed)])
+                bends = np.abs(bends).clip(_FLAT, _STEEP * self.sizes.max())
+                newton = axes @ (slope @ axes / bends)
+                reach *= 1.5
+            elif best == -math.inf:
+                return None
+            else:
+                reach = np.abs(step).max() / 4
+            step = newton * min(1, reach / (np.abs(newton).max() + 1e-300))
+            if slope @ step < 2 * _NEAR * max(1, self.data.species / 200) and np.abs(step).max() < 1:
+                break
+        return x + step, (axes * bends) @ axes.T

@@ -1,0 +1,43 @@
+"""The figures of posteriors. Each plot takes an `Axes` and returns it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..style import INDEX_LABELS
+from .index import IndexPosterior
+
+#: A user's label is text, even with a $ in it.
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def shortened(label: object, most: int = 30) -> str:
+    """A label that leaves room for the plot."""
+    name = str(label)
+    return name if len(name) <= most else f"{name[: most * 3 // 5]}…{name[1 - most * 2 // 5 :]}"
+
+
+def plot_index_posterior(posterior: IndexPosterior, ax: Axes) -> Axes:
+    """The posterior density of the index, with its central 95% shaded. A narrow one is shown from close."""
+    low, high = posterior.ppf([0.001, 0.999])
+    view = max(1.5 * low - 0.5 * high, 0), min(1.5 * high - 0.5 * low, 1)
+    x, inner = np.linspace(*view, 402)[1:-1], np.linspace(*posterior.interval(), 200)
+    (line,) = ax.plot(x, posterior.pdf(x), label="_density")
+    ax.fill_between(inner, posterior.pdf(inner), color=line.get_color(), alpha=0.25, lw=0, label="_95%")
+    ax.set(xlim=view, ylim=(0, None), xlabel=INDEX_LABELS[posterior.definition], ylabel="posterior density")
+    ax.locator_params(nbins=5)
+    return ax
+
+
+def plot_groups(labels: Sequence[Any], values: Any, ax: Axes, *, interval: Any = None) -> Axes:
+    """A dot for each group from the top down, with a line from `interval[0]` to `interval[1]`."""
+    rows = np.arange(len(labels))
+    (dots,) = ax.plot(values, rows, "o", label="_groups")
+    if interval is not None:
+        ax.hlines(rows, *interval, color=dots.get_color(), linewidth=1, label="_intervals")
+    ax.set_yticks(rows, list(map(shortened, labels)), **AS_TEXT)
+    ax.set(xlim=(0, None), ylim=(len(rows) - 0.5, -0.5), ylabel="group")
+    ax.locator_params(axis="x", nbins=5)
+    return ax
