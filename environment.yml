@@ -9,6 +9,7 @@ dependencies:
   - matplotlib-base>=3.9
   - click>=8.2
   - pandas>=2.2.2
+  - python-calamine>=0.2
   - jupyter-book>=1.0.4,<2
   - papermill>=2.6
   - ipykernel
@@ -23,6 +24,8 @@ dependencies:
   - pytest-xdist
   - nbval
   - mpmath
+  - openpyxl
+  - odfpy
   - jupyterlab
   - pip
   - pip:

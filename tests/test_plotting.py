@@ -5,7 +5,7 @@ import pytest
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 
 from crvdep.datasets.spreadsheet import EXPORT
-from crvdep.plotting import STYLE, note_outside, panels, plot_moves, plot_plane
+from crvdep.plotting import STYLE, note_outside, panels, plot_groups, plot_moves, plot_plane
 from crvdep.reporting import show
 
 
@@ -78,3 +78,12 @@ def test_a_source_with_two_targets_is_outside_once():
     plot_plane(plot_moves(sources, targets, ax), 3)
     note_outside(fig)
     assert [text.get_text() for text in ax.texts] == ["1 more outside"]
+
+
+def test_a_letter_that_the_default_font_lacks_comes_from_another(recwarn):
+    fig, ax = panels()
+    plot_groups(["ᶁ", "ℊ"], [1, 2], ax)  # the second is in STIX, which comes with Matplotlib
+    fig.canvas.draw()
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["ᶁ", "ℊ"]
+    assert len(ax.get_yticklabels()[0].get_fontfamily()) > 1
+    assert not recwarn

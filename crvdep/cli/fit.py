@@ -3,14 +3,12 @@
 import itertools
 import json
 import re
-import reprlib
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
-from .. import datasets
+from ..datasets.numerals import is_number, rough_value
 from ..datasets.spreadsheet import write_csv
 from ..families import FAMILIES
 from ..measures.index import DEFINITIONS
@@ -21,6 +19,7 @@ from ..posterior.fitting.smoothing import interval_of
 from ..posterior.fitting.study import Columns
 from ..rerun import workspace
 from ..rerun.numerals import number
+from . import columns
 from .options import FILE, json_option, keywords, number_option, out_option, short_messages
 
 
@@ -49,25 +48,17 @@ def _edges(context: click.Context, option: click.Parameter, text: str | None) ->
     return [number("edges", part) for part in parts]
 
 
-def _analyse(kind: str, file: Path, **options: Any) -> Fit:
+def _fit(kind: str, data: Any, **options: Any) -> Fit:
     import pandas
 
-    def announce(groups: Any, rest: str) -> None:
-        click.echo(f"Read {len(groups)} groups {reprlib.repr(list(groups))}, with {rest}.", err=True)
-
     if kind == "species":
-        table = datasets.read_species(file)
-        announce(table.index, f"{table.shape[1]} species {reprlib.repr(list(table.columns))}")
-        if passed := list(table.attrs["labels"]):
-            click.echo(f"Columns of text, which are not species: {', '.join(passed)}.", err=True)
-        return fit_species(table, **options)
+        return fit_species(data, **options)
     if kind == "counts":
-        data = datasets.read_counts(file)
-        announce(data.groups, f"{data.counts.sum()} events")
         return fit_counts(pandas.Series(data.counts, data.groups), data.exposure, **options)
-    trial = datasets.read_survival(file)
-    announce(np.unique(trial.group).tolist(), f"{trial.event.sum()} events in {len(trial.time)} subjects")
-    return fit_survival(*trial, **options)
+    names = sorted(set(data.group.tolist()))
+    if all(map(is_number, names)):  # centre 2 goes before centre 10
+        names.sort(key=rough_value)
+    return fit_survival(data.time, data.event, pandas.Categorical(data.group, names), **options)
 
 
 def _with_errors(row: dict[str, Any]) -> dict[str, Any]:
@@ -77,8 +68,8 @@ def _with_errors(row: dict[str, Any]) -> dict[str, Any]:
     return row | {"errors": errors}
 
 
-def _records(columns: Columns) -> list[dict[str, Any]]:
-    return [_with_errors(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+def _records(table: Columns) -> list[dict[str, Any]]:
+    return [_with_errors(dict(zip(table, row, strict=True))) for row in zip(*table.values(), strict=True)]
 
 
 def _answer(result: Fit) -> dict[str, Any]:
@@ -105,7 +96,7 @@ def _write(folder: Path, text: str, result: Fit) -> None:
     (folder / "fit.json").write_text(text + "\n", encoding="utf-8")
     tables = {"groups": result.findings.columns, "families": result.by_family}
     tables |= result.study.tables(result.posterior)
-    frames = {name: frame(columns, errors=True).reset_index() for name, columns in tables.items()}
+    frames = {name: frame(table, errors=True).reset_index() for name, table in tables.items()}
     for name, table in (frames | {"check": result.check().table}).items():
         rows = (["" if x != x else x for x in row] for row in table.itertuples(index=False))
         write_csv(folder / f"{name}.csv", itertools.chain([list(table.columns)], rows))
@@ -152,6 +143,7 @@ def _write(folder: Path, text: str, result: Fit) -> None:
 @click.option(
     "--reference", metavar="GROUP", help="For survival, the group to compare with. [default: the first]"
 )
+@columns.column_options
 @json_option
 @out_option
 def fit(
@@ -164,15 +156,15 @@ def fit(
     sigma: float | None,
     as_json: bool,
     out: Any,
-    **survival: Any,
+    **survival: Any,  # and the flags of the table, until they are taken out
 ) -> None:
-    """Learn the index and the groups from the CSV file FILE, and check the model against it.
+    """Learn the index and the groups from the table in FILE, and check the model against it.
 
     The answer is averaged over everything that no option fixes. The folder gets it as JSON, its tables as
     CSV, and a figure as PDF and PNG.
 
     \b
-    The first row of FILE names its columns:
+    FILE is a text file or a workbook. With these columns it needs no flags:
       species   site, and one for each species; or site, species and perhaps count
       counts    group, count, exposure
       survival  time, event (1, or 0 if censored), group
@@ -180,9 +172,11 @@ def fit(
     \b
     Examples:
       crvdep fit species plots.csv
-      crvdep fit counts pumps.csv --family hierarchical --json
+      crvdep fit species otus.tsv --groups-in columns
+      crvdep fit counts wards.xlsx --count falls --exposure "bed days" --json
       crvdep fit survival trial.csv --at 365 --reference placebo --out thesis/trial
     """
+    description = columns.description(kind, survival)
     given = [name for name, value in survival.items() if value is not None]
     if given and kind != "survival":
         raise click.UsageError(f"--{given[0]} applies to survival, not to {kind}")
@@ -190,10 +184,12 @@ def fit(
         options = keywords("hierarchical" if "hierarchical" in families else "", sigma, a=a, **survival)
         family = [FAMILIES[name].make for name in families] or None
         law = _index_law(index_law)
-        result = _analyse(kind, file, family=family, definition=definition, index_law=law, **options)
+        data = columns.read(kind, file, description)
+        result = _fit(kind, data, family=family, definition=definition, index_law=law, **options)
         asked = {
             "kind": kind,
             "file": str(file),
+            "read_with": description,
             "index_law": index_law,
             "sigma": sigma,
             "a_fitted": a is None,

@@ -1,8 +1,9 @@
 """The book's data, and tables as spreadsheets keep them."""
 
 from .bundled import leukaemia, pumps, trees
-from .events import EventCounts, Trial, read_counts, read_survival
+from .counts import EventCounts, read_counts
 from .species import read_species
+from .survival import Trial, read_survival
 
 __all__ = [
     "EventCounts",

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .events import EventCounts, Trial
+from .counts import EventCounts
 from .species import read_species
+from .survival import Trial
 
 if TYPE_CHECKING:
     import pandas

@@ -1,26 +1,41 @@
-"""A user's CSV file as columns of text, and the labels and numbers in them. Errors name the row."""
+"""A user's table as named columns of text, and the labels and numbers in them. Errors name the row."""
 
-import io
-import math
-import os
 import re
 import reprlib
 import unicodedata
-from collections.abc import Sequence
-from csv import Error as CsvError
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NoReturn
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NoReturn, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..numerics.arguments import Range
 from ..numerics.estimate import Array
+from . import numerals
+from .grid import File, header_row, read_grid
+from .numerals import COMMA, POINT, Marks, is_number, rough_value
+from .questions import Reading, flag, question
 
-MOST_BYTES = 64 * 10**6
-File = str | os.PathLike[str]
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([., ']\d{3})+")
-TOTAL = re.compile(r"((grand|row|column|sub) ?)?(totals?|sums?)|totals? .*|.* total|overall")
+Text = NDArray[np.object_]
+#: One name or code, or several.
+Names = str | int | Sequence[str | int]
+MISSING = "", "NA", "N/A", "NaN", "#N/A", "NULL", "."
+#: To ignore the column with no name says that every other column is to be taken as it stands.
+AS_IT_STANDS = flag("ignore", "")
+_GROUPED = re.compile(r"[.,].*[.,]")
+
+
+class Layout(TypedDict, total=False):
+    where: Mapping[str, Names] | None
+    ignore: Names | None
+    header: int | Literal["infer"] | None
+    sheet: str | int | None
+    encoding: str | None
+    decimal: str | None
+    thousands: str | None
 
 
 def plain(name: str) -> str:
@@ -33,138 +48,351 @@ def likeness(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().rstrip(".,;\0")
 
 
-def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text) or _THOUSANDS.fullmatch(text))
+def several(names: Names | None) -> list[str]:
+    if names is None:
+        return []
+    return (
+        list(map(str, names)) if isinstance(names, Iterable) and not isinstance(names, str) else [str(names)]
+    )
 
 
-@dataclass(frozen=True)
+def listed(names: Sequence[object], most: int = 8) -> str:
+    """A few of them, and how many there are."""
+    shown = [reprlib.repr(str(name)) for name in (names if len(names) <= most else [*names[:5], names[-1]])]
+    return ", ".join(
+        shown if len(names) <= most else [*shown[:-1], "…", f"{shown[-1]} ({len(names):,} in all)"]
+    )
+
+
+def same_code(one: str, other: str) -> bool:
+    return one == other or rough_value(one) == rough_value(other) != 0 or {one, other} <= {"0", "0.0", "0,0"}
+
+
+@dataclass
 class Sheet:
-    """`columns[k]` has the cells under `headers[k]`, and `rows` their numbers in a spreadsheet."""
+    """`cells` has a column for each of `headers`, and `rows` has the numbers of its rows in a spreadsheet."""
 
     name: str
     headers: list[str]
-    columns: list[list[str]]
-    rows: list[int]
-    semicolons: bool
+    cells: Text
+    rows: NDArray[np.int_]
+    header_row: int | None
+    separator: str | None
+    #: The ways to read a number that the user's keywords leave open.
+    marks: list[Marks]
+    #: The rows of data in the file, before any were left out.
+    size: int = 0
+    ignored: set[int] = field(default_factory=set)
+    #: The columns by which the user chose rows.
+    filtered: set[int] = field(default_factory=set)
+    #: Whether the user has vouched that the other names are distinct, and the other columns are data.
+    vouched: bool = False
+    uses: dict[str, list[int]] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+    _rough: dict[int, Array] = field(default_factory=dict)
+
+    def ask(
+        self, cause: str, readings: Sequence[Reading], column: int | None = None, place: int | None = None
+    ) -> NoReturn:
+        row = "" if place is None else f", row {self.rows[place]}"
+        header = "" if column is None else f", column {reprlib.repr(self.headers[column])}"
+        raise question(f"{self.name}{row}{header}", cause, readings)
 
     def refuse(self, cause: str, column: int | None = None, place: int | None = None) -> NoReturn:
-        row = "" if place is None else f", row {self.rows[place]}"
-        header = "" if column is None else f", column {self.headers[column] or '(no name)'!r}"
-        raise ValueError(f"{self.name}{row}{header}: {cause}")
+        self.ask(cause, [], column, place)
 
     def limit(self, what: str, size: float, most: int) -> None:
         if size > most:
             self.refuse(f"it has {size:,.0f} {what}, and the limit is {most:,}")
 
-    def find(self, names: Sequence[str]) -> int | None:
-        """The column that is called `names[0]`, or else the only one with another of these names."""
-        keys = [plain(header) for header in self.headers]
-        found = [k for k, key in enumerate(keys) if key in (names[:1] if names[0] in keys else names)]
-        if len(found) > 1:
-            both = " and ".join(repr(self.headers[k]) for k in found[:2])
-            self.refuse(f"the columns {both} could both be the {names[0]}; call just one {names[0]!r}")
-        return found[0] if found else None
+    def to_ignore(self, columns: Iterable[int], meaning: str) -> Reading:
+        return Reading(flag("ignore", *(self.headers[k] for k in columns)), meaning)
 
-    def need(self, names: Sequence[str], meaning: str) -> int:
-        if (column := self.find(names)) is None:
-            got = reprlib.repr(self.headers)
-            self.refuse(f"the first row must call one column {names[0]!r} ({meaning}), got {got}")
-        return column
+    def to_drop(self, column: int, text: str, meaning: str = "leaves out such rows") -> Reading:
+        return Reading(flag("where", f"{self.headers[column]}!={text}"), meaning)
 
-    def labels(self, column: int, *, once: str | None = None) -> list[str]:
-        """Names, as text. With `once`, which is the remedy, none may come twice."""
-        cells = self.columns[column]
-        first: dict[str, int] = {}
-        for place, label in enumerate(cells):
-            earlier = first.setdefault(likeness(label), place)
-            if earlier == place:
-                if not label:
-                    self.refuse("the name is missing", column, place)
-                if TOTAL.fullmatch(plain(label)):
-                    self.refuse(f"{label!r} looks like a row of totals; delete it", column, place)
-            elif once:
-                self.refuse(f"{label!r} is also in row {self.rows[earlier]}; {once}", column, place)
-            elif label != cells[earlier]:
-                other = f"{cells[earlier]!r} in row {self.rows[earlier]}"
-                cause = f"{label!r} differs from {other} only by case or form; spell them alike"
-                self.refuse(cause, column, place)
-        return cells
+    def to_keep(self, column: int) -> list[Reading]:
+        return [
+            Reading(flag("where", f"{self.headers[column]}={text}"), "keeps those rows")
+            for text in self.distinct(column)
+        ]
 
-    def numbers(self, column: int, *, whole: bool = False) -> Array:
-        """Numbers from 0 up, with a decimal point or a decimal comma."""
-        cells = self.columns[column]
-        texts = dict.fromkeys(cells)
-        # 1,234 and 1.234 are read with the decimal mark that the column shows elsewhere, or else with the
-        # one that goes with the separator. As counts they are never safe.
-        clear = (text for text in texts if _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text))
-        mark = next((m for text in clear for m in ".," if m in text), "," if self.semicolons else ".")
-        values = {}
-        for text in texts:
-            value = float(text.replace(mark, ".")) if _is_decimal(text, mark) else math.nan
-            if not text:
-                cause = "the cell is empty" + ("; write 0 if none were seen" if whole else "")
-            elif _THOUSANDS.fullmatch(text) and (whole or math.isnan(value)):
-                cause = f"{text!r} may have a mark for thousands or for decimals; write it without the former"
-            elif math.isnan(value) and _NUMBER.fullmatch(text):
-                cause = f"{text!r} has another decimal mark than the {mark!r} above it"
-            elif not math.isfinite(value):
-                cause = f"{reprlib.repr(text)} is not a number"
-            elif value < 0:
-                cause = f"{text} is negative"
-            elif whole and value % 1:
-                cause = f"{text} is not a whole number, so it is not a count"
-            else:
-                values[text] = value
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for k, header in enumerate(self.headers):
+            found[header].append(k)
+        return found
+
+    def named(self, keyword: str, name: str) -> list[int]:
+        """The columns that the user means. Case and a unit in brackets count only if they must."""
+        found = self._by_name.get(name) or [
+            k for k, own in enumerate(self.headers) if plain(own) == plain(name) != ""
+        ]
+        if not found:
+            self.refuse(f"{keyword} is {name!r}, but {self.naming()}")
+        return found
+
+    def column(self, keyword: str, name: str) -> int:
+        first, *others = self.named(keyword, name)
+        if others:
+            alike = listed([self.headers[k] for k in (first, *others)])
+            self.refuse(f"{keyword} is {name!r}, which could be any of {alike}")
+        return first
+
+    def naming(self) -> str:
+        source = "with no header" if self.header_row is None else f"by row {self.header_row}"
+        return f"{source}, which --header can change, the columns are {listed(self.headers)}"
+
+    def use(self, role: str, *columns: int) -> None:
+        for other, taken in self.uses.items():
+            if clash := set(columns).intersection(taken):
+                self.refuse(f"it cannot be both the {other} and the {role}", min(clash))
+        self.uses[role] = list(columns)
+
+    def free(self) -> list[int]:
+        """The columns that have no use yet, and are not ignored."""
+        taken = self.ignored.union(*self.uses.values())
+        return [k for k in range(len(self.headers)) if k not in taken]
+
+    def spare(self) -> list[int]:
+        """Those of them that could change what a row means, and that the user has said nothing about."""
+        return [k for k in self.free() if k not in self.filtered and not self.is_row_names(k)]
+
+    def take(self, given: Mapping[str, Names | None], usual: Mapping[str, Sequence[str]]) -> None:
+        """Give each role the columns that the user named, or else any one with a usual name."""
+        for role, names in given.items():
+            if names is not None:
+                if role != "species" and len(several(names)) != 1:
+                    raise ValueError(f"{role} must name one column, got {names!r}")
+                self.use(role, *(self.column(role, name) for name in several(names)))
+        for role, names in usual.items():
+            if role in self.uses:
                 continue
-            self.refuse(cause, column, cells.index(text))
-        return np.array([values[text] for text in cells])
+            keys = {k: plain(self.headers[k]) for k in self.free()}
+            found = [k for k, key in keys.items() if key == names[0]] or [
+                k for k, key in keys.items() if key in names
+            ]
+            if len(found) > 1:
+                both = " and ".join(repr(self.headers[k]) for k in found[:2])
+                self.ask(f"the columns {both} could both be the {role}", self.offers(role, found))
+            if found:
+                self.use(role, *found)
+
+    def offers(self, role: str, columns: Iterable[int]) -> list[Reading]:
+        """Each with a few of its values."""
+        return [
+            Reading(flag(role, self.headers[k]), f"it has {listed(self.distinct(k)[:3])}") for k in columns
+        ]
+
+    def require(self, role: str, meaning: str, fitting: Iterable[int], more: Sequence[Reading] = ()) -> int:
+        if role not in self.uses:
+            cause = f"no column is called {role!r}, so say which has {meaning}; {self.naming()}"
+            self.ask(cause, [*self.offers(role, fitting), *more])
+        return self.uses[role][0]
+
+    def distinct(self, column: int) -> list[str]:
+        return list(dict.fromkeys(self.cells[:, column]))
+
+    def rough(self, column: int) -> Array:
+        """Its numbers, with NaN for text. They may be off by a mark for thousands."""
+        if column not in self._rough:
+            self._rough[column] = np.array(list(map(rough_value, self.cells[:, column])))
+        return self._rough[column]
+
+    def has_numbers(self, column: int) -> bool:
+        return any(map(is_number, self.cells[:, column]))
+
+    def is_row_names(self, column: int) -> bool:
+        """R's and pandas' have no header; others number the rows of the file."""
+        if column == 0 and self.headers[0] == unnamed(0):
+            return True
+        first = self.cells[0, column]
+        in_order = self.size == len(self.rows) > 1 and first in ("0", "1") and column == 0
+        return in_order and np.array_equal(self.rough(column), int(first) + np.arange(self.size))
+
+    def labels(self, columns: Sequence[int]) -> list[str]:
+        """Names, as text. Those of several columns are joined."""
+        for k in columns:
+            for place in np.flatnonzero(self.cells[:, k] == "")[:1].tolist():
+                self.ask("the name is missing", [self.to_drop(k, "")], k, place)
+        labels = [" ".join(parts) for parts in self.cells[:, columns].tolist()]
+        if "NA" in labels:
+            self.remarks.append(
+                f"'NA' is read as a name; {self.to_drop(columns[0], 'NA').flags} leaves its rows out."
+            )
+        if (pair := twins(labels)) is not None and not self.vouched:
+            row = self.rows[labels.index(pair[0])]
+            cause = f"{pair[1]!r} differs from {pair[0]!r} in row {row} only by case or form"
+            self.ask(
+                f"{cause}; spell them alike",
+                [Reading(AS_IT_STANDS, "they are two")],
+                columns[0],
+                labels.index(pair[1]),
+            )
+        return labels
+
+    def numbers(self, columns: Sequence[int], *, whole: bool = False) -> Array:
+        """Numbers from 0 up, with a column for each. One decimal mark serves them all."""
+        import pandas
+
+        block = self.cells[:, columns]
+        if self.separator is None and len({type(cell) for cell in block.flat}) > 1:
+            texts, codes = block.ravel(), np.arange(block.size)  # equal texts need not be equally exact
+        else:
+            codes, texts = pandas.factorize(block.ravel())
+
+        def stop(faulty: NDArray[np.bool_], cause: str, readings: Sequence[Reading] | None = None) -> None:
+            if faulty.any():
+                place, k = divmod(int(faulty[codes].argmax()), len(columns))
+                text, column = block[place, k], columns[k]
+                if readings is None:
+                    readings = [self.to_drop(column, text)] if text in MISSING else []
+                    readings += [self.to_ignore([column], "passes over the column")] * (len(columns) > 1)
+                self.ask(cause.format(reprlib.repr(str(text))), readings, column, place)
+
+        stop(texts == "", "the cell is empty" + "; write 0 if none were seen" * whole)
+        each = np.array([[numerals.value(text, marks) for text in texts] for marks in self.marks])
+        stop(~np.isfinite(each).any(axis=0), "{} is not a number" + " with these marks" * (len(each) == 1))
+        each = each[np.argsort(np.isnan(each).sum(axis=1), kind="stable")]
+        stop(np.isnan(each[0]), "{} has another decimal mark than the rest")
+        # 1.125 is a fraction wherever commas or tabs part the cells, and a fraction can be meant.
+        fraction = np.array([not whole and self.separator != ";" and "," not in text for text in texts])
+        differs = np.isfinite(each[-1]) & (each[0] != each[-1])
+        settled = np.isnan(each[-1]).any() and not np.any(differs & (each[0] > each[-1]))
+        # Thousands are taken on trust only beside a number that has no other reading, such as 1,250.5.
+        settled |= any(_GROUPED.search(text) for text in texts[np.isnan(each[-1])])
+        marks = [
+            Reading(flag("decimal", "."), "so a comma marks thousands"),
+            Reading(flag("decimal", ","), "so a point marks thousands"),
+        ]
+        doubtful = differs & ~(fraction & (each[0] < each[-1])) & ~settled
+        stop(doubtful, "{} may have a mark for thousands or for decimals", marks)
+        values = each[0]
+        stop(values < 0, "{} is negative")
+        stop(whole & (values % 1 != 0), "{} is not a whole number, so it is not a count")
+        return values[codes].reshape(block.shape)
+
+    def account(self) -> list[str]:
+        """What was done with the rows and the columns."""
+        source = "" if self.header_row is None else f", below the names in row {self.header_row}"
+        lines = [f"Kept {len(self.rows):,} of {self.size:,} rows{source}."]
+        unused = sorted(self.ignored.union(self.free()).difference(*self.uses.values()))
+        for role, columns in (self.uses | {"passed over": unused}).items():
+            if columns:
+                most = 40 if columns is unused else 8
+                lines.append(f"  {role + ':':<13}{listed([self.headers[k] for k in columns], most)}")
+        return lines + self.remarks
 
 
-def _is_decimal(text: str, mark: str) -> bool:
-    return bool(_NUMBER.fullmatch(text)) and {".": ",", ",": "."}[mark] not in text
+def unnamed(k: int) -> str:
+    return f"Unnamed: {k}"
 
 
-def _tidy(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
+def twins(labels: Iterable[str]) -> tuple[str, str] | None:
+    """Two different names that could be one, typed in two ways."""
+    first: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if first.setdefault(likeness(label), label) != label:
+            return first[likeness(label)], label
+    return None
 
 
-def read_sheet(path: File) -> Sheet:
-    """Every cell as text, so that NA and 007 stay names. Empty rows and columns are left out."""
-    import pandas
-
-    with Path(path).open("rb") as file:
-        content = file.read(MOST_BYTES + 1)
-    if len(content) > MOST_BYTES:
-        raise ValueError(f"{path}: the limit for a file is {MOST_BYTES // 10**6} MB")
-    try:
-        frame = pandas.read_csv(
-            io.BytesIO(content),
-            sep=None,
-            engine="python",
-            encoding="utf-8-sig",
-            header=None,
-            dtype=object,
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except UnicodeError as error:
-        raise ValueError(f'{path}: this is not UTF-8 text; save it as "CSV UTF-8"') from error
-    except (ValueError, CsvError) as error:
+def _marks(decimal: str | None, thousands: str | None) -> list[Marks]:
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', got {decimal!r}")
+    if thousands not in (None, ".", ",", " ", "'") or (thousands is not None and thousands == decimal):
         raise ValueError(
-            f"{path}: this is not a table with the names of all its columns in the first row ({error})"
-        ) from error
-    cells = np.frompyfunc(_tidy, 1, 1)(frame.fillna("").to_numpy())
-    filled = cells != ""
-    rows = np.flatnonzero(filled.any(axis=1))
-    if len(rows) < 2:
+            f"thousands must be one of . , ' or a space, and not the decimal mark, got {thousands!r}"
+        )
+    if thousands in (" ", "'"):
+        return [Marks(mark, "") for mark in decimal or ".,"]
+    return [
+        marks
+        for marks in (POINT, COMMA)
+        if decimal in (None, marks.decimal) and thousands in (None, marks.thousands)
+    ]
+
+
+def _keep_rows(sheet: Sheet, where: Mapping[str, Names]) -> None:
+    kept = np.ones(sheet.size, dtype=bool)
+    for key, wanted in where.items():
+        name = str(key) if key in sheet.headers else str(key).removesuffix("!")
+        column = sheet.column("where", name)
+        sheet.filtered.add(column)
+        present = sheet.distinct(column)
+        matched: set[str] = set()
+        for text in several(wanted):
+            own = [text] if text in present else [cell for cell in present if same_code(cell, text)]
+            if not own and text:
+                sheet.refuse(f"no row has {text!r}; the values are {listed(present)}", column)
+            matched.update(own)
+        kept &= np.array([cell in matched for cell in sheet.cells[:, column]]) == (name == str(key))
+    if not kept.any():
+        sheet.refuse("no row meets all the conditions of where")
+    sheet.cells, sheet.rows = sheet.cells[kept], sheet.rows[kept]
+
+
+def _without_notes(body: dict[int, list[str]]) -> dict[int, list[str]]:
+    """Notes below the table have one cell, and stand apart from it or start with #."""
+    numbers = list(body)
+    full = [k for k, number in enumerate(numbers) if sum(map(bool, body[number])) > 1]
+    if not full or full[-1] == len(numbers) - 1:
+        return body
+    last, following = numbers[full[-1]], numbers[full[-1] + 1]
+    apart = following > last + 1 or body[following][0].startswith("#")
+    return {number: body[number] for number in numbers[: full[-1] + 1]} if apart else body
+
+
+def read_sheet(
+    path: File,
+    *,
+    where: Mapping[str, Names] | None = None,
+    ignore: Names | None = None,
+    header: int | Literal["infer"] | None = "infer",
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    thousands: str | None = None,
+) -> Sheet:
+    """Every cell as text, so that NA and 007 stay names. Empty rows and columns are left out."""
+    marks = _marks(decimal, thousands)
+    rows, separator = read_grid(path, sheet, encoding)
+    if not any(map(any, rows.values())):
+        raise ValueError(f"{path}: it is empty")
+    if header == "infer":
+        top = header_row(rows)
+    else:
+        top = 0 if header is None else list(rows)[Range(0, len(rows) - 1).integer("header", header)]
+    body = _without_notes({number: row for number, row in rows.items() if number > top and any(row)})
+    if not body:
         raise ValueError(f"{path}: the table needs a row of names, and data below it")
-    cells = cells[np.ix_(rows, filled.any(axis=0))]
-    semicolons = b";" in content.partition(b"\n")[0]
-    sheet = Sheet(str(path), cells[0].tolist(), cells[1:].T.tolist(), (rows[1:] + 1).tolist(), semicolons)
-    # Only R's row names go without a header. Elsewhere, a stray comma may have shifted the row.
-    for k in np.flatnonzero(cells[0, 1:] == "") + 1:
-        for place, cell in enumerate(sheet.columns[k]):
-            if is_number(cell):
-                sheet.refuse(f"{cell} stands in a column that has no name in the first row", None, place)
-    return sheet
+
+    lengths = [len(row) for row in body.values()]
+    names = rows[top] if top else [str(k) for k in range(max(lengths))]
+    if min(lengths) == max(lengths) == len(names) + 1 and any(row[-1] for row in body.values()):
+        names = ["", *names]  # R's write.table has no name above its row names
+    cells = np.full((len(body), max(*lengths, len(names))), "", dtype=object)
+    for line, row in zip(cells, body.values(), strict=True):
+        line[: len(row)] = row
+    names = names + [""] * (cells.shape[1] - len(names))
+    kept = np.flatnonzero((cells != "").any(axis=0) | np.array(names, dtype=bool)).tolist()
+    headers = [str(names[k]) or unnamed(place) for place, k in enumerate(kept)]
+    found = Sheet(
+        str(path), headers, cells[:, kept], np.array(list(body)), top or None, separator, marks, len(body)
+    )
+
+    found.vouched = "" in several(ignore)
+    found.ignored = {k for name in several(ignore) if name for k in found.named("ignore", name)}
+    _keep_rows(found, where or {})
+    lonely = np.count_nonzero(found.cells != "", axis=1) == 1
+    for place in np.flatnonzero(lonely & (found.cells[:, 0] != "") & (len(headers) > 2))[:1].tolist():
+        text = found.cells[place, 0]
+        found.ask("it has one cell, as a note or a heading would", [found.to_drop(0, text)], None, place)
+    # Only row names go without a header. Elsewhere, a stray separator may have shifted the row.
+    for k in found.free():
+        if k and headers[k] == unnamed(k) and found.has_numbers(k):
+            place = int(np.isfinite(found.rough(k)).argmax())
+            cause = f"{found.cells[place, k]} stands in a column that has no name in row {top}"
+            found.ask(cause, [found.to_ignore([k], "passes over that column")], None, place)
+    return found

@@ -1,172 +1,169 @@
-"""A user's table of species: a row for each site, or a row for each observation."""
+"""A user's table of species, and which way it lies."""
 
-import re
-import reprlib
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from ..numerics.estimate import Array
-from ..posterior.fitting.limits import MOST_GROUPS, MOST_OBSERVATIONS, MOST_SPECIES
-from .sheet import TOTAL, File, Sheet, is_number, plain, read_sheet
+from ..numerics.arguments import one_of
+from ..posterior.fitting.limits import MOST_OBSERVATIONS
+from .grid import File
+from .long import long_table
+from .questions import Reading, flag
+from .sheet import Layout, Names, Sheet, listed, plain, read_sheet
+from .wide import GROUP, Table, wide_table
 
 if TYPE_CHECKING:
     import pandas
 
-_PLACES = (
-    "site",
-    "plot",
-    "sample",
-    "station",
-    "quadrat",
-    "transect",
-    "stand",
-    "trap",
-    "location",
-    "clinic",
-    "hospital",
-    "centre",
-    "center",
-)
-_SITE = (*(place + end for place in _PLACES for end in ("", "s", "id", " id", " name", " code")), "group")
-_SPECIES = ("species", "species name", "species code", "scientific name", "taxon", "taxa", "sp", "spp", "otu")
-_COUNT = ("count", "counts", "n", "abundance", "individuals", "number", "freq", "frequency")
-#: Headers under which whole numbers describe a site, and count no species.
-_COVARIATE = re.compile(
-    r"x|y|n|no|date|day|time|block|rep|row|index|unnamed \d+|alt( m)?|lat|long?|temp( c)?|count|number|"
-    r"(.* )?(id|year|yr|month|week|season|visit|replicate|treatment|habitat|zone|age|effort|richness|"
-    r"abundance|individuals|elev|elevation|altitude|depth|area|slope|aspect|distance|latitude|longitude|utm|"
-    r"easting|northing|ph|temperature|rainfall|precipitation|moisture|salinity|cover)( .*)?"
-)
-_LIKE_A_SITE = re.compile(rf"({'|'.join(_PLACES)})[ ._-]?\w{{1,3}}|[xps]?\d+", re.IGNORECASE)
-_LIKE_A_SPECIES = re.compile(r"[A-Z][a-z]+[ ._][a-z]{2}.*|(?i:sp|species|otu|asv)[ ._]?\d+")
+_SPECIES = "species", "taxon", "otu id"
+_COUNT = "count", "abundance", "n"
 
 
-class _Table(NamedTuple):
-    sites: list[str]
-    species: list[str]
-    counts: Array
-    labels: dict[str, dict[str, str]]
+def _among_counts(sheet: Sheet) -> set[int]:
+    """Columns of numbers after the first few, in a table that is mostly such. Their names are mere words."""
+    numeric = [k for k in sheet.free() if np.isfinite(sheet.rough(k)).all()]
+    return set(numeric[3:]) if len(numeric) > 6 and 2 * len(numeric) > len(sheet.headers) else set()
 
 
-def _mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
-    return 2 * sum(bool(pattern.fullmatch(name)) for name in names) > len(names)
+def _take_usual(sheet: Sheet, usual: dict[str, tuple[str, ...]]) -> None:
+    """A usual name counts only in a column that could name things; and of two, text goes before numbers."""
+    for role, names in usual.items():
+        called = [k for k in sheet.free() if plain(sheet.headers[k]) in names]
+        if role in sheet.uses or not called:
+            continue
+        texts = [k for k in called if not np.isfinite(sheet.rough(k)).all()]
+        mere_words = set(called).difference(texts) if texts else _among_counts(sheet).intersection(called)
+        sheet.ignored |= mere_words
+        sheet.take({}, {role: names})
+        sheet.ignored -= mere_words
 
 
-def _check_size(sheet: Sheet, sites: Sequence[str], species: Sequence[object]) -> None:
-    sheet.limit("groups", len(sites), MOST_GROUPS)
-    sheet.limit("species", len(species), MOST_SPECIES)
+def _ask_which_way(sheet: Sheet) -> None:
+    free = sheet.free()
+    texts = [k for k in free if not sheet.has_numbers(k)]
+    numeric = [sheet.headers[k] for k in free if sheet.has_numbers(k) and not sheet.is_row_names(k)]
+    repeating = [k for k in texts if len(sheet.distinct(k)) < len(sheet.rows)]
+    readings = []
+    if numeric:
+        readings.append(Reading(flag("groups-in", "rows"), f"the species are {listed(numeric[:3])}, …"))
+        readings.append(Reading(flag("groups-in", "columns"), f"the groups are {listed(numeric[:3])}, …"))
+    if repeating or not numeric:
+        readings += [
+            Reading(flag("species", sheet.headers[k]), "each row is an observation")
+            for k in repeating or texts
+        ]
+    sheet.ask(
+        f"no column is called 'site' or 'species', so it does not show which way it lies; {sheet.naming()}",
+        readings,
+    )
 
 
-def _from_observations(sheet: Sheet, name: int) -> _Table:
-    site, count = sheet.find(_SITE), sheet.find(_COUNT)
-    if site is None:
-        sheet.refuse(
-            "the rows are species, but no column is called 'site'. If the columns are sites, transpose the "
-            "table; if each row is an observation, call the column of its site 'site'",
-            name,
-        )
-    for k, header in enumerate(sheet.headers if count is None else []):
-        if k not in (site, name) and (header or k) and any(map(is_number, set(sheet.columns[k]))):
-            sheet.refuse("call this column 'count' if it has counts, or else delete it", k)
-    pairs = list(zip(sheet.labels(site), sheet.labels(name), strict=True))
-    sites, species = ({x: k for k, x in enumerate(dict.fromkeys(sheet.columns[c]))} for c in (site, name))
-    _check_size(sheet, list(sites), list(species))
-    first: dict[tuple[str, str], int] = {}
-    for place, pair in enumerate(pairs if count is not None else []):
-        if (earlier := first.setdefault(pair, place)) != place:
-            cause = f"{pair[1]!r} at {pair[0]!r} also has a count in row {sheet.rows[earlier]}"
-            sheet.refuse(f"{cause}; add them up, or delete one", None, place)
-    counts = np.zeros((len(sites), len(species)))
-    cells = [sites[x] for x, _ in pairs], [species[x] for _, x in pairs]
-    np.add.at(counts, cells, 1 if count is None else sheet.numbers(count, whole=True))
-    return _Table(list(sites), list(species), counts, {})
-
-
-def _site_column(sheet: Sheet) -> int:
-    """The column that names the sites, unless the table seems to lie the other way."""
-    site = sheet.find(_SITE)
-    if site is None and sheet.headers[0]:
-        sheet.refuse(
-            "the first row must call one column 'site', with a row for each site and a column for each "
-            f"species, got {reprlib.repr(sheet.headers)}"
-        )
-    names, headers = sheet.columns[site or 0], sheet.headers[1:]
-    signs = _mostly(_LIKE_A_SITE, headers), _mostly(_LIKE_A_SPECIES, names)
-    if (any if site is None else all)(signs) and not _mostly(_LIKE_A_SPECIES, headers):
-        sheet.refuse(
-            f"the rows ({names[0]!r}, …) look like species and the columns ({headers[-1]!r}, …) like sites. "
-            "Transpose the table" + (", or write 'site' in its first cell if it is right" * (site is None))
-        )
-    return site or 0
-
-
-def _species_columns(sheet: Sheet, others: list[int]) -> list[int]:
-    """Those with a number in them, so that a typo cannot turn a species into a label."""
-    found = [k for k in others if any(map(is_number, sheet.columns[k]))]
-    first: dict[str, int] = {}
-    for k in found:
-        header = sheet.headers[k]
-        if TOTAL.fullmatch(key := plain(header)) or _COVARIATE.fullmatch(key) or key in _SITE:
-            sheet.refuse("these numbers do not seem to count a species; delete the column, or rename it", k)
-        if first.setdefault(header.casefold(), k) != k:
-            sheet.refuse("this species has two columns; add them up, or delete one", k)
-    if not found:
-        sheet.refuse("no column has counts, and none is called 'species'")
-    for k in sorted(set(others).difference(found)):
-        if found[0] < k < found[-1] and any(sheet.columns[k]):
-            before = sheet.headers[max(j for j in found if j < k)]
-            sheet.refuse(
-                f"text stands between columns of numbers. If {before!r} is a species, move this column to "
-                "the front; if not, delete that one",
-                k,
+def _table(sheet: Sheet, groups_in: str | None, said_species: bool, said_count: bool) -> Table:
+    if groups_in is not None:
+        if said_count:
+            raise ValueError(
+                "count is for a table with a row for each count, and groups_in for one with a cell for each"
             )
-    return found
+        _take_usual(sheet, {"group": GROUP} if groups_in == "rows" else {"species": _SPECIES})
+        return wide_table(sheet, groups_in)
+
+    _take_usual(sheet, {"species": _SPECIES, "group": GROUP})
+    if "species" not in sheet.uses:
+        if said_count:
+            sheet.require("species", "the species", sheet.free())
+        if "group" not in sheet.uses:
+            _ask_which_way(sheet)
+        return wide_table(sheet, "rows")
+
+    species = sheet.uses["species"]
+    coded = all(np.isfinite(sheet.rough(k)).all() for k in species)
+    if "group" in sheet.uses:
+        one_row_each = len(sheet.distinct(sheet.uses["group"][0])) == len(sheet.rows)
+        if coded and one_row_each and len(species) > 1:
+            return wide_table(sheet, "rows")
+        if coded and one_row_each and not said_species:
+            name = sheet.headers[species[0]]
+            readings = [
+                Reading(flag("groups-in", "rows"), "it has the counts of a species of that name"),
+                Reading(f"{flag('groups-in', 'rows')} {flag('ignore', name)}", "it has neither"),
+                Reading(flag("species", name), "it has the codes of species"),
+            ]
+            sheet.ask("these numbers may be counts, or the codes of species", readings, species[0])
+    else:
+        numeric = [k for k in sheet.free() if sheet.has_numbers(k) and not sheet.is_row_names(k)]
+        once_each = len(set(map(tuple, sheet.cells[:, species].tolist()))) == len(sheet.rows)
+        counted = said_count or (len(numeric) < 4 and any(plain(sheet.headers[k]) in _COUNT for k in numeric))
+        if once_each and len(numeric) > 1 and not counted:
+            return wide_table(sheet, "columns")
+    sheet.take({}, {"count": _COUNT})
+    return long_table(sheet, add_up=said_count)
 
 
-def _from_sites(sheet: Sheet) -> _Table:
-    site = _site_column(sheet)
-    # A first column without a name has R's row names.
-    others = [k for k, header in enumerate(sheet.headers) if k != site and (header or k)]
-    sites = sheet.labels(site, once="give each site one row, or call the column of species 'species'")
-    columns = _species_columns(sheet, others)
-    _check_size(sheet, sites, columns)
-    counts = np.column_stack([sheet.numbers(k, whole=True) for k in columns])
-    for lines, column, place in ((counts, None, -1), (counts.T, columns[-1], None)):
-        if len(lines) > 2 and lines[-1].sum() >= 10 and np.array_equal(lines[-1], lines[:-1].sum(axis=0)):
-            sheet.refuse("this is the sum of the others; delete it, or move it if it is data", column, place)
-    labels = {
-        sheet.headers[k]: dict(zip(sites, sheet.columns[k], strict=True))
-        for k in sorted(set(others).difference(columns))
-    }
-    return _Table(sites, [sheet.headers[k] for k in columns], counts, labels)
+def species_in(
+    sheet: Sheet,
+    group: str | None = None,
+    species: Names | None = None,
+    count: str | None = None,
+    groups_in: str | None = None,
+) -> "pandas.DataFrame":
+    import pandas
+
+    if groups_in is not None:
+        one_of("groups_in", groups_in, ("rows", "columns"))
+    if groups_in == "columns" and group is not None:
+        raise ValueError(
+            "group names a column of names, but with groups_in='columns' the names are in the header"
+        )
+    sheet.take({"group": group, "species": species, "count": count}, {})
+    table = _table(sheet, groups_in, species is not None, count is not None)
+    sheet.limit("observations", table.counts.sum(), MOST_OBSERVATIONS)
+    frame = pandas.DataFrame(table.counts.astype(int), index=table.groups, columns=table.species)
+    frame.attrs["labels"] = table.labels
+    return frame.rename_axis(index="group", columns="species")
 
 
-def read_species(path: File) -> "pandas.DataFrame":
-    r"""The counts in a CSV file, with a row for each group and a column for each species.
+def read_species(
+    path: File,
+    *,
+    group: str | None = None,
+    species: Names | None = None,
+    count: str | None = None,
+    groups_in: str | None = None,
+    **layout: Unpack[Layout],
+) -> "pandas.DataFrame":
+    r"""The counts in a table, with a row for each group and a column for each species.
 
-    The file has a column called site (or plot, sample, group, …), and one of two layouts:
-
-    - a row for each site and a column for each species. Columns of text, such as a habitat, go to
-      `attrs["labels"]`, each as a dictionary from site to text;
-    - a row for each observation, with a column called species and perhaps one called count.
-
-    Names are text, in the order of the file. The limits are 300 groups, 20,000 species and ten million
-    observations.
+    The file may have a cell for each group and species, either way round, or a row for each observation or
+    count. Where it has two readings, the error gives the keywords for each. Names are text, in the order of
+    the file. The limits are 300 groups, 20,000 species and ten million observations.
 
     Parameters
     ----------
     path : str or path
+        Of a text file, or a workbook: xlsx, xls or ods.
+    group, count : str, optional
+        The columns' names, if they are not site and count, or the others that the manual lists. Once `count`
+        is named, several counts of one species in one group are added up.
+    species : str or several, optional
+        The columns that together name a species; or, if the groups are in the rows, those with its counts.
+    groups_in : {"rows", "columns"}, optional
+        For a table with a cell for each group and species.
+    **layout
+        `where` keeps the rows whose cells have some text, as in `{"year": "2024"}`, or one of a list; a
+        final ! turns it round, as in `{"site!": "All"}`. `ignore` names columns to pass over, and `""` among
+        them vouches for all the others. `header`, `sheet`, `encoding`, `decimal` and `thousands` are as in
+        pandas, but by default titles above the header are passed over.
 
     Returns
     -------
     pandas.DataFrame
+        If the file has a row for each group, `attrs["labels"]` has each column of text, such as a habitat,
+        as a dictionary from group to text.
 
     Raises
     ------
     ValueError
-        If the file is ambiguous or a cell is wrong. The message names the row and the cause.
+        If a cell is wrong, or the file has two readings. The message names the cause, and each reading.
 
     See Also
     --------
@@ -177,18 +174,8 @@ def read_species(path: File) -> "pandas.DataFrame":
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "woods.csv")
-    ...     _ = path.write_text("site,species\nnorth,oak\nnorth,oak\nsouth,ash\n")
-    ...     read_species(path).to_dict("index")
+    ...     _ = path.write_text("tree,north,south\noak,2,0\nash,0,1\n")
+    ...     read_species(path, groups_in="columns").to_dict("index")
     {'north': {'oak': 2, 'ash': 0}, 'south': {'oak': 0, 'ash': 1}}
     """
-    import pandas
-
-    sheet = read_sheet(path)
-    name = sheet.find(_SPECIES)
-    table = _from_sites(sheet) if name is None else _from_observations(sheet, name)
-    if name is not None and len(table.sites) == len(sheet.rows) and all(map(is_number, table.species)):
-        sheet.refuse("this may be a count or the code of a species; give it the species' name", name)
-    sheet.limit("observations", table.counts.sum(), MOST_OBSERVATIONS)
-    frame = pandas.DataFrame(table.counts.astype(int), index=table.sites, columns=table.species)
-    frame.attrs["labels"] = table.labels
-    return frame.rename_axis(index="group", columns="species")
+    return species_in(read_sheet(path, **layout), group, species, count, groups_in)

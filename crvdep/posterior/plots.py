@@ -8,15 +8,7 @@ from matplotlib.axes import Axes
 
 from ..style import INDEX_LABELS
 from .index import IndexPosterior
-
-#: A user's label is text, even with a $ in it.
-AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-
-
-def shortened(label: object, most: int = 30) -> str:
-    """A label that leaves room for the plot."""
-    name = str(label)
-    return name if len(name) <= most else f"{name[: most * 3 // 5]}…{name[1 - most * 2 // 5 :]}"
+from .lettering import drawable
 
 
 def plot_index_posterior(posterior: IndexPosterior, ax: Axes) -> Axes:
@@ -32,12 +24,16 @@ def plot_index_posterior(posterior: IndexPosterior, ax: Axes) -> Axes:
 
 
 def plot_groups(labels: Sequence[Any], values: Any, ax: Axes, *, interval: Any = None) -> Axes:
-    """A dot for each group from the top down, with a line from `interval[0]` to `interval[1]`."""
+    """A dot for each group from the top down, with a line from `interval[0]` to `interval[1]`.
+
+    If no installed font has the letters of the labels, the groups are numbered from 1.
+    """
     rows = np.arange(len(labels))
     (dots,) = ax.plot(values, rows, "o", label="_groups")
     if interval is not None:
         ax.hlines(rows, *interval, color=dots.get_color(), linewidth=1, label="_intervals")
-    ax.set_yticks(rows, list(map(shortened, labels)), **AS_TEXT)
+    names, options = drawable(labels)
+    ax.set_yticks(rows, names, **options)
     ax.set(xlim=(0, None), ylim=(len(rows) - 0.5, -0.5), ylabel="group")
     ax.locator_params(axis="x", nbins=5)
     return ax

@@ -67,7 +67,7 @@ def test_the_conda_environment_and_the_lock_follow_pyproject():
     wanted = project["dependencies"] + extras["book"] + extras["test"] + extras["lab"]
     *conda, pip = yaml.safe_load(text("environment.yml"))["dependencies"]
     listed = {name.replace("matplotlib-base", "matplotlib") for name in conda + pip["pip"]}
-    assert {name for name in listed if not re.match(r"python\b|pip$|-e \.$", name)} == set(wanted)
+    assert {name for name in listed if not re.match(r"python=|pip$|-e \.$", name)} == set(wanted)
     locked = set(re.findall(r"^([\w.-]+)==", text("requirements.lock"), re.MULTILINE))
     assert {re.match(r"[\w-]+", name)[0] for names in (wanted, *extras.values()) for name in names} <= locked
     assert "://" not in text("requirements.lock")

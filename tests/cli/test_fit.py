@@ -124,3 +124,23 @@ def test_a_refusal_is_a_message_and_leaves_no_result(crvdep, tmp_path, kind, tex
     assert isinstance(result.exception, SystemExit)
     assert message in result.stderr
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["data.csv"]
+
+
+def test_the_command_says_how_it_read_the_file(crvdep):
+    text = "Falls\n\nward,year,falls,beds,note\na,1,3,2,x\nb,1,5,3,y\na,2,9,2,z\n"
+    result = crvdep("counts", text, "--count", "falls", "--exposure", "beds", "--where", "year=1", "--a", "1")
+    assert result.stderr.splitlines()[:6] == [
+        "Kept 2 of 3 rows, below the names in row 3.",
+        "  count:       'falls'",
+        "  exposure:    'beds'",
+        "  group:       'ward'",
+        "  passed over: 'year', 'note'",
+        "The groups are 'a', 'b'.",
+    ]
+
+
+def test_names_that_no_font_has_are_numbered(crvdep, tmp_path, recwarn):
+    result = crvdep("survival", TRIAL.replace(",b", ",\U0010fffd"), "--a", "1", "--out", "here")
+    assert result.stdout.count("No installed font") == 1
+    assert [row["number"] for row in rows(tmp_path / "here" / "groups.csv")] == ["1", "2"]
+    assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]

@@ -6,9 +6,10 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from crvdep.datasets import Trial, leukaemia, pumps, read_counts, read_species, read_survival, sheet, trees
+from crvdep.datasets import Trial, grid, leukaemia, pumps, read_counts, read_species, read_survival, trees
 
 WIDE = "site,habitat,Acer rubrum,Ulmus sp.\nNA,wet,3,0\n007,dry,1,12\n"
 LONG = "site,species,count\nNA,Acer rubrum,3\n007,Acer rubrum,1\n007,Ulmus sp.,12\n"
@@ -41,6 +42,14 @@ SAVED = {
     "capitals": lambda text: re.sub("site|species|count|group|time|event", lambda m: m[0].upper(), text),
     "empty rows and columns": lambda text: text.replace("\n", ",,\n") + ",,\n\n",
     "row names": by_r,
+    "write.table": lambda text: by_r(text).replace('","', '" "').removeprefix('"" '),
+    "a title with a comma": lambda text: "Survey, 2024\n\n" * (text != SINGLE) + text,
+    "exponents": lambda text: text.replace(",12\n", ",1.200E+01\n"),
+    "a comment": lambda text: "# written by hand; do not edit\n" + text,
+    "a note below": lambda text: text + "\nSource: our survey\n",
+    "sep=": lambda text: (
+        "sep=;\n" + text.replace(",", ";").replace(".125", ",125").replace(".3", ",3").replace("6.5", "6,5")
+    ),
 }
 
 
@@ -56,10 +65,52 @@ def test_the_way_of_saving_changes_nothing(saved, way):
 
 
 def test_row_names_serve_as_sites_and_words_as_events(saved):
-    assert read_species(saved(WIDE.removeprefix("site"))).to_dict("index") == WOODS
+    assert read_species(saved(WIDE.removeprefix("site")), groups_in="rows").to_dict("index") == WOODS
     assert read_counts(saved(COUNTS.replace("group", "ward"))).groups == ("NA", "007")
     trial = read_survival(saved("id,Time (days),status,arm\n1,2,TRUE,a\n2,3,censored,b\n"))
     assert trial.event.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".ods"])
+def test_a_workbook_keeps_its_numbers_and_asks_for_its_sheet(tmp_path, suffix):
+    table = pd.DataFrame({"group": ["NA", "007"], "count": [5, 1000], "exposure": [950, 1.125]})
+    with pd.ExcelWriter(path := tmp_path / f"wards{suffix}") as book:
+        table.to_excel(book, sheet_name="falls 2024", index=False, startrow=2, startcol=1)
+        table[:1].to_excel(book, sheet_name="draft", index=False)
+    with pytest.raises(ValueError, match="--sheet 'falls 2024'"):
+        read_counts(path)
+    for sheet in ("falls 2024", 0):
+        assert list(map(list, read_counts(path, sheet=sheet))) == [["NA", "007"], [5, 1000], [950, 1.125]]
+
+
+def test_what_the_user_says_wins(saved):
+    path = saved("a;b;site;time\nx;1.200;3;9\ny;2;NA;8\nz;7;5;1\n".encode("utf-16"))
+    said = {"encoding": "utf-16", "decimal": ",", "group": "a", "count": "b", "where": {"site!": "NA"}}
+    assert list(map(list, read_counts(path, exposure="site", **said))) == [["x", "z"], [1200, 7], [3, 5]]
+    assert read_counts(path, exposure=2, **said).exposure.tolist() == [2, 2]
+    bare = read_survival(
+        saved("5,2,a\n9,1,b\n4,3,b\n"), header=None, time="0", event="1", group="2", event_value=[2, 3]
+    )
+    assert (bare.time.tolist(), bare.event.tolist()) == ([5, 9, 4], [True, False, True])
+    assert read_species(saved(LONG + "NA,Acer rubrum,2\n"), count="count").loc["NA", "Acer rubrum"] == 5
+    assert read_species(saved("site,a,b,c\n1,2,3,5\n2,4,4,8\n"), ignore="").shape == (2, 3)
+
+
+def test_no_word_is_barred_from_being_data(saved):
+    words = ["the", "day", "sum", "total", "year", "species", "group", "count", "n", "id"]
+    rows = ["3,0,2,1,0,4,1,0,2,1", "2,1,0,0,3,1,1,5,0,2"]
+    table = read_species(saved(f"site,{','.join(words)}\nfirst,{rows[0]}\nsecond,{rows[1]}\n"))
+    assert list(table.columns) == words
+    assert read_species(saved("species,north,south\noak,1,2\nash,0,4\n")).loc["south", "ash"] == 4
+
+
+def test_a_covariate_is_not_taken_for_late_entry(saved):
+    assert len(read_survival(saved("time,event,group,protime,center\n400,1,a,12,1\n90,0,b,11,2\n")).time) == 2
+
+
+def test_a_row_may_be_as_long_as_the_limit_allows(saved):
+    names, counts = ",".join(f"otu{k}" for k in range(20_000)), ",".join("102" * 6667)[:-2]
+    assert read_species(saved(f"site,{names}\na,{counts}\n")).shape == (1, 20_000)
 
 
 def many(header, row, size):
@@ -67,51 +118,68 @@ def many(header, row, size):
 
 
 REFUSED = [
-    (read_species, WIDE.replace("12", "1.5"), "row 3, column 'Ulmus sp.': 1.5 is not a whole"),
+    (read_species, WIDE.replace("12", "1.5"), "row 3, column 'Ulmus sp.': '1.5' is not a whole"),
     (read_species, WIDE.replace("\n007", "\n\n007").replace("12", "-1"), "row 4, .* negative"),
     (read_species, WIDE.replace("12", "l2"), "row 3, .* not a number"),
     (read_species, WIDE.replace("12", ""), "row 3, .* write 0"),
     (read_species, WIDE.replace("12", "1.000"), "row 3, .* thousands"),
-    (read_species, WIDE.replace("007", "na"), "row 3, .* also in row 2"),
-    (read_species, WIDE.replace("Ulmus sp.", "acer rubrum"), "two columns"),
-    (read_species, WIDE.replace("Ulmus sp.", "Elevation (m)"), "'Elevation .m.': .* count a species"),
-    (read_species, WIDE.replace("Ulmus sp.", "Total"), "'Total': .* count a species"),
+    (read_species, WIDE.replace("007", "NA"), "row 3, .* also in row 2"),
+    (read_species, WIDE.replace("007", "na"), "row 3, .* 'NA' in row 2 only by case"),
+    (read_species, WIDE.replace("Ulmus sp.", "acer rubrum"), "may have two columns"),
+    (read_species, WIDE.replace("Ulmus sp.", "Acer rubrum"), "species has two columns"),
+    (
+        read_species,
+        "site,year,elevation,oak\na,2020,350,2\nb,2021,200,0\n",
+        "--ignore year --ignore elevation",
+    ),
+    (read_species, "site,oak,ash,Total\na,2,3,6\nb,1,1,4\n", "'Total': .* sum of the other columns"),
     (read_species, WIDE.replace("Ulmus sp.", ""), "row 2: 0 .* no name"),
-    (read_species, WIDE + "Total,,4,12\n", "row 4, .* totals"),
-    (read_species, WIDE + "Gesamt,,4,12\n", "row 4: .* sum of the others"),
-    (read_species, "site,a,b,c\n1,2,3,5\n2,4,4,8\n", "column 'c': .* sum of the others"),
-    (read_species, "site,hoehe,soil,oak\n1,200,clay,5\n", "If 'hoehe' is a species"),
+    (read_species, WIDE + "Gesamt,,4,12\n", "row 4: 'Gesamt' .* sum of the other rows"),
+    (read_species, LONG + "NA,any,3\n007,any,13\n", "'any' .* sum of the other rows"),
+    (read_species, "site,a,b,c\n1,2,3,5\n2,4,4,8\n", "column 'c': .* sum of the other columns"),
+    (read_species, "site,hoehe,soil,oak\n1,200,clay,5\n", "'hoehe': it stands apart"),
     (read_species, "plot,group,species\na,tree,oak\n", "'plot' and 'group' could both"),
-    (read_species, "site,plot,oak\na,1,2\n", "'plot': .* count a species"),
-    (read_counts, "group,count,exposure,\na,1,2,\nb,1,2,5\n", "row 3: 5 .* no name"),
-    (read_species, "species,north,south\noak,1,2\n", "transpose"),
-    (read_species, ",north,south\nAcer rubrum,1,2\n", "Transpose"),
-    (read_species, "plot,1,2\nAcer rubrum,1,2\n", "Transpose"),
-    (read_species, "oak,ash\n1,2\n3,4\n", "call one column 'site'"),
+    (read_species, "site,plot,oak\na,1,2\n", "'plot': .* a column of groups"),
+    (read_species, many("site,block,oak", "s{0},1,0\nt{0},2,3", 3), "'block': .* blocks of rows"),
+    (read_species, ",north,south\nAcer rubrum,1,2\n", "which way it lies"),
     (read_species, "site,species,oak\n", "data below"),
-    (read_species, LONG.replace("count", "stems"), "'stems': call this column 'count'"),
+    (read_species, "site,species,oak\na,3,1\nb,2,1\n", "counts, or the codes of species"),
+    (read_species, LONG.replace("count", "stems"), "--count stems"),
     (read_species, LONG + "NA,Acer rubrum,2\n", "row 5: .* count in row 2"),
     (read_species, SINGLE + "NA,acer rubrum\n", "row 18, .* only by case"),
+    (read_species, "site,species,gesehen\na,oak,j\na,ash,n\nb,oak,n\nb,ash,j\n", "was absent"),
+    (
+        read_species,
+        "site,Gattung,species\na,Parus,major\na,Picus,major\n",
+        "--species Gattung --species species",
+    ),
     (read_species, "site,species\na,oak\nb,oak.\n", "row 3, .*'oak.' differs from 'oak'"),
     (read_species, "site,species\na,oak\nａ,ash\n", "row 3, .*'ａ' differs from 'a'"),
-    (read_species, WIDE.replace("wet", "pré").encode("cp1252"), "CSV UTF-8"),
-    (read_species, "Survey\n" + WIDE, "first row"),
-    (read_species, "", "first row"),
-    (read_species, many("site,oak", "s{},1", 301), "301 groups, and the limit is 300"),
+    (read_species, 'site,species,note\na,oak,"tall\nb,ash,\n', "row 2: a quotation mark"),
+    (read_species, WIDE.replace("wet", "pré").encode("cp1252"), "--encoding cp1252"),
+    (read_species, WIDE + "Source: our survey\n", "row 4: it has one cell"),
+    (read_species, "", "it is empty"),
+    (read_species, many("site,oak", "s{},1", 302), "302 groups, and the limit is 300"),
     (read_species, many("site,species", "a,s{}", 20_001), "20,001 species"),
     (read_species, "site,oak\na,10000001\n", "10,000,001 observations"),
+    (read_counts, "group,count,exposure,\na,1,2,\nb,1,2,5\n", "row 3: 5 .* no name"),
     (read_counts, COUNTS.replace("1.125", "0"), "row 3, .* above 0"),
     (read_counts, COUNTS.replace("1.125", '"1,125"'), "row 3, .* thousands"),
     (read_counts, "group;count;exposure\na;1;950\nb;2;1.125\n", "row 3, .* thousands"),
-    (read_counts, "group;count;exposure\na;1;9,5\nb;2;1.5\n", "row 3, .* another decimal mark"),
-    (read_counts, COUNTS + "b,1,1\nall,6,96.425\n", "row 5: .* sum of the rows"),
+    (read_counts, "group;count;exposure\na;1;9,5\nb;2;1.5\n", "another decimal mark"),
+    (read_counts, COUNTS + "b,1,1\nall,6,96.425\n", "row 5: .* sum of the other rows"),
     (read_counts, COUNTS + "NA,1,1\n", "row 4, .* also in row 2"),
-    (read_counts, "group,count\na,1\n", "'exposure'"),
+    (read_counts, "group,count\na,1\n", "--exposure 1"),
     (read_counts, COUNTS.replace(",5,", ",1000001,"), "1,000,001 events"),
-    (read_survival, TIMES.replace(",0,", ",2,"), "row 3, .* subtract 1"),
-    (read_survival, TIMES.replace("event", "censored"), "call one column 'event'"),
+    (read_survival, TIMES.replace(",0,", ",2,"), "codes are '1', '2'"),
+    (read_survival, TIMES.replace(",0,", ",NA,"), "row 3, .* event is missing"),
+    (read_survival, TIMES.replace("event", "censored"), "--event censored"),
     (read_survival, TIMES.replace("007", ""), "row 3, .* name is missing"),
     (read_survival, "start,time,event,group\n1,2,1,a\n", "late entry"),
+    (read_survival, many("ab,time,event,group", "{0}0,{0}5,1,a", 40), "'ab': .* late entry"),
+    (read_survival, many("nr,time,event,group", "{0},3{0},1,g\n{0},1,0,g", 9), "'nr': .* several rows"),
+    (read_survival, many("time,event,group,flies", "{0},1,a,12\n{0},0,a,7", 4), "--count flies"),
+    (read_survival, "time,event,group,weight\n2,1,a,0.5\n", "weights cannot be fitted"),
     (read_survival, many("time,event,group", "1,1,{}", 301), "301 groups"),
 ]
 
@@ -123,7 +191,7 @@ def test_a_message_names_the_cause(saved, read, text, message):
 
 
 def test_a_large_file_is_refused_unread(saved, monkeypatch):
-    monkeypatch.setattr(sheet, "MOST_BYTES", 10)
+    monkeypatch.setattr(grid, "MOST_BYTES", 10)
     with pytest.raises(ValueError, match="limit for a file"):
         read_counts(saved(COUNTS))
 
@@ -135,8 +203,9 @@ def test_the_bundled_data():
     assert (pumps().counts.sum(), pumps().exposure.sum()) == (75, pytest.approx(350.24))
 
 
-def test_a_trial_that_was_pickled_opens():
-    stored = pickle.dumps(leukaemia(), 0).replace(b"datasets.events", b"datasets.bundled")
+@pytest.mark.parametrize("module", ["bundled", "events"])
+def test_a_trial_that_was_pickled_opens(module):
+    stored = pickle.dumps(leukaemia(), 0).replace(b"datasets.survival", f"datasets.{module}".encode())
     assert isinstance(trial := pickle.loads(stored), Trial)
     assert np.array_equal(trial.time, leukaemia().time)
 

@@ -10,8 +10,8 @@ from matplotlib.patches import Patch
 
 from ...numerics.estimate import Array
 from ...style import BLUE, GREY
+from ..lettering import drawable
 from ..lifetimes import Subjects
-from ..plots import AS_TEXT, shortened
 from .follow_up import kaplan_meier
 
 _MOST_PANELS = 30
@@ -36,6 +36,7 @@ def plot_curves(
     largest = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_PANELS])
     rows, columns = _grid(len(sizes))
     axes = panel.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    names, options = drawable(subjects.groups, 80 // columns)
     times = np.union1d(edges, np.linspace(edges[0], edges[-1], 60))
     for ax, i in zip(axes, largest, strict=False):
         time, event = subjects.time[subjects.row == i], subjects.event[subjects.row == i]
@@ -45,7 +46,7 @@ def plot_curves(
         ax.step(steps, kaplan_meier(time, event, steps), where="post", color="black", lw=0.8)
         ax.plot(times, curves.mean(axis=0), color=BLUE)
         ax.axvline(at or 0, color=GREY, lw=0.7, linestyle=":")
-        ax.set_title(shortened(subjects.groups[i], 80 // columns), **AS_TEXT)
+        ax.set_title(names[i], **options)
         ax.set(xlim=edges[[0, -1]], ylim=(0, 1.02))
         ax.locator_params(nbins=3)
     for k in range(len(largest), len(axes)):

@@ -27,7 +27,7 @@ from .pool import Pool
 from .prior import Family, FamilyPrior
 from .report import LABELS, Table, shown
 from .smoothing import index_posterior_of, interval_of
-from .study import Columns, Findings, Study
+from .study import Columns, Findings, Study, with_key
 
 if TYPE_CHECKING:
     import pandas
@@ -96,7 +96,7 @@ class Fit:
 
     @cached_property
     def findings(self) -> Findings:
-        return self.study.findings(self.posterior)
+        return with_key(self.study.findings(self.posterior))
 
     def summary(self, *, errors: bool = False, **options: Any) -> "pandas.DataFrame":
         """A row for each group, with `low` and `high` for the ends of central 95% intervals.

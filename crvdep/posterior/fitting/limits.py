@@ -15,6 +15,8 @@ def require_groups(d: int) -> None:
 
 def require_events(total: float) -> None:
     if total == 0:
-        raise ValueError("there are no events, so the data give the prior no scale")
+        raise ValueError(
+            "there are no events, as when everybody is censored, so there is no rate to estimate"
+        )
     if total > MOST_EVENTS:
         raise ValueError(f"a fit takes at most {MOST_EVENTS:,} events, got {total:,.0f}")

@@ -51,9 +51,8 @@ class Shares:
         self.d = len(counts)
         self.observed = np.flatnonzero(table.n)
         self.species = int(table.copies.sum())
-        self.log_constant: float = table.copies @ log_factorials(table.q) - log_factorials(
-            table.n[self.observed] - 1
-        )
+        log_constant = table.copies @ log_factorials(table.q) - log_factorials(table.n[self.observed] - 1)
+        self.log_constant = float(log_constant)
         self.order = _ORDERS[0]
         self.peaked = self.species > _PEAKED and table.n.sum() > _PEAKED * self.d
         size = len(table.q) + self.d + len(table.rows) / 20

@@ -77,3 +77,20 @@ def estimates(found: Found) -> list[Estimate]:
 def interval(draws: Draws, prefix: str = "") -> Columns:
     low, high = (estimates(draws.quantile(level)) for level in TAILS)
     return {f"{prefix}low": low, f"{prefix}high": high}
+
+
+def with_key(findings: Findings) -> Findings:
+    """Where the figure must number the groups, the table has their numbers too."""
+    labels = findings.columns["group"]
+    if "".join(map(str, labels)).isascii():  # which spares the import of Matplotlib
+        return findings
+    from ..lettering import lettering
+
+    if lettering(labels) is not None:
+        return findings
+    (heading, headers), *others = findings.printed
+    note = "No installed font has the letters of these names, so the figure shows the groups' numbers."
+    return findings._replace(
+        columns={"group": labels, "number": list(range(1, len(labels) + 1))} | findings.columns,
+        printed=[(f"{note}\n{heading}", {"group": "group", "number": "number"} | headers), *others],
+    )
