@@ -22,10 +22,13 @@ def _lacking(path: str, letters: frozenset[str]) -> frozenset[str]:
 def _fallbacks(default: str, letters: frozenset[str]) -> list[str] | None:
     """The installed families that have the letters which the default font lacks; None if some are nowhere."""
     families, letters = [], _lacking(default, letters)
-    for name in sorted({font.name for font in font_manager.fontManager.ttflist if font.style == "normal"}):
-        if letters and not name.startswith("Last Resort"):  # which draws a box for every letter
-            rest = _lacking(font_manager.findfont(font_manager.FontProperties(family=[name])), letters)
-            families += [name] * (rest != letters)
+    regular = [
+        font for font in font_manager.fontManager.ttflist if (font.style, font.weight) == ("normal", 400)
+    ]
+    for font in sorted(regular, key=lambda font: font.name):
+        if letters and not font.name.startswith("Last Resort"):  # which draws a box for every letter
+            rest = _lacking(font.fname, letters)
+            families += [font.name] * (rest != letters)
             letters = rest
     return None if letters else families
 

@@ -4,8 +4,6 @@ Every candidate gets a rough pass. Those that could carry weight are then refine
 the index and the evidence are as accurate as a fit needs.
 """
 
-import contextlib
-import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -17,7 +15,7 @@ from scipy import special
 
 from ...numerics.estimate import AccuracyError, Array
 from ...numerics.progress import progress
-from .candidate import REPLICATES, Candidate, effective
+from .candidate import REPLICATES, Candidate, Particles, effective
 from .likelihood import Likelihood
 from .prior import FamilyPrior
 
@@ -26,6 +24,7 @@ _MARGIN = 9  # versions this far below the best log evidence of one family are l
 _CHEAP = 5  # milliseconds for a point
 _FEWEST_EFFECTIVE = 50  # points, whatever they cost
 _MOST_WORK = 8_000  # milliseconds for a candidate's points, roughly, after which it gets no more
+_USUAL_STEPS = 15
 _MOST_POINTS = 4096
 _HOPELESS = 0.7  # an error in a family's log evidence, with which it cannot be weighed
 #: With eight replicates, this many standard errors cover 99%.
@@ -108,18 +107,20 @@ class Average:
         return True
 
     def _refine(self) -> None:
-        with contextlib.closing(progress(itertools.count(), "Refining", 20, lambda step: step < 19)) as steps:  # type: ignore[type-var]
-            for _ in steps:
-                if not self.members:
-                    raise next(iter(self.failures.values()))
-                if (member := self._neediest()) is not None:
-                    self._try(
-                        member, partial(member.candidate.refine, self.weights()[self.members.index(member)])
-                    )
-                elif (member := self._hopeless()) is not None:
-                    self._try(member, _too_noisy)
-                else:
-                    return
+        """How many steps it takes is not known. So the line of progress counts the usual number."""
+        for step in progress(range(_USUAL_STEPS), "Refining"):
+            while self._step() and step == _USUAL_STEPS - 1:
+                pass
+
+    def _step(self) -> bool:
+        """Whether there was anything left to do."""
+        if not self.members:
+            raise next(iter(self.failures.values()))
+        if (member := self._neediest()) is not None:
+            self._try(member, partial(member.candidate.refine, self.weights()[self.members.index(member)]))
+        elif (member := self._hopeless()) is not None:
+            self._try(member, _too_noisy)
+        return member is not None
 
     def weights(self) -> Array:
         return special.softmax([m.candidate.particles.log_evidence for m in self.members])
@@ -130,19 +131,9 @@ class Average:
         for member, weight in sorted(zip(self.members, weights, strict=True), key=lambda pair: -pair[1]):
             if member.candidate.final is None and weight > _NEGLIGIBLE:
                 return member
-        each = [member.candidate.particles for member in self.members]
-        indices = [np.array([point.index for point in own.points]) for own in each]
-        total = special.logsumexp([own.log_evidence for own in each])
-        shares = [np.exp(own.log_weights - total) for own in each]
-        mean = sum(share @ index for share, index in zip(shares, indices, strict=True))
         goals = _WHERE_DEAR if self.members[weights.argmax()].candidate.data.cost > _CHEAP else _WHERE_CHEAP
-
-        # Each candidate's squared errors, as multiples of those allowed.
-        excess = np.zeros((len(each), 3))
-        for row, own, share, index in zip(excess, each, shares, indices, strict=True):
-            row[0] = (replicate_error(np.bincount(own.replicate, share * (index - mean))) / goals.index) ** 2
-            row[1] = (replicate_error(np.bincount(own.replicate, share)) / goals.log_evidence) ** 2
-            row[2] = share @ share * goals.points
+        each = [member.candidate.particles for member in self.members]
+        excess = _excess(each, goals)
         worst = excess[:, excess.sum(axis=0).argmax()]
         open_ = np.array([_has_room(member.candidate) for member in self.members])
         if worst.sum() <= 1 or worst @ open_ < worst.sum() / 3:
@@ -158,6 +149,20 @@ class Average:
             ):
                 return member
         return None
+
+
+def _excess(each: Sequence[Particles], goals: _Goals) -> Array:
+    """A row for each candidate: what it adds to the squared errors, as multiples of those allowed."""
+    total = special.logsumexp([own.log_evidence for own in each])
+    weights = [np.exp(own.log_weights - total) for own in each]
+    indices = [np.array([point.index for point in own.points]) for own in each]
+    mean = np.concatenate(weights) @ np.concatenate(indices)
+    rows = []
+    for own, weight, index in zip(each, weights, indices, strict=True):
+        in_index = replicate_error(np.bincount(own.replicate, weight * (index - mean))) / goals.index
+        in_evidence = replicate_error(np.bincount(own.replicate, weight)) / goals.log_evidence
+        rows.append([in_index**2, in_evidence**2, weight @ weight * goals.points])
+    return np.array(rows)
 
 
 def _has_room(candidate: Candidate) -> bool:

@@ -36,7 +36,7 @@ def plot_curves(
     largest = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_PANELS])
     rows, columns = _grid(len(sizes))
     axes = panel.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
-    names, options = drawable(subjects.groups, 80 // columns)
+    names, options = drawable(subjects.groups, 66 // columns)
     times = np.union1d(edges, np.linspace(edges[0], edges[-1], 60))
     for ax, i in zip(axes, largest, strict=False):
         time, event = subjects.time[subjects.row == i], subjects.event[subjects.row == i]

@@ -2,6 +2,7 @@
 
 import html
 import math
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -54,11 +55,20 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
+def _width(text: str) -> int:
+    """In a terminal, where a Chinese character takes two places and an accent none."""
+    letters = [letter for letter in text if unicodedata.category(letter) != "Mn"]
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in letters)
+
+
 def as_text(parts: Sequence[str | Table]) -> str:
     def laid_out(table: Table) -> str:
         cells = [table.header, *table.rows]
-        first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-        lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in cells]
+        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+        lines = []
+        for row in cells:
+            first, *gaps = (" " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True))
+            lines.append("  ".join([row[0] + first, *map(str.__add__, gaps, row[1:])]).rstrip())
         return "\n".join([table.heading, *lines]).lstrip("\n")
 
     return "\n\n".join(part if isinstance(part, str) else laid_out(part) for part in parts)

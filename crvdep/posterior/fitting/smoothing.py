@@ -17,103 +17,112 @@ from ...numerics.estimate import Array, Estimate
 from ...numerics.special import log
 from ..index import IndexPosterior
 from .average import Member, replicate_error
-from .candidate import REPLICATES, Particles, effective
+from .candidate import REPLICATES
 from .pool import TAILS
 from .prior import from_score, to_score
 
 _GRID = np.linspace(-7, 7, 141)  # in a candidate's standard deviations
 _BANDWIDTH = 1.06  # Silverman's factor
+_SHARPER = 0.7  # the change under this factor on the bandwidth shows its bias
+_NONE = -1e4  # the logarithm of no density; −∞ could not be interpolated
 _BROAD = 0.7  # two posterior standard deviations of the score, from which the ends get one cell each
 _END, _END_MASS = 1.5, 0.02  # such a cell lies beyond this score, and holds at most this mass
 _UNSEEN = 1e-6  # a weight below which a candidate gets no grid of its own
 
 
-def _kernels(scores: Array, particles: Particles, factor: float) -> tuple[Array, float]:
-    """Their centres and their width."""
-    weights = special.softmax(particles.log_weights)
-    mean = weights @ scores
-    sd = math.sqrt(weights @ (scores - mean) ** 2) + 1e-9
-    share = factor * min(_BANDWIDTH * effective(particles.log_weights) ** -0.2, 1)
-    return mean + (scores - mean) * math.sqrt(1 - share**2), share * sd
+class _Indices:
+    """The weighted indices of some candidates' points, all in one row."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        self.law = members[0].candidate.prior.law
+        ends = np.array([member.candidate.prior.reach for member in members])
+        self.reach = ends.min(), ends.max()
+        each = [member.candidate.particles for member in members]
+        log_weights = np.concatenate([own.log_weights for own in each])
+        self.log_total = float(special.logsumexp(log_weights))
+        self.weights = np.exp(log_weights - self.log_total)
+        self.replicate = np.concatenate([own.replicate for own in each])
+        self.values = np.array([point.index for own in each for point in own.points])
+        self.scores = to_score(self.law, self.reach, self.values)
+
+        #: The candidate that each point belongs to; and of each candidate, what follows.
+        self.owner = np.repeat(np.arange(len(each)), [len(own) for own in each])
+        self.shares = np.bincount(self.owner, self.weights)
+        within = np.concatenate([special.softmax(own.log_weights) for own in each])
+        self.means = np.bincount(self.owner, within * self.scores)
+        self.sds = (
+            np.sqrt(np.bincount(self.owner, within * (self.scores - self.means[self.owner]) ** 2)) + 1e-9
+        )
+        self.bandwidths = np.minimum(_BANDWIDTH * np.bincount(self.owner, within**2) ** 0.2, 1)
+
+    def error(self, values: Array) -> Any:
+        """That of the weighted mean of values, which have a row for each point."""
+        deviations = (values - self.weights @ values).T * self.weights
+        return replicate_error([deviations[..., self.replicate == k].sum(axis=-1) for k in range(REPLICATES)])
+
+    def kernels(self, grid: Array, factor: float = 1.0) -> tuple[Array, Array]:
+        """Each point's distribution function at these scores, and its density."""
+        bandwidth = factor * self.bandwidths[self.owner]
+        mean = self.means[self.owner]
+        centre = mean + (self.scores - mean) * np.sqrt(1 - bandwidth**2)
+        width = (bandwidth * self.sds[self.owner])[:, None]
+        z = (grid - centre[:, None]) / width
+        return special.ndtr(z), np.exp(-(z**2) / 2) / (width * math.sqrt(2 * math.pi))
+
+    def grid(self) -> tuple[Array, Array]:
+        """The edges of the cells within the reach, and their scores."""
+        heavy = self.shares > _UNSEEN
+        grid = np.sort((self.means[heavy, None] + self.sds[heavy, None] * _GRID).ravel())
+        grid = np.r_[grid[:: math.ceil(heavy.sum() / 3)], grid[-1]]
+        edges, first = np.unique(from_score(self.law, self.reach, grid), return_index=True)
+        grid = grid[first]
+        kept = (self.reach[0] < edges) & (edges < self.reach[1])
+        # Near an end of its scale the evidence is nearly constant, and the points few. So one cell serves.
+        cdf = self.weights @ self.kernels(grid)[0]
+        if np.ptp(np.interp([0.16, 0.84], cdf, grid)) > _BROAD:
+            beyond = np.where(grid < 0, cdf, 1 - cdf)
+            kept &= (np.abs(grid) < _END) | (beyond > _END_MASS)
+        return edges[kept], grid[kept]
 
 
 def index_posterior_of(
     members: Sequence[Member], log_count: float, model: Model, miss: float
 ) -> IndexPosterior:
     """There are e^`log_count` equally likely candidates, and `miss` is the error of their indices."""
-    prior = members[0].candidate.prior
-    ends = np.array([member.candidate.prior.reach for member in members])
-    law, reach = prior.law, (ends.min(), ends.max())
-    each = [member.candidate.particles for member in members]
-    total = special.logsumexp([own.log_evidence for own in each])
-    weights = np.exp(np.concatenate([own.log_weights for own in each]) - total)
-    replicate = np.concatenate([own.replicate for own in each])
-    indices = [np.array([point.index for point in own.points]) for own in each]
-    scores = [to_score(law, reach, own) for own in indices]
+    points = _Indices(members)
+    law, (low, high), weights = points.law, points.reach, points.weights
+    mean = weights @ points.values
+    squares = (points.values - mean) ** 2
+    sd = math.sqrt(weights @ squares)
+    bias = points.shares @ [member.candidate.bias for member in members]
+    noise = replicate_error(np.bincount(points.replicate, weights))
 
-    def error(values: Array) -> Any:
-        """Of the weighted mean of values, with a row for each point."""
-        deviations = (values - weights @ values).T * weights
-        return replicate_error(
-            np.array([deviations[..., replicate == k].sum(axis=-1) for k in range(REPLICATES)])
-        )
+    edges, grid = points.grid()
+    below, density = points.kernels(grid)
+    cdf = np.minimum(weights @ below, 1)
+    smoothing = np.abs(cdf - weights @ points.kernels(grid, _SHARPER)[0])
+    cdf_error = points.error(below) + smoothing
 
-    def standardised(grid: Array, factor: float) -> tuple[Array, Array]:
-        centres, widths = zip(
-            *(_kernels(*own, factor) for own in zip(scores, each, strict=True)), strict=True
-        )
-        width = np.repeat(widths, [len(own) for own in each])[:, None]
-        return (grid - np.concatenate(centres)[:, None]) / width, width
+    # The ratio of the posterior's density to that of the whole law, at the edges and then at the two ends.
+    log_prior = math.log(law.cdf(high) - law.cdf(low)) - (grid**2 + math.log(2 * math.pi)) / 2
+    log_ratio = log(weights @ density).clip(_NONE) - log_prior
+    prior_ends = np.array([law.cdf(edges[0]) - law.cdf(low), law.sf(edges[-1]) - law.sf(high)])
+    at_ends = log(np.array([cdf[0], 1 - cdf[-1]]) / prior_ends.clip(1e-300)).clip(_NONE)
+    first, last = np.minimum(at_ends, log_ratio[[0, -1]])
 
-    grids = []
-    for own, particles in zip(scores, each, strict=True):
-        if particles.log_evidence - total > math.log(_UNSEEN):
-            shares = special.softmax(particles.log_weights)
-            grids.append(shares @ own + _GRID * (math.sqrt(shares @ (own - shares @ own) ** 2) + 1e-9))
-    grid = np.sort(np.concatenate(grids))
-    grid = np.r_[grid[:: math.ceil(len(grids) / 3)], grid[-1]]
-    edges, first = np.unique(from_score(law, reach, grid), return_index=True)
-    inside = (reach[0] < edges) & (edges < reach[1])
-    edges, grid = edges[inside], grid[first][inside]
-
-    # Near an end of its scale the evidence is nearly constant, and the points are few. So one cell serves.
-    rough = weights @ special.ndtr(standardised(grid, 1)[0])
-    if np.ptp(np.interp([0.16, 0.84], rough, grid)) > _BROAD:
-        kept = (np.abs(grid) < _END) | (np.where(grid < 0, rough, 1 - rough) > _END_MASS)
-        edges, grid = edges[kept], grid[kept]
-
-    z, width = standardised(grid, 1)
-    below = special.ndtr(z)
-    cdf = weights @ below
-    sharper = weights @ special.ndtr(standardised(grid, 0.7)[0])
-    mass = law.cdf(reach[1]) - law.cdf(reach[0])
-    log_ratio = log(weights @ (np.exp(-(z**2) / 2) / width)).clip(-1e4) + grid**2 / 2 - math.log(mass)
-
-    prior_ends = np.array([law.cdf(edges[0]) - law.cdf(reach[0]), law.sf(edges[-1]) - law.sf(reach[1])])
-    at_ends = log(np.array([cdf[0], 1 - cdf[-1]]).clip(0) / prior_ends.clip(1e-300)).clip(-1e4)
-    at_ends = np.minimum(at_ends, log_ratio[[0, -1]] + 1)
-
-    index = np.concatenate(indices)
-    mean = weights @ index
-    sd = math.sqrt(weights @ (index - mean) ** 2)
-    bias = sum(
-        math.exp(own.log_evidence - total) * m.candidate.bias for own, m in zip(each, members, strict=True)
-    )
-    in_evidence = replicate_error(np.bincount(replicate, weights))
-    in_cdf = error(below) + np.abs(cdf - sharper)
     posterior = IndexPosterior(
-        Estimate(mean, error(index) + miss),
-        Estimate(sd, error((index - mean) ** 2) / (2 * sd + 1e-300) + miss),
-        Estimate(total - log_count, in_evidence + bias),
+        Estimate(mean, points.error(points.values) + miss),
+        Estimate(sd, points.error(squares) / (2 * sd + 1e-300) + miss),
+        Estimate(points.log_total - log_count, noise + bias),
         model,
-        float(min(in_cdf.max(initial=0), 1)),
-        prior.curves[0].definition,
+        float(min(cdf_error.max(), 1)),
+        members[0].candidate.prior.curves[0].definition,
         _law=law,
-        _index=np.r_[reach[0], edges, reach[1]],
-        _cdf=np.r_[0, np.minimum(cdf, 1), 1],
-        _log_ratio=np.r_[at_ends[0], log_ratio, at_ends[1]],
+        _index=np.r_[low, edges, high],
+        _cdf=np.r_[0, cdf, 1],
+        _log_ratio=np.r_[first, log_ratio, last],
     )
-    store(posterior, _tail_errors=np.interp(TAILS, cdf, in_cdf))
+    store(posterior, _tail_errors=np.interp(TAILS, cdf, cdf_error))
     return posterior
 
 

@@ -180,7 +180,7 @@ class SurvivalStudy:
         ]
         settings = {"edges": posterior.edges.tolist(), "intervals": posterior.intervals}
         settings |= {"at": self.at, "reference": self.reference}
-        return Findings(columns, "survival", f"chance of no event by time {self.at:g}", printed, settings)
+        return Findings(columns, "survival", f"chance of no event\nby time {self.at:g}", printed, settings)
 
     def tables(self, posterior: AveragedHazards) -> dict[str, Columns]:
         edges, d = posterior.edges, len(self.groups)
