@@ -1,6 +1,7 @@
 """The fits with no options: `python benchmarks/fits.py speed`, `limits`, `prior` or `families`.
 
-`speed` and `limits` time them. `prior` and `families` see whether their intervals cover a known truth.
+`speed` and `limits` time them, in seconds of one core.
+`prior` and `families` see whether their intervals cover a known truth.
 """
 
 import argparse
@@ -9,7 +10,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 import studies
@@ -46,12 +47,12 @@ TIMED: dict[str, dict[str, Callable[[], cd.Fit]]] = {
 def timed(part: str, name: str) -> str:
     import resource  # not on Windows
 
-    start = perf_counter()
+    start = process_time()
     fit = TIMED[part][name]()
-    fitted = perf_counter()
+    fitted = process_time()
     repr(fit)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    times = f"{fitted - start:8.1f}{perf_counter() - fitted:8.1f}{peak:8.0f}"
+    times = f"{fitted - start:8.1f}{process_time() - fitted:8.1f}{peak:8.0f}"
     errors = f"{fit.index.mean.error:8.3f}{fit.log_evidence.error:10.2f}"
     return "\n".join([f"{name:20}{times}{errors}  {fit.study.describe()}", *fit.notes])
 

@@ -30,7 +30,7 @@ _FLAGS = {
     "event_value": ("CODE", "The code of an event; every other is censoring."),
     "groups_in": ("rows|columns", "Which way a table of species lies."),
     "where": ("COLUMN=TEXT", "Keep only such rows; or with !=, leave them out."),
-    "ignore": ("COLUMN", "Pass over a column. An empty name vouches for all the others."),
+    "ignore": ("COLUMN", "Pass over a column. An empty name vouches for the rest of the table."),
     "header": ("N|none", "The row of names, from 0 and without blank lines. [default: below any titles]"),
     "sheet": ("NAME", "Of a workbook; or its number, from 0."),
     "encoding": ("NAME", "Of a text file, such as cp1252. [default: utf-8]"),

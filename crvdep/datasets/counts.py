@@ -1,5 +1,6 @@
 """A user's counts with their exposures."""
 
+import re
 from collections import Counter
 from typing import NamedTuple, Unpack
 
@@ -64,6 +65,13 @@ def counts_in(
     sheet.take(given, {role: names for role, names in _USUAL.items() if role != "exposure" or not common > 0})
     numeric = [k for k in sheet.free() if sheet.has_numbers(k) and not sheet.is_row_names(k)]
     counts = sheet.numbers([sheet.require("count", "the numbers of events", numeric)], whole=True)[:, 0]
+    header = sheet.headers[sheet.uses["count"][0]]
+    if count is None and re.search(r"\bper\b|%|/ ?10", header):
+        sheet.ask(
+            "its name suggests rates, and a fit needs counts",
+            [Reading(flag("count", header), "they are counts")],
+            sheet.uses["count"][0],
+        )
     if common > 0:
         sizes = np.full(len(counts), common)
     else:

@@ -51,8 +51,9 @@ def _refuse_unnamed_counts(sheet: Sheet, once_each: bool) -> None:
     doubtful = []
     for k in sheet.spare():
         values = sheet.rough(k)[~np.isin(sheet.cells[:, k], MISSING)]
-        whole = len(values) and np.all(values >= 0) and not np.any(values % 1)
-        if whole and values.max() > 0 and np.any(values != 1) and (once_each or values.min() <= 1):
+        numbers = values[np.isfinite(values)]  # a count may have an X or a >100 among its cells
+        whole = 2 * len(numbers) > len(values) and np.all(numbers >= 0) and not np.any(numbers % 1)
+        if whole and numbers.max() > 0 and np.any(values != 1) and (once_each or numbers.min() <= 1):
             doubtful.append(k)
     if doubtful:
         readings = [

@@ -23,7 +23,7 @@ Text = NDArray[np.object_]
 #: One name or code, or several.
 Names = str | int | Sequence[str | int]
 MISSING = "", "NA", "N/A", "NaN", "#N/A", "NULL", "."
-#: To ignore the column with no name says that every other column is to be taken as it stands.
+#: To ignore the column with no name says that the rest of the table is to be taken as it stands.
 AS_IT_STANDS = flag("ignore", "")
 _GROUPED = re.compile(r"[.,].*[.,]")
 
@@ -85,8 +85,11 @@ class Sheet:
     ignored: set[int] = field(default_factory=set)
     #: The columns by which the user chose rows.
     filtered: set[int] = field(default_factory=set)
-    #: Whether the user has vouched that the other names are distinct, and the other columns are data.
+    #: Whether the user has vouched that like names are distinct, and that the rest is all data.
     vouched: bool = False
+    #: The text above the header and below the table; and the values that `where` names.
+    notes: str = ""
+    conditions: set[str] = field(default_factory=set)
     uses: dict[str, list[int]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     _rough: dict[int, Array] = field(default_factory=dict)
@@ -215,6 +218,8 @@ class Sheet:
         """Names, as text. Those of several columns are joined."""
         for k in columns:
             for place in np.flatnonzero(self.cells[:, k] == "")[:1].tolist():
+                if 4 * np.sum(self.cells[:, k] == "") > len(self.rows) + 3:
+                    self.refuse("the name is missing. If it stands once for a block, fill it down", k, place)
                 self.ask("the name is missing", [self.to_drop(k, "")], k, place)
         labels = [" ".join(parts) for parts in self.cells[:, columns].tolist()]
         if "NA" in labels:
@@ -247,7 +252,8 @@ class Sheet:
                 place, k = divmod(int(faulty[codes].argmax()), len(columns))
                 text, column = block[place, k], columns[k]
                 if readings is None:
-                    readings = [self.to_drop(column, text)] if text in MISSING else []
+                    no_data = text in MISSING or not any(map(is_number, self.cells[place]))
+                    readings = [self.to_drop(column, text)] * no_data
                     readings += [self.to_ignore([column], "passes over the column")] * (len(columns) > 1)
                 self.ask(cause.format(reprlib.repr(str(text))), readings, column, place)
 
@@ -327,6 +333,7 @@ def _keep_rows(sheet: Sheet, where: Mapping[str, Names]) -> None:
             if not own and text:
                 sheet.refuse(f"no row has {text!r}; the values are {listed(present)}", column)
             matched.update(own)
+        sheet.conditions |= matched
         kept &= np.array([cell in matched for cell in sheet.cells[:, column]]) == (name == str(key))
     if not kept.any():
         sheet.refuse("no row meets all the conditions of where")
@@ -382,6 +389,9 @@ def read_sheet(
         str(path), headers, cells[:, kept], np.array(list(body)), top or None, separator, marks, len(body)
     )
 
+    found.notes = " ".join(
+        " ".join(row) for number, row in rows.items() if number != top and number not in body
+    )
     found.vouched = "" in several(ignore)
     found.ignored = {k for name in several(ignore) if name for k in found.named("ignore", name)}
     _keep_rows(found, where or {})

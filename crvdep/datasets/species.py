@@ -38,7 +38,7 @@ def _take_usual(sheet: Sheet, usual: dict[str, tuple[str, ...]]) -> None:
         sheet.ignored -= mere_words
 
 
-def _ask_which_way(sheet: Sheet) -> None:
+def _ask_which_way(sheet: Sheet, cause: str) -> None:
     free = sheet.free()
     texts = [k for k in free if not sheet.has_numbers(k)]
     numeric = [sheet.headers[k] for k in free if sheet.has_numbers(k) and not sheet.is_row_names(k)]
@@ -53,7 +53,7 @@ def _ask_which_way(sheet: Sheet) -> None:
             for k in repeating or texts
         ]
     sheet.ask(
-        f"no column is called 'site' or 'species', so it does not show which way it lies; {sheet.naming()}",
+        f"{cause}, so it does not show which way it lies; {sheet.naming()}",
         readings,
     )
 
@@ -72,7 +72,7 @@ def _table(sheet: Sheet, groups_in: str | None, said_species: bool, said_count: 
         if said_count:
             sheet.require("species", "the species", sheet.free())
         if "group" not in sheet.uses:
-            _ask_which_way(sheet)
+            _ask_which_way(sheet, "no column is called 'site' or 'species'")
         return wide_table(sheet, "rows")
 
     species = sheet.uses["species"]
@@ -94,6 +94,8 @@ def _table(sheet: Sheet, groups_in: str | None, said_species: bool, said_count: 
         once_each = len(set(map(tuple, sheet.cells[:, species].tolist()))) == len(sheet.rows)
         counted = said_count or (len(numeric) < 4 and any(plain(sheet.headers[k]) in _COUNT for k in numeric))
         if once_each and len(numeric) > 1 and not counted:
+            if set(map(plain, sheet.conditions)).intersection(GROUP):  # pandas names both axes in one column
+                _ask_which_way(sheet, "its first column is headed by both the species and the sites")
             return wide_table(sheet, "columns")
     sheet.take({}, {"count": _COUNT})
     return long_table(sheet, add_up=said_count)
@@ -151,8 +153,8 @@ def read_species(
     **layout
         `where` keeps the rows whose cells have some text, as in `{"year": "2024"}`, or one of a list; a
         final ! turns it round, as in `{"site!": "All"}`. `ignore` names columns to pass over, and `""` among
-        them vouches for all the others. `header`, `sheet`, `encoding`, `decimal` and `thousands` are as in
-        pandas, but by default titles above the header are passed over.
+        them vouches for the rest of the table. `header`, `sheet`, `encoding`, `decimal` and `thousands` are
+        as in pandas, but by default titles above the header are passed over.
 
     Returns
     -------

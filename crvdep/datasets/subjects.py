@@ -12,9 +12,12 @@ from .sheet import MISSING, Sheet, plain
 
 # A name alone never stops a table: the column's values must bear it out.
 _SUBJECT = re.compile(r"(.* )?(p?id|u?subj\w*|pat(ient)? ?id|patient|person|animal)( no| number)?")
-_START = re.compile(r"start|entry|\benter|begin|trunc|\bt ?0\b|^time ?[01]?$")
+_START = re.compile(r"start|entry|\benter|begin|trunc|\bt ?0\b|^(time ?[01]?|left|l|from|delay)$")
 _STOP = re.compile(r"stop|\bend\b|exit|^time ?2$")
-_FREQUENCY = re.compile(r"n|num(ber)?|counts?|freq(uency)?|weights?")
+_FREQUENCY = re.compile(r"n( (of )?(pat|subj|obs).*)?|num(ber)?|counts?|cases|freq(uency)?|weights?")
+_WEIGHT = re.compile(r"(.* )?(weights?|wg?t|wght|s?ipt?w|ipcw|sw)")
+_UNIT = re.compile(r"(hour|day|week|month|year)s?")
+_HEAVY = 5  # sampling weights reach below this, and bodies do not
 _MOST_ROWS_EACH = 6  # on average. A column with more rows for each value names centres, not subjects
 _REPEATED = 0.2  # the share of the rows that must repeat a value, if the column's name says nothing
 _BY_CHANCE = 8  # rows that would be out of order if the columns were unrelated, when none is
@@ -87,6 +90,14 @@ def refuse_late_entry(sheet: Sheet, time: Array) -> None:
             )
 
 
+def refuse_mixed_units(sheet: Sheet) -> None:
+    for k in sheet.spare():
+        units = sheet.distinct(k)
+        if len(units) > 1 and all(map(_UNIT.fullmatch, map(plain, units))):
+            readings = [*sheet.to_keep(k), sheet.to_ignore([k], "the times are all in one unit")]
+            sheet.ask("the times seem to be in several units; convert them to one", readings, k)
+
+
 def refuse_frequencies(sheet: Sheet, time: Array, event: Array, groups: Sequence[str]) -> None:
     """A table of frequencies has each time in several rows, yet no row twice."""
     size = len(time)
@@ -96,7 +107,9 @@ def refuse_frequencies(sheet: Sheet, time: Array, event: Array, groups: Sequence
         if not np.all(values >= 0) or np.all(values == 1):
             continue
         whole = not np.any(values % 1)
-        if _FREQUENCY.fullmatch(sheet.headers[k].casefold()) or (tabulated and whole and values.max() > 2):
+        header = sheet.headers[k].casefold().replace("_", " ").strip()
+        weights = _WEIGHT.fullmatch(header) and values.min() < _HEAVY
+        if _FREQUENCY.fullmatch(header) or weights or (tabulated and whole and values.max() > 2):
             readings = [
                 Reading(flag("count", sheet.headers[k]), "each row stands for so many subjects")
             ] * whole

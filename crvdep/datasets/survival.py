@@ -12,7 +12,7 @@ from . import subjects
 from .grid import File
 from .numerals import rough_value
 from .questions import Reading, flag
-from .sheet import MISSING, Layout, Names, Sheet, listed, read_sheet, same_code, several
+from .sheet import AS_IT_STANDS, MISSING, Layout, Names, Sheet, listed, plain, read_sheet, same_code, several
 
 _USUAL = {
     "time": ("time", "days", "weeks", "months", "years"),
@@ -35,13 +35,20 @@ def _usual_meaning(code: str) -> bool | None:
     return False if code.casefold() in _CENSORED or rough_value(code) == 0 else None
 
 
-def _header_casts_doubt(header: str) -> bool:
-    """It speaks of censoring, or gives a coding other than the usual one."""
-    coding = re.findall(r"\b(\d)\s*(?:=|:|-|if|for)?\s*([^\W\d_]+)", header.casefold())
-    coding += [(code, word) for word, code in re.findall(r"([^\W\d_]+)\s*[=:]\s*(\d)\b", header.casefold())]
-    if coding:
-        return any(_usual_meaning(word) != (code == "1") for code, word in coding)
-    return bool(re.search(r"ce?ns|alive|surviv", header.casefold()))
+def _other_coding(text: str, sign: str) -> bool | None:
+    """Whether the text gives 0 and 1 other meanings than the usual ones; None if it gives them none."""
+    word = r"([^\W\d_]+)"
+    coding = re.findall(rf"\b([01])\s*{sign}\s*{word}", text.casefold())
+    coding = coding or [pair[::-1] for pair in re.findall(rf"{word}\s*[=:]\s*([01])\b", text.casefold())]
+    return any(_usual_meaning(meaning) != (code == "1") for code, meaning in coding) if coding else None
+
+
+def _casts_doubt(header: str, notes: str) -> bool:
+    """The header speaks of censoring; or it, or a note about it, gives another coding."""
+    stated = _other_coding(header, "(?:=|:|-|if|for)?")
+    if stated is None and plain(header) in notes.casefold():
+        stated = _other_coding(notes, "[=:]")
+    return bool(re.search(r"ce?ns|alive|surviv", header.casefold())) if stated is None else stated
 
 
 def _events(sheet: Sheet, column: int, event_value: Names | None) -> NDArray[np.bool_]:
@@ -67,10 +74,10 @@ def _events(sheet: Sheet, column: int, event_value: Names | None) -> NDArray[np.
             readings,
             column,
         )
-    elif _header_casts_doubt(sheet.headers[column]) and not any(
+    elif _casts_doubt(sheet.headers[column], sheet.notes) and not any(
         code.isalpha() and code.casefold() in _EVENT[2:] for code in codes
     ):
-        sheet.ask("its name suggests that 1 may not be the event", readings, column)
+        sheet.ask("its name, or a note, suggests that 1 may not be the event", readings, column)
     else:
         events = set(filter(_usual_meaning, codes))
     censored = [code for code in codes if code not in events]
@@ -87,7 +94,9 @@ def survival_in(
     count: str | None = None,
     event_value: Names | None = None,
 ) -> Trial:
-    sheet.take({"time": time, "event": event, "group": group, "count": count}, _USUAL)
+    uncensored = str(event) == "1" and "1" not in sheet.headers
+    given = {"time": time, "event": None if uncensored else event, "group": group, "count": count}
+    sheet.take(given, {role: names for role, names in _USUAL.items() if role != "event" or not uncensored})
     free = [k for k in sheet.free() if not sheet.is_row_names(k)]
     kinds = {k: len(sheet.distinct(k)) for k in free}
     numeric = sorted(filter(sheet.has_numbers, free), key=lambda k: -kinds[k])
@@ -95,10 +104,19 @@ def survival_in(
     times = sheet.numbers([sheet.require("time", "the time for which each subject was followed", numeric)])[
         :, 0
     ]
-    column = sheet.require("event", "the events", [k for k in few if kinds[k] <= _MOST_CODES])
+    if not uncensored:
+        everybody = Reading(flag("event", "1"), "every subject had the event")
+        sheet.require("event", "the events", [k for k in few if kinds[k] <= _MOST_CODES], [everybody])
     groups = sheet.labels([sheet.require("group", "the groups", [k for k in few if kinds[k] <= MOST_GROUPS])])
-    events = _events(sheet, column, event_value)
+    if not sheet.vouched and plain(groups[-1]) == "total" and groups.count(groups[-1]) == 1:
+        readings = [
+            sheet.to_drop(sheet.uses["group"][0], groups[-1]),
+            Reading(AS_IT_STANDS, "it is a subject"),
+        ]
+        sheet.ask("it looks like a row of totals", readings, None, -1)
+    events = np.full(len(times), True) if uncensored else _events(sheet, sheet.uses["event"][0], event_value)
 
+    subjects.refuse_mixed_units(sheet)
     subjects.refuse_late_entry(sheet, times)
     if count is None:
         subjects.refuse_frequencies(sheet, times, events.astype(float), groups)
@@ -131,7 +149,8 @@ def read_survival(
     path : str or path
         Of a text file, or a workbook.
     time, event, group : str, optional
-        The columns' names, if they are not these or the others that the manual lists.
+        The columns' names, if they are not these or the others that the manual lists. If nobody was
+        censored, `event` may be "1".
     count : str, optional
         A column with the number of subjects that each row stands for.
     event_value : str or number, or several, optional

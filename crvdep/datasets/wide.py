@@ -8,7 +8,7 @@ import numpy as np
 from ..numerics.estimate import Array
 from ..posterior.fitting.limits import MOST_GROUPS, MOST_SPECIES
 from .questions import Reading, flag
-from .sheet import AS_IT_STANDS, Sheet, plain, twins
+from .sheet import AS_IT_STANDS, MISSING, Sheet, plain, twins
 from .subjects import ways_to_keep_one
 from .totals import refuse_a_row_of_totals, total_among
 
@@ -17,6 +17,11 @@ _LEADING = 20  # columns, among which a table describes its rows
 _TOWERING = (
     50  # a first column that is never below this, and twice all the others together, measures something
 )
+_YEARS = 1900, 2100
+_HAS_YEARS = "seems to have years"
+_HAS_RICHNESS = "has each row's number of species"
+_OUTWEIGHS = "outweighs all the rest in every row"
+_ALSO_AT_THE_END = _HAS_YEARS, _HAS_RICHNESS, _OUTWEIGHS
 _LONG_RISE = 5  # rows, over which a first column does not rise by chance
 
 
@@ -63,20 +68,24 @@ def _row_names(sheet: Sheet, role: str) -> list[str]:
     return names
 
 
-def _describes_the_rows(sheet: Sheet, column: int, later: Array) -> str | None:
-    """Why a leading column seems not to have counts. `later` has the columns of numbers after it."""
+def _describes_the_rows(sheet: Sheet, column: int, others: Array) -> str | None:
+    """Why a column at one end seems not to have counts. `others` has the columns of numbers further in."""
     own = sheet.rough(column)
     levels, times = np.unique(own, return_counts=True)
     if plain(sheet.headers[column]) in GROUP:
         return "has the name of a column of groups"
-    if np.all(own == later.shape[1]) and later.shape[1] > 2:
+    if len(own) > 1 and np.all((_YEARS[0] <= own) & (own <= _YEARS[1])):
+        return _HAS_YEARS
+    if len(own) > 2 and others.shape[1] > 2 and np.array_equal(own, np.count_nonzero(others, axis=1)):
+        return _HAS_RICHNESS
+    if np.all(own == others.shape[1]) and others.shape[1] > 2:
         return "has the number of the columns after it"
     if sheet.is_row_names(column) or (len(own) >= _LONG_RISE and np.all(np.diff(own) > 0)):
         return "seems to number the rows"
     if len(own) >= _LONG_RISE and np.array_equal(levels, 1 + np.arange(len(levels))) and not np.ptp(times):
         return "seems to number blocks of rows" if len(levels) > 1 else None
-    if np.all(own >= np.maximum(_TOWERING, 2 * np.nansum(later, axis=1))):
-        return "outweighs all the rest in every row"
+    if np.all(own >= np.maximum(_TOWERING, 2 * np.nansum(others, axis=1))):
+        return _OUTWEIGHS
     return None
 
 
@@ -92,6 +101,10 @@ def _bookkeeping(sheet: Sheet, columns: list[int], named_by: list[int]) -> dict[
         if (reason := _describes_the_rows(sheet, k, values[:, place + 1 :])) is None:
             break
         doubts[k] = reason
+    for place in reversed(range(max(len(rest) - _LEADING, 2), len(rest))):
+        if (reason := _describes_the_rows(sheet, rest[place], values[:, :place])) not in _ALSO_AT_THE_END:
+            break
+        doubts[rest[place]] = str(reason)
     return doubts
 
 
@@ -102,6 +115,10 @@ def _columns_of_counts(sheet: Sheet, role: str, named_by: list[int]) -> list[int
     if not columns:
         texts = sheet.offers("species", sheet.free())
         sheet.ask("no column has counts. If each row is an observation, which column has the species?", texts)
+    # Among the counts, a column with nothing but gaps or errors is a species whose counts were lost.
+    inside = (k for k in sheet.free() if k > columns[0] and (k < columns[-1] or any(sheet.cells[:, k])))
+    lost = [k for k in inside if all(cell in MISSING or cell.startswith("#") for cell in sheet.cells[:, k])]
+    columns = sorted({*columns, *lost})
     if not sheet.vouched and (doubts := _bookkeeping(sheet, columns, named_by)):
         first = next(iter(doubts))
         readings = [
@@ -142,7 +159,7 @@ def wide_table(sheet: Sheet, groups_in: str) -> Table:
     counts = sheet.numbers(columns, whole=True)
     if not sheet.vouched and (place := total_among(counts.T, headers)) is not None:
         readings = [sheet.to_ignore([columns[place]], "it is a total"), Reading(AS_IT_STANDS, "it is data")]
-        sheet.ask("it looks like the sum of the other columns", readings, columns[place])
+        sheet.ask("it looks like the sum or the mean of other columns", readings, columns[place])
     column = (named_by or columns)[0]
     refuse_a_row_of_totals(sheet, column, counts, sheet.cells[:, column].tolist())
 

@@ -4,6 +4,7 @@ import pickle
 import re
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -92,6 +93,7 @@ def test_what_the_user_says_wins(saved):
         saved("5,2,a\n9,1,b\n4,3,b\n"), header=None, time="0", event="1", group="2", event_value=[2, 3]
     )
     assert (bare.time.tolist(), bare.event.tolist()) == ([5, 9, 4], [True, False, True])
+    assert read_survival(saved("time,group\n5,a\n"), event=1).event.tolist() == [True]
     assert read_species(saved(LONG + "NA,Acer rubrum,2\n"), count="count").loc["NA", "Acer rubrum"] == 5
     assert read_species(saved("site,a,b,c\n1,2,3,5\n2,4,4,8\n"), ignore="").shape == (2, 3)
 
@@ -132,11 +134,11 @@ REFUSED = [
         "site,year,elevation,oak\na,2020,350,2\nb,2021,200,0\n",
         "--ignore year --ignore elevation",
     ),
-    (read_species, "site,oak,ash,Total\na,2,3,6\nb,1,1,4\n", "'Total': .* sum of the other columns"),
+    (read_species, "site,oak,ash,Total\na,2,3,6\nb,1,1,4\n", "'Total': .* mean of other columns"),
     (read_species, WIDE.replace("Ulmus sp.", ""), "row 2: 0 .* no name"),
-    (read_species, WIDE + "Gesamt,,4,12\n", "row 4: 'Gesamt' .* sum of the other rows"),
-    (read_species, LONG + "NA,any,3\n007,any,13\n", "'any' .* sum of the other rows"),
-    (read_species, "site,a,b,c\n1,2,3,5\n2,4,4,8\n", "column 'c': .* sum of the other columns"),
+    (read_species, WIDE + "Gesamt,,4,12\n", "row 4: 'Gesamt' .* mean of other rows"),
+    (read_species, LONG + "NA,any,3\n007,any,13\n", "'any' .* mean of other rows"),
+    (read_species, "site,a,b,c\n1,2,3,5\n2,4,4,8\n", "column 'c': .* mean of other columns"),
     (read_species, "site,hoehe,soil,oak\n1,200,clay,5\n", "'hoehe': it stands apart"),
     (read_species, "plot,group,species\na,tree,oak\n", "'plot' and 'group' could both"),
     (read_species, "site,plot,oak\na,1,2\n", "'plot': .* a column of groups"),
@@ -158,6 +160,20 @@ REFUSED = [
     (read_species, 'site,species,note\na,oak,"tall\nb,ash,\n', "row 2: a quotation mark"),
     (read_species, WIDE.replace("wet", "pré").encode("cp1252"), "--encoding cp1252"),
     (read_species, WIDE + "Source: our survey\n", "row 4: it has one cell"),
+    (read_species, "site,species,seen\na,oak,30\na,ash,>100\nb,oak,12\n", "--count seen"),
+    (read_species, "site,oak,ash\na,3,1\nb,1,4\nSubtotal,4,5\nc,2,2\n", "'Subtotal' looks like"),
+    (read_species, "site,a,b,c,S\nx,3,0,1,2\ny,1,4,2,3\nz,2,5,0,2\n", "'S': .* number of species"),
+    (read_species, "site,oak,ash,year\na,3000,1,2020\nb,1,4,2021\n", "'year': it seems to have years"),
+    (read_species, "site,oak,ash,elm\na,3,#N/A,1\nb,1,#N/A,2\n", "'ash': '#N/A' is not a number"),
+    (read_species, "site,species,count\na,oak,3\n,ash,2\nb,oak,4\n,elm,3\n", "fill it down"),
+    (partial(read_species, where={"species!": "site"}), "species,a,b\nsite,,\nx,3,0\ny,1,4\n", "both the"),
+    (partial(read_species, where={"site!": "c"}), "site,a,b\nx,3,1\ny,1,4\nc,0,0\nAll,4,5\n", "'All' looks"),
+    (read_counts, "group,count,exposure\nNorth,8,300\na,3,100\nb,5,200\nc,9,450\n", "'North' looks like"),
+    (read_counts, "group,deaths (per 1000),population\na,30,5000\n", "suggests rates"),
+    (read_survival, "# event: 0 = died, 1 = censored\n" + TIMES, "or a note"),
+    (read_survival, TIMES + "20,1,Total\n", "row of totals"),
+    (read_survival, "time,unit,event,group\n5,days,1,a\n6,weeks,0,b\n", "several units"),
+    (read_survival, "time,group\n5,a\n", "--event 1"),
     (read_species, "", "it is empty"),
     (read_species, many("site,oak", "s{},1", 302), "302 groups, and the limit is 300"),
     (read_species, many("site,species", "a,s{}", 20_001), "20,001 species"),
@@ -167,7 +183,7 @@ REFUSED = [
     (read_counts, COUNTS.replace("1.125", '"1,125"'), "row 3, .* thousands"),
     (read_counts, "group;count;exposure\na;1;950\nb;2;1.125\n", "row 3, .* thousands"),
     (read_counts, "group;count;exposure\na;1;9,5\nb;2;1.5\n", "another decimal mark"),
-    (read_counts, COUNTS + "b,1,1\nall,6,96.425\n", "row 5: .* sum of the other rows"),
+    (read_counts, COUNTS + "b,1,1\nall,6,96.425\n", "row 5: .* mean of other rows"),
     (read_counts, COUNTS + "NA,1,1\n", "row 4, .* also in row 2"),
     (read_counts, "group,count\na,1\n", "--exposure 1"),
     (read_counts, COUNTS.replace(",5,", ",1000001,"), "1,000,001 events"),
@@ -180,6 +196,7 @@ REFUSED = [
     (read_survival, many("nr,time,event,group", "{0},3{0},1,g\n{0},1,0,g", 9), "'nr': .* several rows"),
     (read_survival, many("time,event,group,flies", "{0},1,a,12\n{0},0,a,7", 4), "--count flies"),
     (read_survival, "time,event,group,weight\n2,1,a,0.5\n", "weights cannot be fitted"),
+    (read_survival, "time,event,group,iptw\n2,1,a,1.5\n", "'iptw': weights"),
     (read_survival, many("time,event,group", "1,1,{}", 301), "301 groups"),
 ]
 

@@ -145,7 +145,8 @@ class Average:
             own = member.candidate.particles
             error = replicate_error(np.bincount(own.replicate, special.softmax(own.log_weights)))
             if weight > 0.05 and (
-                error + member.candidate.bias > _HOPELESS or effective(own.log_weights) < 2 * REPLICATES
+                error + member.candidate.unsampled_error > _HOPELESS
+                or effective(own.log_weights) < 2 * REPLICATES
             ):
                 return member
         return None

@@ -122,6 +122,11 @@ class Candidate:
     def particles(self) -> Particles:
         return self.final or self.pilot
 
+    @property
+    def unsampled_error(self) -> float:
+        """In the log evidence: that of the latent nodes, and the share of the points that failed."""
+        return self.bias + (self.failed / len(self.final) if self.final else 0)
+
     def _visit(self, score: Array, point: Point, means: bool, seed: int | None = None) -> Conditional:
         near = None
         if self.visited:

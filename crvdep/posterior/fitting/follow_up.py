@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from ...numerics.estimate import Array
+from ...numerics.quadrature import Rows
 from ..lifetimes import Subjects
 
 FEWEST_EVENTS = 10  # pooled, in an interval
@@ -18,6 +19,16 @@ def at_risk(subjects: Subjects, times: Array) -> Array:
     """The number in each group that is followed to each time or beyond, shape (d, len(times))."""
     own = (np.sort(subjects.time[subjects.row == i]) for i in range(len(subjects.groups)))
     return np.array([len(followed) - np.searchsorted(followed, times) for followed in own])
+
+
+def risk_sets(subjects: Subjects, grid: Array) -> Rows:
+    """The number at risk on the step up to each time of a grid. One who is censored within it counts half."""
+    step = np.searchsorted(grid, subjects.time)
+    leaving, within = np.zeros((2, len(subjects.groups), len(grid) + 1), dtype=int)
+    np.add.at(leaving, (subjects.row, step), 1)
+    np.add.at(within, (subjects.row, step), (subjects.event == 0) & ~np.isin(subjects.time, grid))
+    at_start = np.cumsum(leaving[:, ::-1], axis=1)[:, ::-1]
+    return (at_start - within // 2)[:, :-1]
 
 
 def kaplan_meier(time: Array, event: Array, times: Array) -> Array:

@@ -17,7 +17,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
+from numpy.polynomial import polynomial
 from scipy import special
 
 from ...marginals.gamma import Gamma, GeneralizedGamma
@@ -148,7 +148,7 @@ class FamilyPrior:
         """Those of the curves, in the polynomial through them."""
         if len(self.curves) == 1:
             return np.ones((1, len(sigmas)))
-        return scipy.interpolate.BarycentricInterpolator(_SIGMAS, np.eye(len(_SIGMAS)))(sigmas).T
+        return polynomial.polyval(sigmas, polynomial.polyfit(_SIGMAS, np.eye(len(_SIGMAS)), len(_SIGMAS) - 1))
 
     def _parameters(self, indices: Array, weights: Array) -> Array:
         logits = self.curves[0].series.logits

@@ -94,7 +94,7 @@ def index_posterior_of(
     mean = weights @ points.values
     squares = (points.values - mean) ** 2
     sd = math.sqrt(weights @ squares)
-    bias = points.shares @ [member.candidate.bias for member in members]
+    bias = points.shares @ [member.candidate.unsampled_error for member in members]
     noise = replicate_error(np.bincount(points.replicate, weights))
 
     edges, grid = points.grid()

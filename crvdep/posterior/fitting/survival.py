@@ -19,7 +19,7 @@ from .average import Member
 from .averaged import Averaged, mean_and_sd
 from .check import ALL, REPLICATED, Statistic
 from .fit import Families, Fit, fitted
-from .follow_up import at_risk, horizon, kaplan_meier, nested_edges
+from .follow_up import at_risk, horizon, kaplan_meier, nested_edges, risk_sets
 from .likelihood import Likelihood
 from .limits import require_events, require_groups
 from .pool import Draws, Found, Pool
@@ -200,16 +200,11 @@ class SurvivalStudy:
         """The events are drawn again, step by step, among those who were at risk."""
         time, event, row = self.subjects[1:]
         grid = np.unique(np.quantile(time[event == 1], np.linspace(0, 1, _STEPS), method="lower"))
-        # One who is censored within a step is at risk for half of it.
-        step = np.searchsorted(grid, time)
-        followed, halves = np.zeros((2, len(self.groups), len(grid) + 1))
-        np.add.at(followed, (row, step), 1)
-        np.add.at(halves, (row, step), (event == 0) & ~np.isin(time, grid))
-        risk = np.cumsum(followed[:, ::-1], axis=1)[:, :0:-1] + (followed - halves // 2)[:, :-1]
+        risk = risk_sets(self.subjects, grid)
         spent = np.diff(posterior._spent(grid), prepend=0)
         hazards = posterior.draws.values[:REPLICATED]
         chances = -np.expm1(-hazards @ spent)
-        deaths = rng.binomial(risk.astype(int), chances)
+        deaths = rng.binomial(risk, chances)
 
         def gap(label: Any, rows: Rows) -> Statistic:
             """Each replicate is held to the curve that made it, and the data to the mean of those."""
@@ -261,7 +256,7 @@ def fit_survival(
     """The index and the groups' survival curves, from right-censored times.
 
     The hazard is constant on each of some intervals. The fit averages over how many there are, and over the
-    family, the index, the spread and the scale, so no answer depends on the unit of time.
+    family, the index, the spread and the scale, so the posterior does not depend on the unit of time.
 
     Parameters
     ----------

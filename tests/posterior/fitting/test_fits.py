@@ -17,7 +17,7 @@ from scipy import special, stats
 import crvdep as cd
 from crvdep.models import subset_latent
 from crvdep.posterior.fitting import average, pool, study
-from crvdep.posterior.fitting.follow_up import horizon, kaplan_meier, nested_edges
+from crvdep.posterior.fitting.follow_up import horizon, kaplan_meier, nested_edges, risk_sets
 from crvdep.posterior.fitting.report import shown
 from crvdep.posterior.lifetimes import subjects_of
 
@@ -214,6 +214,11 @@ def test_the_follow_up_of_the_leukaemia_trial():
     )
     assert [edges.tolist() for edges in nested_edges(subjects)] == [[0, 35], [0, 7, 35]]
     assert horizon(subjects, 0) == 12
+
+
+def test_the_risk_sets_of_tied_times():
+    subjects = subjects_of([1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 1.5, 1.5], [1] * 10 + [0, 0], [0] * 10 + [1, 1])
+    assert risk_sets(subjects, np.array([1.0, 2, 3])).tolist() == [[10, 6, 3], [2, 1, 0]]
 
 
 def test_labels_reach_every_table_and_figure_and_stay_text():
