@@ -148,7 +148,8 @@ class FamilyPrior:
         """Those of the curves, in the polynomial through them."""
         if len(self.curves) == 1:
             return np.ones((1, len(sigmas)))
-        return polynomial.polyval(sigmas, polynomial.polyfit(_SIGMAS, np.eye(len(_SIGMAS)), len(_SIGMAS) - 1))
+        basis = polynomial.polyfit(_SIGMAS, np.eye(len(_SIGMAS)), len(_SIGMAS) - 1)
+        return polynomial.polyval(sigmas, basis).astype(float)
 
     def _parameters(self, indices: Array, weights: Array) -> Array:
         logits = self.curves[0].series.logits

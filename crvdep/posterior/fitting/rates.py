@@ -119,9 +119,12 @@ class _Sample:
         log_chances = np.empty((sets, size, self.n.shape[1]))
         ratios = np.empty((more, *log_chances.shape))  # of the chances of n + 1 and of n + 2, to that of n
         large = self.n >= poisson_mixture.FEWEST
+        step = max(_BLOCK // (poisson_mixture.FEWEST * sets * max(size, len(self.nodes))), 1)
         with np.errstate(all="ignore"):  # a draw that is far from the data overflows, and gets no weight
             for kernel, groups in self.jumps.kernels:
-                if len(few := groups[~large[:, groups].all(axis=0)]):
+                small = groups[~large[:, groups].all(axis=0)]
+                for start in range(0, len(small), step):
+                    few = small[start : start + step]
                     log_chances[..., few], ratios[..., few] = self._by_series(kernel, few, more)
                 for k in np.flatnonzero(large[:, groups].any(axis=1)).tolist():
                     for own, log_chance, ratio in self._by_lines(k, kernel, groups[large[k, groups]], more):
