@@ -145,7 +145,7 @@ class Candidate:
             self.visited.append((score, found.state))
         return found
 
-    def _start_at_the_peak(self) -> None:
+    def _start_at_the_peak(self, start: Array) -> None:
         """Tempering would take many rounds to close in on a narrow one."""
 
         def log_density(score: Array) -> float:
@@ -153,7 +153,7 @@ class Candidate:
             found = self._visit(score.copy(), point, means=False, seed=0)  # one seed, for a smooth function
             return found.log_evidence + self.prior.log_density(score[None])[0]
 
-        if (normal := normal_approximation(log_density, self.law.main.mean)) is not None:
+        if (normal := normal_approximation(log_density, start)) is not None:
             peak, root = normal
             points = peak + special.ndtri(sobol(256, len(peak), 0)) @ root.T
             main = Triangular.fitted(points, np.full(len(points), 1 / len(points)))
@@ -184,8 +184,8 @@ class Candidate:
 
     def adapt(self, enough: int = _ROUGH, rival: float = -math.inf) -> None:
         """Until so many points are effective, or the log evidence is plainly far below that of a `rival`."""
-        if self.data.peaked and not self.rounds:
-            self._start_at_the_peak()
+        if self.data.likely_spread is not None and not self.rounds:
+            self._start_at_the_peak(self.prior.start(self.data.likely_spread))
         while effective(self.pilot.log_weights) < enough:
             if self.power > _PLAIN and self.pilot.log_evidence < rival - _OUTDONE:
                 return

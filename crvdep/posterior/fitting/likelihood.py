@@ -53,8 +53,9 @@ class Likelihood(Protocol):
     efforts: tuple[int, int]
     #: The time that one point takes with the fewest, roughly, in milliseconds.
     cost: float
-    #: Whether the posterior has one narrow peak, and the evidence so little noise that a search can find it.
-    peaked: bool
+    #: If the posterior has one narrow peak, and the evidence so little noise that a search can find it: a
+    #: spread to start that search from.
+    likely_spread: float | None
 
     def given(self, point: Point, effort: int, seed: int, near: Array | None, means: bool) -> Conditional:
         """`near` is the state of a point nearby, if one is known."""

@@ -134,6 +134,10 @@ class FamilyPrior:
         mean = self.level.mean * np.exp(LOG_MEAN_SD * (unit * of_scale).clip(-10, 10))
         return _Unknowns(indices, sigma, spread, mean, log_density)
 
+    def start(self, spread: float) -> Array:
+        """Scores with this spread and a small σ. At a large σ the evidence is flat in the spread."""
+        return np.array([0, -1.2, -special.ndtri(math.exp(-spread)), 0])[self.free]
+
     def log_density(self, scores: Array) -> Array:
         return self._unknowns(scores).log_density
 

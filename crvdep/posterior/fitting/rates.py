@@ -43,7 +43,7 @@ _BLOCK = 2**21  # values in memory at a time
 class Rates:
     """Counts `n` with exposures `e`, with a row for each set. `shares` holds their masses under P₀."""
 
-    peaked = False
+    likely_spread: float | None = None
 
     def __init__(self, n: Array, e: Array, shares: Array, log_constant: float) -> None:
         """`log_constant` turns the product of the E[Π μⁿ e^(−eμ)/n!] into the evidence."""

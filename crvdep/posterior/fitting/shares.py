@@ -40,6 +40,14 @@ _EMPTY_DRAWS = 16  # behind the shares of a group with no data, at each point
 _DEPTH = 10, 200  # in a·(e-folds) and in e-folds: how far down such a group's jumps are drawn
 
 
+def _concentration(counts: Rows) -> float:
+    """Roughly the a at which Dirichlet processes show as many species: a·log(1 + n/a) in n observations."""
+    a = 1.0
+    for _ in range(20):
+        a = np.count_nonzero(counts) / np.log1p(counts.sum(axis=1) / a).sum()
+    return a
+
+
 class Shares:
     """A table of counts, with a row for each group."""
 
@@ -54,7 +62,8 @@ class Shares:
         log_constant = table.copies @ log_factorials(table.q) - log_factorials(table.n[self.observed] - 1)
         self.log_constant = float(log_constant)
         self.order = _ORDERS[0]
-        self.peaked = self.species > _PEAKED and table.n.sum() > _PEAKED * self.d
+        peaked = self.species > _PEAKED and table.n.sum() > _PEAKED * self.d
+        self.likely_spread = _concentration(counts) ** -0.5 if peaked else None
         size = len(table.q) + self.d + len(table.rows) / 20
         self.cost = 2 + size / 25
         self.efforts = int(np.clip(1000 / size, 4, 24)), 1024
