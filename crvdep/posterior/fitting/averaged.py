@@ -22,10 +22,6 @@ class Averaged:
     def pool(self) -> Pool:
         return self._source.model
 
-    def _values(self) -> int:
-        """How many values a draw takes."""
-        raise NotImplementedError
-
     def _kept(self, version: int, draws: Array) -> Array:
         """What a summary needs of the likelihood's draws."""
         raise NotImplementedError
@@ -40,7 +36,7 @@ class Averaged:
         return pool.draw(pool.choose(size, rng), keep, rng).values
 
     def _chosen(self, pool: Pool) -> Rows:
-        return pool.choose(summary_size(self._values()), np.random.default_rng(0))
+        return pool.choose(summary_size(max(data.draw_cost for data in pool.data)), np.random.default_rng(0))
 
     @cached_property
     def draws(self) -> Draws:

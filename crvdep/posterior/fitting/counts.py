@@ -19,16 +19,13 @@ from .fit import Families, Fit, fitted
 from .likelihood import Likelihood
 from .limits import require_events, require_groups
 from .pool import Found, Pool
-from .rates import DRAW_COST, Rates
+from .rates import Rates
 from .study import Columns, Findings, estimates, interval
 
 
 class AveragedRates(Averaged, PoissonPosterior):
     #: The absolute errors of `mean` and of `sd`.
     errors: Array
-
-    def _values(self) -> int:
-        return DRAW_COST * len(self.mean)
 
     def _kept(self, version: int, draws: Array) -> Array:
         return draws[:, 0]

@@ -53,6 +53,8 @@ class Likelihood(Protocol):
     efforts: tuple[int, int]
     #: The time that one point takes with the fewest, roughly, in milliseconds.
     cost: float
+    #: The values that one draw takes.
+    draw_cost: float
     #: If the posterior has one narrow peak, and the evidence so little noise that a search can find it: a
     #: spread to start that search from.
     likely_spread: float | None

@@ -35,8 +35,7 @@ _SHARP = 3  # a likelihood of the jumps that is sharper than this takes more dra
 _OUTLIER = 6  # e-folds below the peak of its likelihood, at which a count needs a line of its own
 _ROUNDING = 1e-13  # of Bromwich's sum, relative to its first term
 _MOST_TRIES = 100  # of the rejection sampler, on average
-#: A mass costs as much to draw as this many plain values.
-DRAW_COST = 40
+_TRY_COST = 40  # one try at a mass costs as much as this many plain values
 _BLOCK = 2**21  # values in memory at a time
 
 
@@ -55,6 +54,8 @@ class Rates:
         self.level: Level | None = Level(n.sum() / (shares @ e).sum(), n.sum())
         lines = np.sqrt(n.max(axis=1)) * (n.max(axis=1) >= poisson_mixture.FEWEST)
         self.cost = 1 + n.size / 40 + lines.sum() / 5
+        #: That of a draw of all the masses. Rejection takes more tries as a likelihood narrows.
+        self.draw_cost = float(_TRY_COST * np.sum(1 + np.sqrt(n).clip(max=30) / 2))
         fewest = 64 if len(n) == 1 else 32
         self.efforts = fewest, max(fewest, int(min(4096, _BLOCK / n.size, _BLOCK / (1 + 3 * lines.max()))))
 

@@ -66,6 +66,7 @@ class Shares:
         self.likely_spread = _concentration(counts) ** -0.5 if peaked else None
         size = len(table.q) + self.d + len(table.rows) / 20
         self.cost = 2 + size / 25
+        self.draw_cost = float(counts.size)
         self.efforts = int(np.clip(1000 / size, 4, 24)), 1024
 
     def _franchise(self, point: Point) -> Franchise | None:

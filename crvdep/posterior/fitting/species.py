@@ -36,9 +36,6 @@ class AveragedShares(Averaged, SpeciesPosterior):
     errors: Array
     seen: NDArray[np.bool_]
 
-    def _values(self) -> int:
-        return self.share.size
-
     def _kept(self, version: int, draws: Array) -> Array:
         return draws[..., -1]
 

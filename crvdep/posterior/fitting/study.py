@@ -65,7 +65,7 @@ class Study(Protocol):
     def plot(self, posterior: Any, panel: "SubFigure") -> None: ...
 
 
-def summary_size(values: int) -> int:
+def summary_size(values: float) -> int:
     """How many draws to summarise, if each has so many values."""
     return int(np.clip(_VALUES / values, _FEWEST_DRAWS, INTERVAL_DRAWS))
 

@@ -23,7 +23,7 @@ from .follow_up import at_risk, horizon, kaplan_meier, nested_edges, risk_sets
 from .likelihood import Likelihood
 from .limits import require_events, require_groups
 from .pool import Draws, Found, Pool
-from .rates import DRAW_COST, Rates
+from .rates import Rates
 from .study import Columns, Findings, estimates, interval
 
 if TYPE_CHECKING:
@@ -41,9 +41,6 @@ class AveragedHazards(Averaged, SurvivalPosterior):
     cuts: list[Array]
     intervals: dict[int, float]
     hazard_error: Array
-
-    def _values(self) -> int:
-        return DRAW_COST * self.hazard.size
 
     def _kept(self, version: int, draws: Array) -> Array:
         return _on_finest(draws, self.cuts[version], self.edges, 1)
