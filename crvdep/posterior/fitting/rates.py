@@ -33,7 +33,8 @@ _NODE_ERROR = 0.005  # what such nodes cost the log evidence, by comparison with
 _RARE = 1e-7  # a node that expects fewer jumps than this in every set gets none
 _SHARP = 3  # a likelihood of the jumps that is sharper than this takes more draws, in proportion
 _OUTLIER = 6  # e-folds below the peak of its likelihood, at which a count needs a line of its own
-_ROUNDING = 1e-13  # of Bromwich's sum, relative to its first term
+_ROUNDING = 1e-13  # of a term of Bromwich's sum, relative to the first
+_LEFT_OUT = 100  # the terms that the sum leaves out, as a multiple of its last one
 _MOST_TRIES = 100  # of the rejection sampler, on average
 _TRY_COST = 40  # one try at a mass costs as much as this many plain values
 _BLOCK = 2**21  # values in memory at a time
@@ -169,7 +170,9 @@ class _Sample:
                 (transform @ (weights / (e[own] - s[:, None]) ** j if j else weights)).real
                 for j in range(more + 1)
             ]
-            chance = np.where(sums[0] > _ROUNDING, sums[0], 0)
+            # A sum within its own error is no chance at all. Under a tilt it could pass for a vast one.
+            error = _ROUNDING * len(s) + _LEFT_OUT * np.abs(transform[:, -1:] * weights[-1])
+            chance = np.where(sums[0] > error, sums[0], 0)
             yield (
                 groups[own],
                 np.log(chance) + first + log_unit,

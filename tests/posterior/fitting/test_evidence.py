@@ -72,6 +72,16 @@ def test_rates_are_drawn_from_the_exact_law(model, n, e):
         assert stats.ks_2samp(feature(ours), feature(exact)).statistic < 0.06
 
 
+@pytest.mark.parametrize("family", [cd.Hierarchical, cd.Compound])
+def test_a_prior_that_contradicts_vast_counts_gives_no_vast_evidence(family):
+    n, e = [345_000, 345_000, 307_000], [133_000, 133_100, 152_000]
+    data, rng = rates(n, e), np.random.default_rng(0)
+    for seed in range(40):
+        a = rng.uniform(0.002, 0.1)
+        at = Point(family(10 ** rng.uniform(3, 5), d=3), 0, 0, a, np.exp(rng.normal()) / a, 0)
+        assert data.given(at, 64, seed, None, False).log_evidence < stats.poisson.logpmf(n, n).sum()
+
+
 SPECIES = [
     (cd.Compound(2, a=0.1), [[5], [3]]),
     (cd.Additive(0.9, marginal=STABLE), [[3, 0, 1, 5], [1, 2, 0, 4]]),
