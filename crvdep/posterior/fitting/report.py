@@ -22,7 +22,7 @@ def shown(value: Any, decimals: int | None = None) -> str:
     if not isinstance(value, Estimate):
         return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
     if value == 0 == value.error:
-        return "0"
+        return f"{0:.{decimals or 0}f}"
     first = math.floor(math.log10(max(abs(value), value.error)))
     finest = first + 1 - _MOST_DIGITS if decimals is None else -decimals
     last = max(math.ceil(math.log10(value.error / _UNITS + 1e-300)), finest)
