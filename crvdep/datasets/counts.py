@@ -1,7 +1,6 @@
 """A user's counts with their exposures."""
 
 import re
-from collections import Counter
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -13,7 +12,7 @@ from .grid import File
 from .numerals import rough_value
 from .questions import Reading, flag
 from .sheet import Layout, Sheet, read_sheet
-from .subjects import ways_to_keep_one
+from .subjects import refuse_a_repeated_name
 from .totals import refuse_a_row_of_totals
 
 _USUAL = {
@@ -43,13 +42,7 @@ def _groups(sheet: Sheet) -> list[str]:
             return [str(k + 1) for k in range(len(sheet.rows))]
         sheet.use("group", unique[0])
     groups = sheet.labels(sheet.uses["group"])
-    name, times = Counter(groups).most_common(1)[0]
-    if times > 1:
-        first = groups.index(name)
-        column = sheet.uses["group"][0]
-        readings = [*ways_to_keep_one(sheet, groups), sheet.to_ignore([column], "each row is a group")]
-        cause = f"{name!r} is also in row {sheet.rows[first]}; give each group one row"
-        sheet.ask(cause, readings, column, groups.index(name, first + 1))
+    refuse_a_repeated_name(sheet, "group", groups, "each row is a group")
     return groups
 
 

@@ -1,4 +1,4 @@
-"""Signs that a row of a survival table is not one subject, followed from time 0. Each stops the reading."""
+"""Signs that a row is not one group, or one subject followed from time 0. Each stops the reading."""
 
 import re
 from collections import Counter
@@ -33,6 +33,19 @@ def ways_to_keep_one(sheet: Sheet, keys: Sequence[str]) -> list[Reading]:
         ) == len(keys):
             readings += sheet.to_keep(k)
     return readings
+
+
+def refuse_a_repeated_name(
+    sheet: Sheet, role: str, names: list[str], if_ignored: str, others: Sequence[Reading] = ()
+) -> None:
+    """For a table in which each group, or each species, must have one row."""
+    name, times = Counter(names).most_common(1)[0]
+    if times > 1:
+        column = sheet.uses[role][0]
+        first = names.index(name)
+        readings = [*ways_to_keep_one(sheet, names), *others, sheet.to_ignore([column], if_ignored)]
+        cause = f"{name!r} is also in row {sheet.rows[first]}; give each {role} one row"
+        sheet.ask(cause, readings, column, names.index(name, first + 1))
 
 
 def refuse_repeated_subjects(sheet: Sheet, groups: Sequence[str]) -> None:

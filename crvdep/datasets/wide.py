@@ -9,14 +9,12 @@ from ..numerics.estimate import Array
 from ..posterior.fitting.limits import MOST_GROUPS, MOST_SPECIES
 from .questions import Reading, flag
 from .sheet import AS_IT_STANDS, MISSING, Sheet, plain, twins
-from .subjects import ways_to_keep_one
+from .subjects import refuse_a_repeated_name
 from .totals import refuse_a_row_of_totals, total_among
 
 GROUP = "site", "plot", "sample", "station", "group", "clinic", "hospital"
 _LEADING = 20  # columns, among which a table describes its rows
-_TOWERING = (
-    50  # a first column that is never below this, and twice all the others together, measures something
-)
+_TOWERING = 50  # a column never below this, and twice all the others together, measures something
 _YEARS = 1900, 2100
 _HAS_YEARS = "seems to have years"
 _HAS_RICHNESS = "has each row's number of species"
@@ -53,18 +51,13 @@ def _row_names(sheet: Sheet, role: str) -> list[str]:
             return [str(k + 1) for k in range(len(sheet.rows))]
         sheet.use(role, found[0])
     names = sheet.labels(sheet.uses[role])
-    name, times = Counter(names).most_common(1)[0]
-    if times > 1:
-        column, first = sheet.uses[role][0], names.index(name)
+    if len(set(names)) < len(names):
         texts = [k for k in sheet.free() if not sheet.has_numbers(k)] or sheet.free()[:3]
-        readings = ways_to_keep_one(sheet, names)
-        if role == "group":
-            readings += [
-                Reading(flag("species", sheet.headers[k]), "each row is an observation") for k in texts
-            ]
-        readings.append(sheet.to_ignore([column], f"each row is a {role} of its own"))
-        cause = f"{name!r} is also in row {sheet.rows[first]}; give each {role} one row"
-        sheet.ask(cause, readings, column, names.index(name, first + 1))
+        observations = [
+            Reading(flag("species", sheet.headers[k]), "each row is an observation") for k in texts
+        ]
+        others = observations if role == "group" else []
+        refuse_a_repeated_name(sheet, role, names, f"each row is a {role} of its own", others)
     return names
 
 

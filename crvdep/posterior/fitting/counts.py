@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,7 +36,6 @@ class AveragedRates(Averaged, PoissonPosterior):
 
 @dataclass(frozen=True, eq=False)
 class CountStudy:
-    kind: ClassVar[str] = "counts"
     groups: tuple[Any, ...]
     n: Array
     e: Array

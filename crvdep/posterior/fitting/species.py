@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -60,7 +60,6 @@ def _tallies(table: Rows) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class SpeciesStudy:
-    kind: ClassVar[str] = "species"
     groups: tuple[Any, ...]
     species: tuple[Any, ...]
     counts: Rows

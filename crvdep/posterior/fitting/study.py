@@ -1,7 +1,7 @@
 """What a fit needs from one kind of data, beyond its likelihood: how to report it and how to check it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -35,8 +35,6 @@ class Findings(NamedTuple):
 
 
 class Study(Protocol):
-    kind: ClassVar[str]
-
     @property
     def groups(self) -> tuple[Any, ...]: ...
 

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -75,7 +75,6 @@ def _on_finest(masses: Array, edges: Array, finest: Array, power: Any) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class SurvivalStudy:
-    kind: ClassVar[str] = "survival"
     groups: tuple[Any, ...]
     subjects: Subjects
     life_tables: list[LifeTable]
