@@ -45,7 +45,7 @@ MEMBERS = {
     "SurvivalPosterior": "sample interval",
 }
 #: Users are given these, and do not build them.
-RESULTS = Exception | cd.ParameterPrior | cd.IndexCurve | cd.IndexPosterior | Fit
+RESULTS = Exception | cd.ParameterPrior | cd.IndexCurve | cd.IndexPosterior | Fit | cd.Check
 
 
 def bump(x):
@@ -112,6 +112,8 @@ def objects():
     trial, woods = find("crvdep.datasets:leukaemia")(), [[3, 1, 0], [2, 0, 4]]
     _, failures, hours = find("crvdep.datasets:pumps")()
     fit = fit_counts([1, 6], [2, 3], cd.Additive, definition="talk", a=1)
+    printed = fit_species(woods, [cd.Compound, cd.Thinned, cd.Hierarchical], definition="published")
+    repr(printed)  # which keeps its draws, its tables and its check
     return {
         "Independent": cd.Independent(d=3),
         "Exchangeable": cd.Exchangeable(a=2),
@@ -139,6 +141,10 @@ def objects():
         "Fit": fit,
         "Fit, species": fit_species(woods, cd.Additive, definition="talk", a=1),
         "Fit, survival": fit_survival(*trial, cd.Hierarchical, definition="published"),
+        "Fit, printed": printed,
+        "Check": printed.check(),
+        "Trial": trial,
+        "EventCounts": find("crvdep.datasets:pumps")(),
         "PoissonPosterior, sampled": cd.poisson_posterior(cd.Compound(1, d=10), failures, hours),
     }
 
@@ -165,6 +171,10 @@ def readings(thing):
             thing.interval(),
             thing.model.a,
         ]
+    elif isinstance(thing, cd.Check):
+        found = [thing.passed, thing.table["expected"]]
+    elif isinstance(thing, tuple):
+        found = [thing[1]]
     elif isinstance(thing, Fit):
         found = [thing.a, len(thing.notes), *map(readings, (thing.index, thing.model, thing.posterior))]
     elif isinstance(thing, cd.SpeciesPosterior):
