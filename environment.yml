@@ -10,6 +10,8 @@ dependencies:
   - click>=8.2
   - pandas>=2.2.2
   - python-calamine>=0.2
+  - joblib>=1.4
+  - tqdm>=4.66
   - jupyter-book>=1.0.4,<2
   - papermill>=2.6
   - ipykernel
@@ -19,7 +21,6 @@ dependencies:
   - pygments
   - psutil
   - pyyaml
-  - tqdm
   - pytest
   - pytest-xdist
   - nbval

@@ -1,19 +1,19 @@
 """The fits with no options: `python benchmarks/fits.py speed`, `limits`, `prior` or `families`.
 
-`speed` and `limits` time them, in seconds of one core.
+`speed` and `limits` time them, by the clock.
 `prior` and `families` see whether their intervals cover a known truth.
 """
 
 import argparse
 import multiprocessing
-import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from time import process_time
+from time import perf_counter
 
 import numpy as np
 import studies
+from memory import peak_memory
 from scipy import stats
 
 import crvdep as cd
@@ -45,14 +45,12 @@ TIMED: dict[str, dict[str, Callable[[], cd.Fit]]] = {
 
 
 def timed(part: str, name: str) -> str:
-    import resource  # not on Windows
-
-    start = process_time()
-    fit = TIMED[part][name]()
-    fitted = process_time()
-    repr(fit)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    times = f"{fitted - start:8.1f}{process_time() - fitted:8.1f}{peak:8.0f}"
+    with peak_memory() as megabytes:
+        start = perf_counter()
+        fit = TIMED[part][name]()
+        fitted = perf_counter()
+        repr(fit)
+        times = f"{fitted - start:8.1f}{perf_counter() - fitted:8.1f}{max(megabytes):8.0f}"
     errors = f"{fit.index.mean.error:8.3f}{fit.log_evidence.error:10.2f}"
     return "\n".join([f"{name:20}{times}{errors}  {fit.study.describe()}", *fit.notes])
 

@@ -2,8 +2,9 @@
 
     zⱼ = centreⱼ(z₁, …, zⱼ₋₁) + widthⱼ(z₁, …, zⱼ₋₁)·Tⱼ,
 
-with independent Student variables Tⱼ. The centre is cubic, to follow a bent ridge, and the logarithm of
-the width is linear, to follow a funnel. The map from uniforms is smooth, which suits quasi-random points.
+with independent Student variables Tⱼ. The centre is cubic, to follow a bent ridge, and its slopes may change
+with z₁. The logarithm of the width is linear, to follow a funnel. The map from uniforms is smooth, which
+suits quasi-random points.
 """
 
 import math
@@ -25,7 +26,8 @@ def _predictors(earlier: Array) -> tuple[Array, Array]:
     """The columns for the centre, and those for the logarithm of the width."""
     near = earlier.clip(-_REACH, _REACH)
     ones = np.ones(len(earlier))
-    return np.c_[ones, earlier, near**2 - 1, (near**3 - 3 * near) / 2], np.c_[ones, near]
+    twists = near[:, :1] * near[:, 1:]
+    return np.c_[ones, earlier, near**2 - 1, (near**3 - 3 * near) / 2, twists], np.c_[ones, near]
 
 
 def _regress(columns: Array, values: Array, weights: Array, ridge: Array) -> Array:
@@ -43,7 +45,7 @@ class Triangular:
 
     @classmethod
     def independent(cls, mean: Array, sd: Array) -> Self:
-        centres = [np.zeros(3 * j + 1) for j in range(len(mean))]
+        centres = [np.zeros(max(4 * j, 1)) for j in range(len(mean))]
         log_widths = [np.zeros(j + 1) for j in range(len(mean))]
         return cls(mean, sd, centres, log_widths)
 
@@ -58,6 +60,7 @@ class Triangular:
         for j in range(z.shape[1]):
             for_centre, for_width = _predictors(z[:, :j])
             ridge = per_point * np.r_[0, np.full(j, 0.01), np.full(j, _RIDGE / 4), np.full(j, _RIDGE)]
+            ridge = np.r_[ridge, np.full(max(j - 1, 0), per_point * _RIDGE / 4)]
             centre = _regress(for_centre, z[:, j], weights, ridge)
             squares = (z[:, j] - for_centre @ centre) ** 2 + 1e-12
             log_variance = _log_variance(for_width, squares, weights, per_point * _RIDGE)

@@ -20,20 +20,20 @@ from .likelihood import Likelihood
 from .prior import FamilyPrior
 
 _NEGLIGIBLE = 3e-4  # a weight from the rough pass, which is within a factor of 3 or so
-_MARGIN = 9  # versions this far below the best log evidence of one family are left out for the others
+_MARGIN = 7  # versions this far below the best log evidence of one family are left out for the others
 _CHEAP = 5  # milliseconds for a point
 _FEWEST_EFFECTIVE = 50  # points, whatever they cost
-_MOST_WORK = 8_000  # milliseconds for a candidate's points, roughly, after which it gets no more
+_MOST_WORK = 60_000  # milliseconds for a candidate's points, roughly, after which it gets no more
 _USUAL_STEPS = 15
 _MOST_POINTS = 4096
 _HOPELESS = 0.7  # an error in a family's log evidence, with which it cannot be weighed
 #: With eight replicates, this many standard errors cover 99%.
-_STANDARD_ERRORS = 3.5
+STANDARD_ERRORS = 3.5
 
 
 def replicate_error(parts: ArrayLike) -> Any:
     """The error of a sum over the replicates, which lie along the first axis."""
-    return _STANDARD_ERRORS * math.sqrt(np.shape(parts)[0]) * np.std(np.asarray(parts), axis=0, ddof=1)
+    return STANDARD_ERRORS * math.sqrt(np.shape(parts)[0]) * np.std(np.asarray(parts), axis=0, ddof=1)
 
 
 class _Goals(NamedTuple):
@@ -82,7 +82,9 @@ class Average:
         }
         best = max(known.values(), default=0.0)
         favourite = max(known, key=known.__getitem__, default=None)
-        waiting = [k for k in range(len(self.versions)) if known.get(k, best) > best - _MARGIN]
+        waiting = [
+            k for k in range(len(self.versions)) if not known or known.get(k, -math.inf) > best - _MARGIN
+        ]
         own: dict[int, float] = {}
         candidate = self.members[self.weights().argmax()].candidate if self.members else None
         while waiting:
@@ -92,6 +94,8 @@ class Average:
             self.members.append(member)
             adapted = self._try(member, partial(candidate.adapt, rival=max(own.values(), default=-math.inf)))
             own[version] = candidate.pilot.log_evidence if adapted else -math.inf
+            if version - 1 in own and own[version] < max(own.values()) - _MARGIN > -math.inf:
+                waiting = []  # the evidence has passed its peak
             if not waiting:
                 top = max(own, key=own.__getitem__)
                 beside = {top - 1, top + 1}.intersection(range(len(self.versions))) - own.keys()

@@ -6,7 +6,9 @@ noisy, since it is unbiased.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -17,7 +19,7 @@ from ...numerics.normal_approximation import normal_approximation
 from ...numerics.progress import progress
 from ...numerics.quadrature import Rows
 from ...numerics.triangular import Guarded, Triangular
-from .likelihood import IMPOSSIBLE, Conditional, Likelihood, Point
+from .likelihood import IMPOSSIBLE, Conditional, Likelihood, Point, results
 from .prior import FamilyPrior
 
 REPLICATES = 8
@@ -91,6 +93,15 @@ def _first_law(prior: FamilyPrior, start: "Candidate | None") -> Guarded:
     return Guarded(Triangular.independent(mean[prior.free], sd[prior.free]), broad)
 
 
+def _given(
+    data: Likelihood, point: Point, effort: int, seed: int, near: Array | None, means: bool
+) -> Conditional | Exception:
+    try:
+        return data.given(point, effort, seed, near, means)
+    except (AccuracyError, RuledOut) as error:
+        return error
+
+
 class Candidate:
     """One family, with one version of the data's likelihood."""
 
@@ -127,30 +138,37 @@ class Candidate:
         """In the log evidence: that of the latent nodes, and the share of the points that failed."""
         return self.bias + (self.failed / len(self.final) if self.final else 0)
 
-    def _visit(self, score: Array, point: Point, means: bool, seed: int | None = None) -> Conditional:
-        near = None
-        if self.visited:
-            distances = np.sum(
-                ((np.array([place for place, _ in self.visited]) - score) / self.law.main.sd) ** 2, axis=1
-            )
-            near = self.visited[distances.argmin()][1]
-        seed = int(self.rng.integers(2**31)) if seed is None else seed
-        try:
-            found = self.data.given(point, self.effort, seed, near, means)
-        except (AccuracyError, RuledOut) as error:
-            self.failure = error
-            self.failed += isinstance(error, AccuracyError)
-            return IMPOSSIBLE
-        if found.log_evidence > -math.inf and not means:
-            self.visited.append((score, found.state))
-        return found
+    def _nearest_state(self, score: Array) -> Array | None:
+        if not self.visited:
+            return None
+        places = np.array([place for place, _ in self.visited])
+        distances = np.sum(((places - score) / self.law.main.sd) ** 2, axis=1)
+        return self.visited[distances.argmin()][1]
+
+    def _visit(
+        self, scores: Array, points: list[Point], means: bool, seed: int | None = None
+    ) -> Iterator[Conditional]:
+        """The posterior given each of these points."""
+        seeds = self.rng.integers(2**31, size=len(points)).tolist() if seed is None else [seed] * len(points)
+        tasks = [
+            partial(_given, self.data, point, self.effort, own, self._nearest_state(score), means)
+            for score, point, own in zip(scores, points, seeds, strict=True)
+        ]
+        for score, found in zip(progress(scores, "Averaging"), results(tasks, self.data), strict=True):
+            if isinstance(found, Exception):
+                self.failure = found
+                self.failed += isinstance(found, AccuracyError)
+                found = IMPOSSIBLE
+            if found.log_evidence > -math.inf and not means:
+                self.visited.append((score.copy(), found.state))
+            yield found
 
     def _start_at_the_peak(self, start: Array) -> None:
         """Tempering would take many rounds to close in on a narrow one."""
 
         def log_density(score: Array) -> float:
-            (point,) = self.prior.points(score[None])
-            found = self._visit(score.copy(), point, means=False, seed=0)  # one seed, for a smooth function
+            points = self.prior.points(score[None])
+            (found,) = self._visit(score[None], points, False, seed=0)  # one seed, for a smooth function
             return found.log_evidence + self.prior.log_density(score[None])[0]
 
         if (normal := normal_approximation(log_density, start)) is not None:
@@ -190,13 +208,13 @@ class Candidate:
             if self.power > _PLAIN and self.pilot.log_evidence < rival - _OUTDONE:
                 return
             hopeless = len(self.rounds) >= 4 and not np.isfinite(self.pilot.log_weights).any()
+            if len(self.rounds) >= _MOST_ROUNDS and effective(self.pilot.log_weights) >= _ROUGH / 2:
+                return  # the final points will show whether that is enough
             if hopeless or len(self.rounds) >= _MOST_ROUNDS:
                 raise self._refusal()
             scores = self.law.draw(sobol(_ROUND, 1 + self.prior.free.sum(), int(self.rng.integers(2**31))))
             points = self.prior.points(scores)
-            self._learn(
-                scores, points, [self._visit(*x, means=False) for x in zip(scores, points, strict=True)]
-            )
+            self._learn(scores, points, list(self._visit(scores, points, means=False)))
 
     def _refusal(self) -> Exception:
         if self.failure is not None:
@@ -239,8 +257,7 @@ class Candidate:
         points = self.prior.points(scores)
         log_ratios = self.prior.log_density(scores) - self.law.log_density(scores)
         found = []
-        for k in progress(range(len(points)), "Averaging"):
-            own = self._visit(scores[k], points[k], means=True)
+        for k, own in enumerate(self._visit(scores, points, means=True)):
             if own.log_evidence > -math.inf:
                 if not len(self.sums):
                     self.sums = np.zeros((REPLICATES, *own.means.shape))

@@ -1,12 +1,18 @@
 """What a kind of data must offer in order to be fitted. The averaging knows nothing else about it."""
 
 import math
-from typing import NamedTuple, Protocol, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from ...models.base import Model
 from ...numerics.estimate import Array
+from ...numerics.parallel import on_all_cores
+
+Result = TypeVar("Result")
+_WORTH_SHARING = 1.2  # milliseconds for a point, from which it pays to start a process on each core
+_TOO_LARGE = 1e6  # values in a draw, from which each of those processes would take hundreds of megabytes
 
 
 class Point(NamedTuple):
@@ -67,3 +73,10 @@ class Likelihood(Protocol):
 
     def draw(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> Array:
         """Draws of the groups' unknowns, along the first axis."""
+
+
+def results(tasks: Sequence[Callable[[], Result]], data: Likelihood) -> Iterator[Result]:
+    """Of tasks on these data: on all the cores, if that pays."""
+    if len(tasks) > 1 and data.cost > _WORTH_SHARING and data.draw_cost < _TOO_LARGE:
+        return on_all_cores(tasks)
+    return (task() for task in tasks)

@@ -1,6 +1,8 @@
 """The weighted points of all the candidates together: their means, and draws that take a point first."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +12,14 @@ from scipy import special
 from ...numerics.estimate import Array
 from ...numerics.progress import progress
 from ...numerics.quadrature import Rows
-from .average import Member, replicate_error
+from .average import STANDARD_ERRORS, Member, replicate_error
 from .candidate import REPLICATES
-from .likelihood import Likelihood, Point
+from .likelihood import Likelihood, Point, results
 
 TAILS = np.array([0.025, 0.975])
 _DRAWING = 4000  # milliseconds to spend on going back to the points
 _POINTS = 32, 320  # the fewest and the most that serve a batch of draws
+_BATCH = 6e6  # values in memory at a time
 _DRAWS_EACH = 16  # a large batch takes more of them
 
 
@@ -95,10 +98,9 @@ class Pool:
             return finish(whole / (self.weights @ replicates[self.replicate]))
 
         value = total(np.ones(REPLICATES))
-        without = np.array([total(1 - row) for row in np.eye(REPLICATES)])
-        return Found(
-            value, replicate_error(without) * (REPLICATES - 1) / REPLICATES + self.lost * np.abs(value)
-        )
+        squares = sum((total(1 - row) - value) ** 2 for row in np.eye(REPLICATES))
+        error = STANDARD_ERRORS * np.sqrt(squares * (REPLICATES - 1) / REPLICATES)
+        return Found(value, error + self.lost * np.abs(value))
 
     def choose(self, size: int, rng: np.random.Generator) -> Rows:
         """A point for each draw. Going back to one is dear, so a few serve all, by systematic sampling."""
@@ -123,10 +125,20 @@ class Pool:
 
     def draw(self, chosen: Rows, keep: Callable[[int, Array], Array], rng: np.random.Generator) -> Draws:
         """What `keep` takes from the draws of the groups' unknowns. It is told the version too."""
+        batches = []
+        for k in np.unique(chosen):
+            rows = np.flatnonzero(chosen == k)
+            parts = math.ceil(len(rows) * self.data[self.owner[k]].draw_cost / _BATCH)
+            batches += np.array_split(rows, min(parts, len(rows)))
+        tasks = [
+            partial(self.data[self.owner[k]].draw, self.points[k], self.states[k], len(rows), own)
+            for rows, own in zip(batches, rng.spawn(len(batches)), strict=True)
+            for k in chosen[rows[:1]]
+        ]
         values = np.zeros(0)
-        for rows, version, data, point, state in self.visit(chosen, "Drawing"):
-            own = keep(version, data.draw(point, state, len(rows), rng))
+        for rows, draws in zip(progress(batches, "Drawing"), results(tasks, self.data[-1]), strict=True):
+            kept = keep(self.versions[self.owner[chosen[rows[0]]]], draws)
             if not len(values):
-                values = np.empty((len(chosen), *own.shape[1:]))
-            values[rows] = own
+                values = np.empty((len(chosen), *kept.shape[1:]))
+            values[rows] = kept
         return Draws(values, self.replicate[chosen])

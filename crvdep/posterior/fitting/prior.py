@@ -34,7 +34,7 @@ MOST_SIGMA = 0.9
 LOG_MEAN_SD = 2.0
 #: The index moves little with σ, so its curves at these Chebyshev points give all the others.
 _SIGMAS = MOST_SIGMA * np.array([0, 0.25, 0.75, 1])
-_FURTHEST = np.array([30, 6, 6, np.inf])  # the scores of the index, σ, the spread and the scale stop here
+_FURTHEST = np.array([30, 6, np.inf, 6])  # the scores of the index, σ, the scale and the spread stop here
 _WIDEST = 30  # a greater spread has no prior mass to speak of
 _MANY = 8  # groups, from which their rates make that ridge
 _LOGIT = 40  # of a parameter at its bound
@@ -104,8 +104,8 @@ class FamilyPrior:
                 self.curves += [curve(marginal=GeneralizedGamma(sigma)) for sigma in _SIGMAS[1:]]
             except (TypeError, ValueError) as error:
                 self.notes.append(f"{name_of(family)} keeps its gamma marginal, since with σ > 0 {error}")
-        #: Which of the index, σ, the spread and the scale are unknown.
-        self.free = np.array([True, len(self.curves) > 1, a is None, level is not None])
+        #: Which of the index, σ, the scale and the spread are unknown.
+        self.free = np.array([True, len(self.curves) > 1, level is not None, a is None])
 
     @property
     def reach(self) -> tuple[float, float]:
@@ -115,8 +115,9 @@ class FamilyPrior:
     def _unknowns(self, scores: Array) -> _Unknowns:
         z = np.zeros((len(scores), len(self.free)))
         z[:, self.free] = scores
-        of_index, of_sigma, of_spread, of_scale = z.clip(-_FURTHEST, _FURTHEST).T
-        log_density = -np.sum(z[:, :3][:, self.free[:3]] ** 2 + math.log(2 * math.pi), axis=1) / 2
+        of_index, of_sigma, of_scale, of_spread = z.clip(-_FURTHEST, _FURTHEST).T
+        normal = self.free & [True, True, False, True]
+        log_density = -np.sum(z[:, normal] ** 2 + math.log(2 * math.pi), axis=1) / 2
         indices = np.array([from_score(self.law, curve.reach, of_index) for curve in self.curves])
         sigma = MOST_SIGMA * special.ndtr(of_sigma) * self.free[1]
         spread = -special.log_ndtr(-of_spread) if self.a is None else np.full(len(z), self.a**-0.5)
@@ -130,13 +131,13 @@ class FamilyPrior:
             spread = np.minimum(spread / narrowing, _WIDEST)
         variance = 1 / self.level.events + spread**2 * (1 - apart + apart / self.d)
         unit = np.sqrt(variance / (variance + LOG_MEAN_SD**2))
-        log_density += np.log(unit) - ((unit * z[:, 3]) ** 2 + math.log(2 * math.pi)) / 2
+        log_density += np.log(unit) - ((unit * of_scale) ** 2 + math.log(2 * math.pi)) / 2
         mean = self.level.mean * np.exp(LOG_MEAN_SD * (unit * of_scale).clip(-10, 10))
         return _Unknowns(indices, sigma, spread, mean, log_density)
 
     def start(self, spread: float) -> Array:
         """Scores with this spread and a small σ. At a large σ the evidence is flat in the spread."""
-        return np.array([0, -1.2, -special.ndtri(math.exp(-spread)), 0])[self.free]
+        return np.array([0, -1.2, 0, -special.ndtri(math.exp(-spread))])[self.free]
 
     def log_density(self, scores: Array) -> Array:
         return self._unknowns(scores).log_density
@@ -171,7 +172,7 @@ class FamilyPrior:
         model = self._model(parameter, sigma)
         m1, m2 = model.marginal.m1, model.marginal.m2
         a = self.a or m2 / (m1 * spread) ** 2
-        scale = mean / (a * m1) if self.free[3] else 1.0
+        scale = mean / (a * m1) if self.free[2] else 1.0
         return Point(model, index, math.sqrt(m2 / a) / m1, a, scale, sigma)
 
     def model(self, index: float, sigma: float, a: float, mean: float) -> tuple[Model, float]:
@@ -180,7 +181,7 @@ class FamilyPrior:
         (parameter,) = self._parameters(indices, self._weights(np.array([sigma])))
         model = replace(self._model(parameter, sigma), a=float(np.clip(a, TOTAL_MASS.low, TOTAL_MASS.high)))
         found = wid(model, definition=self.curves[0].definition)
-        if self.free[3]:
+        if self.free[2]:
             sd = mean * math.sqrt(model.marginal.m2 / model.a) / model.marginal.m1
             model = match_moments(model, mean=mean, sd=sd)
         return model, abs(found - index) + found.error + self.curves[0].error

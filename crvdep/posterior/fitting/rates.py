@@ -32,6 +32,8 @@ _RESOLUTIONS = 12, 400  # a mass that is one large jump shows the spacing of the
 _NODE_ERROR = 0.005  # what such nodes cost the log evidence, by comparison with the exact routes
 _RARE = 1e-7  # a node that expects fewer jumps than this in every set gets none
 _SHARP = 3  # a likelihood of the jumps that is sharper than this takes more draws, in proportion
+_TRUST, _BLIND = 0.6, 0.15  # the power of a rough likelihood in screening, and the share that ignores it
+_MOST_SCREENED = 8192
 _OUTLIER = 6  # e-folds below the peak of its likelihood, at which a count needs a line of its own
 _ROUNDING = 1e-13  # of a term of Bromwich's sum, relative to the first
 _LEFT_OUT = 100  # the terms that the sum leaves out, as a multiple of its last one
@@ -69,7 +71,7 @@ class Rates:
         if not np.isfinite(log_evidence):
             return Conditional(-math.inf, math.inf, np.zeros(0), state)
         weights = np.exp(sample.log_weights - log_totals[:, None])
-        noise = np.sum(weights**2) - len(weights) / size
+        noise = np.sum(np.bincount(sample.origin.ravel(), weights.ravel()) ** 2) - len(weights) / size
         moments = np.einsum("cm,kcmi->kci", weights, sample.moments) if means else np.zeros((0, 0, 0))
         scaled = moments * (point.scale ** np.arange(1, len(moments) + 1))[:, None, None]
         return Conditional(float(log_evidence + self.log_constant), float(noise), scaled, state, size)
@@ -92,13 +94,17 @@ class _Sample:
         self.jumps = self._jumps(point, point.a * data.shares, seed)
         saddle = saddle_point(self.jumps, self.n, self.e)
         self.tilt, log_tilts = saddle.s, saddle.log_tilts
-        size = int(np.clip(effort * saddle.sharpness.mean() / _SHARP, effort, data.efforts[1]))
+        size = int(effort * max(saddle.sharpness.mean() / _SHARP, 1))
+        size = min(size, max(data.efforts[1], _BLOCK // self.n.size // 2), _MOST_SCREENED)
 
         means = np.exp(self.jumps.log_means + log_tilts)
         self.nodes = np.flatnonzero(means.max(axis=0) > _RARE)
         self.typical = means[:, self.nodes]
         rng = np.random.default_rng(seed)
         self.copies = poisson(np.repeat(self.typical[:, None], size, axis=1), rng)
+        #: Which of the first draws each one is, since screening may keep one several times.
+        self.origin = np.arange(len(self.n) * size).reshape(-1, size)
+        log_screened = self._screen(effort, rng) if size >= 2 * effort else 0.0
         gain = self.jumps.gain(log_tilts)[:, None]
         log_ratio = (
             gain - (self.copies @ log_tilts[:, self.nodes, None].clip(-1e300))[..., 0]
@@ -106,7 +112,30 @@ class _Sample:
 
         #: For each set, draw and group: log E[μⁿ e^(−eμ)/n!], and the posterior means of μ and μ².
         self.log_chances, self.moments = self._given_jumps(2 * moments)
-        self.log_weights = log_ratio + self.log_chances.sum(axis=2)
+        self.log_weights = log_ratio + log_screened + self.log_chances.sum(axis=2)
+
+    def _screen(self, kept: int, rng: np.random.Generator) -> Array:
+        """Keep some draws, mostly the promising ones, and return the log-weights that undo that choice.
+
+        A draw's promise is its likelihood if each tilted mass were gamma, with its true mean and variance.
+        """
+        sets, size, _ = self.copies.shape
+        with np.errstate(all="ignore"):  # a draw with no jumps has no such law, and no promise
+            at_nodes = self.jumps.cumulants(self.tilt)[1:][..., self.nodes].swapaxes(2, 3)
+            mean, half_variance = self.copies @ at_nodes + self.jumps.own_series(self.tilt, 3)[1:, :, None]
+            rate = mean / (2 * half_variance)
+            shape = mean * rate
+            n = self.n[:, None]
+            room = (self.e - self.tilt)[:, None]
+            logs = special.gammaln(shape + n) - special.gammaln(shape)
+            logs -= shape * np.log1p(room / rate) + n * np.log(rate + room)
+            promise = np.nan_to_num(np.sum(logs, axis=2, where=n > 0), nan=-1e300, posinf=-1e300)
+        chances = _BLIND / size + (1 - _BLIND) * special.softmax(_TRUST * promise, axis=1)
+        spokes = (np.arange(kept) + rng.random((sets, 1))) / kept
+        chosen = np.array(list(map(np.searchsorted, np.cumsum(chances[:, :-1], axis=1), spokes)))
+        self.copies = np.take_along_axis(self.copies, chosen[..., None], axis=1)
+        self.origin = np.take_along_axis(self.origin, chosen, axis=1)
+        return -np.log(size * np.take_along_axis(chances, chosen, axis=1))
 
     def _jumps(self, point: Point, masses: Array, seed: int) -> Jumps:
         latent = point.model.latent()

@@ -64,10 +64,15 @@ class Jumps:
         masses = self.own.weight * self.t[sets]
         return np.exp(self.own.events.draw_unseen(masses, -np.inf, rng))
 
-    def tilted(self, s: Array) -> Tilted:
+    def cumulants(self, s: Array) -> Array:
+        """log E[e^(−sv)], and the tilted mean and half variance of v; shape (3, sets, d, nodes)."""
         terms = np.empty((3, *s.shape, self.log_means.shape[1]))
         for kernel, groups in self.kernels:
             terms[:, :, groups] = kernel.series(s[:, groups], 3)
+        return terms
+
+    def tilted(self, s: Array) -> Tilted:
+        terms = self.cumulants(s)
         log_tilts = terms[0].sum(axis=1)
         means = np.exp(self.log_means + log_tilts)
         own = self.own_series(s, 3)

@@ -1,0 +1,18 @@
+"""Independent tasks on all the cores. Each brings its own seed, so the result does not depend on how many."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+Result = TypeVar("Result")
+_BATCHES = 3  # for each core: few, since each is a message, but enough to even out their times
+_LARGEST_BATCH = 16  # the results of a batch are in memory together
+
+
+def on_all_cores(tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+    """Their results, in order. The processes take a second to start, and then serve later calls too."""
+    import joblib
+
+    batch = min(math.ceil(len(tasks) / (_BATCHES * joblib.cpu_count())), _LARGEST_BATCH)
+    run = joblib.Parallel(n_jobs=-1, batch_size=batch, max_nbytes=None, return_as="generator")
+    return run(joblib.delayed(task)() for task in tasks)
