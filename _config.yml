@@ -27,6 +27,7 @@ html:
 
 sphinx:
   recursive_update: true
+  local_extensions: {_ext: book}
   config:
     # Listed in full to leave out sphinx-thebe, which puts a script error on every page.
     extensions:
@@ -40,8 +41,8 @@ sphinx:
       - sphinx_togglebutton
       - sphinx_proof
       - sphinx_exercise
-      - crvdep.rerun.extensions
-      - crvdep.rerun.parallel
+      - _ext
+      - _ext.parallel
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
     nb_execution_raise_on_error: true

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special, stats
 
 import crvdep as cd
-from crvdep.numerics.progress import progress
+from crvdep.core.progress import progress
 
 DRAWS = 99
 #: From a generator, the true values of two or more groups and DRAWS rows of their posterior draws.

@@ -1,39 +1,38 @@
 """Dependence between random measures, measured in the Wasserstein distance."""
 
-import sys
-
-from . import _startup  # noqa: F401
+from . import _moved
+from .core.estimate import AccuracyError, Estimate, RuledOut
 from .marginals.base import Marginal
 from .marginals.density import MarginalFromDensity
 from .marginals.gamma import Gamma, GeneralizedGamma
 from .measures.bounds import compound_k, intensity_bound, levy_distance, truncated_distance
-from .measures.calibration import calibrate
 from .measures.correlation import correlation, normalized_correlation
-from .measures.curve import IndexCurve, index_curve
-from .measures.discrete import discretize, empirical_distance
-from .measures.exact import crv_distance, moment_bound, set_distance
+from .measures.distance.discrete import discretize, empirical_distance
+from .measures.distance.exact import crv_distance, moment_bound, set_distance
 from .measures.index import wid
-from .measures.prior import ParameterPrior, parameter_prior
-from .measures.scale import match_moments
+from .models.additive import Additive, Exchangeable, Independent
 from .models.base import Model
 from .models.bivariate import FromDensity
+from .models.blocks import Blocks
 from .models.clayton import Clayton
 from .models.compound import Compound
 from .models.general import GeneralCompound
 from .models.hierarchical import Hierarchical
 from .models.jumps import FromJumps
-from .models.shared import Additive, Blocks, Exchangeable, Independent, Thinned
-from .numerics.estimate import AccuracyError, Estimate, RuledOut
-from .posterior import PoissonPosterior, poisson_posterior, survival
+from .models.thinned import Thinned
+from .posterior import PoissonPosterior, poisson_posterior
 from .posterior.fitting import Check, Fit, fit_counts, fit_species, fit_survival
 from .posterior.index import IndexPosterior, index_posterior
-from .posterior.species import SpeciesPosterior, species_posterior
-from .posterior.survival import SurvivalPosterior, survival_posterior
-from .sampling import Atoms, sample_measure, sample_vector, transforms
+from .posterior.species.posterior import SpeciesPosterior, species_posterior
+from .posterior.survival.posterior import SurvivalPosterior, survival_posterior
+from .priors.calibration import calibrate
+from .priors.curve import IndexCurve, index_curve
+from .priors.laws import ParameterPrior, parameter_prior
+from .priors.scale import match_moments
+from .sampling import Atoms, sample_measure, sample_vector
 from .sampling.transforms import kernel_mixture, normalize, survival_curves
 
-# Pickles and programs may name these modules at the top.
-sys.modules.update({f"{__name__}.survival": survival, f"{__name__}.transforms": transforms})
+_moved.register()
 
 __all__ = [
     "AccuracyError",

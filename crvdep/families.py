@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from .models.additive import Additive
 from .models.base import Model
 from .models.clayton import Clayton
 from .models.compound import Compound
 from .models.hierarchical import Hierarchical
-from .models.shared import Additive, Thinned
+from .models.thinned import Thinned
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from . import style
+from .core import style
+from .core.arrays import Array
+from .core.style import BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, RED, SKY, STYLE, choose, panels
 from .measures.bounds import deep_cloud
 from .models.base import Model
-from .numerics.estimate import Array
 from .posterior.plots import plot_groups, plot_index_posterior
-from .style import BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, RED, SKY, STYLE, choose, panels
 
 __all__ = [
     "BLUE",

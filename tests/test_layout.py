@@ -1,6 +1,7 @@
 """The folders show the way from a model to a command."""
 
 import ast
+import graphlib
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -8,28 +9,56 @@ import pytest
 
 SOURCE = Path(__file__).parents[1] / "crvdep"
 #: Each part may import only from those before it.
-ORDER = "style numerics marginals models sampling measures posterior datasets families plotting "
+ORDER = "core numerics marginals models sampling measures priors posterior datasets families plotting "
 ORDER = [*ORDER.split(), "reporting", "explorer", "rerun", "cli"]
-FILES = sorted(path for path in SOURCE.rglob("*.py") if path.parent != SOURCE or path.stem in ORDER)
+ROOMS = {
+    "models": {"latent"},
+    "measures": {"distance"},
+    "posterior": {"counts", "survival", "species", "fitting"},
+}
 
 
-def imported(path):
-    """The full name of everything that a file imports from the library."""
-    package = ".".join(path.relative_to(SOURCE.parent).parent.parts)
+def name_of(path):
+    return ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {
+    name_of(path): path for path in SOURCE.rglob("*.py") if path.parent != SOURCE or path.stem in ORDER
+}
+
+
+def imported(name):
+    """The modules of the library that one imports: at its top, in a function, or for its types alone."""
+    path = MODULES[name]
+    package = name if path.stem == "__init__" else name.rpartition(".")[0]
+    found = set()
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            found |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
             module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{module}.{alias.name}" for alias in node.names)
+            inner = (f"{module}.{alias.name}" for alias in node.names)
+            found |= {own if own in MODULES else module for own in inner}
+    return {own for own in found if own.partition(".")[0] == "crvdep"}
 
 
 def test_every_part_has_its_place():
     assert {path.stem for path in SOURCE.iterdir() if not path.name.startswith(("_", "py."))} == set(ORDER)
+    for part in ORDER:
+        assert {path.parent.name for path in SOURCE.glob(f"{part}/*/*.py")} == ROOMS.get(part, set())
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(SOURCE)))
-def test_imports_point_up(path):
-    own = ORDER.index(path.relative_to(SOURCE).with_suffix("").parts[0])
-    parts = {name.partition(".")[2].partition(".")[0] for name in imported(path) if name.startswith("crvdep")}
-    assert parts <= set(ORDER[: own + 1])
+@pytest.mark.parametrize("name", sorted(MODULES))
+def test_imports_point_up(name):
+    allowed = ORDER[: ORDER.index(name.split(".")[1]) + 1]
+    assert {own.partition(".")[2].partition(".")[0] for own in imported(name)} <= set(allowed)
+
+
+def test_no_imports_go_round():
+    graphlib.TopologicalSorter({name: imported(name) for name in MODULES}).prepare()
+
+
+def test_no_two_classes_share_a_name():
+    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in MODULES.values()]
+    names = [node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
+    assert {name for name in names if names.count(name) > 1 and not name.startswith("_")} == set()

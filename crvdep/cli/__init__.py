@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..numerics.estimate import AccuracyError
+from ..core.estimate import AccuracyError
 from ..rerun import RerunError
 from .build import build
 from .calibrate import calibrate

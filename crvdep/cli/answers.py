@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
+from ..core.estimate import Estimate
 from ..families import FAMILIES
 from ..measures.bounds import compound_k
 from ..measures.summary import summary
 from ..models.base import Model
+from ..models.blocks import Blocks
 from ..models.compound import Compound
-from ..models.shared import Blocks
-from ..numerics.estimate import Estimate
 
 LABELS = {
     "wid_talk": "WID (talk)",

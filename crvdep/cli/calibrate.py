@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from ..core.arguments import UNIT
+from ..core.estimate import AccuracyError
 from ..families import FAMILIES
-from ..measures import calibration
 from ..measures.index import DEFINITIONS
 from ..models.base import GROUPS
-from ..numerics.arguments import UNIT
-from ..numerics.estimate import AccuracyError
+from ..priors import calibration
 from .answers import LABELS, describe, digits
 from .options import d_option, json_option, keywords, number_option, short_messages, sigma_option
 

@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from ..families import FAMILIES
-from ..measures.curve import index_curve
 from ..measures.index import DEFINITIONS
-from ..measures.source import LANGUAGES, require_name
 from ..models.base import GROUPS
+from ..priors.curve import index_curve
+from ..priors.export import LANGUAGES, require_name
 from .options import d_option, keywords, short_messages, sigma_option
 
 

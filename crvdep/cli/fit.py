@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
+from ..core.estimate import Estimate
 from ..datasets.numerals import is_number, rough_value
 from ..datasets.spreadsheet import write_csv
 from ..families import FAMILIES
 from ..measures.index import DEFINITIONS
-from ..numerics.estimate import Estimate
 from ..posterior.fitting import Fit, fit_counts, fit_species, fit_survival
 from ..posterior.fitting.report import frame
 from ..posterior.fitting.smoothing import interval_of

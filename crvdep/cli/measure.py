@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from ..families import FAMILIES
+from ..models.additive import Exchangeable, Independent
 from ..models.base import Model
-from ..models.shared import Blocks, Exchangeable, Independent
+from ..models.blocks import Blocks
 from ..rerun.numerals import number
 from .answers import LABELS, describe, digits
 from .options import d_option, json_option, keywords, number_option, short_messages, sigma_option

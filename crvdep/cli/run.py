@@ -47,11 +47,11 @@ def run(
     from ..rerun import parameters, record, runs, workspace
     from ..rerun.chapters import find_chapter
     from ..rerun.children import Children
-    from ..rerun.look import Look
+    from ..rerun.figure_settings import FigureSettings
 
     found = find_chapter(chapter)
     values: dict[str, Any] = {}
-    look = Look()
+    look = FigureSettings()
     if len(dict(pairs)) < len(pairs) or len(files) > 1:
         raise RerunError("a parameter or a file is given twice; `crvdep sweep` runs several values")
     if files:

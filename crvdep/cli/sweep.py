@@ -37,11 +37,11 @@ def sweep(
     need_the_book()
     from ..rerun import runs, workspace
     from ..rerun.chapters import find_chapter
-    from ..rerun.look import Look
+    from ..rerun.figure_settings import FigureSettings
 
     found = find_chapter(chapter)
     points = runs.read_grid(found, grid)
-    look = Look().changed(style, width)
+    look = FigureSettings().changed(style, width)
     for reason in runs.refusals(found, points, cwd):
         click.echo(f"Note: some points will not run: {reason}.", err=True)
     with workspace.destination(out, f"{found.name}-sweep") as out:

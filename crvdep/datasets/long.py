@@ -9,7 +9,7 @@ from .questions import Reading, flag
 from .sheet import MISSING, Sheet, plain
 from .subjects import ways_to_keep_one
 from .totals import refuse_a_row_of_totals
-from .wide import Table, require_size
+from .wide import Abundances, require_size
 
 _ABSENCE = {"absent", "absence", "not detected", "false", "no"}
 
@@ -63,7 +63,7 @@ def _refuse_unnamed_counts(sheet: Sheet, once_each: bool) -> None:
         sheet.ask("no column is called 'count', but this one could have counts", readings, doubtful[0])
 
 
-def long_table(sheet: Sheet, add_up: bool) -> Table:
+def long_table(sheet: Sheet, add_up: bool) -> Abundances:
     """With `add_up`, a species may have several counts at one site."""
     few = [k for k in sheet.free() if len(sheet.distinct(k)) <= MOST_GROUPS and not sheet.is_row_names(k)]
     site = sheet.require("group", "the groups", few)
@@ -102,4 +102,4 @@ def long_table(sheet: Sheet, add_up: bool) -> Table:
         refuse_a_row_of_totals(sheet, site, counts, list(groups))
         if len(sheet.uses["species"]) == 1:
             refuse_a_row_of_totals(sheet, sheet.uses["species"][0], counts.T, list(species))
-    return Table(list(groups), list(species), counts, {})
+    return Abundances(list(groups), list(species), counts, {})

@@ -12,8 +12,8 @@ from typing import Literal, NoReturn, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ..numerics.arguments import Range
-from ..numerics.estimate import Array
+from ..core.arguments import Range
+from ..core.arrays import Array
 from . import numerals
 from .grid import File, header_row, read_grid
 from .numerals import COMMA, POINT, Marks, is_number, rough_value

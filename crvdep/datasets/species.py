@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from ..numerics.arguments import one_of
+from ..core.arguments import one_of
 from ..posterior.fitting.limits import MOST_OBSERVATIONS
 from .grid import File
 from .long import long_table
 from .questions import Reading, flag
 from .sheet import Layout, Names, Sheet, listed, plain, read_sheet
-from .wide import GROUP, Table, wide_table
+from .wide import GROUP, Abundances, wide_table
 
 if TYPE_CHECKING:
     import pandas
@@ -58,7 +58,7 @@ def _ask_which_way(sheet: Sheet, cause: str) -> None:
     )
 
 
-def _table(sheet: Sheet, groups_in: str | None, said_species: bool, said_count: bool) -> Table:
+def _table(sheet: Sheet, groups_in: str | None, said_species: bool, said_count: bool) -> Abundances:
     if groups_in is not None:
         if said_count:
             raise ValueError(

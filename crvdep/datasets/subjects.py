@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..numerics.estimate import Array
+from ..core.arrays import Array
 from .questions import Reading, flag
 from .sheet import MISSING, Sheet, plain
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ..numerics.estimate import Array
+from ..core.arrays import Array
 from ..posterior.fitting.limits import MOST_EVENTS, MOST_GROUPS, MOST_OBSERVATIONS
 from . import subjects
 from .grid import File

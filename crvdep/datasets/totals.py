@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..numerics.estimate import Array
+from ..core.arrays import Array
 from .questions import Reading
 from .sheet import AS_IT_STANDS, Sheet, plain
 

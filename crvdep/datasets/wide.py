@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.estimate import Array
+from ..core.arrays import Array
 from ..posterior.fitting.limits import MOST_GROUPS, MOST_SPECIES
 from .questions import Reading, flag
 from .sheet import AS_IT_STANDS, MISSING, Sheet, plain, twins
@@ -23,7 +23,7 @@ _ALSO_AT_THE_END = _HAS_YEARS, _HAS_RICHNESS, _OUTWEIGHS
 _LONG_RISE = 5  # rows, over which a first column does not rise by chance
 
 
-class Table(NamedTuple):
+class Abundances(NamedTuple):
     groups: list[str]
     species: list[str]
     counts: Array
@@ -130,7 +130,7 @@ def _columns_of_counts(sheet: Sheet, role: str, named_by: list[int]) -> list[int
     return columns
 
 
-def wide_table(sheet: Sheet, groups_in: str) -> Table:
+def wide_table(sheet: Sheet, groups_in: str) -> Abundances:
     in_rows, in_columns = ("group", "species") if groups_in == "rows" else ("species", "group")
     row_names = _row_names(sheet, in_rows)
     named_by = sheet.uses.get(in_rows, [])
@@ -157,9 +157,9 @@ def wide_table(sheet: Sheet, groups_in: str) -> Table:
     refuse_a_row_of_totals(sheet, column, counts, sheet.cells[:, column].tolist())
 
     if groups_in == "columns":
-        return Table(groups, species, counts.T, {})
+        return Abundances(groups, species, counts.T, {})
     texts = [k for k in sheet.free() if not sheet.is_row_names(k)]
-    return Table(
+    return Abundances(
         groups,
         species,
         counts,

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
+from ..core.arrays import Array
+from ..core.estimate import Estimate
 from ..families import FAMILIES, Family
 from ..measures.summary import summary
 from ..models.base import SAMPLED_GROUPS
-from ..numerics.estimate import Array, Estimate
 from ..plotting import typical_jumps
 from .fragment import fragment, show_fragment
 

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from ..core.arguments import REAL, Range, one_of
+from ..core.arrays import Array
 from ..models.base import Model
-from ..numerics.arguments import REAL, Range, one_of
-from ..numerics.estimate import Array
 from ..plotting import typical_jumps
 from .fragment import fragment, show_fragment
 

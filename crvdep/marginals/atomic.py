@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..numerics.estimate import Array, Estimate
-from ..numerics.special import log
+from ..core.arrays import Array
+from ..core.estimate import Estimate
+from ..numerics.logarithms import log
 from .base import Marginal
 
 

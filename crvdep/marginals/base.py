@@ -8,11 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..numerics.arguments import POSITIVE, Range
-from ..numerics.counts import Counts
-from ..numerics.estimate import Array, Estimate
-from ..numerics.inheritance import drop_stale
-from ..numerics.special import log
+from ..core.arguments import POSITIVE, Range
+from ..core.arrays import Array
+from ..core.estimate import Estimate
+from ..core.inheritance import drop_stale
+from ..numerics.logarithms import log
+from .counts import Counts
 from .events import Events
 from .table import Table
 from .tabulation import users_table
@@ -73,7 +74,7 @@ class Marginal(ABC):
     # Whether the density is analytic on (0, ∞), so that the trapezoid rule converges fast.
     smooth: ClassVar[bool] = False
     # Whether it changes with a family's parameter, so that what is built on its table is seldom used again.
-    fleeting: ClassVar[bool] = False
+    slowly_varying: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

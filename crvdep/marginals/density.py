@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..numerics.arguments import POSITIVE, store
-from ..numerics.functions import Density
+from ..core.arguments import POSITIVE, store
 from .base import Marginal, density_of, with_error
+from .given_density import Density
 from .table import Table
 from .tabulation import SCALE, checked_support, users_table
 

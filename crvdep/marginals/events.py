@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import special
 
-from ..numerics.counts import Counts, log_hit, log_sum
-from ..numerics.estimate import Array, Complex
-from ..numerics.kernels import PointKernel
+from ..core.arrays import Array, Complex, Integers
 from ..numerics.laws import choose, log_gamma_draws, poisson
+from ..numerics.logarithms import log, log_sum, softplus
 from ..numerics.power_series import draw_patterns, log_exp_line
-from ..numerics.quadrature import Rows
-from ..numerics.special import log, log_pochhammer, softplus
+from ..numerics.special import log_pochhammer
+from .counts import Counts, log_hit
+from .kernels import PointKernel
 from .rule import rule
 
 _BLOCK = 2**20  # values in memory at a time
@@ -35,7 +35,7 @@ class Events:
     def rule(self) -> tuple[Array, Array]:
         return rule(self.marginal.table, self.counts)
 
-    def _blocks(self, size: int) -> list[Rows]:
+    def _blocks(self, size: int) -> list[Integers]:
         return np.array_split(np.arange(size), 1 + size * len(self.rule[0]) // _BLOCK)
 
     def log_rates(self, log_e: Array, q: Any) -> Array:
@@ -69,7 +69,7 @@ class Events:
         rates = [np.exp(log_masses + q * log_x - load - math.lgamma(q + 1)) for q in range(1, size)]
         return np.sum([np.exp(log_masses) * np.expm1(-load), *rates], axis=-1)
 
-    def draw_jumps(self, q: Rows, log_e: float, rng: np.random.Generator) -> Array:
+    def draw_jumps(self, q: Integers, log_e: float, rng: np.random.Generator) -> Array:
         """A jump that has brought each of these numbers of events."""
         (log_x, log_masses), (distinct, rows) = self.rule, np.unique(q, return_inverse=True)
         logs = PointKernel(log_x).log_moments(np.array([log_e]), distinct)[0]
@@ -84,7 +84,7 @@ class Events:
         copies = (poisson(np.exp(log_means + log(t[rows, None])), rng) for rows in self._blocks(len(t)))
         return log(np.concatenate([block @ sizes for block in copies])) + unit
 
-    def draw_totals(self, t: float, n: Rows, log_e: float, rng: np.random.Generator) -> Array:
+    def draw_totals(self, t: float, n: Integers, log_e: float, rng: np.random.Generator) -> Array:
         """μ given each of these counts: the jumps that brought no event, and those that brought them."""
         out = self.draw_unseen(np.full(len(n), t), log_e, rng)
         rates = self.log_rates(np.array(log_e), np.arange(n.max(initial=0) + 1)) + math.log(t)
@@ -128,7 +128,7 @@ class GammaEvents(Events):
         constant = special.gamma(q - self.sigma) / special.gamma(q + 1) / math.gamma(1 - self.sigma)
         return np.concatenate([[self.log_laplace(s)], constant * (self.rate + s) ** (self.sigma - q)])
 
-    def draw_jumps(self, q: Rows, log_e: float, rng: np.random.Generator) -> Array:
+    def draw_jumps(self, q: Integers, log_e: float, rng: np.random.Generator) -> Array:
         return log_gamma_draws(q - self.sigma, rng) - np.logaddexp(math.log(self.rate), log_e)
 
     def draw_unseen(self, t: Array, log_e: float, rng: np.random.Generator) -> Array:
@@ -136,7 +136,7 @@ class GammaEvents(Events):
             return super().draw_unseen(t, log_e, rng)
         return log_gamma_draws(t, rng) - np.logaddexp(math.log(self.rate), log_e)
 
-    def draw_totals(self, t: float, n: Rows, log_e: float, rng: np.random.Generator) -> Array:
+    def draw_totals(self, t: float, n: Integers, log_e: float, rng: np.random.Generator) -> Array:
         if self.sigma:
             return super().draw_totals(t, n, log_e, rng)
         return log_gamma_draws(t + n, rng) - np.logaddexp(math.log(self.rate), log_e)

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ..numerics.arguments import POSITIVE, Range, store
-from ..numerics.counts import Counts
-from ..numerics.estimate import Array, Estimate
-from ..numerics.special import softplus
-from .axis import Axis
+from ..core.arguments import POSITIVE, Range, store
+from ..core.arrays import Array
+from ..core.estimate import Estimate
+from ..numerics.logarithms import softplus
 from .base import Marginal, with_error
+from .counts import Counts
 from .events import Events, GammaEvents
+from .stretch import Stretch
 from .table import Table
 
 SIGMA = Range(0, 0.95)
@@ -29,7 +30,7 @@ def _table(sigma: float, rate: float) -> Table:
         return rate**sigma * np.exp(-sigma * z - np.exp(z)) / special.gamma(1 - sigma)
 
     edges = np.r_[np.arange(-46, -8, 0.25), np.arange(-8, 6.6, 0.0625)]
-    return Table(intensity, edges, Axis(unit=1 / rate), sigma)
+    return Table(intensity, edges, Stretch(unit=1 / rate), sigma)
 
 
 def _tilted_stable(sigma: float, c: float, size: int, rng: np.random.Generator) -> Array:

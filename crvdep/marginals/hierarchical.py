@@ -14,12 +14,13 @@ import scipy
 from numpy.typing import ArrayLike
 from scipy import special
 
+from ..core.arrays import Array
+from ..core.estimate import Estimate
 from ..numerics.conditional import ConditionalQuantile
-from ..numerics.estimate import Array, Estimate
 from ..numerics.interpolation import tabulate
 from ..numerics.quadrature import graded, integrate_rows
-from .axis import Axis
 from .base import Marginal, density_of
+from .stretch import Stretch
 from .table import Table
 
 #: The tail grows like log log(1/x), so even log x overflows. Below −DEEPEST it is compressed.
@@ -56,7 +57,7 @@ def hierarchical_table(alpha: float, rate: float) -> Table:
     deep = -np.geomspace(46, DEEPEST, 60)
     edges = np.r_[deep, np.arange(-46, -8, 1.0), np.arange(-8, top, 0.2), top]
     return Table(
-        intensity, edges, Axis(unit=1 / rate), 0.0, rtol=1e-12, floor=lambda z: 1e-30 * np.exp(-z.clip(0))
+        intensity, edges, Stretch(unit=1 / rate), 0.0, rtol=1e-12, floor=lambda z: 1e-30 * np.exp(-z.clip(0))
     )
 
 
@@ -80,7 +81,7 @@ class HierarchicalGamma(Marginal):
     rate: float = 1.0
 
     smooth = True
-    fleeting = True
+    slowly_varying = True
 
     @property
     def table(self) -> Table:

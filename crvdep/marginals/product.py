@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from ..numerics.estimate import AccuracyError, Estimate
+from ..core.estimate import AccuracyError, Estimate
 from ..numerics.lattice import STEP, Lattice, upper_share
-from .axis import Axis
 from .base import Marginal
 from .density import Tabulated
+from .stretch import Stretch
 from .table import Table
 
 _DEPTH = 30.0  # how far below its bulk, in log x, a lattice goes
@@ -46,7 +46,7 @@ def product_table(directing: Table, scores: Lattice) -> Table:
         curve = scipy.interpolate.PchipInterpolator(z, values)
     edges = np.r_[z[::16], z[-1]]
     sigma = max(directing.sigma, -1) if values[0] > 0 else -1.0
-    return Table(curve, edges, Axis(), sigma, rtol=1e-7, floor=lambda z: 1e-12 * second * np.exp(-2 * z))
+    return Table(curve, edges, Stretch(), sigma, rtol=1e-7, floor=lambda z: 1e-12 * second * np.exp(-2 * z))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics.counts import Counts, count_edges
-from ..numerics.estimate import Array
-from ..numerics.kernels import RuleKernel
+from ..core.arrays import Array
+from ..numerics.logarithms import log
 from ..numerics.quadrature import gauss_panels
-from ..numerics.special import log
+from .counts import Counts, count_edges
+from .kernels import RuleKernel
 from .table import Table
 
 _STEEP = 20  # where a density falls by this factor within a panel, the table has lost its relative accuracy

@@ -9,11 +9,11 @@ import numpy as np
 import scipy
 from scipy import special
 
-from ..numerics.estimate import Array
+from ..core.arrays import Array, Integers
 from ..numerics.interpolation import integral_through, panel_points, resolve, through
-from ..numerics.quadrature import Rows, integrate_rows
-from ..numerics.special import log
-from .axis import Axis
+from ..numerics.logarithms import log
+from ..numerics.quadrature import integrate_rows
+from .stretch import Stretch
 
 # Shares of the second moment, from below and from above, at which quadrature panels start.
 _SHARES_BELOW = np.array([1e-15, 1e-10, 1e-6, 1e-4, 3e-3, 0.03, 0.15, 0.4])
@@ -42,7 +42,7 @@ class _Sums(dict[int, "scipy.interpolate.PPoly"]):
 
 
 class Table:
-    """A Lévy measure given by its mass per unit of an `Axis` coordinate z.
+    """A Lévy measure given by its mass per unit of an `Stretch` coordinate z.
 
     Below the table that intensity goes on as e^(−σz), so sizes far below the smallest float keep
     their exact law. For that reason sizes go in and out as logarithms.
@@ -54,7 +54,7 @@ class Table:
         self,
         intensity: Callable[[Array], Array],
         edges: Array,
-        axis: Axis,
+        axis: Stretch,
         sigma: float,
         *,
         rtol: float = 1e-13,
@@ -67,7 +67,7 @@ class Table:
         """The table of jumps `factor` times as large: the same intensity on a stretched axis."""
         other = object.__new__(Table)
         other.axis, other.sigma, other.rtol = (
-            Axis(*(factor * x for x in astuple(self.axis))),
+            Stretch(*(factor * x for x in astuple(self.axis))),
             self.sigma,
             self.rtol,
         )
@@ -191,7 +191,7 @@ class Table:
         """∫ f(x/c) ρ(dx) for each c, where f bends near 1 and is O(x) at 0. `log_f` takes log(x/c)."""
         centres, back = np.unique(log_c, return_inverse=True)
 
-        def integrand(z: Array, row: Rows) -> Array:
+        def integrand(z: Array, row: Integers) -> Array:
             return np.exp(self.log_intensity(z) + log_f(np.minimum(self.axis.log_size(z) - centres[row], 50)))
 
         marks = np.append(self.axis.coordinate(self.landmarks).clip(*self.edges[[0, -1]]), self.edges[-1])

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..numerics.arguments import NON_NEGATIVE, Range
-from ..numerics.estimate import AccuracyError, Array
-from ..numerics.functions import Density, infinite_moment, nowhere_positive
+from ..core.arguments import NON_NEGATIVE, Range
+from ..core.arrays import Array
+from ..core.estimate import AccuracyError
 from ..numerics.quadrature import graded
-from .axis import Axis
+from .given_density import Density, infinite_moment, nowhere_positive
+from .stretch import Stretch
 from .table import Table
 
 SCALE = Range(1e-30, 1e30)
@@ -22,9 +23,9 @@ _FINE_PANEL = 0.02  # in log x; the points of such panels see a peak that is 0.1
 
 
 class _Intensity:
-    """The mass per unit of an `Axis` coordinate, also where the size rounds to an end of the support."""
+    """The mass per unit of an `Stretch` coordinate, also where the size rounds to an end of the support."""
 
-    def __init__(self, density: Density, axis: Axis) -> None:
+    def __init__(self, density: Density, axis: Stretch) -> None:
         self.density, self.axis = density, axis
         low, high, bounded = axis.low, axis.high, axis.high < math.inf
         self.first = math.log(low / (high - low if bounded else axis.unit)) - _EXACT if low else -math.inf
@@ -106,7 +107,7 @@ def density_table(
     density: Density, support: tuple[float, float], scale: float, width: float, rtol: float
 ) -> Table:
     """Find where a density lives, and tabulate it on panels that start at this `width` in log x."""
-    axis = Axis(*support, scale)
+    axis = Stretch(*support, scale)
     intensity = _Intensity(density, axis)
     centre = float(axis.coordinate(np.log(scale))) if support[0] < scale < support[1] else 0.0
     close = graded(1e-7, width)

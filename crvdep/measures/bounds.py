@@ -8,11 +8,11 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from ..core.arguments import Range
+from ..core.estimate import Estimate, root, scaled
 from ..models.base import Model, checked, replicates
 from ..models.cloud import Cloud
 from ..models.compound import PHI, Compound
-from ..numerics.arguments import Range
-from ..numerics.estimate import Estimate, root, scaled
 from .diagonal import log_edges
 from .levy_cost import cost, sampled_cost, smooth_cost
 from .two_models import planar_cost

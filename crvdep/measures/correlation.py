@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.arguments import Range
+from ..core.estimate import AccuracyError, Estimate, average, clamp, scaled
 from ..marginals.base import Marginal
 from ..models.base import Model, checked
 from ..models.ties import log_u_edges, tie_within
-from ..models.validation import doubt
-from ..numerics.arguments import Range
-from ..numerics.estimate import AccuracyError, Estimate, average, clamp, scaled
+from ..models.validation import formula_error
 from ..numerics.laws import REPLICATES, sobol
 
 
@@ -53,7 +53,7 @@ def correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Estimate:
     """
     i, j = _pair(model, groups)
     cross, m2 = model.cross_moment(i, j), model.marginal.m2
-    error = model.tolerance * (cross != 0) + doubt(model) + getattr(cross, "error", 0) / m2
+    error = model.tolerance * (cross != 0) + formula_error(model) + getattr(cross, "error", 0) / m2
     return clamp(Estimate(cross / m2, error), 0, 1, "the correlation")
 
 
@@ -135,5 +135,5 @@ def normalized_correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Esti
     if (ratio := model.tie_ratio(i, j)) is None:
         between = average([_tie_by_cloud(model, i, j, seed) for seed in range(REPLICATES)])
         ratio = scaled(between, 1 / tie_within(marginal, model.a))
-    error = getattr(ratio, "error", model.tolerance) + doubt(model)
+    error = getattr(ratio, "error", model.tolerance) + formula_error(model)
     return clamp(Estimate(ratio, error), 0, 1, "the normalised correlation")

@@ -9,9 +9,10 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from ..core.arrays import Array
+from ..core.estimate import EPSILON, Estimate, clamp
 from ..marginals.table import Table
 from ..models.base import Model
-from ..numerics.estimate import EPSILON, Array, Estimate, clamp
 from ..numerics.interpolation import tabulate
 from ..numerics.quadrature import graded, integrate
 from ..numerics.refinement import refine
@@ -68,7 +69,7 @@ def quick_gap(model: Model, atol: float) -> Estimate | None:
     the three terms cancel, so `smooth_gap` serves there.
     """
     table = model.marginal.table
-    g = partial(_direct_g, table) if model.marginal.fleeting else _tabulated_g(table)
+    g = partial(_direct_g, table) if model.marginal.slowly_varying else _tabulated_g(table)
 
     def trapezoid(steps: int) -> Estimate:
         x, weights, excess = _trapezoid(table, model.d, steps)

@@ -2,11 +2,11 @@
 
 from functools import lru_cache
 
+from ..core.arguments import one_of
+from ..core.estimate import EPSILON, Estimate, clamp, root
 from ..marginals.table import Table
+from ..models.additive import Independent
 from ..models.base import Model, checked
-from ..models.shared import Independent
-from ..numerics.arguments import one_of
-from ..numerics.estimate import EPSILON, Estimate, clamp, root
 from .levy_cost import cost
 
 DEFINITIONS = ("talk", "published")

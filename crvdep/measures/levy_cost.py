@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from ..core.estimate import AccuracyError, Estimate, average, clamp, scaled
 from ..marginals.base import Marginal
 from ..models.base import Model, replicates
 from ..models.cloud import Cloud
-from ..models.validation import doubt
-from ..numerics.estimate import AccuracyError, Estimate, average, clamp, scaled
+from ..models.validation import formula_error
 from ..numerics.refinement import refine
 from .diagonal import atomic_gap, quick_gap, smooth_gap
 
@@ -36,7 +36,7 @@ def smooth_cost(
         gap = smooth_gap(model, atol / model.d, r, log_cut, target.table if target else None)
     cost = across + model.d * gap
     return Estimate(
-        cost, model.d * gap.error + 2 * tolerance * math.sqrt(cost * total) + doubt(model) * total
+        cost, model.d * gap.error + 2 * tolerance * math.sqrt(cost * total) + formula_error(model) * total
     )
 
 
@@ -78,8 +78,10 @@ def cost(model: Model, target: Marginal | None = None) -> Estimate:
     across = (model.d - 1) * model.spread()
     if across <= 0 and target is None:
         unit = model.d * model.marginal.m2
-        return clamp(Estimate(across, unit * doubt(model)), 0, math.inf, "the cost across the diagonal")
+        return clamp(
+            Estimate(across, unit * formula_error(model)), 0, math.inf, "the cost across the diagonal"
+        )
     if (atoms := model.mean_jumps()) is not None:
         along = scaled(atomic_gap(*atoms, (target or model.marginal).table), model.d)
-        return Estimate(across + along, along.error + model.d * model.marginal.m2 * doubt(model))
+        return Estimate(across + along, along.error + model.d * model.marginal.m2 * formula_error(model))
     return smooth_cost(model, across, target=target)

@@ -1,9 +1,9 @@
 """The quick measures of one model, for the explorer and the prompt."""
 
+from ..core.estimate import Estimate, root, scaled
 from ..models.base import Model, checked
-from ..numerics.estimate import Estimate, root, scaled
 from .correlation import correlation
-from .exact import moment_bound
+from .distance.exact import moment_bound
 from .index import index_from
 from .levy_cost import cost
 

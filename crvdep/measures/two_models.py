@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..core.arrays import Array
+from ..core.estimate import Estimate
 from ..models.base import Model
 from ..models.cloud import Cloud
-from ..numerics.estimate import Array, Estimate
 from ..numerics.transport import guided_cost, rough_potential, transport_cost
 
 _POINTS = 2**16

@@ -9,16 +9,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.arguments import POSITIVE, Range, instance, store
+from ..core.arrays import Array
+from ..core.estimate import Estimate, average
+from ..core.inheritance import changed, drop_stale
 from ..marginals.base import Marginal, with_error
 from ..marginals.gamma import Gamma
-from ..numerics.arguments import POSITIVE, Range, instance, store
-from ..numerics.estimate import Array, Estimate, average
-from ..numerics.inheritance import changed, drop_stale
 from .cloud import Cloud
-from .latent import Latent
-from .palm import sampled_latent
-from .series import DirectedSeries, Series
-from .validation import doubt
+from .jump_series import DirectedSeries, JumpSeries
+from .latent.base import Latent
+from .latent.palm import sampled_latent
+from .validation import formula_error
 
 GROUPS = Range(2, 10_000)
 SAMPLED_GROUPS = Range(2, 20)
@@ -142,7 +143,7 @@ class Model:
         >>> round(Compound(1).sum_tail(1), 8)
         0.58726338
         """
-        s, accuracy = POSITIVE.array("s", s), 1000 * self.tolerance + doubt(self)
+        s, accuracy = POSITIVE.array("s", s), 1000 * self.tolerance + formula_error(self)
         if self.sampled and s.ndim == 0:
             unseen = 1e-6 / max(float(s) ** 2 / (self.d * self.marginal.m2), 1)  # the far tail has no sample
             return average([Estimate(tail, unseen) for tail in self._sampled_tails(s)])
@@ -303,20 +304,20 @@ class Model:
         """
         return replace(self, marginal=self.marginal.scaled(factor))
 
-    def series(self) -> Series:
+    def series(self) -> JumpSeries:
         """The way to draw jumps.
 
         Returns
         -------
-        Series
+        JumpSeries
             By default, from `companions`. In place of that, a family may return `directed_series` here.
         """
-        return Series(self.marginal.table, self.d, self.companions)
+        return JumpSeries(self.marginal.table, self.d, self.companions)
 
 
 def checked(model: Model, name: str = "model") -> Model:
     """A model that may be computed with. Every measure, sampler and posterior starts here."""
-    doubt(instance(name, model, Model, "Compound(2)"))
+    formula_error(instance(name, model, Model, "Compound(2)"))
     return model
 
 
@@ -327,7 +328,7 @@ def replicates(model: Model, size: int, depth: float = 0.0) -> list[Cloud]:
     return model.series().replicates(size, depth)
 
 
-def directed_series(model: Model, directing: Marginal, scores: Callable[[Array], Array]) -> Series:
+def directed_series(model: Model, directing: Marginal, scores: Callable[[Array], Array]) -> JumpSeries:
     """For `Model.series`, where each jump is one common size times a vector of scores.
 
     Parameters
@@ -341,7 +342,7 @@ def directed_series(model: Model, directing: Marginal, scores: Callable[[Array],
 
     Returns
     -------
-    Series
+    JumpSeries
 
     See Also
     --------

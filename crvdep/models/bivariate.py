@@ -8,22 +8,23 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..core.arguments import store
+from ..core.arrays import Array
+from ..core.estimate import AccuracyError
 from ..marginals.base import Marginal
+from ..marginals.counts import Counts
 from ..marginals.density import Tabulated
+from ..marginals.given_density import Density
 from ..marginals.rule import rule_edges
 from ..marginals.table import Table
 from ..marginals.tabulation import SCALE, density_table
-from ..numerics.arguments import store
 from ..numerics.conditional import ConditionalQuantile
-from ..numerics.counts import Counts
-from ..numerics.estimate import AccuracyError, Array
-from ..numerics.functions import Density
-from ..numerics.plane import Plane
+from ..numerics.logarithms import log
 from ..numerics.quadrature import gauss_panels, integrate
-from ..numerics.special import log
 from .base import Model
-from .latent import Latent
-from .palm import pair_latent
+from .latent.base import Latent
+from .latent.palm import pair_latent
+from .plane import Plane
 
 _AGREEMENT = 3e-8
 

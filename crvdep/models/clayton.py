@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.arguments import POSITIVE, Range, store
+from ..core.arrays import Array, Integers
+from ..core.estimate import Estimate, clamp
 from ..marginals.atomic import AtomicMarginal
 from ..marginals.base import with_error
-from ..numerics.arguments import POSITIVE, Range, store
-from ..numerics.estimate import Array, Estimate, clamp
 from ..numerics.interpolation import panel_points, through
-from ..numerics.quadrature import Rows, gauss_panels, graded, integrate, integrate_rows
-from ..numerics.special import log_gamma_quantile, softplus
+from ..numerics.logarithms import softplus
+from ..numerics.quadrature import gauss_panels, graded, integrate, integrate_rows
+from ..numerics.special import log_gamma_quantile
 from .base import SAMPLED_GROUPS, Model
-from .frailty import frailty_latent
-from .latent import Latent
+from .latent.base import Latent
+from .latent.frailty import frailty_latent
 from .ties import tie_ratio_from
 
 THETA = Range(0.01, 1e4)
@@ -114,7 +116,7 @@ class Clayton(Model):
         table, theta = self.marginal.table, self.theta
         half, whole = self._log_tail(np.log(s / 2)), self._log_tail(np.log(s))
 
-        def rest(z: Array, row: Rows) -> Array:
+        def rest(z: Array, row: Integers) -> Array:
             log_x = table.axis.log_size(z)
             own, needed = self._log_tail(log_x), self._log_tail(np.log(s[row] - np.exp(log_x)))
             return np.exp(table.log_intensity(z)) * (
@@ -147,7 +149,7 @@ class Clayton(Model):
             tops = log_y.ravel()
             level = self._log_tail(tops)
 
-            def inner(log_x: Array, row: Rows) -> Array:
+            def inner(log_x: Array, row: Integers) -> Array:
                 loss = softplus(self.theta * (level[row] - self._log_tail(log_x))) / self.theta
                 return -np.expm1(-loss) * np.exp(log_x + tops[row] + level[row])
 

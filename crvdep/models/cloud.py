@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.estimate import Array
+from ..core.arrays import Array
 
 
 class Cloud(NamedTuple):

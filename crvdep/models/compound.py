@@ -8,17 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from ..core.arguments import POSITIVE, Range, store
+from ..core.arrays import Array, Integers
+from ..core.estimate import Estimate
 from ..marginals.base import with_error
+from ..marginals.counts import Counts, count_edges
 from ..marginals.gamma import Gamma, GeneralizedGamma
-from ..numerics.arguments import POSITIVE, Range, store
-from ..numerics.counts import Counts, count_edges
-from ..numerics.estimate import Array, Estimate
-from ..numerics.kernels import GammaKernel, Kernel
+from ..marginals.kernels import GammaKernel, Kernel
+from ..numerics.logarithms import log, softplus
 from ..numerics.mellin import mixed_gamma_tail
-from ..numerics.quadrature import Rows, gauss_panels, graded, integrate, integrate_rows, sum_panels
-from ..numerics.special import log, log_gamma_quantile, log_rising, softplus
+from ..numerics.quadrature import gauss_panels, graded, integrate, integrate_rows, sum_panels
+from ..numerics.special import log_gamma_quantile, log_rising
 from .base import Model
-from .latent import Latent, Line, Nodes
+from .latent.base import Latent, Line, Nodes
 from .ties import tie_ratio_from
 
 PHI = Range(1e-6, 1e8)
@@ -117,7 +119,7 @@ class Compound(Model):
         s = POSITIVE.array("s", s)
         shape, log_s = self.d * self.phi, np.log(s).ravel()
 
-        def integrand(y: Array, row: Rows) -> Array:
+        def integrand(y: Array, row: Integers) -> Array:
             log_j, log_mass = self._log_directing(y)
             ratio = np.exp(np.minimum(log_s[row] - log_j, 700))
             return np.exp(log_mass + log(special.gammaincc(shape, ratio)))
@@ -176,7 +178,7 @@ class Compound(Model):
     def _pair_laplace(self, log_u: Array, log_w: Array, order: int) -> tuple[Array, Array]:
         phi, fade = self.phi, math.log1p(self.phi)
 
-        def integrands(y: Array, row: Rows) -> list[Array]:
+        def integrands(y: Array, row: Integers) -> list[Array]:
             # Given J the groups are independent.
             log_j, log_mass = self._log_directing(y)
             x1, x2 = log_u[row] + log_j, log_w[row] + log_j

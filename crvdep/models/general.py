@@ -6,21 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..core.arguments import instance, store
+from ..core.arrays import Array
+from ..core.estimate import AccuracyError
 from ..marginals.atomic import AtomicMarginal
 from ..marginals.base import Marginal
+from ..marginals.counts import Counts
 from ..marginals.density import Tabulated
+from ..marginals.given_density import Density, InfiniteMoment
 from ..marginals.product import Product, law_on_lattice, product_table
 from ..marginals.rule import rule, rule_edges, rule_kernel
 from ..marginals.table import Table
 from ..marginals.tabulation import SCALE, density_table
-from ..numerics.arguments import instance, store
-from ..numerics.counts import Counts, log_sum
-from ..numerics.estimate import AccuracyError, Array
-from ..numerics.functions import Density, InfiniteMoment
 from ..numerics.laws import as_law
+from ..numerics.logarithms import log_sum
 from .base import Model, directed_series
-from .latent import SPREAD, Latent, Nodes
-from .series import Series
+from .jump_series import JumpSeries
+from .latent.base import SPREAD, Latent, Nodes
 
 
 def _score_table(scores: Any) -> Table:
@@ -134,6 +136,6 @@ class GeneralCompound(Model):
     def scaled(self, factor: float) -> Self:
         return replace(self, directing=self.directing.scaled(factor))
 
-    def series(self) -> Series:
+    def series(self) -> JumpSeries:
         scores = self.marginal.scores.table
         return directed_series(self, self.directing, lambda u: scores.log_inverse(scores.mass * u))

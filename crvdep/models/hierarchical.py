@@ -6,17 +6,19 @@ from typing import Self
 
 import numpy as np
 
+from ..core.arguments import Range, store
+from ..core.arrays import Array
+from ..core.estimate import Estimate
 from ..marginals.base import Marginal
+from ..marginals.counts import Counts, count_edges
 from ..marginals.gamma import RATE
 from ..marginals.hierarchical import DEEPEST, HierarchicalGamma, hierarchical_table, shape_quantile
-from ..numerics.arguments import Range, store
-from ..numerics.counts import Counts, count_edges
-from ..numerics.estimate import Array, Estimate
-from ..numerics.kernels import GammaKernel
+from ..marginals.kernels import GammaKernel
+from ..numerics.logarithms import log, softplus
 from ..numerics.quadrature import gauss_panels, graded, integrate
-from ..numerics.special import log, log_gamma_quantile, softplus
+from ..numerics.special import log_gamma_quantile
 from .base import Model
-from .latent import Latent, Line, Nodes
+from .latent.base import Latent, Line, Nodes
 
 ALPHA = Range(1e-4, 1e5)
 

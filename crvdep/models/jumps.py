@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..core.arguments import Range, paired, store
+from ..core.arrays import Array
 from ..marginals.atomic import AtomicMarginal, AtomicTable
 from ..marginals.base import Marginal
-from ..numerics.arguments import Range, paired, store
-from ..numerics.estimate import Array
-from ..numerics.kernels import PointKernel
-from ..numerics.special import log
+from ..marginals.kernels import PointKernel
+from ..numerics.logarithms import log
 from .base import GROUPS, Model
 from .cloud import Cloud
-from .latent import Latent, Nodes
-from .series import DirectedSeries, Series
+from .jump_series import DirectedSeries, JumpSeries
+from .latent.base import Latent, Nodes
 
 _ENTRIES = Range(0, 1e60)
 
@@ -136,7 +136,7 @@ class FromJumps(Model):
     def scaled(self, factor: float) -> Self:
         return replace(self, points=factor * self.points)
 
-    def series(self) -> Series:
+    def series(self) -> JumpSeries:
         # Directing jumps of size 1, each of which picks a row as its scores.
         ends = np.cumsum(self.masses)
         return _ListedSeries(

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..core.arrays import Array
+from ..core.estimate import AccuracyError, Estimate
 from ..marginals.base import Marginal
-from ..numerics.estimate import AccuracyError, Array, Estimate
 from ..numerics.quadrature import gauss_panels, graded, integrate
 from ..numerics.refinement import refine
 

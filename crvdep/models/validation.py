@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..numerics.counts import Counts
-from ..numerics.estimate import Array, Estimate, average
+from ..core.arrays import Array
+from ..core.estimate import Estimate, average
+from ..marginals.counts import Counts
 from ..numerics.laws import REPLICATES, sobol
+from ..numerics.logarithms import log
 from ..numerics.quadrature import gauss_panels, graded, integrate
-from ..numerics.special import log
 
 if TYPE_CHECKING:
     from .base import Model
@@ -26,18 +27,18 @@ _STAGES = (2**9, 4, 2e-3), (2**12, 7, 1e-3)
 _FEW_GROUPS = 20  # with more, some leaders stand for all, and formulas are not compared with draws
 
 
-def doubt(model: "Model") -> float:
+def formula_error(model: "Model") -> float:
     """The relative error that a model's own formulas show. A contradiction raises `ValueError`."""
     if model._tested:
         return 0.0
-    if "_doubt" not in vars(model):
-        vars(model)["_doubt"] = 0.0  # a hook may call a function that asks for it
+    if "_formula_error" not in vars(model):
+        vars(model)["_formula_error"] = 0.0  # a hook may call a function that asks for it
         try:
             found = _examine(model)
         finally:
-            del vars(model)["_doubt"]
-        vars(model)["_doubt"] = found
-    return vars(model)["_doubt"]
+            del vars(model)["_formula_error"]
+        vars(model)["_formula_error"] = found
+    return vars(model)["_formula_error"]
 
 
 def _examine(model: "Model") -> float:

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from scipy import special
 
-from .estimate import Array
+from ..core.arrays import Array
 
 _LOGITS = np.linspace(-14, 14, 561)
 

@@ -7,11 +7,11 @@ import numpy as np
 import scipy
 from scipy import special
 
-from .counts import log_sum
-from .estimate import AccuracyError, Array
+from ..core.arrays import Array
+from ..core.estimate import AccuracyError
 from .laws import choose, sobol
+from .logarithms import log, log_sum
 from .peak import LogDensity, Rule, profiles
-from .special import log
 
 _E_FOLDS = 14  # the fall at which a tail is cut, for three digits
 _MOST_LOST = 0.05

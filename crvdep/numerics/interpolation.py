@@ -6,7 +6,8 @@ import numpy as np
 import scipy
 from numpy.polynomial import chebyshev
 
-from .estimate import EPSILON, AccuracyError, Array
+from ..core.arrays import Array
+from ..core.estimate import EPSILON, AccuracyError
 
 DEGREE = 10
 # Chebyshev points with both ends, so that no jump hides between two panels.

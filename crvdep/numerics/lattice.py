@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .estimate import Array
+from ..core.arrays import Array
 
 #: The lattice is e^(k·STEP). Splitting a mass between two nodes adds a variance of STEP²/6 to its log.
 STEP = 0.003

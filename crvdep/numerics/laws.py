@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .estimate import Array
+from ..core.arrays import Array
 
 
 class Law(NamedTuple):

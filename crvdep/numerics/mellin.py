@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .estimate import Array
+from ..core.arrays import Array
 
 # The rule folds f(s)·sᶜ onto itself with this period in log s.
 _PERIOD = 50.0

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from .estimate import Array
+from ..core.arrays import Array
 
 _RADII = 0.4, 0.03  # of the first search's trust region, at first and at last
 _MOST_VALUES = 30

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import scipy
 
-from .estimate import AccuracyError, Array
+from ..core.arrays import Array
+from ..core.estimate import AccuracyError
 from .quadrature import gauss_panels
 
 #: The logarithm of the integrand at each row.

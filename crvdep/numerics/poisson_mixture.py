@@ -11,15 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .estimate import Array, Complex
-from .quadrature import Rows
+from ..core.arrays import Array, Complex, Integers
 
 #: With fewer events the integrand falls too slowly up the line.
 FEWEST = 20
 _E_FOLDS = 17  # the other copies, and the nodes left out, are this far below the likelihood's peak
 
 
-def periods(n: Rows, e: Array) -> Array:
+def periods(n: Integers, e: Array) -> Array:
     """A period for each count, beyond which its likelihood is negligible. Like counts get the same one."""
     fall = 2 * _E_FOLDS / n
     ratio = np.maximum(1 + np.sqrt(2 * fall) + fall, 2)  # at least 2, or the damping would magnify rounding
@@ -35,7 +34,7 @@ class Bromwich(NamedTuple):
     log_unit: Array
 
 
-def bromwich(n: Rows, e: Array, period: float, tilt: float) -> Bromwich:
+def bromwich(n: Integers, e: Array, period: float, tilt: float) -> Bromwich:
     """One rule for several counts. It is accurate where μ, tilted by e^(−tilt·μ), is often near n/e."""
     damping = tilt + _E_FOLDS / period
     room = e - damping

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy
 
-from .counts import log_sum
-from .estimate import AccuracyError, Array
+from ..core.arrays import Array
+from ..core.estimate import AccuracyError
 from .laws import choose
-from .special import log
+from .logarithms import log, log_sum
 
 _E_FOLDS = 45  # a term this far below the largest is lost in rounding, even ten thousand of them
 _FLAT = 100  # e-folds from 1 within which `_flat_line` takes its factors

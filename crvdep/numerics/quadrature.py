@@ -9,12 +9,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import special
 
-from .estimate import AccuracyError, Array, Estimate
+from ..core.arrays import Array, Integers
+from ..core.estimate import AccuracyError, Estimate
 
-Rows = NDArray[np.intp]
 ORDER = 12
 _legendre = cache(special.roots_legendre)
 
@@ -35,7 +35,7 @@ def _gauss_and_lobatto() -> tuple[Array, Array]:
 
 
 def integrate_rows(
-    f: Callable[[Array, Rows], Array], edges: ArrayLike, *, rtol: float = 1e-12, atol: Array | float = 0.0
+    f: Callable[[Array, Integers], Array], edges: ArrayLike, *, rtol: float = 1e-12, atol: Array | float = 0.0
 ) -> tuple[Array, Array]:
     """One integral for each row of `edges`, from its least entry to its greatest, and their errors.
 
@@ -90,7 +90,9 @@ def graded(first: float, last: float, ratio: float = 2.0) -> Array:
     return np.r_[0, first * ratio ** np.arange(max(1, np.ceil(np.log(last / first) / np.log(ratio)) + 1))]
 
 
-def sum_panels(f: Callable[[Array, Rows], Sequence[Array]], edges: Array, order: int, chunk: int) -> Array:
+def sum_panels(
+    f: Callable[[Array, Integers], Sequence[Array]], edges: Array, order: int, chunk: int
+) -> Array:
     """Gauss's rule for several integrands over each row of `edges`; shape (integrands, rows).
 
     `f` is called as in `integrate_rows`, for `chunk` panels at a time. Edges that coincide cost nothing, so

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import polynomial
 
-from .estimate import Array
-from .quadrature import Rows
+from ..core.arrays import Array, Integers
 
 #: The nodes must resolve a peak of this many events.
 RESOLUTION = 12
@@ -24,15 +23,15 @@ _NEWTON_STEPS = 3
 class Peaks(NamedTuple):
     """The sharp rows, each with a grid about its peak and the logarithms of its terms there."""
 
-    rows: Rows
+    rows: Integers
     places: Array
     log_terms: Array
     #: The nodes near each peak, and the weights with which they interpolate at each place of its grid.
-    nodes: Rows
+    nodes: Integers
     interpolation: Array
 
 
-def sharp_peaks(y: Array, logs: Array, tops: Rows) -> Peaks:
+def sharp_peaks(y: Array, logs: Array, tops: Integers) -> Peaks:
     """For rows of ℓ at the nodes y, whose greatest values are in the columns `tops`."""
     middle = tops.clip(-_STENCIL[0], len(y) - 1 - _STENCIL[-1])
     three = middle[:, None] + np.arange(-1, 2)

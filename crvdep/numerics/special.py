@@ -8,8 +8,9 @@ import numpy as np
 import scipy
 from scipy import special
 
-from .estimate import Array
+from ..core.arrays import Array
 from .interpolation import tabulate
+from .logarithms import log
 
 _LOGIT_RANGE = 37.0  # no double in (0, 1) from a random generator lies beyond
 
@@ -63,14 +64,3 @@ def log_gamma_quantile(shape: Array | float, u: Array) -> Array:
     """The logarithm of the Gamma(shape) quantile, also where the quantile itself underflows."""
     logit = np.clip(special.logit(u), -_LOGIT_RANGE, _LOGIT_RANGE)
     return _log_quantile(shape, logit) if isinstance(shape, np.ndarray) else _quantile_table(shape)(logit)
-
-
-def log(x: Any) -> Any:
-    """The logarithm, with log 0 = −∞ and no warning: an absent jump is an ordinary value here."""
-    with np.errstate(divide="ignore"):
-        return np.log(x)
-
-
-def softplus(x: Array) -> Array:
-    """log(1 + eˣ), several times as fast as `numpy.logaddexp`."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.minimum(np.abs(x), 700)))

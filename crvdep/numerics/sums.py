@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .estimate import Array
+from ..core.arrays import Array, Integers
 from .laws import choose
 from .power_series import log_convolve
-from .quadrature import Rows
 
 _BLOCK = 2**22  # values in memory at a time
 _NEGLIGIBLE = 1e-20
@@ -36,7 +35,7 @@ class Tree(NamedTuple):
             for leaf in own.outside(log_convolve(logs, other.logs[::-1])[len(other.logs) - 1 : len(logs)])
         ]
 
-    def _terms(self, other: "Tree", totals: Rows) -> Array:
+    def _terms(self, other: "Tree", totals: Integers) -> Array:
         """The log-weight of each of its sums, where the other's make up each total."""
         rest = totals[:, None] - np.arange(len(self.logs))
         return self.logs + np.r_[other.logs, -np.inf][rest.clip(-1, len(other.logs))]
@@ -53,7 +52,7 @@ class Tree(NamedTuple):
             )
         return leaves
 
-    def split(self, totals: Rows, rng: np.random.Generator) -> list[Rows]:
+    def split(self, totals: Integers, rng: np.random.Generator) -> list[Integers]:
         """For each leaf, a draw of its part of each total."""
         if not self.halves:
             return [totals]

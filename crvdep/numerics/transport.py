@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import scipy
 
-from .estimate import EPSILON, AccuracyError, Array, Estimate
+from ..core.arrays import Array
+from ..core.estimate import EPSILON, AccuracyError, Estimate
 
 MOST_ITERATIONS = 10**9
 MOST_ROUNDS = 40

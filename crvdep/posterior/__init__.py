@@ -1,5 +1,5 @@
 """What a model says once it has seen data."""
 
-from .counts import PoissonPosterior, poisson_posterior
+from .counts.posterior import PoissonPosterior, poisson_posterior
 
 __all__ = ["PoissonPosterior", "poisson_posterior"]

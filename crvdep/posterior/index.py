@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ..measures.curve import Bounds, IndexCurve
-from ..measures.prior import ParameterPrior, law_of_index, points, uniforms
+from ..core.arguments import UNIT, Range
+from ..core.arrays import Array
+from ..core.estimate import AccuracyError, Estimate, RuledOut
+from ..core.progress import progress
 from ..models.base import Model
-from ..numerics.arguments import UNIT, Range
-from ..numerics.estimate import AccuracyError, Array, Estimate, RuledOut
 from ..numerics.laws import Law
-from ..numerics.progress import progress
-from ..numerics.sketch import Band, Sketch
+from ..numerics.surrogate import Band, Surrogate
+from ..priors.curve import Bounds, IndexCurve
+from ..priors.laws import ParameterPrior, law_of_index, points, uniforms
 
 _FAR = 30.0  # the greatest logit at which to fit: floats can still tell the parameter from its bound
 _START = special.expit(np.linspace(-4.5, 4.5, 7))  # the prior's quantiles at which the search begins
@@ -111,7 +112,7 @@ def _divide(x: Array, parts: Any) -> Array:
     return np.unique(np.interp(np.arange(counts[-1] + 1), counts, x))
 
 
-def _integrate(axis: _Axis, sketch: Sketch, tolerance: float) -> tuple[Array, Band, _Sum]:
+def _integrate(axis: _Axis, sketch: Surrogate, tolerance: float) -> tuple[Array, Band, _Sum]:
     """Divide cells until the evidence and the index are nearly constant on each that may matter."""
     x = _divide(sketch.nodes, 16)
     for _ in range(20):
@@ -140,7 +141,7 @@ def _log_evidence(fit: Callable[[Model], Any], model: Model, parameter: float) -
     return float(value), getattr(value, "error", 0.0)
 
 
-def _search(axis: _Axis, fit: Callable[[Model], Any]) -> tuple[Sketch, dict[float, Exception]]:
+def _search(axis: _Axis, fit: Callable[[Model], Any]) -> tuple[Surrogate, dict[float, Exception]]:
     """Fit wherever the most posterior mass is in doubt, until that is less than the errors of the fits."""
     known: dict[float, tuple[float, float]] = {}
     failures: dict[float, Exception] = {}
@@ -157,11 +158,11 @@ def _search(axis: _Axis, fit: Callable[[Model], Any]) -> tuple[Sketch, dict[floa
     for x in progress(dict.fromkeys([*quantiles(_START), *axis.ends]), "Scanning the index"):
         visit(x)
     for x in quantiles(np.linspace(0.02, 0.98, 24)):
-        if not Sketch(known).good.any():
+        if not Surrogate(known).good.any():
             visit(x)
-    if not Sketch(known).good.any():
+    if not Surrogate(known).good.any():
         cause = next(iter(failures.values()), None)
-        kind = AccuracyError if np.isnan(Sketch(known).values).any() else RuledOut
+        kind = AccuracyError if np.isnan(Surrogate(known).values).any() else RuledOut
         raise kind(
             f"fit gave no evidence at any of {len(known)} parameters of {axis.curve.name}: "
             f"{cause or 'the data have probability 0'}"
@@ -175,7 +176,7 @@ def _search(axis: _Axis, fit: Callable[[Model], Any]) -> tuple[Sketch, dict[floa
         weight=lambda n: n < usual,
         total=max(usual - len(known), 0),
     ):
-        sketch = Sketch(known)
+        sketch = Surrogate(known)
         x, band, found = _integrate(axis, sketch, _COARSE)
         where = sketch.interval(_middles(x))
         # Between two failures there is no more to learn.
@@ -192,7 +193,7 @@ def _search(axis: _Axis, fit: Callable[[Model], Any]) -> tuple[Sketch, dict[floa
         # A node beside another would add little but noise, and the edge of a failure is found by halving.
         margin = (high - low) * (0.1 if sketch.spanned[k] else 0.3)
         visit(np.clip(np.interp(total[-1] / 2, total, x), low + margin, high - margin))
-    return Sketch(known), failures
+    return Surrogate(known), failures
 
 
 def _evidence_error(found: _Sum, band: Band) -> Array:
@@ -208,7 +209,7 @@ def _evidence_error(found: _Sum, band: Band) -> Array:
     return np.array([mean, sd, max(math.log1p(slack.sum()), -math.log(kept)), chance])
 
 
-def _index_error(axis: _Axis, sketch: Sketch) -> Array:
+def _index_error(axis: _Axis, sketch: Surrogate) -> Array:
     """How far each result moves if the table of the index is shifted by its error, or tilted."""
     x, (value, _, _), found = _integrate(axis, sketch, _COARSE / 100)
     places = np.interp([0.001, 0.1, 0.5, 0.9, 0.999], found.cdf, x)
@@ -236,7 +237,7 @@ def _quadrature_error(x: Array, found: _Sum, coarse: _Sum, value: Array) -> Arra
 
 
 def _require_known(
-    axis: _Axis, sketch: Sketch, failures: dict[float, Exception], x: Array, band: Band, found: _Sum
+    axis: _Axis, sketch: Surrogate, failures: dict[float, Exception], x: Array, band: Band, found: _Sum
 ) -> None:
     """Refuse a posterior that rests on a guess."""
     middles = _middles(x)

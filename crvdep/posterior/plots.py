@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..style import INDEX_LABELS
+from ..core.lettering import drawable
+from ..core.style import INDEX_LABELS
 from .index import IndexPosterior
-from .lettering import drawable
 
 
 def plot_index_posterior(posterior: IndexPosterior, ax: Axes) -> Axes:

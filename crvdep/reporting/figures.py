@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
+from ..core.arrays import Array
 from ..datasets.spreadsheet import write_csv
-from ..numerics.estimate import Array
 from .output import export_folder, in_notebook, publish
 from .paper import as_printed
 

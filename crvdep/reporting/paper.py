@@ -12,7 +12,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont
 
-from ..style import STYLE, choose
+from ..core.style import STYLE, choose
 from .resizing import resize
 
 #: A style's name, or its settings as a style file spells them.

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..core.arguments import UNIT, Range, one_of
 from ..families import FAMILIES
 from ..measures.bounds import KEPT_MASS
 from ..measures.index import DEFINITIONS
 from ..models.base import GROUPS, TOTAL_MASS
 from ..models.compound import PHI
-from ..numerics.arguments import UNIT, Range, one_of
 from . import RerunError
 from .chapters import Chapter, suggestion
 from .numerals import number

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import RerunError
 from .chapters import Chapter
-from .look import Look
+from .figure_settings import FigureSettings
 from .parameters import convert, require_known
 from .reading import read_file
 
@@ -18,7 +18,7 @@ VERSION = 2
 _PACKAGES = ("crvdep", "numpy", "scipy", "pot", "matplotlib", "papermill", "ipykernel")
 
 
-def make_record(chapter: Chapter, parameters: dict[str, Any], look: Look) -> dict[str, Any]:
+def make_record(chapter: Chapter, parameters: dict[str, Any], look: FigureSettings) -> dict[str, Any]:
     return {
         "record_version": VERSION,
         "chapter": chapter.name,
@@ -38,19 +38,19 @@ def _migrated(record: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-def read_run(chapter: Chapter, path: Path) -> tuple[dict[str, Any], Look, list[str]]:
+def read_run(chapter: Chapter, path: Path) -> tuple[dict[str, Any], FigureSettings, list[str]]:
     """The values and look in a YAML file or a record, and how this run will differ from a recorded one."""
     content = path.read_bytes()
     if b'"record_version"' not in content:
-        return convert(chapter, read_file(path)), Look(), []
-    now = make_record(chapter, {}, Look())
+        return convert(chapter, read_file(path)), FigureSettings(), []
+    now = make_record(chapter, {}, FigureSettings())
     try:
         record = _migrated(json.loads(content))
         if record["record_version"] > VERSION:
             raise RerunError(f"{path} was written by a later crvdep; upgrade to read it")
         if record["chapter"] != chapter.name:
             raise RerunError(f"{path} records a run of {record['chapter']}, not of {chapter.name}")
-        values, look = dict(record["parameters"]), Look(**record["figures"])
+        values, look = dict(record["parameters"]), FigureSettings(**record["figures"])
         notes = [
             f"the record used {name} {then}, and this is {now['versions'].get(name)}"
             for name, then in record["versions"].items()

@@ -15,7 +15,7 @@ from ..datasets.spreadsheet import EXPORT, write_csv
 from . import RerunError
 from .chapters import Chapter
 from .children import Children
-from .look import Look
+from .figure_settings import FigureSettings
 from .parameters import complete, convert
 from .reading import read_file
 from .record import make_record
@@ -28,7 +28,7 @@ MOST_POINTS = 1000
 def run(
     chapter: Chapter,
     values: dict[str, Any],
-    look: Look,
+    look: FigureSettings,
     cwd: Path,
     out: Path,
     children: Children,
@@ -105,7 +105,7 @@ def _write_summary(
 
 
 def sweep(
-    chapter: Chapter, grid: list[dict[str, Any]], look: Look, cwd: Path, out: Path, jobs: int
+    chapter: Chapter, grid: list[dict[str, Any]], look: FigureSettings, cwd: Path, out: Path, jobs: int
 ) -> list[str]:
     """Run every point into its own folder, write results.csv, and return a line for each failure.
 

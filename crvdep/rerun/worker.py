@@ -16,7 +16,7 @@ import papermill
 import psutil
 from nbclient.exceptions import DeadKernelError
 
-from .look import Look
+from .figure_settings import FigureSettings
 from .page import page
 
 _LOST = re.compile(r"FileNotFoundError|ModuleNotFoundError|No such file")
@@ -38,7 +38,7 @@ def _divert(stream: int, log: IO[bytes]) -> IO[str]:
 
 def _execute(source: Path, record: dict[str, Any], cwd: Path, bar: Any) -> nbformat.NotebookNode:
     chapter = nbformat.read(source, as_version=4)
-    if code := Look(**record["figures"]).code():
+    if code := FigureSettings(**record["figures"]).code():
         first = next(k for k, cell in enumerate(chapter.cells) if cell.cell_type == "code")
         cell = nbformat.v4.new_code_cell(code)
         if chapter.nbformat_minor < 5:  # cells had no ids then

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arguments import UNIT, Range, paired
+from ..core.arrays import Array
+from ..core.progress import progress
 from ..marginals.gamma import GeneralizedGamma
 from ..models.base import Model, checked
-from ..models.series import too_long
-from ..numerics.arguments import UNIT, Range, paired
-from ..numerics.estimate import Array
+from ..models.jump_series import too_long
 from ..numerics.laws import as_law, generator
-from ..numerics.progress import progress
 
 TOLERANCE = Range(1e-12, 0.5)
 MOST_VALUES = 250_000_000  # in the result: 2 GB

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ..numerics.arguments import NON_NEGATIVE, REAL, instance
-from ..numerics.estimate import Array
-from ..numerics.progress import progress
+from ..core.arguments import NON_NEGATIVE, REAL, instance
+from ..core.arrays import Array
+from ..core.progress import progress
 from .draws import Atoms
 
 

@@ -10,7 +10,8 @@ from scipy import stats
 
 import crvdep as cd
 from crvdep import Estimate
-from crvdep.measures import bounds, exact, index, levy_cost
+from crvdep.measures import bounds, index, levy_cost
+from crvdep.measures.distance import exact
 from crvdep.models.cloud import Cloud
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 import crvdep as cd
 from crvdep.models import directed_series, gamma_latent, subset_latent
-from crvdep.models.validation import doubt
+from crvdep.models.validation import formula_error
 from crvdep.plotting import typical_jumps
 
 
@@ -162,7 +162,7 @@ def test_each_formula_is_held_to_the_others(culprit):
 )
 def test_the_library_passes_its_own_examination(model):
     vars(model)["_tested"] = False
-    assert doubt(model) <= 1000 * model.tolerance
+    assert formula_error(model) <= 1000 * model.tolerance
 
 
 @pytest.mark.parametrize("d", [2, 12])
@@ -190,7 +190,7 @@ def test_noise_in_a_tail_is_doubted_at_its_relative_size(rate):
     rough = variant(
         ExactRing, tail_of_sum=lambda self, s: np.float64(np.float32(ExactRing.tail_of_sum(self, s)))
     )
-    assert 2e-8 < doubt(rough(0.6, marginal=cd.GeneralizedGamma(0.5, rate))) < 1e-6
+    assert 2e-8 < formula_error(rough(0.6, marginal=cd.GeneralizedGamma(0.5, rate))) < 1e-6
 
 
 def conflict(tail_of_sum):

@@ -8,7 +8,7 @@ import pytest
 from scipy import special
 
 from crvdep import AccuracyError, Estimate
-from crvdep.numerics.estimate import root
+from crvdep.core.estimate import root
 from crvdep.numerics.interpolation import tabulate
 from crvdep.numerics.mellin import mixed_gamma_tail
 from crvdep.numerics.quadrature import integrate

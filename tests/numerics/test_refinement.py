@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from crvdep import AccuracyError, Estimate
-from crvdep.numerics.estimate import clamp, root
+from crvdep.core.estimate import clamp, root
 from crvdep.numerics.refinement import refine
 
 

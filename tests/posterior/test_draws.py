@@ -8,8 +8,8 @@ from registry import families
 from scipy import stats
 
 import crvdep as cd
-from crvdep.posterior import blocks, hierarchy, recursion, sampled
-from crvdep.posterior.moments import Problem
+from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled
+from crvdep.posterior.counts.moments import Problem
 
 CALIBRATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "calibration.py"))
 STABLE = cd.GeneralizedGamma(0.5)

@@ -15,7 +15,7 @@ from crvdep import (
     poisson_posterior,
     wid,
 )
-from crvdep.numerics.estimate import RuledOut
+from crvdep.core.estimate import RuledOut
 
 
 def binomial(hits, misses, definition="published"):
@@ -109,7 +109,7 @@ def test_the_error_of_the_index_is_carried(monkeypatch):
     def biased(model, definition):
         return Estimate(wid(model, definition=definition) + 2e-3 * model.z * (1 - model.z), 1e-3)
 
-    monkeypatch.setattr("crvdep.measures.curve.wid", biased)
+    monkeypatch.setattr("crvdep.priors.curve.wid", biased)
     found = index_posterior(Additive, binomial(3000, 3000), definition="published")
     assert_beta(found, (1, 1), 3000, 3000)
     assert abs(found.mean - 0.5) > 4e-4

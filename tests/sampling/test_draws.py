@@ -20,7 +20,7 @@ from crvdep import (
     sample_vector,
     survival_curves,
 )
-from crvdep.numerics import progress
+from crvdep.core import progress
 
 
 def assert_mean(values, expected):

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 import crvdep as cd
-from crvdep.measures import exact, levy_cost
-from crvdep.posterior import recursion
-from crvdep.posterior.moments import Problem
+from crvdep.measures import levy_cost
+from crvdep.measures.distance import exact
+from crvdep.posterior.counts import recursion
+from crvdep.posterior.counts.moments import Problem
 
 from .cases import FAMILIES, between, place, promised, share
 

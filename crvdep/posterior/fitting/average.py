@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ...numerics.estimate import AccuracyError, Array
-from ...numerics.progress import progress
+from ...core.arrays import Array
+from ...core.estimate import AccuracyError
+from ...core.progress import progress
 from .candidate import REPLICATES, Candidate, Particles, effective
 from .likelihood import Likelihood
 from .prior import FamilyPrior

@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ...numerics.estimate import Array
+from ...core.arrays import Array, Integers
 from ...numerics.laws import generator
-from ...numerics.quadrature import Rows
-from ..draws import Source, checked_size
+from ..drawing import PriorAndData, checked_size
 from .likelihood import Point
 from .pool import Draws, Pool
 from .study import summary_size
 
 
 class Averaged:
-    _source: Source
+    _source: PriorAndData
 
     @property
     def pool(self) -> Pool:
@@ -35,7 +34,7 @@ class Averaged:
         pool = self.pool
         return pool.draw(pool.choose(size, rng), keep, rng).values
 
-    def _chosen(self, pool: Pool) -> Rows:
+    def _chosen(self, pool: Pool) -> Integers:
         return pool.choose(summary_size(max(data.draw_cost for data in pool.data)), np.random.default_rng(0))
 
     @cached_property

@@ -13,11 +13,11 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from ...numerics.estimate import AccuracyError, Array, RuledOut
+from ...core.arrays import Array, Integers
+from ...core.estimate import AccuracyError, RuledOut
+from ...core.progress import progress
 from ...numerics.laws import sobol
 from ...numerics.normal_approximation import normal_approximation
-from ...numerics.progress import progress
-from ...numerics.quadrature import Rows
 from ...numerics.triangular import Guarded, Triangular
 from .likelihood import IMPOSSIBLE, Conditional, Likelihood, Point, results
 from .prior import FamilyPrior
@@ -25,12 +25,13 @@ from .prior import FamilyPrior
 REPLICATES = 8
 _ROUND = 32  # points in a round of adaptation
 _MOST_ROUNDS = 40
+_PATIENCE = 8  # rounds, after which the largest weights of the pilot are cut down
 _BROAD = 0.3  # a further power of the weights, for the law that guards the main one
 _NARROW = 0.15  # a law with more of the prior's volume than this needs no guard, which costs evenness
 _TEMPERED = 14  # the effective points that tempering keeps
 _ROUGH, _ADAPTED = 14, 40  # and those at which a candidate can be ranked, and sampled from
 _PLAIN, _OUTDONE = 0.3, 12  # at this power of the weights, a log evidence is not so far too low
-_NOISE = 0.4  # the relative variance of an evidence, above which inner draws are a better buy than points
+_NOISE = 0.6  # the relative variance of an evidence, above which inner draws are a better buy than points
 _FIRST = 8  # points in each replicate, at first
 _MOST_REFITS = 3
 _POOR = 0.2  # the share of effective points below which the law is fitted again
@@ -71,7 +72,7 @@ class Particles:
         return float(special.logsumexp(self.log_weights))
 
     @property
-    def replicate(self) -> Rows:
+    def replicate(self) -> Integers:
         return np.arange(len(self)) % REPLICATES
 
     def noise(self, power: float) -> float:
@@ -186,6 +187,9 @@ class Candidate:
         pilot.weigh(self.prior, special.logsumexp(each, axis=0))
         if np.isfinite(pilot.log_weights).sum() < _TEMPERED:
             return
+        if len(self.rounds) > _PATIENCE:  # a few lucky evidences would else outweigh all later rounds
+            ceiling = np.sort(pilot.log_weights)[-min(len(self.rounds) // 3, _TEMPERED)]
+            pilot.log_weights = pilot.log_weights.clip(max=ceiling)
         before = self.power
         powers = 0.8 ** np.arange(100)
         self.power = next((p for p in powers if effective(p * pilot.log_weights) >= _TEMPERED), powers[-1])
@@ -208,8 +212,6 @@ class Candidate:
             if self.power > _PLAIN and self.pilot.log_evidence < rival - _OUTDONE:
                 return
             hopeless = len(self.rounds) >= 4 and not np.isfinite(self.pilot.log_weights).any()
-            if len(self.rounds) >= _MOST_ROUNDS and effective(self.pilot.log_weights) >= _ROUGH / 2:
-                return  # the final points will show whether that is enough
             if hopeless or len(self.rounds) >= _MOST_ROUNDS:
                 raise self._refusal()
             scores = self.law.draw(sobol(_ROUND, 1 + self.prior.free.sum(), int(self.rng.integers(2**31))))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...numerics.estimate import Array
+from ...core.arrays import Array
 
 if TYPE_CHECKING:
     import pandas

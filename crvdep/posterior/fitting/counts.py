@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ...numerics.arguments import NON_NEGATIVE, POSITIVE, labels_of, paired, store
-from ...numerics.estimate import Array, Estimate
-from ..counts import PoissonPosterior
-from ..draws import Source
+from ...core.arguments import NON_NEGATIVE, POSITIVE, labels_of, paired, store
+from ...core.arrays import Array
+from ...core.estimate import Estimate
+from ..counts.posterior import PoissonPosterior
+from ..drawing import PriorAndData
 from .average import Member
 from .averaged import Averaged, mean_and_sd
 from .check import ALL, Statistic
@@ -49,7 +50,7 @@ class CountStudy:
     def posterior(self, pool: Pool, members: Sequence[Member], log_evidence: Estimate) -> AveragedRates:
         (mean, sd), errors = pool.means(members, lambda _, moments: moments[:, 0], mean_and_sd)
         posterior = AveragedRates(mean, sd, log_evidence, float(np.max(errors / [mean, mean + sd])))
-        store(posterior, _source=Source(pool), errors=errors)
+        store(posterior, _source=PriorAndData(pool), errors=errors)
         return posterior
 
     def findings(self, posterior: AveragedRates) -> Findings:

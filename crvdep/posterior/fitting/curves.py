@@ -8,11 +8,11 @@ from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ...numerics.estimate import Array
-from ...style import BLUE, GREY
-from ..lettering import drawable
-from ..lifetimes import Subjects
-from .follow_up import kaplan_meier
+from ...core.arrays import Array
+from ...core.lettering import drawable
+from ...core.style import BLUE, GREY
+from ..survival.follow_up import kaplan_meier
+from ..survival.lifetimes import Subjects
 
 _MOST_PANELS = 30
 _STEPS = 300  # of a Kaplan–Meier curve, at most

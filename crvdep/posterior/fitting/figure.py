@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ...style import panels
+from ...core.style import panels
 from ..index import IndexPosterior
 from ..plots import plot_groups, plot_index_posterior
 from .study import Findings, Study

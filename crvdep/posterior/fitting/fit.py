@@ -10,22 +10,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from ...measures.curve import name_of
+from ...core.arguments import one_of
+from ...core.estimate import Estimate
 from ...measures.index import DEFINITIONS
-from ...measures.prior import law_of_index
+from ...models.additive import Additive
 from ...models.base import TOTAL_MASS, Model
 from ...models.compound import Compound
 from ...models.hierarchical import Hierarchical
-from ...models.shared import Additive, Thinned
-from ...numerics.arguments import one_of
-from ...numerics.estimate import Estimate
+from ...models.thinned import Thinned
+from ...priors.curve import name_of
+from ...priors.laws import law_of_index
 from ..index import IndexPosterior
 from . import report
 from .average import Average, Member
 from .check import Check, compare
 from .pool import Pool
 from .prior import Family, FamilyPrior
-from .report import LABELS, Table, shown
+from .report import LABELS, PrintedTable, shown
 from .smoothing import index_posterior_of, interval_of
 from .study import Columns, Findings, Study, with_key
 
@@ -167,7 +168,7 @@ class Fit:
             dims={name: list(axes) for name, (_, axes) in variables.items()},
         )
 
-    def _parts(self, most_rows: float) -> list[str | Table]:
+    def _parts(self, most_rows: float) -> list[str | PrintedTable]:
         label, index = LABELS[self.index.definition], self.index
         low, high = (shown(end, 4) for end in interval_of(index))
         head = [
@@ -179,11 +180,11 @@ class Fit:
             [name, shown(weight, 2), shown(log_evidence, 1), *(shown(x, 4) for x in indices)]
             for name, log_evidence, weight, *indices, _ in zip(*self.by_family.values(), strict=True)
         ]
-        families = Table("", ["family", "weight", "log evidence", label, "low", "high"], rows)
+        families = PrintedTable("", ["family", "weight", "log evidence", label, "low", "high"], rows)
         notes = [f"Note: {note}." for note in self.notes]
         if self._study is None:
             return ["\n".join(head), families, *notes]
-        parts: list[str | Table] = ["\n".join([self.study.describe(), *head]), families, *notes]
+        parts: list[str | PrintedTable] = ["\n".join([self.study.describe(), *head]), families, *notes]
         for heading, headers in self.findings.printed:
             rows = [
                 list(map(shown, row)) for row in zip(*map(self.findings.columns.get, headers), strict=True)
@@ -193,7 +194,7 @@ class Fit:
                     *rows[: _MOST_ROWS - 1],
                     [f"({len(rows) - _MOST_ROWS + 1} more)", *[""] * (len(headers) - 1)],
                 ]
-            parts.append(Table(heading, list(headers.values()), rows))
+            parts.append(PrintedTable(heading, list(headers.values()), rows))
         verdict = repr(self.check())
         return [*parts, verdict] if self.check() else [verdict, *parts]
 

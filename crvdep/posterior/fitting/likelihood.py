@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
+from ...core.arrays import Array
+from ...core.parallel import on_all_cores
 from ...models.base import Model
-from ...numerics.estimate import Array
-from ...numerics.parallel import on_all_cores
 
 Result = TypeVar("Result")
 _WORTH_SHARING = 1.2  # milliseconds for a point, from which it pays to start a process on each core

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ...numerics.estimate import Array
-from ...numerics.progress import progress
-from ...numerics.quadrature import Rows
+from ...core.arrays import Array, Integers
+from ...core.progress import progress
 from .average import STANDARD_ERRORS, Member, replicate_error
 from .candidate import REPLICATES
 from .likelihood import Likelihood, Point, results
@@ -34,7 +33,7 @@ class Draws(NamedTuple):
     """Draws along the first axis, with the replicate that each came from."""
 
     values: Array
-    replicate: Rows
+    replicate: Integers
 
     def of(self, values: Array) -> "Draws":
         """Some function of the same draws."""
@@ -102,7 +101,7 @@ class Pool:
         error = STANDARD_ERRORS * np.sqrt(squares * (REPLICATES - 1) / REPLICATES)
         return Found(value, error + self.lost * np.abs(value))
 
-    def choose(self, size: int, rng: np.random.Generator) -> Rows:
+    def choose(self, size: int, rng: np.random.Generator) -> Integers:
         """A point for each draw. Going back to one is dear, so a few serve all, by systematic sampling."""
         cost = max(data.cost for data in self.data)
         count = min(size, max(int(np.clip(_DRAWING / cost, *_POINTS)), size // _DRAWS_EACH))
@@ -111,7 +110,7 @@ class Pool:
         chosen = order[np.searchsorted(ends, (np.arange(count) + rng.random()) / count * ends[-1])]
         return rng.permutation(np.resize(rng.permutation(chosen), size))
 
-    def visit(self, chosen: Rows, label: str) -> Iterator[tuple[Rows, int, Likelihood, Point, Array]]:
+    def visit(self, chosen: Integers, label: str) -> Iterator[tuple[Integers, int, Likelihood, Point, Array]]:
         """For each distinct point: the draws that it serves, its version, likelihood, itself, its state."""
         for k in progress(np.unique(chosen), label):
             owner = self.owner[k]
@@ -123,7 +122,7 @@ class Pool:
                 self.states[k],
             )
 
-    def draw(self, chosen: Rows, keep: Callable[[int, Array], Array], rng: np.random.Generator) -> Draws:
+    def draw(self, chosen: Integers, keep: Callable[[int, Array], Array], rng: np.random.Generator) -> Draws:
         """What `keep` takes from the draws of the groups' unknowns. It is told the version too."""
         batches = []
         for k in np.unique(chosen):

@@ -20,14 +20,14 @@ import numpy as np
 from numpy.polynomial import polynomial
 from scipy import special
 
+from ...core.arrays import Array
 from ...marginals.gamma import Gamma, GeneralizedGamma
-from ...measures.curve import IndexCurve, name_of
 from ...measures.index import wid
-from ...measures.prior import ParameterPrior, law_of_index
-from ...measures.scale import match_moments
 from ...models.base import TOTAL_MASS, Model
-from ...numerics.estimate import Array
 from ...numerics.laws import Law
+from ...priors.curve import IndexCurve, name_of
+from ...priors.laws import ParameterPrior, law_of_index
+from ...priors.scale import match_moments
 from .likelihood import Level, Point
 
 MOST_SIGMA = 0.9

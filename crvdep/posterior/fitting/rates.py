@@ -16,14 +16,13 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from ...core.arrays import Array, Complex, Integers
+from ...marginals.counts import Counts
+from ...marginals.kernels import Kernel
 from ...numerics import poisson_mixture
-from ...numerics.counts import Counts, log_sum
-from ...numerics.estimate import Array, Complex
-from ...numerics.kernels import Kernel
 from ...numerics.laws import choose, poisson
+from ...numerics.logarithms import log, log_sum
 from ...numerics.power_series import exp_series
-from ...numerics.quadrature import Rows
-from ...numerics.special import log
 from .likelihood import Conditional, Level, Point
 from .saddle import Jumps, saddle_point
 
@@ -165,7 +164,7 @@ class _Sample:
         rising = np.cumprod(self.n + np.arange(1.0, more + 1)[:, None, None], axis=0)
         return np.where(sound, log_chances, -np.inf), np.where(sound, ratios, 0) * rising[:, :, None]
 
-    def _by_series(self, kernel: Kernel, groups: Rows, more: int) -> tuple[Array, Array]:
+    def _by_series(self, kernel: Kernel, groups: Integers, more: int) -> tuple[Array, Array]:
         """The chance of n is the coefficient of zⁿ in L(e − z | J)."""
         n, e = self.n[:, groups], self.e[:, groups]
         n = np.where(n < poisson_mixture.FEWEST, n, 0)
@@ -181,8 +180,8 @@ class _Sample:
         return (copies @ each.view(float)).view(complex) + self.jumps.own_log_laplace(k, s)
 
     def _by_lines(
-        self, k: int, kernel: Kernel, groups: Rows, more: int
-    ) -> Iterator[tuple[Rows, Array, Array]]:
+        self, k: int, kernel: Kernel, groups: Integers, more: int
+    ) -> Iterator[tuple[Integers, Array, Array]]:
         """Bromwich's integral for the large counts of one set. Those near the bulk share their lines."""
         n, e, tilt = self.n[k, groups], self.e[k, groups], self.tilt[k, groups]
         at_saddle = self._log_laplace(k, kernel, self.typical[k], tilt + 0j).real
@@ -240,7 +239,7 @@ class _Sample:
                 waiting.flat[entries[accepted]] = False
         return masses.reshape(size, sets, d)
 
-    def _prior_masses(self, kernel: Kernel, k: Rows, row: Rows, rng: np.random.Generator) -> Array:
+    def _prior_masses(self, kernel: Kernel, k: Integers, row: Integers, rng: np.random.Generator) -> Array:
         """One group's mass given each of these draws of J, before its count is seen."""
         copies = self.copies[k, row]
         entry, node = np.nonzero(copies)

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...numerics.estimate import Estimate
+from ...core.estimate import Estimate
 from .study import Columns
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def frame(columns: Columns, errors: bool) -> "pandas.DataFrame":
     return pandas.DataFrame(body, index=pandas.Index(labels, name=name, tupleize_cols=False))
 
 
-class Table(NamedTuple):
+class PrintedTable(NamedTuple):
     heading: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -61,8 +61,8 @@ def _width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in letters)
 
 
-def as_text(parts: Sequence[str | Table]) -> str:
-    def laid_out(table: Table) -> str:
+def as_text(parts: Sequence[str | PrintedTable]) -> str:
+    def laid_out(table: PrintedTable) -> str:
         cells = [table.header, *table.rows]
         widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
         lines = []
@@ -74,13 +74,13 @@ def as_text(parts: Sequence[str | Table]) -> str:
     return "\n\n".join(part if isinstance(part, str) else laid_out(part) for part in parts)
 
 
-def as_html(parts: Sequence[str | Table]) -> str:
+def as_html(parts: Sequence[str | PrintedTable]) -> str:
     import pandas
 
     def paragraph(text: str) -> str:
         return "<p>" + html.escape(text).replace("\n", "<br>") + "</p>"
 
-    def laid_out(table: Table) -> str:
+    def laid_out(table: PrintedTable) -> str:
         with pandas.option_context("display.max_colwidth", None):
             cells = pandas.DataFrame(table.rows, columns=table.header).to_html(index=False, border=0)
         return paragraph(table.heading) + cells

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.latent import Nodes, Own
-from ...numerics.estimate import Array, Complex
-from ...numerics.quadrature import Rows
+from ...core.arrays import Array, Complex, Integers
+from ...models.latent.base import Nodes, Own
 
 _NEAR = 0.15  # what Newton's next step promises to gain. Any tilt is unbiased, so a rough one will do
 _MOST_STEPS = 60
@@ -57,7 +56,7 @@ class Jumps:
     def own_log_laplace(self, k: int, s: Complex) -> Complex | float:
         return 0.0 if self.own is None else self.own.weight * self.t[k] * self.own.events.log_laplace(s)
 
-    def own_masses(self, sets: Rows, rng: np.random.Generator) -> Array:
+    def own_masses(self, sets: Integers, rng: np.random.Generator) -> Array:
         """A draw for one group, in each of these sets."""
         if self.own is None:
             return np.zeros(len(sets))
@@ -93,7 +92,7 @@ class Saddle(NamedTuple):
     sharpness: Array
 
 
-def saddle_point(jumps: Jumps, n: Rows, e: Array) -> Saddle:
+def saddle_point(jumps: Jumps, n: Integers, e: Array) -> Saddle:
     seen = n > 0  # a count of 0 is itself the tilt sᵢ = eᵢ
     identity = np.eye(n.shape[1])
 

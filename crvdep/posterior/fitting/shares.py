@@ -13,17 +13,18 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from ...core.arrays import Array, Integers
+from ...core.estimate import AccuracyError
+from ...marginals.counts import Counts
 from ...models.base import TOTAL_MASS
-from ...models.latent import log_factorials
+from ...models.latent.base import log_factorials
 from ...numerics import sharp_peaks
-from ...numerics.counts import Counts, log_sum
-from ...numerics.estimate import AccuracyError, Array
 from ...numerics.laws import choose, log_gamma_draws
 from ...numerics.log_f import LogF
-from ...numerics.quadrature import Rows
-from ..franchise import MOST_OBSERVATIONS, Franchise
+from ...numerics.logarithms import log_sum
+from ..species.franchise import MOST_OBSERVATIONS, Franchise
 from .likelihood import IMPOSSIBLE, Conditional, Level, Point
-from .patterns import Factor, Table, factor
+from .loads import Factor, PatternTable, factor
 
 _FRANCHISE = 300  # observations, below which the exact route is the quicker one
 _LEAST_POWER, _SAFE_POWER = 3, 10
@@ -40,7 +41,7 @@ _EMPTY_DRAWS = 16  # behind the shares of a group with no data, at each point
 _DEPTH = 10, 200  # in a·(e-folds) and in e-folds: how far down such a group's jumps are drawn
 
 
-def _concentration(counts: Rows) -> float:
+def _concentration(counts: Integers) -> float:
     """Roughly the a at which Dirichlet processes show as many species: a·log(1 + n/a) in n observations."""
     a = 1.0
     for _ in range(20):
@@ -53,9 +54,9 @@ class Shares:
 
     level: Level | None = None
 
-    def __init__(self, counts: Rows) -> None:
+    def __init__(self, counts: Integers) -> None:
         self.counts = counts
-        self.table = table = Table(counts)
+        self.table = table = PatternTable(counts)
         self.d = len(counts)
         self.observed = np.flatnonzero(table.n)
         self.species = int(table.copies.sum())
@@ -159,7 +160,7 @@ class Shares:
             shares.append(special.softmax(logs, axis=2))
         return np.concatenate(shares)
 
-    def replicate(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> list[Rows]:
+    def replicate(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> list[Integers]:
         """New tables at exposures from the posterior, with counts of 0, 1, and 2 for any more."""
         integrand = _Integrand(self, point)
         x = self.exposures(point, state, rng)[None]

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from ...core.arguments import store
+from ...core.arrays import Array
+from ...core.estimate import Estimate
 from ...models.base import Model
-from ...numerics.arguments import store
-from ...numerics.estimate import Array, Estimate
-from ...numerics.special import log
+from ...numerics.logarithms import log
 from ..index import IndexPosterior
 from .average import Member, replicate_error
 from .candidate import REPLICATES

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...numerics.arguments import store
-from ...numerics.estimate import Array, Estimate
-from ...numerics.quadrature import Rows
-from ..draws import Source
-from ..species import SpeciesPosterior, species_table, table_labels
+from ...core.arguments import store
+from ...core.arrays import Array, Integers
+from ...core.estimate import Estimate
+from ..drawing import PriorAndData
+from ..species.posterior import SpeciesPosterior, species_table, table_labels
 from .average import Member
 from .averaged import Averaged
 from .check import ALL, REPLICATED, Statistic
@@ -48,7 +48,7 @@ class AveragedShares(Averaged, SpeciesPosterior):
         return self._sample(self.share.shape, shares, size, rng)
 
 
-def _tallies(table: Rows) -> Array:
+def _tallies(table: Integers) -> Array:
     """The singletons of each group, and then the statistics of `_OF_THE_TABLE`."""
     d = len(table)
     singletons = np.sum(table == 1, axis=1)
@@ -62,7 +62,7 @@ def _tallies(table: Rows) -> Array:
 class SpeciesStudy:
     groups: tuple[Any, ...]
     species: tuple[Any, ...]
-    counts: Rows
+    counts: Integers
 
     def describe(self) -> str:
         seen = self.counts.any(axis=0).sum()
@@ -82,7 +82,7 @@ class SpeciesStudy:
         posterior = AveragedShares(
             self.groups, self.species, share, unseen, log_evidence, float(errors.max())
         )
-        store(posterior, _source=Source(pool), errors=errors, seen=table.seen)
+        store(posterior, _source=PriorAndData(pool), errors=errors, seen=table.seen)
         return posterior
 
     def findings(self, posterior: AveragedShares) -> Findings:

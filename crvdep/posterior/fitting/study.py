@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ...numerics.estimate import Array, Estimate
-from ..draws import INTERVAL_DRAWS
+from ...core.arrays import Array
+from ...core.estimate import Estimate
+from ..drawing import INTERVAL_DRAWS
 from .average import Member
 from .check import Statistic
 from .likelihood import Likelihood
@@ -82,7 +83,7 @@ def with_key(findings: Findings) -> Findings:
     labels = findings.columns["group"]
     if "".join(map(str, labels)).isascii():  # which spares the import of Matplotlib
         return findings
-    from ..lettering import lettering
+    from ...core.lettering import lettering
 
     if lettering(labels) is not None:
         return findings

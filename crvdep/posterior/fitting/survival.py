@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ...numerics.arguments import NON_NEGATIVE, Range, precision, store
-from ...numerics.estimate import Array, Estimate
-from ...numerics.quadrature import Rows
-from ..draws import Source
-from ..lifetimes import LifeTable, Subjects, life_table, subjects_of
-from ..survival import SurvivalPosterior
+from ...core.arguments import NON_NEGATIVE, Range, precision, store
+from ...core.arrays import Array, Integers
+from ...core.estimate import Estimate
+from ..drawing import PriorAndData
+from ..survival.follow_up import at_risk, horizon, kaplan_meier, nested_edges, risk_sets
+from ..survival.lifetimes import LifeTable, Subjects, life_table, subjects_of
+from ..survival.posterior import SurvivalPosterior
 from .average import Member
 from .averaged import Averaged, mean_and_sd
 from .check import ALL, REPLICATED, Statistic
 from .fit import Families, Fit, fitted
-from .follow_up import at_risk, horizon, kaplan_meier, nested_edges, risk_sets
 from .likelihood import Likelihood
 from .limits import require_events, require_groups
 from .pool import Draws, Found, Pool
@@ -119,7 +119,7 @@ class SurvivalStudy:
 
         # The curves come from the posterior's own draws, so they are filled in last.
         posterior = AveragedHazards(self.groups, edges, hazard, sd, hazard, sd, log_evidence, 0.0)
-        store(posterior, _source=Source(pool), cuts=cuts, intervals=intervals, hazard_error=errors[0])
+        store(posterior, _source=PriorAndData(pool), cuts=cuts, intervals=intervals, hazard_error=errors[0])
         curves = posterior.surviving(edges)
         survival, error = curves.mean()
         error = max(np.max(errors[0] / hazard), np.max(error / survival.clip(_SMALL)))
@@ -202,7 +202,7 @@ class SurvivalStudy:
         chances = -np.expm1(-hazards @ spent)
         deaths = rng.binomial(risk, chances)
 
-        def gap(label: Any, rows: Rows) -> Statistic:
+        def gap(label: Any, rows: Integers) -> Statistic:
             """Each replicate is held to the curve that made it, and the data to the mean of those."""
             total, own = risk[rows].sum(axis=0), np.isin(row, rows)
             curves = np.cumprod(1 - np.sum(chances[:, rows] * risk[rows], axis=1) / total.clip(1), axis=1)

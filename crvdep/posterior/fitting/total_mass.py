@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ...measures.curve import Bounds
+from ...core.arguments import POSITIVE
+from ...core.arrays import Array
+from ...core.estimate import AccuracyError, RuledOut
+from ...core.progress import progress
 from ...models.base import Model, checked
-from ...numerics.arguments import POSITIVE
-from ...numerics.estimate import AccuracyError, Array, RuledOut
-from ...numerics.progress import progress
+from ...priors.curve import Bounds
 
 _A = (1e-3, 1e4)
 _STEP = 0.03  # the last step of the search, in log a

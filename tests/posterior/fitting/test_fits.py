@@ -17,9 +17,9 @@ from scipy import special, stats
 import crvdep as cd
 from crvdep.models import subset_latent
 from crvdep.posterior.fitting import average, pool, study
-from crvdep.posterior.fitting.follow_up import horizon, kaplan_meier, nested_edges, risk_sets
 from crvdep.posterior.fitting.report import shown
-from crvdep.posterior.lifetimes import subjects_of
+from crvdep.posterior.survival.follow_up import horizon, kaplan_meier, nested_edges, risk_sets
+from crvdep.posterior.survival.lifetimes import subjects_of
 
 counts, species, survival = (
     partial(fit, definition="published") for fit in (cd.fit_counts, cd.fit_species, cd.fit_survival)

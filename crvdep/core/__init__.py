@@ -1,0 +1,1 @@
+"""What every other part needs: `Estimate` and the errors, checks on arguments, progress, and the style."""

@@ -1,0 +1,37 @@
+"""A coordinate that stretches the support of a measure over the whole line."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from ..core.arrays import Array
+from ..numerics.logarithms import log
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """z = log((x − low)/unit) on a half-line, and log((x − low)/(high − x)) on an interval.
+
+    A power of the distance to either end, singular or not, is a plain exponential in z.
+    """
+
+    low: float = 0.0
+    high: float = math.inf
+    unit: float = 1.0
+
+    def log_size(self, z: Array) -> Array:
+        if self.high < math.inf:
+            log_offset = math.log(self.high - self.low) + special.log_expit(z)
+        else:
+            log_offset = math.log(self.unit) + z
+        return np.logaddexp(math.log(self.low), log_offset) if self.low else log_offset
+
+    def coordinate(self, log_x: Array) -> Array:
+        if self.low:
+            log_x = log_x + log(-np.expm1(np.minimum(math.log(self.low) - log_x, 0)))
+        if self.high == math.inf:
+            return log_x - math.log(self.unit)
+        log_share = np.minimum(log_x - math.log(self.high - self.low), 0)
+        return log_share - log(-np.expm1(log_share))

@@ -1,0 +1,1 @@
+"""The distance d_W itself, and transport between finitely many atoms."""

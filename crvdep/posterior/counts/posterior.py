@@ -1,0 +1,185 @@
+"""Posteriors for Poisson counts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ...core.arguments import NON_NEGATIVE, UNIT, Range, paired, store
+from ...core.arrays import Array
+from ...core.estimate import Estimate
+from ...models.base import Model, checked
+from ...models.validation import MOST_POSTERIOR_GROUPS, formula_error
+from ...numerics.laws import generator
+from ..drawing import PriorAndData, checked_size, interval_draws, tails
+from . import blocks, hierarchy, recursion, sampled
+from .moments import Moments, Problem
+
+MOST_GROUPS, MOST_EVENTS = MOST_POSTERIOR_GROUPS, 10_000
+_EXPOSURE = Range(0, 1e30)
+
+
+def require_groups(model: Model) -> None:
+    if checked(model).d > MOST_GROUPS:
+        raise ValueError(f"d must be at most {MOST_GROUPS} for a posterior, got {model.d}; merge groups")
+
+
+def require_few_events(name: str, counts: Array) -> None:
+    if counts.sum() > MOST_EVENTS:
+        raise ValueError(f"{name} must have a sum of at most {MOST_EVENTS:,}, got {counts.sum():,.6g}")
+
+
+def _route(problem: Problem) -> Any:
+    """The first exact route that applies, or else the sampled one."""
+    return next((route for route in (blocks, hierarchy, recursion) if route.applies(problem)), sampled)
+
+
+def moments(model: Model, t: float, n: Array, exposure: Array, shifts: tuple[int, ...] = ()) -> Moments:
+    """The posterior of the masses of a set with aP₀(A) = t."""
+    if t == 0:
+        return Moments(0.0, np.zeros(model.d), np.zeros(model.d), np.zeros((len(shifts), model.d)), 0.0, 0.0)
+    problem = Problem(model.latent(), t, n.astype(int), exposure, shifts)
+    found = _route(problem).moments(problem)
+    floor = (max(model.tolerance / 1000, 1e-14) + formula_error(model)) * (10 + abs(found.log_weight))
+    return found._replace(error=float(found.error + floor), weight_error=float(found.weight_error + floor))
+
+
+def draw(model: Model, t: float, n: Array, exposure: Array, size: int, rng: np.random.Generator) -> Array:
+    """Draws of those masses, shape (size, d)."""
+    if t == 0 or size == 0:
+        return np.zeros((size, model.d))
+    problem = Problem(model.latent(), t, n.astype(int), exposure)
+    return _route(problem).draw(problem, size, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class PoissonPosterior:
+    """What `poisson_posterior` returns.
+
+    Attributes
+    ----------
+    mean, sd : ndarray, shape (d,)
+        Of each group's rate.
+    log_evidence : Estimate
+        The logarithm of the prior probability of the counts.
+    error : float
+        A cautious estimate of the relative error in `mean`. That in `sd` is at most this share of their sum.
+
+    See Also
+    --------
+    poisson_posterior : Makes one.
+
+    Examples
+    --------
+    >>> from crvdep import Independent
+    >>> posterior = poisson_posterior(Independent(), counts=[1, 6], exposure=[3, 1])
+    >>> print(posterior.mean, posterior.sample(5, rng=0).shape)
+    [0.5 3.5] (5, 2)
+    >>> low, high = posterior.interval(0.9)
+    >>> print(low < posterior.mean, posterior.mean < high)
+    [ True  True] [ True  True]
+    """
+
+    mean: Array
+    sd: Array
+    log_evidence: Estimate
+    error: float
+
+    _source = PriorAndData(None)
+
+    def sample(self, size: int, *, rng: Any = None) -> Array:
+        """Draws of all the rates together.
+
+        Parameters
+        ----------
+        size : int
+        rng : int, numpy.random.Generator or None
+            A seed, or the generator to draw from.
+
+        Returns
+        -------
+        ndarray, shape (size, d)
+        """
+        model, (t, n, e) = self._source.model, self._source.data
+        return draw(model, t, n, e, checked_size(size, model.d), generator(rng))
+
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        """The two ends of each rate's central credible interval, from 4,000 or more seeded draws.
+
+        So at 95% each tail holds 2.5% to within 0.75%. Where `error` is above 0.01, it may be further off.
+
+        Parameters
+        ----------
+        level : float in (0, 0.999]
+
+        Returns
+        -------
+        low, high : ndarray, shape (d,)
+        """
+        low, high = np.quantile(self.sample(interval_draws(level), rng=0), tails(level), axis=0)
+        return low, high
+
+
+def poisson_posterior(
+    model: Model, counts: ArrayLike, exposure: ArrayLike, *, base_mass: float = 1.0
+) -> PoissonPosterior:
+    r"""The posterior of the rates :math:`\mu_i(A)`, given Poisson counts with means :math:`e_i\mu_i(A)`.
+
+    There is no Markov chain. The result is exact for `Independent`, `Exchangeable`, `BlockParts`, `Additive` and
+    `Hierarchical`. For other families it is exact up to 409 events in each of two groups, 52 in each of three
+    or 17 in each of four, and beyond that it comes from weighted draws with a fixed seed; see `.error`.
+
+    Parameters
+    ----------
+    model : Model
+        With at most 100 groups.
+    counts : d whole numbers
+        With a sum of at most 10,000.
+    exposure : d numbers in [0, 1e30], or one for all groups
+        Paired with `counts` by position. Two Series with the same labels in another order are refused.
+    base_mass : float in [0, 1]
+        :math:`P_0(A)`.
+
+    Returns
+    -------
+    PoissonPosterior
+
+    Raises
+    ------
+    ValueError
+        If there is not one count for each group, or a group has events and no exposure.
+    AccuracyError
+        If the prior contradicts the counts so strongly that a few draws would carry all the weight.
+
+    See Also
+    --------
+    survival_posterior : The same likelihood, for censored times.
+    index_posterior : Learns the dependence too.
+
+    Examples
+    --------
+    >>> from crvdep import Compound
+    >>> print(poisson_posterior(Compound(1), counts=[1, 6], exposure=[2, 3]).mean[0].round(8))
+    0.89060802
+    """
+    require_groups(model)
+    n, e = NON_NEGATIVE.array("counts", counts, whole=True), _EXPOSURE.array("exposure", exposure)
+    e = np.full(model.d, e) if e.ndim == 0 else e
+    for name, values in (("counts", n), ("exposure", e)):
+        if values.shape != (model.d,):
+            raise ValueError(
+                f"{name} must have one entry for each of d = {model.d} groups, got shape {values.shape}"
+            )
+    paired(counts=counts, exposure=exposure)
+    t = model.a * UNIT.real("base_mass", base_mass)
+    for i in np.nonzero(n)[0]:
+        if e[i] == 0 or t == 0:
+            raise ValueError(f"counts[{i}] is {n[i]:g}, but {f'exposure[{i}]' if t else 'base_mass'} is 0")
+    require_few_events("counts", n)
+    found = moments(model, t, n, e)
+    log_evidence = Estimate(found.log_weight + special.xlogy(n, e).sum(), found.weight_error)
+    posterior = PoissonPosterior(found.mean, found.sd, log_evidence, found.error)
+    store(posterior, _source=PriorAndData(model, t, n.copy(), e.copy()))
+    return posterior

@@ -1,0 +1,64 @@
+"""What every posterior needs in order to be drawn from."""
+
+import pickle
+from typing import Any
+
+import numpy as np
+
+from ..core.arguments import Range
+from ..core.arrays import Array
+from ..sampling.draws import MOST_VALUES
+
+#: Draws behind a credible interval. At 95%, each tail then has its 2.5% to within 0.75%.
+INTERVAL_DRAWS = 4000
+
+
+class PriorAndData:
+    """The prior and the data behind a posterior.
+
+    In a pickle the prior is a pickle of its own. So the results still open where the prior could not be
+    stored, or its class is unknown.
+    """
+
+    def __init__(self, model: Any, *data: Any) -> None:
+        self._model, self.data = model, data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            stored = self._model if isinstance(self._model, bytes | None) else pickle.dumps(self._model)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            stored = None
+        return PriorAndData, (stored, *self.data)
+
+    def __deepcopy__(self, memo: Any) -> "PriorAndData":
+        return self
+
+    @property
+    def model(self) -> Any:
+        if self._model is None:
+            raise ValueError(
+                "this posterior was stored without its prior, so it cannot be drawn from; compute it "
+                "again. A prior that holds a lambda or a local class is never stored"
+            )
+        return pickle.loads(self._model) if isinstance(self._model, bytes) else self._model
+
+
+def checked_size(size: int, values: int) -> int:
+    """A number of draws, each of so many values."""
+    size = Range(0).integer("size", size)
+    if size * values > MOST_VALUES:
+        raise ValueError(
+            f"size must be an integer in [0, {MOST_VALUES // values:,}] for draws of {values:,} values, got "
+            f"{size:,}; draw in batches from one Generator, and keep a summary of each"
+        )
+    return size
+
+
+def tails(level: float) -> Array:
+    """The quantiles that hold a central interval between them."""
+    return (1 + np.array([-1, 1]) * Range(0, 0.999, "(]").real("level", level)) / 2
+
+
+def interval_draws(level: float) -> int:
+    """Enough for each tail to hold 25 of them at least."""
+    return max(INTERVAL_DRAWS, round(25 / tails(level)[0]))

@@ -1,0 +1,218 @@
+"""Posteriors for right-censored times, with a hazard that is constant on each interval."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ...core.arguments import UNIT, labels_of, one_of, precision, same_order, store
+from ...core.arrays import Array
+from ...core.estimate import Estimate
+from ...core.progress import progress
+from ...models.base import Model
+from ...numerics.laws import as_law, generator
+from ..counts.posterior import draw, moments, require_few_events, require_groups
+from ..drawing import PriorAndData, checked_size, interval_draws, tails
+from .lifetimes import life_table, subjects_of
+
+
+class Curves(NamedTuple):
+    hazard: Array
+    hazard_sd: Array
+    survival: Array
+    survival_sd: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SurvivalPosterior:
+    """What `survival_posterior` returns. `posterior[label]` has the four curves of one group.
+
+    Attributes
+    ----------
+    groups : tuple
+        The labels, sorted or in the order of their pandas categories. They name the rows below, and are
+        the model's groups 0, 1, ….
+    edges : ndarray, shape (k + 1,)
+    hazard, hazard_sd : ndarray, shape (d, k)
+        The posterior mean and standard deviation on each interval.
+    survival, survival_sd : ndarray, shape (d, k + 1)
+        The same for the chance of outliving each edge, which is 1 at the first.
+    log_evidence : Estimate
+        The logarithm of the prior density of the data.
+    error : float
+        A cautious estimate of the relative error in `hazard` and `survival`. Where the posterior comes from
+        weighted draws, a survival below 0.05 has the same absolute error as a survival of 0.05.
+
+    See Also
+    --------
+    survival_posterior : Makes one.
+
+    Examples
+    --------
+    >>> from crvdep import Independent
+    >>> posterior = survival_posterior(Independent(), [1, 2, 2], [1, 0, 1], list("aab"), [0, 1, 2])
+    >>> low, high = posterior.interval(of="survival")
+    >>> posterior.sample(5, rng=0).shape, low.shape
+    ((5, 2, 2), (2, 3))
+    """
+
+    groups: tuple[Any, ...]
+    edges: Array
+    hazard: Array
+    hazard_sd: Array
+    survival: Array
+    survival_sd: Array
+    log_evidence: Estimate
+    error: float
+
+    _source = PriorAndData(None)
+
+    def sample(self, size: int, *, rng: Any = None) -> Array:
+        """Draws of all the hazards together.
+
+        Parameters
+        ----------
+        size : int
+        rng : int, numpy.random.Generator or None
+            A seed, or the generator to draw from.
+
+        Returns
+        -------
+        ndarray, shape (size, d, k)
+        """
+        size, rng = checked_size(size, self.hazard.size), generator(rng)
+        return np.stack(list(self._masses(size, rng)), axis=2) / np.diff(self.edges)
+
+    def _masses(self, size: int, rng: np.random.Generator) -> Iterator[Array]:
+        model, (masses, events, exposure) = self._source.model, self._source.data
+        for k in progress(range(len(masses)), "Drawing the intervals"):
+            yield draw(model, masses[k], events[:, k], exposure[:, k], size, rng)
+
+    def interval(self, level: float = 0.95, *, of: str = "hazard") -> tuple[Array, Array]:
+        """The ends of central credible intervals, from 4,000 or more seeded draws.
+
+        Parameters
+        ----------
+        level : float in (0, 0.999]
+        of : {"hazard", "survival"}
+
+        Returns
+        -------
+        low, high : ndarray
+            In the shape of that attribute.
+        """
+        hazard, q = one_of("of", of, ("hazard", "survival")) == "hazard", tails(level)
+        masses = self._masses(interval_draws(level), generator(0))
+        values = masses if hazard else (np.exp(-total) for total in itertools.accumulate(masses))
+        ends = np.stack([np.quantile(x, q, axis=0) for x in values], axis=2)
+        low, high = ends / np.diff(self.edges) if hazard else np.insert(ends, 0, 1, axis=2)
+        return low, high
+
+    def __getitem__(self, label: Any) -> Curves:
+        if label not in self.groups:
+            raise KeyError(f"the groups are {self.groups}, got {label!r}")
+        return Curves(*(getattr(self, name)[self.groups.index(label)] for name in Curves._fields))
+
+
+def _base_masses(base: Any, edges: Array, edge_labels: list[Any]) -> Array:
+    if base is None:
+        return np.diff(edges) / np.ptp(edges)
+    if np.ndim(base) == 0:
+        law = as_law("base", base, "scipy.stats.expon(scale=10)")
+        # Each half of the law has its digits in its own tail.
+        return np.where(law.cdf(edges[1:]) < 0.5, np.diff(law.cdf(edges)), -np.diff(law.sf(edges))).clip(0)
+    masses = UNIT.array("base", base)
+    if masses.shape != (len(edges) - 1,) or masses.sum() > 1 + max(1e-9, 4 * precision(base)):
+        raise ValueError(
+            f"base must have a probability for each of the {len(edges) - 1} intervals, with a sum of at most "
+            f"1, got shape {masses.shape} and sum {masses.sum():.10g}"
+        )
+    # Labels that name the intervals, or their ends, say where each mass belongs.
+    labels = labels_of(base)
+    if all(hasattr(label, "left") for label in labels):
+        same_order("base", labels, "the rising intervals", sorted(labels))
+    for names in (edges.tolist(), edge_labels):
+        same_order("base", labels, "edges", names[:-1])
+        same_order("base", labels, "edges", names[1:])
+    return masses
+
+
+def survival_posterior(
+    model: Model, time: ArrayLike, event: ArrayLike, group: ArrayLike, edges: ArrayLike, *, base: Any = None
+) -> SurvivalPosterior:
+    r"""The posterior of each group's hazard, which is :math:`\mu_i(A)/|A|` on the interval A.
+
+    The prior mean of the cumulative hazard is a·P₀ times the marginal's first moment. The routes and
+    the limits of `poisson_posterior` hold for the events of each interval. The edges are part of the prior:
+    other edges give another model.
+
+    Parameters
+    ----------
+    model : Model
+    time : array, shape (n,)
+        When each subject had the event or was censored. All are at risk from `edges[0]`.
+    event : array, shape (n,)
+        True or 1 for an event, False or 0 for censoring.
+    group : array, shape (n,)
+        d different labels: names, numbers, intervals, dates, tuples, enums or anything else hashable.
+        The three columns are paired by position. Series with the same index in another order are refused.
+    edges : rising array, shape (k + 1,)
+        Up to 1000 intervals that cover every time. An interval holds its right end. A time within rounding
+        of an edge is on it: within 1.5e-8 of the shorter interval beside it (1e-5 for float32), plus twice
+        the floats' precision times the edge. Two different whole numbers stay apart.
+    base : continuous SciPy distribution, or k probabilities, optional
+        P₀, or its mass on each interval. By default, uniform from the first edge to the last.
+        A Series labelled by the intervals or by their ends must be in rising order.
+
+    Returns
+    -------
+    SurvivalPosterior
+
+    Raises
+    ------
+    ValueError
+        If a time lies outside the edges, there are not d labels, or `base` has no mass where events are.
+    AccuracyError
+        As for `poisson_posterior`.
+
+    See Also
+    --------
+    poisson_posterior : The posterior on one interval.
+    index_posterior : Learns the dependence too.
+
+    Examples
+    --------
+    >>> from crvdep import Independent
+    >>> time, event, group = [1, 2, 2], [1, 0, 1], ["a", "a", "b"]
+    >>> posterior = survival_posterior(Independent(), time, event, group, edges=[0, 2])
+    >>> print(posterior["b"].hazard.round(9), posterior["b"].survival.round(4))
+    [0.5] [1.     0.4444]
+    """
+    require_groups(model)
+    subjects = subjects_of(time, event, group, model.d)
+    groups, ends, events, exposure = life_table(subjects, edges, precision(time))
+    masses, widths = model.a * _base_masses(base, ends, labels_of(edges)), np.diff(ends)
+    for k, n in enumerate(events.T):
+        place = f"the events from {ends[k]:g} to {ends[k + 1]:g}"
+        require_few_events(place, n)
+        if n.any() and masses[k] == 0:
+            raise ValueError(f"base must have mass where there are events, but has none for {place}")
+
+    mean, sd, once, twice = np.zeros((4, *events.shape))
+    log_evidence = special.gammaln(events + 1).sum() - events.sum(axis=0) @ np.log(widths)
+    errors = np.zeros(2)
+    for k in progress(range(len(masses)), "Fitting the intervals"):
+        found = moments(model, masses[k], events[:, k], exposure[:, k], shifts=(1, 2))
+        mean[:, k], sd[:, k], (once[:, k], twice[:, k]) = found.mean, found.sd, found.log_shifted
+        log_evidence += found.log_weight
+        errors += [found.weight_error, 2 * found.error]
+    first, second = (np.pad(np.minimum(logs, 0).cumsum(axis=1), ((0, 0), (1, 0))) for logs in (once, twice))
+    spread = np.exp(second / 2) * np.sqrt(np.abs(np.expm1(np.minimum(2 * first - second, 0))))
+    curves = mean / widths, sd / widths, np.exp(first), spread
+    posterior = SurvivalPosterior(groups, ends, *curves, Estimate(log_evidence, errors[0]), float(errors[1]))
+    store(posterior, _source=PriorAndData(model, masses, events, exposure))
+    return posterior

@@ -1,0 +1,210 @@
+"""From a law on the index to a prior on the hyperparameter."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.arguments import UNIT, Range
+from ..models.base import Model
+from ..numerics.laws import Law, as_law, generator
+from .curve import Bounds, IndexCurve, points
+
+
+def law_of_index(index_law: Any) -> Law:
+    from scipy import stats
+
+    given = stats.uniform() if index_law is None or index_law == "uniform" else index_law
+    law = as_law("index_law", given, '"uniform" or scipy.stats.beta(2, 2)')
+    if law.support[0] < 0 or law.support[1] > 1:
+        raise ValueError(f"index_law must lie in [0, 1], got a law whose support is {law.support}")
+    return law
+
+
+def uniforms(size: Any, rng: Any) -> Any:
+    shape = () if size is None else Range(0, 1e8).array("size", size, whole=True).astype(int)
+    return generator(rng).random(shape)
+
+
+class ParameterPrior:
+    """The law of a hyperparameter, as `parameter_prior` returns it. The methods take numbers or arrays.
+
+    Attributes
+    ----------
+    bounds : (float, float)
+        The range of the parameter.
+    reach : (float, float)
+        The range of the index.
+    mass_lost : float
+        What the law on the index gave to values outside `reach`. The rest is scaled up to 1.
+
+    See Also
+    --------
+    parameter_prior : Makes one.
+
+    Examples
+    --------
+    >>> from crvdep import Additive
+    >>> prior = parameter_prior(Additive, definition="published")
+    >>> print(prior.cdf(prior.ppf(0.3)).round(6), prior.pdf(2), prior.logpdf(2))
+    0.3 0.0 -inf
+    >>> prior.rvs(5, rng=0).shape
+    (5,)
+    """
+
+    def __init__(self, curve: IndexCurve, index_law: Any) -> None:
+        self._curve, self._law = curve, law_of_index(index_law)
+        _ = curve.series  # refuses an index that is not monotone
+        self._start, self._stop = (float(self._law.cdf(x)) for x in curve.reach[:: curve.direction])
+        if abs(self._stop - self._start) < 1e-9:
+            raise ValueError(f"index_law must put mass within reach: {curve.describe_reach()}")
+        self.bounds, self.reach = curve.bounds, curve.reach
+        self.mass_lost = 1 - abs(self._stop - self._start)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_path" in state:  # release 55c328a kept a table here. The series is made when first needed.
+            state["_curve"] = curve = state.pop("_path")
+            curve.definition = "talk" if state.pop("_talk") else "published"
+            del state["_square"], state["_sign"]
+        vars(self).update(state)
+
+    def __repr__(self) -> str:
+        return f"<prior on {self.bounds} for {self._curve.name}, with mass_lost = {self.mass_lost:.2g}>"
+
+    def cdf(self, x: ArrayLike) -> Any:
+        """The chance that the parameter is at most x.
+
+        Parameters
+        ----------
+        x : float or array
+
+        Returns
+        -------
+        float or ndarray
+        """
+        x = points(x)
+        chance = (self._law.cdf(self._curve.index(x)) - self._start) / (self._stop - self._start)
+        return np.where(x <= self.bounds[0], 0.0, np.where(x >= self.bounds[1], 1.0, chance.clip(0, 1)))[()]
+
+    def pdf(self, x: ArrayLike) -> Any:
+        """The density of the parameter; 0 outside `bounds`.
+
+        Parameters
+        ----------
+        x : float or array
+
+        Returns
+        -------
+        float or ndarray
+        """
+        x = points(x)
+        with np.errstate(all="ignore"):
+            density = self._law.pdf(self._curve.index(x)) * self._curve.slope(x)
+        inside = (self.bounds[0] <= x) & (x <= self.bounds[1]) & ~np.isnan(density)
+        return np.where(inside, density / (1 - self.mass_lost), 0.0)[()]
+
+    def logpdf(self, x: ArrayLike) -> Any:
+        """The logarithm of the density, for a Metropolis step.
+
+        Parameters
+        ----------
+        x : float or array
+
+        Returns
+        -------
+        float or ndarray
+            −∞ outside `bounds`.
+        """
+        with np.errstate(divide="ignore"):
+            return np.log(self.pdf(x))
+
+    def ppf(self, q: ArrayLike) -> Any:
+        """The quantile of the parameter.
+
+        Parameters
+        ----------
+        q : float or array, in [0, 1]
+
+        Returns
+        -------
+        float or ndarray
+        """
+        q = UNIT.array("q", q)
+        inside = self._curve.parameter(self._law.ppf(self._start + q * (self._stop - self._start)))
+        return np.where(q == 0, self.bounds[0], np.where(q == 1, self.bounds[1], inside))[()]
+
+    def rvs(self, size: Any = None, rng: Any = None, *, random_state: Any = None) -> Any:
+        """Independent draws of the parameter.
+
+        Parameters
+        ----------
+        size : int or tuple of int, optional
+            By default, one number.
+        rng : int, numpy.random.Generator or None
+            A seed, or the generator to draw from.
+        random_state : optional
+            SciPy's older name for `rng`.
+
+        Returns
+        -------
+        float or ndarray
+        """
+        return self.ppf(uniforms(size, random_state if rng is None else rng))
+
+
+def parameter_prior(
+    family: Callable[..., Model],
+    index_law: Any = "uniform",
+    *,
+    definition: str,
+    bounds: Bounds | None = None,
+    **fixed: Any,
+) -> ParameterPrior:
+    r"""The prior on a hyperparameter under which the index has a given law.
+
+    .. math::
+
+        p(\theta) \propto f(I(\theta)) \, \lvert I'(\theta) \rvert
+
+    Here f is the density of `index_law`, and I(θ) is the index under `definition`. If the index is sampled,
+    p is smooth, and the index behind it has the error of `index_curve`.
+
+    Parameters
+    ----------
+    family : class or function
+        As for `calibrate`. Its index must be continuous and monotone in the parameter.
+    index_law : "uniform" or continuous SciPy distribution on [0, 1]
+        It is truncated to the values that the family reaches.
+    definition : {"talk", "published"}
+        It has no default, since a uniform law on one is not uniform on the other.
+    bounds : (float, float), optional
+        The range of the parameter. A function needs them, and a class brings its own.
+    **fixed
+        Further arguments of the family, such as `d` and `marginal`.
+
+    Returns
+    -------
+    ParameterPrior
+
+    Raises
+    ------
+    ValueError
+        If the index jumps or turns, or `index_law` has no mass where the family reaches.
+    AccuracyError
+        If the index is too rough for a series.
+
+    See Also
+    --------
+    calibrate : One value of the parameter.
+    index_curve : For a sampler that holds the index itself.
+    index_posterior : The law of the index after seeing data.
+
+    Examples
+    --------
+    >>> from crvdep import Compound
+    >>> prior = parameter_prior(Compound, "uniform", definition="published", bounds=(0.1, 10))
+    >>> print(prior.ppf([0.25, 0.5, 0.75]).round(3))
+    [0.384 0.902 2.152]
+    """
+    return ParameterPrior(IndexCurve(family, definition, bounds, fixed), index_law)

@@ -1,0 +1,57 @@
+"""The same dependence, on the scale of the reader's data."""
+
+from dataclasses import replace
+
+from ..core.arguments import POSITIVE
+from ..measures.index import wid
+from ..models.base import TOTAL_MASS, Model, checked
+
+
+def match_moments(model: Model, *, mean: float, sd: float) -> Model:
+    r"""The same family and index, with this prior mean and standard deviation of a group's total mass.
+
+    They are :math:`a m_1` and :math:`\sqrt{a M_2}`, with the moments of the marginal. So multiplying every
+    jump by one number, and choosing `a`, matches both. Use it to compare families on their dependence alone.
+
+    Parameters
+    ----------
+    model : Model
+    mean, sd : float
+        Both positive.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ValueError
+        If `a` or the marginal's rate would leave its range, or if scaling a model of your own changes its
+        index; see `Model.scaled`.
+
+    See Also
+    --------
+    calibrate : Sets the index, which this keeps.
+
+    Examples
+    --------
+    >>> from crvdep import Hierarchical
+    >>> match_moments(Hierarchical(2), mean=3, sd=1.5)
+    Hierarchical(alpha=2.0, rate=2.0, a=6.0)
+    """
+    mean, sd, marginal = POSITIVE.real("mean", mean), POSITIVE.real("sd", sd), checked(model).marginal
+    try:
+        other = model.scaled(POSITIVE.real("the factor", sd / mean * sd * marginal.m1 / marginal.m2))
+        other = replace(other, a=TOTAL_MASS.real("a", mean / other.marginal.m1))
+    except ValueError as error:
+        raise ValueError(f"mean = {mean:g} and sd = {sd:g} are out of reach for {model}: {error}") from error
+    if not model._tested:
+        old, new = (wid(x, definition="published") for x in (model, other))
+        miss = abs(other.a * other.marginal.m2 / sd**2 - 1)
+        if abs(new - old) > 2 * (old.error + new.error) + 1e-9 or miss > 1e-6:
+            raise ValueError(
+                f"{type(model).__name__} must define scaled, to multiply its jumps by a factor: as it "
+                "stands, "
+                f"the index goes from {old:.6f} to {new:.6f}, and the variance is missed by {miss:.1%}"
+            )
+    return other

@@ -1,0 +1,105 @@
+"""Each route for many groups against the recursion, where both apply, or against a closed form."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+from registry import families
+from scipy import special, stats
+
+import crvdep as cd
+from crvdep.numerics.power_series import log_exp_line
+from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled
+from crvdep.posterior.counts.moments import Problem
+
+STABLE = cd.GeneralizedGamma(0.5)
+
+
+def agree(route, model, n, e, most):
+    d = model.d
+    problem = Problem(model.latent(), model.a, np.array(n[:d]), np.array(e[:d], dtype=float), (1, 2))
+    found = route.moments(problem)
+    truth = recursion.moments(problem._replace(shifts=()))
+    error = found.error + truth.error + 1e-12
+    assert max(error, found.weight_error) < most
+    if route is sampled:  # from three standard errors to 4.5, since there are many comparisons
+        error, found = 1.5 * error, found._replace(weight_error=1.5 * found.weight_error)
+    assert abs(found.log_weight - truth.log_weight) <= found.weight_error + truth.weight_error + 1e-12
+    assert found.mean == pytest.approx(truth.mean, rel=error)
+    assert np.all(np.abs(found.sd - truth.sd) <= error * (truth.mean + truth.sd))
+    for w, shifted in zip(problem.shifts, np.exp(found.log_shifted[:, -1]), strict=True):
+        more = recursion.moments(problem._replace(e=problem.e + w * np.eye(d)[-1], shifts=()))
+        chance = np.exp(more.log_weight - truth.log_weight)
+        assert abs(shifted - chance) <= (error + more.error) * max(chance, 0.05 * (route is sampled))
+
+
+@pytest.mark.parametrize(
+    ("n", "e", "a"), [([0, 9, 3], [0, 2, 0.3], 1.5), ([12, 0, 7], [0.01, 50, 1e3], 0.02)]
+)
+@pytest.mark.parametrize("marginal", [cd.Gamma(), STABLE], ids=str)
+def test_blocks(n, e, a, marginal):
+    common = {"a": a, "marginal": marginal}
+    for model in (
+        cd.Independent(d=3, **common),
+        cd.Exchangeable(d=3, **common),
+        cd.Blocks([2, 1], **common),
+        cd.Additive(0.4, d=3, **common),
+    ):
+        agree(blocks, model, n, e, 1e-8)
+
+
+@pytest.mark.parametrize(("alpha", "a"), [(2, 1.5), (0.01, 1e-3), (300, 2e3)])
+def test_hierarchy(alpha, a):
+    agree(hierarchy, cd.Hierarchical(alpha, d=3, a=a), [0, 9, 3], [0, 2, 0.3], 1e-8)
+    agree(hierarchy, cd.Hierarchical(alpha, a=a), [0, 0], [5, 0.1], 1e-8)
+    agree(hierarchy, cd.Hierarchical(alpha, a=a), [0, 2], [1e3, 1e4], 1e-7)
+
+
+# The other families' nodes take seconds.
+@families(lambda entry: entry.name in ("Exchangeable", "Hierarchical", "Thinned", "Compound", "FromJumps"))
+def test_sampled(family):
+    agree(sampled, family.make(0.5, d=3, a=1.5), [0, 4, 1], [1.5, 2, 0.3], 0.1)
+
+
+@pytest.mark.parametrize(
+    ("model", "n", "e"),
+    [
+        (cd.Compound(1, d=3, a=8), [5, 1, 14], [94, 15, 126]),  # the prior expects a hundred times as many
+        (cd.Compound(3, d=3, a=0.1), [40, 30, 2], [1, 1, 1]),  # far too few, so several rare jumps are needed
+        (cd.Clayton(1, a=1.5), [0, 9], [1.5, 2]),  # the counts rule out its largest node
+    ],
+)
+def test_sampled_errors_hold_where_the_prior_contradicts_the_counts(model, n, e, monkeypatch):
+    monkeypatch.setattr(sampled, "_WORK", 5e6)
+    agree(sampled, model, n, e, 0.2)
+
+
+def test_a_few_heavy_draws_are_refused(monkeypatch):
+    monkeypatch.setattr(sampled, "_WORK", 1e6)
+    monkeypatch.setattr(sampled, "_ROUNDS", 3)
+    with pytest.raises(cd.AccuracyError, match=r"draws carry all the weight.*match_moments"):
+        cd.poisson_posterior(cd.Thinned(0.2, d=10, a=30), [0, 5] * 5, [100, 1] * 5)
+
+
+def test_fifty_groups_and_ten_thousand_events():
+    rng = np.random.default_rng(0)
+    n, e = rng.multinomial(10_000, rng.dirichlet([3] * 50)), rng.uniform(100, 300, 50)
+    top = np.linspace(0.3, 5, 4000)[:, None]
+    logs = stats.gamma.logpdf(top[:, 0], 1) + stats.nbinom.logpmf(n, 2 * top, 2 / (2 + e)).sum(axis=1)
+    found = cd.poisson_posterior(cd.Hierarchical(2, d=50), n, e)
+    assert found.mean == pytest.approx(special.softmax(logs) @ ((2 * top + n) / (2 + e)), rel=1e-8)
+    assert found.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(4.7 / 3999), abs=1e-7)
+    # With σ = ½ the pooled mass is inverse Gaussian, and its posterior mean a ratio of Bessel functions.
+    found = cd.poisson_posterior(cd.Exchangeable(d=50, marginal=STABLE), n, e)
+    z = 2 * mp.sqrt(1 + e.sum())
+    ratio = 1 + 1 / z  # K(3/2)/K(1/2), then upward
+    for order in np.arange(1.5, 10_000):
+        ratio = 1 / ratio + 2 * order / z
+    assert found.mean == pytest.approx(float(2 * ratio / z), rel=found.error)
+    assert found.error < 1e-7
+
+
+@pytest.mark.parametrize("t", [1e-200, 1e-3, 1e6])
+def test_a_long_series_is_the_negative_binomial(t):
+    q = np.arange(1, 2000)
+    found = log_exp_line(np.r_[0, np.log(t / q) - 3 * q])
+    assert found[1:] == pytest.approx(np.cumsum(np.log((t + (q - 1)) / q) - 3), rel=1e-12, abs=1e-9)
