@@ -1,4 +1,4 @@
-"""The kinds of array, by their entries."""
+"""The kinds of array, by their entries, and of seed."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,3 +8,5 @@ Complex = NDArray[np.complex128]
 #: Counts, or positions in another array.
 Integers = NDArray[np.intp]
 Booleans = NDArray[np.bool_]
+#: What an `rng` argument takes.
+Seed = int | np.random.Generator | None

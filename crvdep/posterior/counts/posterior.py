@@ -127,7 +127,7 @@ def poisson_posterior(
 ) -> PoissonPosterior:
     r"""The posterior of the rates :math:`\mu_i(A)`, given Poisson counts with means :math:`e_i\mu_i(A)`.
 
-    There is no Markov chain. The result is exact for `Independent`, `Exchangeable`, `BlockParts`, `Additive` and
+    There is no Markov chain. The result is exact for `Independent`, `Exchangeable`, `Blocks`, `Additive` and
     `Hierarchical`. For other families it is exact up to 409 events in each of two groups, 52 in each of three
     or 17 in each of four, and beyond that it comes from weighted draws with a fixed seed; see `.error`.
 
