@@ -12,7 +12,7 @@ CHAPTERS ?= $(wildcard book/*.ipynb)
 # Two test workers with a thread pool each would only slow one another.
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: book pdf has-tex test browser-test wheel-test release-test interop-test soak lab lint bench refresh lock
+.PHONY: book pdf has-tex test browser-test wheel-test release-test lowest-test interop-test soak lab lint bench refresh lock
 
 book: .venv/.with-book
 	$(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
@@ -39,6 +39,9 @@ wheel-test:
 
 release-test: .venv/.with-book .venv/.with-test
 	bash tools/try_releases.sh
+
+lowest-test:
+	bash tools/try_lowest.sh $(TESTS)
 
 soak: .venv/.with-book .venv/.with-test
 	PYTHONPATH=tests $(BIN)/python -m soak $(SOAK)

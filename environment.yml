@@ -3,7 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12 # Binder reads only this form
-  - numpy>=2.0
+  - numpy>=2.0.1
   - scipy>=1.15
   - pot>=0.9.5
   - matplotlib-base>=3.9

@@ -58,6 +58,16 @@ jobs:
         run: command -v make || choco install make --no-progress
       - run: make book test
 
+  # The lowest version of each package that the library declares.
+  lowest:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make lowest-test
+
   # Stan, R, PyMC and NumPyro, at their newest. The runner comes with conda.
   interop:
     runs-on: ubuntu-latest

@@ -7,7 +7,7 @@ the index and the evidence are as accurate as a fit needs.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,14 +25,15 @@ _MARGIN = 7  # versions this far below the best log evidence of one family are l
 _CHEAP = 5  # milliseconds for a point
 _FEWEST_EFFECTIVE = 50  # points, whatever they cost
 _MOST_WORK = 60_000  # milliseconds for a candidate's points, roughly, after which it gets no more
-_USUAL_STEPS = 15
-_MOST_POINTS = 4096
+_USUAL_STEPS = 15  # of refinement, for the line of progress
+_MOST_POINTS = 4096  # of one candidate
+_WEIGHTY = 0.05  # a family with less weight may stay noisy
 _HOPELESS = 0.7  # an error in a family's log evidence, with which it cannot be weighed
 #: With eight replicates, this many standard errors cover 99%.
 STANDARD_ERRORS = 3.5
 
 
-def replicate_error(parts: ArrayLike) -> Any:
+def replicate_error(parts: ArrayLike) -> Array:
     """The error of a sum over the replicates, which lie along the first axis."""
     return STANDARD_ERRORS * math.sqrt(np.shape(parts)[0]) * np.std(np.asarray(parts), axis=0, ddof=1)
 
@@ -40,12 +41,13 @@ def replicate_error(parts: ArrayLike) -> Any:
 class _Goals(NamedTuple):
     """The errors of the mean index and of the log evidence, and the effective number of points."""
 
-    index: float  # type: ignore[assignment]
+    mean_index: float
     log_evidence: float
     points: int
 
 
-_WHERE_CHEAP, _WHERE_DEAR = _Goals(0.01, 0.05, 300), _Goals(0.02, 0.1, 150)
+_WHERE_CHEAP = _Goals(0.01, 0.05, 300)
+_WHERE_DEAR = _Goals(0.02, 0.1, 150)
 
 
 class Member(NamedTuple):
@@ -83,9 +85,7 @@ class Average:
         }
         best = max(known.values(), default=0.0)
         favourite = max(known, key=known.__getitem__, default=None)
-        waiting = [
-            k for k in range(len(self.versions)) if not known or known.get(k, -math.inf) > best - _MARGIN
-        ]
+        waiting = [k for k in known if known[k] > best - _MARGIN] or list(range(len(self.versions)))
         own: dict[int, float] = {}
         candidate = self.members[self.weights().argmax()].candidate if self.members else None
         while waiting:
@@ -95,8 +95,9 @@ class Average:
             self.members.append(member)
             adapted = self._try(member, partial(candidate.adapt, rival=max(own.values(), default=-math.inf)))
             own[version] = candidate.pilot.log_evidence if adapted else -math.inf
-            if version - 1 in own and own[version] < max(own.values()) - _MARGIN > -math.inf:
-                waiting = []  # the evidence has passed its peak
+            past_the_peak = adapted and own[version] < max(own.values()) - _MARGIN
+            if past_the_peak:
+                waiting = []
             if not waiting:
                 top = max(own, key=own.__getitem__)
                 beside = {top - 1, top + 1}.intersection(range(len(self.versions))) - own.keys()
@@ -140,19 +141,18 @@ class Average:
         each = [member.candidate.particles for member in self.members]
         excess = _excess(each, goals)
         worst = excess[:, excess.sum(axis=0).argmax()]
-        open_ = np.array([_has_room(member.candidate) for member in self.members])
-        if worst.sum() <= 1 or worst @ open_ < worst.sum() / 3:
+        can_grow = np.array([_has_room(member.candidate) for member in self.members])
+        if worst.sum() <= 1 or worst @ can_grow < worst.sum() / 3:
             return None
-        return self.members[np.argmax(worst * open_ / [len(own) for own in each])]
+        return self.members[np.argmax(worst * can_grow / [len(own) for own in each])]
 
     def _hopeless(self) -> Member | None:
         for member, weight in zip(self.members, self.weights(), strict=True):
             own = member.candidate.particles
             error = replicate_error(np.bincount(own.replicate, special.softmax(own.log_weights)))
-            if weight > 0.05 and (
-                error + member.candidate.unsampled_error > _HOPELESS
-                or effective(own.log_weights) < 2 * REPLICATES
-            ):
+            noisy = error + member.candidate.unsampled_error > _HOPELESS
+            starved = effective(own.log_weights) < 2 * REPLICATES
+            if weight > _WEIGHTY and (noisy or starved):
                 return member
         return None
 
@@ -165,7 +165,7 @@ def _excess(each: Sequence[Particles], goals: _Goals) -> Array:
     mean = np.concatenate(weights) @ np.concatenate(indices)
     rows = []
     for own, weight, index in zip(each, weights, indices, strict=True):
-        in_index = replicate_error(np.bincount(own.replicate, weight * (index - mean))) / goals.index
+        in_index = replicate_error(np.bincount(own.replicate, weight * (index - mean))) / goals.mean_index
         in_evidence = replicate_error(np.bincount(own.replicate, weight)) / goals.log_evidence
         rows.append([in_index**2, in_evidence**2, weight @ weight * goals.points])
     return np.array(rows)
@@ -174,12 +174,12 @@ def _excess(each: Sequence[Particles], goals: _Goals) -> Array:
 def _has_room(candidate: Candidate) -> bool:
     if candidate.final is None:
         return False
-    final, data = candidate.final, candidate.data
+    final = candidate.final
+    data = candidate.data
     # About half of the cheapest point's time goes into its inner draws.
     work = data.cost * sum(1 + own.draws / data.efforts[0] for own in final.found) / 2
-    return len(final) < _MOST_POINTS and (
-        work < _MOST_WORK or effective(final.log_weights) < _FEWEST_EFFECTIVE
-    )
+    starved = effective(final.log_weights) < _FEWEST_EFFECTIVE
+    return len(final) < _MOST_POINTS and (work < _MOST_WORK or starved)
 
 
 def _too_noisy() -> None:

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Integers, Seed
 from ...numerics.laws import generator
 from ..drawing import PriorAndData, checked_size
-from .likelihood import Point
 from .pool import Draws, Pool
-from .study import summary_size
+from .study import Variables, summary_size
 
 
 class Averaged:
@@ -26,9 +24,10 @@ class Averaged:
         raise NotImplementedError
 
     def _sample(
-        self, shape: tuple[int, ...], keep: Callable[[int, Array], Array], size: int, rng: Any
+        self, shape: tuple[int, ...], keep: Callable[[int, Array], Array], size: int, rng: Seed
     ) -> Array:
-        size, rng = checked_size(size, int(np.prod(shape))), generator(rng)
+        size = checked_size(size, int(np.prod(shape)))
+        rng = generator(rng)
         if size == 0:
             return np.zeros((0, *shape))
         pool = self.pool
@@ -43,11 +42,11 @@ class Averaged:
         pool = self.pool
         return pool.draw(self._chosen(pool), self._kept, np.random.default_rng(1))
 
-    @property
-    def points(self) -> list[Point]:
-        """The unknowns under which each of those was drawn."""
+    def unknowns(self, *names: str) -> Variables:
+        """Those under which each of the `draws` was made."""
         pool = self.pool
-        return [pool.points[k] for k in self._chosen(pool)]
+        points = [pool.points[k] for k in self._chosen(pool)]
+        return {name: (np.array([getattr(point, name) for point in points]), {}) for name in names}
 
 
 def mean_and_sd(moments: Array) -> Array:

@@ -24,20 +24,22 @@ from .prior import FamilyPrior
 
 REPLICATES = 8
 _ROUND = 32  # points in a round of adaptation
-_MOST_ROUNDS = 40
+_MOST_ROUNDS = 40  # a law that has not settled by then will not
 _PATIENCE = 8  # rounds, after which the largest weights of the pilot are cut down
 _BROAD = 0.3  # a further power of the weights, for the law that guards the main one
 _NARROW = 0.15  # a law with more of the prior's volume than this needs no guard, which costs evenness
 _TEMPERED = 14  # the effective points that tempering keeps
-_ROUGH, _ADAPTED = 14, 40  # and those at which a candidate can be ranked, and sampled from
-_PLAIN, _OUTDONE = 0.3, 12  # at this power of the weights, a log evidence is not so far too low
+_ROUGH = 14  # those at which a candidate can be ranked
+_ADAPTED = 40  # and those at which its law is good to sample from
+_PLAIN = 0.3  # from this power of the weights on, the pilot's log evidence is too low by less than
+_OUTDONE = 12  # this, so a candidate that far behind is given up
 _NOISE = 0.6  # the relative variance of an evidence, above which inner draws are a better buy than points
 _FIRST = 8  # points in each replicate, at first
-_MOST_REFITS = 3
+_MOST_REFITS = 3  # each throws the final points away
 _POOR = 0.2  # the share of effective points below which the law is fitted again
 _MOST_FAILED = 0.05  # of the points
-#: No round goes into polishing the law where a point takes so many milliseconds, or the weight is so small.
-_DEAR, _LIGHT = 50, 0.05
+_DEAR = 50  # milliseconds for a point, from which no round goes into polishing the law
+_LIGHT = 0.05  # nor does one for a candidate with less weight
 
 
 def effective(log_weights: Array) -> float:
@@ -85,13 +87,28 @@ def _first_law(prior: FamilyPrior, start: "Candidate | None") -> Guarded:
     """Another version of the same family lends its whole law; another family, all but the index."""
     if start is not None and start.prior is prior:
         return start.law
-    mean, sd = np.zeros(len(prior.free)), np.ones(len(prior.free))
+    mean = np.zeros(len(prior.free))
+    sd = np.ones(len(prior.free))
     broad = Triangular.independent(mean[prior.free], sd[prior.free])
     if start is not None:
         mean[start.prior.free] = start.law.main.mean
         sd[start.prior.free] = np.minimum(2 * start.law.main.sd, 1)
-        mean[0], sd[0] = 0, 1
+        mean[0] = 0
+        sd[0] = 1
     return Guarded(Triangular.independent(mean[prior.free], sd[prior.free]), broad)
+
+
+def _tempering(log_weights: Array) -> float:
+    """The greatest power of the weights that leaves enough of them effective."""
+    powers = 0.8 ** np.arange(100)
+    return next((power for power in powers if effective(power * log_weights) >= _TEMPERED), powers[-1])
+
+
+def _fitted_law(scores: Array, log_weights: Array) -> Guarded:
+    main = Triangular.fitted(scores, special.softmax(log_weights))
+    if main.sd.prod() >= _NARROW:
+        return Guarded(main, main)
+    return Guarded(main, Triangular.fitted(scores, special.softmax(_BROAD * log_weights)))
 
 
 def _given(
@@ -172,7 +189,8 @@ class Candidate:
             (found,) = self._visit(score[None], points, False, seed=0)  # one seed, for a smooth function
             return found.log_evidence + self.prior.log_density(score[None])[0]
 
-        if (normal := normal_approximation(log_density, start)) is not None:
+        normal = normal_approximation(log_density, start)
+        if normal is not None:
             peak, root = normal
             points = peak + special.ndtri(sobol(256, len(peak), 0)) @ root.T
             main = Triangular.fitted(points, np.full(len(points), 1 / len(points)))
@@ -191,13 +209,8 @@ class Candidate:
             ceiling = np.sort(pilot.log_weights)[-min(len(self.rounds) // 3, _TEMPERED)]
             pilot.log_weights = pilot.log_weights.clip(max=ceiling)
         before = self.power
-        powers = 0.8 ** np.arange(100)
-        self.power = next((p for p in powers if effective(p * pilot.log_weights) >= _TEMPERED), powers[-1])
-        tempered = self.power * pilot.log_weights
-        main = broad = Triangular.fitted(pilot.scores, special.softmax(tempered))
-        if main.sd.prod() < _NARROW:
-            broad = Triangular.fitted(pilot.scores, special.softmax(_BROAD * tempered))
-        self.law = Guarded(main, broad)
+        self.power = _tempering(pilot.log_weights)
+        self.law = _fitted_law(pilot.scores, self.power * pilot.log_weights)
         # Noise matters once it, and not the distance from the posterior, holds the weights back.
         if self.power == 1 or self.power < 2 * before:
             recent = Particles(scores, points, found, pilot.log_weights[-len(points) :])

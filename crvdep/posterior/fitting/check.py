@@ -4,9 +4,9 @@ Many statistics are compared at once. So one is a miss only if it lies further o
 than the furthest statistic of a replicate does in 99 of 100 replicates.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from ...core.arrays import Array
 if TYPE_CHECKING:
     import pandas
 
-REPLICATED = 400
-_LEVEL = 0.99
+REPLICATED = 400  # enough to see the 99% point of the furthest statistic
+_LEVEL = 0.99  # so a true model fails one check in a hundred at most
 _MOST_SAID = 3  # misses of one kind that are spelled out
 ALL = "(all)"
 
@@ -24,7 +24,7 @@ ALL = "(all)"
 class Statistic(NamedTuple):
     name: str
     #: The label of a group, or `ALL`.
-    group: Any
+    group: Hashable
     observed: float
     replicated: Array
     #: Whether only a high value is a fault.

@@ -1,15 +1,14 @@
 """The fit of one Poisson count for each group."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import NON_NEGATIVE, POSITIVE, labels_of, paired, store
-from ...core.arrays import Array
+from ...core.arrays import Array, Seed
 from ...core.estimate import Estimate
 from ..counts.posterior import PoissonPosterior
 from ..drawing import PriorAndData
@@ -21,7 +20,7 @@ from .likelihood import Likelihood
 from .limits import require_events, require_groups
 from .pool import Found, Pool
 from .rates import Rates
-from .study import Columns, Findings, estimates, interval
+from .study import Columns, Findings, Variables, estimates, interval
 
 
 class AveragedRates(Averaged, PoissonPosterior):
@@ -31,13 +30,13 @@ class AveragedRates(Averaged, PoissonPosterior):
     def _kept(self, version: int, draws: Array) -> Array:
         return draws[:, 0]
 
-    def sample(self, size: int, *, rng: Any = None) -> Array:
+    def sample(self, size: int, *, rng: Seed = None) -> Array:
         return self._sample(self.mean.shape, self._kept, size, rng)
 
 
 @dataclass(frozen=True, eq=False)
 class CountStudy:
-    groups: tuple[Any, ...]
+    groups: tuple[Hashable, ...]
     n: Array
     e: Array
 
@@ -84,14 +83,12 @@ class CountStudy:
             ),
         ]
 
-    def variables(self, posterior: AveragedRates) -> dict[str, tuple[Array, dict[str, Sequence[Any]]]]:
-        return {"rate": (posterior.draws.values, {"group": self.groups})}
+    def variables(self, posterior: AveragedRates) -> Variables:
+        rates: Variables = {"rate": (posterior.draws.values, {"group": self.groups})}
+        return posterior.unknowns("index", "spread") | rates
 
-    def height(self) -> float:
-        return 0.0
-
-    def plot(self, posterior: AveragedRates, panel: Any) -> None:
-        pass
+    def panels(self, posterior: AveragedRates) -> None:
+        return None
 
 
 def fit_counts(
@@ -100,10 +97,10 @@ def fit_counts(
     family: Families = None,
     *,
     definition: str,
-    index_law: Any = "uniform",
+    index_law: object = "uniform",
     a: float | None = None,
-    **fixed: Any,
-) -> Fit:
+    **fixed: object,
+) -> Fit[AveragedRates]:
     """The index and the groups' rates, from one Poisson count for each group.
 
     It averages over the family, the index, the spread and the scale, so no answer depends on the unit of

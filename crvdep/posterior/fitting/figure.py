@@ -1,28 +1,30 @@
 """The figure of a fit."""
 
-from typing import Any
-
+import numpy as np
 from matplotlib.figure import Figure
 
 from ...core.style import panels
 from ..index import IndexPosterior
 from ..plots import plot_groups, plot_index_posterior
-from .study import Findings, Study
+from .study import Findings, Panels
 
 _ROW = 0.14  # inches for a group
 
 
-def figure(index: IndexPosterior, findings: Findings, study: Study, posterior: Any) -> Figure:
-    heights = [max(3.0, 1 + _ROW * len(study.groups)), study.height()]
+def figure(index: IndexPosterior, findings: Findings, below: Panels | None) -> Figure:
+    """The index and the groups side by side, over the panels of this kind of data."""
+    columns = findings.columns
+    heights = [max(3.0, 1 + _ROW * len(columns["group"]))]
+    if below is not None:
+        heights.append(below.inches)
     fig, _ = panels(2, height=sum(heights))
     fig.clear()
-    parts: Any = fig.subfigures(2, height_ratios=heights) if heights[1] else [fig]
-    top, *below = parts
-    left, right = top.subplots(1, 2)
+    parts = fig.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    left, right = parts[0].subplots(1, 2)
     plot_index_posterior(index, left).set(box_aspect=0.8, anchor="N")
-    columns = findings.columns
-    plot_groups(study.groups, columns[findings.shown], right, interval=(columns["low"], columns["high"]))
+    estimate, low, high = (np.array(columns[name], dtype=float) for name in (findings.shown, "low", "high"))
+    plot_groups(list(columns["group"]), estimate, right, interval=(low, high))
     right.set_xlabel(findings.meaning, wrap=True)
-    for panel in below:
-        study.plot(posterior, panel)
+    if below is not None:
+        below.draw(parts[1])
     return fig

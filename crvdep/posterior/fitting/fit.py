@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Generic
 
 import numpy as np
 from scipy import special
@@ -28,10 +28,11 @@ from .pool import Pool
 from .prior import Family, FamilyPrior
 from .report import LABELS, PrintedTable, shown
 from .smoothing import index_posterior_of, interval_of
-from .study import Columns, Findings, Study, with_key
+from .study import Columns, Findings, Posterior, Study, StudyWithEvidence, with_key
 
 if TYPE_CHECKING:
     import pandas
+    import xarray
     from matplotlib.figure import Figure
 
 Families = Family | Iterable[Family] | None
@@ -40,7 +41,7 @@ _MOST_ROWS = 12  # of a table of groups, when a fit prints itself
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Generic[Posterior]):
     """What `fit_species`, `fit_counts` and `fit_survival` return. It prints as a short report.
 
     Attributes
@@ -71,11 +72,11 @@ class Fit:
     index: IndexPosterior
     a: float
     model: Model
-    posterior: Any
+    posterior: Posterior
     notes: tuple[str, ...]
     # A fit that was stored when it held one model has neither.
     _families: Columns | None = field(default=None, kw_only=True)
-    _study: Study | None = field(default=None, kw_only=True)
+    _study: Study[Posterior] | None = field(default=None, kw_only=True)
 
     @property
     def log_evidence(self) -> Estimate:
@@ -90,7 +91,7 @@ class Fit:
         return report.frame(self.by_family, errors=False)
 
     @property
-    def study(self) -> Study:
+    def study(self) -> Study[Posterior]:
         if self._study is None:
             raise ValueError("this fit was stored without its data; fit them again")
         return self._study
@@ -99,7 +100,7 @@ class Fit:
     def findings(self) -> Findings:
         return with_key(self.study.findings(self.posterior))
 
-    def summary(self, *, errors: bool = False, **options: Any) -> "pandas.DataFrame":
+    def summary(self, *, errors: bool = False, **options: object) -> "pandas.DataFrame":
         """A row for each group, with `low` and `high` for the ends of central 95% intervals.
 
         Parameters
@@ -138,9 +139,9 @@ class Fit:
         """
         from .figure import figure
 
-        return figure(self.index, self.findings, self.study, self.posterior)
+        return figure(self.index, self.findings, self.study.panels(self.posterior))
 
-    def to_arviz(self) -> Any:
+    def to_arviz(self) -> "xarray.DataTree":
         """The draws behind `summary`, with the index and the spread that each was drawn under.
 
         They are resampled from weighted points, and are no Markov chain. This needs the extra `arviz`.
@@ -159,17 +160,16 @@ class Fit:
         except ImportError as error:
             raise ImportError('to_arviz needs the extra "arviz": pip install arviz-base') from error
         variables = self.study.variables(self.posterior)
-        points = self.posterior.points
-        draws = {name: np.array([getattr(point, name) for point in points]) for name in ("index", "spread")}
-        draws |= {name: values for name, (values, _) in variables.items()}
+        coords: dict = {axis: list(labels) for _, axes in variables.values() for axis, labels in axes.items()}
         return arviz_base.from_dict(
-            {"posterior": {name: values[None] for name, values in draws.items()}},
-            coords={axis: list(labels) for _, axes in variables.values() for axis, labels in axes.items()},
+            {"posterior": {name: values[None] for name, (values, _) in variables.items()}},
+            coords=coords,
             dims={name: list(axes) for name, (_, axes) in variables.items()},
         )
 
     def _parts(self, most_rows: float) -> list[str | PrintedTable]:
-        label, index = LABELS[self.index.definition], self.index
+        index = self.index
+        label = LABELS[index.definition]
         low, high = (shown(end, 4) for end in interval_of(index))
         head = [
             f"{label}: mean {shown(index.mean, 4)}, sd {shown(index.sd)}, 95% from {low} to {high}",
@@ -185,16 +185,7 @@ class Fit:
         if self._study is None:
             return ["\n".join(head), families, *notes]
         parts: list[str | PrintedTable] = ["\n".join([self.study.describe(), *head]), families, *notes]
-        for heading, headers in self.findings.printed:
-            rows = [
-                list(map(shown, row)) for row in zip(*map(self.findings.columns.get, headers), strict=True)
-            ]
-            if len(rows) > most_rows:
-                rows = [
-                    *rows[: _MOST_ROWS - 1],
-                    [f"({len(rows) - _MOST_ROWS + 1} more)", *[""] * (len(headers) - 1)],
-                ]
-            parts.append(PrintedTable(heading, list(headers.values()), rows))
+        parts += [_printed(self.findings.columns, *table, most_rows) for table in self.findings.printed]
         verdict = repr(self.check())
         return [*parts, verdict] if self.check() else [verdict, *parts]
 
@@ -208,6 +199,14 @@ class Fit:
         return report.as_text(self._parts(math.inf))
 
 
+def _printed(columns: Columns, heading: str, headers: dict[str, str], most_rows: float) -> PrintedTable:
+    rows = [list(map(shown, row)) for row in zip(*(columns[name] for name in headers), strict=True)]
+    if len(rows) > most_rows:
+        rest = f"({len(rows) - _MOST_ROWS + 1} more)"
+        rows[_MOST_ROWS - 1 :] = [[rest] + [""] * (len(headers) - 1)]
+    return PrintedTable(heading, list(headers.values()), rows)
+
+
 def _brief(model: Model) -> str:
     """The repr, with two digits: the centre of a posterior has no more."""
     return re.sub(
@@ -215,7 +214,7 @@ def _brief(model: Model) -> str:
     )
 
 
-def _named(family: Families, fixed: dict[str, Any]) -> dict[str, Family]:
+def _named(family: Families, fixed: dict[str, object]) -> dict[str, Family]:
     if family is None:
         # A hierarchy has a marginal of its own.
         family = [own for own in DEFAULT_FAMILIES if own is not Hierarchical or "marginal" not in fixed]
@@ -263,8 +262,13 @@ def _family_columns(indices: dict[str, IndexPosterior | None], reasons: dict[str
 
 
 def fitted(
-    study: Study, family: Families, definition: str, index_law: Any, a: float | None, fixed: dict[str, Any]
-) -> Fit:
+    study: StudyWithEvidence[Posterior],
+    family: Families,
+    definition: str,
+    index_law: object,
+    a: float | None,
+    fixed: dict[str, object],
+) -> Fit[Posterior]:
     one_of("definition", definition, DEFINITIONS)
     law_of_index(index_law)
     a = None if a is None else TOTAL_MASS.real("a", a)

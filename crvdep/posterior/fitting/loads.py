@@ -24,7 +24,7 @@ _FLOOR = -1e9  # stands for log 0 where logarithms are subtracted
 _NEGLIGIBLE = -60  # a log-weight beside the largest; `exp` is slow where it underflows
 _STEP = 1e-4  # of a difference in log u. The curvature along the diagonal is a small rest of large terms
 _POOLED_STEP = 0.02  # the same where the loads come from ratios, and have fewer digits
-_CANCELLED = 1e-7
+_CANCELLED = 1e-7  # the share of a sum of both signs that is still more than rounding
 _DENSE = 0.04  # the share of a matrix's entries from which dense products are quicker
 
 
@@ -76,7 +76,9 @@ class Factor(Protocol):
 
 
 def factor(latent: Latent, counts: Counts, table: PatternTable, a: float) -> Factor:
-    return (_BySubsets if isinstance(latent, Subsets) else _ByNodes)(latent, counts, table, a)  # type: ignore[arg-type]
+    if isinstance(latent, Subsets):
+        return _BySubsets(latent, counts, table, a)
+    return _ByNodes(latent, counts, table, a)
 
 
 class _Terms(NamedTuple):
@@ -196,7 +198,9 @@ class _ByNodes:
         slopes = (loads[:, :, 2] - loads[:, :, 1]) / (2 * _STEP)
         loads = loads[:, :, :1]
         terms = self._terms(logs[:, :, :1])
-        weights, unseen, copies = terms.weights[:, 0], terms.unseen[0], self.table.copies
+        weights = terms.weights[:, 0]
+        unseen = terms.unseen[0]
+        copies = self.table.copies
 
         jumps = copies @ weights + unseen
         expected = (self.design.T @ (copies[:, None] * weights)).reshape(slopes.shape)
@@ -258,9 +262,8 @@ class _BySubsets:
     def _terms(self, x: Array) -> tuple[Array, Array, Array]:
         """The values; the pooled log-exposures; and the chance of each pair, given its pattern."""
         pooled = self.latent.pooled(x)
-        logs = self.events.log_rates(pooled[:, self.subset], self.degree) + np.log(
-            self.latent.weights[self.subset]
-        )
+        logs = self.events.log_rates(pooled[:, self.subset], self.degree)
+        logs += np.log(self.latent.weights[self.subset])
         log_rates = np.full((len(self.table.q), len(x)), -np.inf)
         np.logaddexp.at(log_rates, self.pattern, logs.T)
         psi = np.exp(self.events.log_rates(pooled, 0)) @ self.latent.weights

@@ -44,14 +44,16 @@ Family = Callable[..., Model]
 
 def from_score(law: Law, reach: tuple[float, float], z: Array) -> Array:
     """The quantile at Φ(z) of a law that is cut to `reach`, from whichever tail keeps its digits."""
-    below, above = law.cdf(reach[0]), law.sf(reach[1])
+    below = law.cdf(reach[0])
+    above = law.sf(reach[1])
     inside = (1 - below - above) * special.ndtr(-np.abs(z))
     return np.where(z < 0, law.ppf(below + inside), law.isf(above + inside)).clip(*reach)
 
 
 def to_score(law: Law, reach: tuple[float, float], x: Array) -> Array:
     """The way back."""
-    below, above = law.cdf(x) - law.cdf(reach[0]), law.sf(x) - law.sf(reach[1])
+    below = law.cdf(x) - law.cdf(reach[0])
+    above = law.sf(x) - law.sf(reach[1])
     nearer = (np.minimum(below, above) / (below + above)).clip(1e-300)
     return np.where(below < above, 1, -1) * special.ndtri(nearer)
 
@@ -80,7 +82,7 @@ class FamilyPrior:
         self,
         family: Family,
         definition: str,
-        index_law: Any,
+        index_law: object,
         a: float | None,
         level: Level | None,
         fixed: dict[str, Any],
@@ -93,7 +95,7 @@ class FamilyPrior:
         self.notes: list[str] = []
         given = {key: value for key, value in fixed.items() if key != "bounds"} | {"a": a or 1.0}
 
-        def curve(**more: Any) -> IndexCurve:
+        def curve(**more: object) -> IndexCurve:
             found = IndexCurve(family, definition, fixed.get("bounds"), given | more)
             ParameterPrior(found, index_law)  # refuses a law with no mass within reach
             return found
@@ -170,7 +172,8 @@ class FamilyPrior:
 
     def _point(self, parameter: float, index: float, sigma: float, spread: float, mean: float) -> Point:
         model = self._model(parameter, sigma)
-        m1, m2 = model.marginal.m1, model.marginal.m2
+        m1 = model.marginal.m1
+        m2 = model.marginal.m2
         a = self.a or m2 / (m1 * spread) ** 2
         scale = mean / (a * m1) if self.free[2] else 1.0
         return Point(model, index, math.sqrt(m2 / a) / m1, a, scale, sigma)

@@ -31,8 +31,9 @@ _RESOLUTIONS = 12, 400  # a mass that is one large jump shows the spacing of the
 _NODE_ERROR = 0.005  # what such nodes cost the log evidence, by comparison with the exact routes
 _RARE = 1e-7  # a node that expects fewer jumps than this in every set gets none
 _SHARP = 3  # a likelihood of the jumps that is sharper than this takes more draws, in proportion
-_TRUST, _BLIND = 0.6, 0.15  # the power of a rough likelihood in screening, and the share that ignores it
-_MOST_SCREENED = 8192
+_TRUST = 0.6  # the power of the rough likelihood in screening: below 1, since it may be too sharp
+_BLIND = 0.15  # the share of the screening that ignores it, which bounds the weights
+_MOST_SCREENED = 8192  # draws; with more, the screening costs more than it saves
 _OUTLIER = 6  # e-folds below the peak of its likelihood, at which a count needs a line of its own
 _ROUNDING = 1e-13  # of a term of Bromwich's sum, relative to the first
 _LEFT_OUT = 100  # the terms that the sum leaves out, as a multiple of its last one
@@ -59,7 +60,8 @@ class Rates:
         #: That of a draw of all the masses. Rejection takes more tries as a likelihood narrows.
         self.draw_cost = float(_TRY_COST * np.sum(1 + np.sqrt(n).clip(max=30) / 2))
         fewest = 64 if len(n) == 1 else 32
-        self.efforts = fewest, max(fewest, int(min(4096, _BLOCK / n.size, _BLOCK / (1 + 3 * lines.max()))))
+        in_memory = _BLOCK / max(n.size, 1 + 3 * lines.max())
+        self.efforts = fewest, int(np.clip(in_memory, fewest, _MOST_SCREENED // 2))
 
     def given(self, point: Point, effort: int, seed: int, near: Array | None, means: bool) -> Conditional:
         sample = _Sample(self, point, effort, seed, moments=means)
@@ -92,7 +94,8 @@ class _Sample:
         self.e = data.e * point.scale  # scaling the jumps is scaling the exposures
         self.jumps = self._jumps(point, point.a * data.shares, seed)
         saddle = saddle_point(self.jumps, self.n, self.e)
-        self.tilt, log_tilts = saddle.s, saddle.log_tilts
+        self.tilt = saddle.s
+        log_tilts = saddle.log_tilts
         size = int(effort * max(saddle.sharpness.mean() / _SHARP, 1))
         size = min(size, max(data.efforts[1], _BLOCK // self.n.size // 2), _MOST_SCREENED)
 
@@ -105,9 +108,8 @@ class _Sample:
         self.origin = np.arange(len(self.n) * size).reshape(-1, size)
         log_screened = self._screen(effort, rng) if size >= 2 * effort else 0.0
         gain = self.jumps.gain(log_tilts)[:, None]
-        log_ratio = (
-            gain - (self.copies @ log_tilts[:, self.nodes, None].clip(-1e300))[..., 0]
-        )  # prior over proposal
+        tilts = self.copies @ log_tilts[:, self.nodes, None].clip(-1e300)
+        log_ratio = gain - tilts[..., 0]  # prior over proposal
 
         #: For each set, draw and group: log E[μⁿ e^(−eμ)/n!], and the posterior means of μ and μ².
         self.log_chances, self.moments = self._given_jumps(2 * moments)
@@ -166,7 +168,8 @@ class _Sample:
 
     def _by_series(self, kernel: Kernel, groups: Integers, more: int) -> tuple[Array, Array]:
         """The chance of n is the coefficient of zⁿ in L(e − z | J)."""
-        n, e = self.n[:, groups], self.e[:, groups]
+        n = self.n[:, groups]
+        e = self.e[:, groups]
         n = np.where(n < poisson_mixture.FEWEST, n, 0)
         size = max(n.max() + more + 1, 2)
         each = kernel.series(e, size)[..., self.nodes].swapaxes(2, 3)
@@ -183,7 +186,9 @@ class _Sample:
         self, k: int, kernel: Kernel, groups: Integers, more: int
     ) -> Iterator[tuple[Integers, Array, Array]]:
         """Bromwich's integral for the large counts of one set. Those near the bulk share their lines."""
-        n, e, tilt = self.n[k, groups], self.e[k, groups], self.tilt[k, groups]
+        n = self.n[k, groups]
+        e = self.e[k, groups]
+        tilt = self.tilt[k, groups]
         at_saddle = self._log_laplace(k, kernel, self.typical[k], tilt + 0j).real
         chernoff = at_saddle - n * np.log1p(-tilt / e)  # bounds the count's chance, on average over J
         tilt = np.where(chernoff < -_OUTLIER, tilt, 0)
@@ -201,11 +206,8 @@ class _Sample:
             # A sum within its own error is no chance at all. Under a tilt it could pass for a vast one.
             error = _ROUNDING * len(s) + _LEFT_OUT * np.abs(transform[:, -1:] * weights[-1])
             chance = np.where(sums[0] > error, sums[0], 0)
-            yield (
-                groups[own],
-                np.log(chance) + first + log_unit,
-                np.reshape(sums[1:], (more, *chance.shape)) / chance,
-            )
+            ratios = np.reshape(sums[1:], (more, *chance.shape)) / chance
+            yield groups[own], np.log(chance) + first + log_unit, ratios
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         """Each mass is drawn from its law given J, and accepted in proportion to its likelihood.
@@ -220,7 +222,8 @@ class _Sample:
         variance = np.maximum(square - mean**2, 1e-12 * mean**2).clip(1e-300)
         masses = rng.gamma(mean**2 / variance, variance / mean.clip(1e-300))
 
-        n, e = self.n[k], self.e[k]
+        n = self.n[k]
+        e = self.e[k]
         log_peak = special.xlogy(n, n) - special.xlogy(n, e) - n - special.gammaln(n + 1)
         tries = np.exp((log_peak - self.log_chances[k, row]).clip(0, 20))
         for kernel, groups in self.jumps.kernels:
@@ -232,7 +235,8 @@ class _Sample:
                 entries = entries[: max(_BLOCK // (len(self.nodes) + 1), 1)]
                 draws = entries // d
                 proposed = self._prior_masses(kernel, k[draws], row[draws], rng)
-                count, expected = n.flat[entries], e.flat[entries] * proposed
+                count = n.flat[entries]
+                expected = e.flat[entries] * proposed
                 log_chance = special.xlogy(count, expected / count.clip(1)) + count - expected
                 accepted = log_chance > -rng.standard_exponential(len(entries))
                 masses.flat[entries[accepted]] = proposed[accepted]

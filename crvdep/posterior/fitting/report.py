@@ -4,7 +4,9 @@ import html
 import math
 import unicodedata
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from ...core.estimate import Estimate
 from .study import Columns
@@ -14,13 +16,19 @@ if TYPE_CHECKING:
 
 LABELS = {"talk": "WID (talk)", "published": "I (published)"}
 _UNITS = 2  # the error that the last digit may have, in its own units
-_MOST_DIGITS = 4
+_MOST_DIGITS = 4  # more would only crowd a table
 
 
-def shown(value: Any, decimals: int | None = None) -> str:
+def _plain(value: object) -> str:
+    if value is None:
+        return ""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def shown(value: object, decimals: int | None = None) -> str:
     """An estimate to at most four digits, or else to so many `decimals`; fewer if its error is large."""
     if not isinstance(value, Estimate):
-        return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+        return _plain(value)
     if value == 0 == value.error:
         return f"{0:.{decimals or 0}f}"
     first = math.floor(math.log10(max(abs(value), value.error)))
@@ -39,9 +47,7 @@ def frame(columns: Columns, errors: bool) -> "pandas.DataFrame":
 
     (name, labels), *rest = columns.items()
     computed = {key: column for key, column in rest if any(isinstance(x, Estimate) for x in column)}
-    body = dict(rest) | {
-        key: [math.nan if x is None else float(x) for x in own] for key, own in computed.items()
-    }
+    body = dict(rest) | {key: np.array(own, dtype=float) for key, own in computed.items()}
     if errors:
         body |= {
             f"{key}_error": [getattr(x, "error", math.nan) for x in own] for key, own in computed.items()

@@ -15,7 +15,7 @@ from ...core.arrays import Array, Complex, Integers
 from ...models.latent.base import Nodes, Own
 
 _NEAR = 0.15  # what Newton's next step promises to gain. Any tilt is unbiased, so a rough one will do
-_MOST_STEPS = 60
+_MOST_STEPS = 60  # of Newton; about five are the rule
 _HUGE = 680  # the logarithm of a number of jumps that floats still hold
 
 
@@ -44,9 +44,8 @@ class Jumps:
     def gain(self, log_tilts: Array) -> Array:
         """How many more jumps each set expects, once their intensity is tilted."""
         slight = np.exp(self.log_means) * np.expm1(np.minimum(log_tilts, 1))
-        return np.where(
-            log_tilts < 1, slight, np.exp(self.log_means + log_tilts) - np.exp(self.log_means)
-        ).sum(axis=1)
+        strong = np.exp(self.log_means + log_tilts) - np.exp(self.log_means)
+        return np.where(log_tilts < 1, slight, strong).sum(axis=1)
 
     def own_series(self, s: Array, size: int) -> Array:
         if self.own is None:

@@ -27,12 +27,14 @@ from .likelihood import IMPOSSIBLE, Conditional, Level, Point
 from .loads import Factor, PatternTable, factor
 
 _FRANCHISE = 300  # observations, below which the exact route is the quicker one
-_LEAST_POWER, _SAFE_POWER = 3, 10
+_LEAST_POWER = 3  # tails in log u that fall by a lower power cannot be sampled
+_SAFE_POWER = 10  # and from this one on they give no trouble
 _FURTHEST = 600  # in log u; floats end soon after
 _SLACK = 1.5  # in log u: how far the latent nodes serve beyond the points that they were laid for
 _NEAR = 0.2  # for each 200 species, what Newton's next step promises to gain. It is then taken on trust
-_MOST_STEPS = 40
-_FLAT, _STEEP = 0.01, 3  # the least curvature; and the greatest, for each observation of a group
+_MOST_STEPS = 40  # of Newton; two or three are the rule
+_FLAT = 0.01  # the least curvature, which keeps a step finite
+_STEEP = 3  # the greatest, for each observation of a group; more is rounding
 _ORDERS = 4, 6, 9, 13  # Gauss nodes to a panel of latent values
 _SETTLED = 0.01  # the change in the log evidence from one order to the next
 _PEAKED = 50  # species, and observations in a group
@@ -110,9 +112,8 @@ class Shares:
         state = np.r_[[proposal.centre], kept] - unit
         chances = np.zeros(0)
         if means:
-            chances = (
-                integrand.factor(x).loads(integrand.log_exposures(x), weights) / self.table.n.clip(1)[:, None]
-            )
+            loads = integrand.factor(x).loads(integrand.log_exposures(x), weights)
+            chances = loads / self.table.n.clip(1)[:, None]
             if len(self.observed) < self.d:
                 chances[self.table.n == 0] = self._of_empty_groups(point, state, rng)
         log_evidence = float(log_sum(log_weights, 0)) - math.log(effort) + self.species * math.log(point.a)
@@ -175,9 +176,8 @@ class Shares:
         rates = point.a * np.exp((nodes.log_masses + before).clip(max=680)) * some
         tables = []
         for _ in range(size):
-            first, node = np.divmod(
-                np.repeat(np.arange(rates.size), rng.poisson(rates).ravel()), rates.shape[1]
-            )
+            species = np.repeat(np.arange(rates.size), rng.poisson(rates).ravel())
+            first, node = np.divmod(species, rates.shape[1])
             uniforms = np.where(np.arange(self.d)[:, None] < first, 1, rng.random((self.d, len(node))))
             uniforms[first, np.arange(len(node))] *= some[first, node]
             tables.append((uniforms < some[:, node]) * (2 - (uniforms < np.exp(log_one)[:, node])))
@@ -221,8 +221,10 @@ class _Integrand:
     def peak(self, start: Array) -> tuple[Array, Array] | None:
         """The peak and the curvature there, or None if the table is impossible or too unlikely for floats."""
         observed = self.data.observed
-        best, reach = -math.inf, 2.0
-        x, step = start.clip(-_FURTHEST / 2, _FURTHEST / 2), np.zeros(len(start))
+        best = -math.inf
+        reach = 2.0  # of a step, in log u
+        x = start.clip(-_FURTHEST / 2, _FURTHEST / 2)
+        step = np.zeros(len(start))
         for _ in range(_MOST_STEPS):
             trial = x + step
             if np.abs(trial).max() > 2 * _FURTHEST:
@@ -230,7 +232,9 @@ class _Integrand:
             value, loads, bend = self.factor(trial[None]).derivatives(self.log_exposures(trial[None])[0])
             value += trial @ self.sizes
             if value > best:
-                x, best, slope = trial, value, self.sizes - loads[observed]
+                x = trial
+                best = value
+                slope = self.sizes - loads[observed]
                 bends, axes = np.linalg.eigh(bend[np.ix_(observed, observed)])
                 bends = np.abs(bends).clip(_FLAT, _STEEP * self.sizes.max())
                 newton = axes @ (slope @ axes / bends)

@@ -6,7 +6,6 @@ by as much as the kernel spreads them, so that the smoothing keeps the variance.
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -27,7 +26,8 @@ _BANDWIDTH = 1.06  # Silverman's factor
 _SHARPER = 0.7  # the change under this factor on the bandwidth shows its bias
 _NONE = -1e4  # the logarithm of no density; −∞ could not be interpolated
 _BROAD = 0.7  # two posterior standard deviations of the score, from which the ends get one cell each
-_END, _END_MASS = 1.5, 0.02  # such a cell lies beyond this score, and holds at most this mass
+_END = 1.5  # such a cell lies beyond this score,
+_END_MASS = 0.02  # and holds at most this mass
 _UNSEEN = 1e-6  # a weight below which a candidate gets no grid of its own
 
 
@@ -56,7 +56,7 @@ class _Indices:
         )
         self.bandwidths = np.minimum(_BANDWIDTH * np.bincount(self.owner, within**2) ** 0.2, 1)
 
-    def error(self, values: Array) -> Any:
+    def error(self, values: Array) -> Array:
         """That of the weighted mean of values, which have a row for each point."""
         deviations = (values - self.weights @ values).T * self.weights
         return replicate_error([deviations[..., self.replicate == k].sum(axis=-1) for k in range(REPLICATES)])
@@ -91,12 +91,14 @@ def index_posterior_of(
 ) -> IndexPosterior:
     """There are e^`log_count` equally likely candidates, and `miss` is the error of their indices."""
     points = _Indices(members)
-    law, (low, high), weights = points.law, points.reach, points.weights
+    law = points.law
+    low, high = points.reach
+    weights = points.weights
     mean = weights @ points.values
     squares = (points.values - mean) ** 2
     sd = math.sqrt(weights @ squares)
     bias = points.shares @ [member.candidate.unsampled_error for member in members]
-    noise = replicate_error(np.bincount(points.replicate, weights))
+    noise = float(replicate_error(np.bincount(points.replicate, weights)))
 
     edges, grid = points.grid()
     below, density = points.kernels(grid)
@@ -112,8 +114,8 @@ def index_posterior_of(
     first, last = np.minimum(at_ends, log_ratio[[0, -1]])
 
     posterior = IndexPosterior(
-        Estimate(mean, points.error(points.values) + miss),
-        Estimate(sd, points.error(squares) / (2 * sd + 1e-300) + miss),
+        Estimate(mean, float(points.error(points.values)) + miss),
+        Estimate(sd, float(points.error(squares)) / (2 * sd + 1e-300) + miss),
         Estimate(points.log_total - log_count, noise + bias),
         model,
         float(min(cdf_error.max(), 1)),

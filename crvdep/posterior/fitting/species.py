@@ -1,14 +1,13 @@
 """The fit of a table of species."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ...core.arguments import store
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Booleans, Integers, Seed
 from ...core.estimate import Estimate
 from ..drawing import PriorAndData
 from ..species.posterior import SpeciesPosterior, species_table, table_labels
@@ -20,7 +19,7 @@ from .likelihood import Likelihood
 from .limits import MOST_OBSERVATIONS, MOST_SPECIES, require_groups
 from .pool import Found, Pool
 from .shares import Shares
-from .study import Columns, Findings, estimates, interval
+from .study import Columns, Findings, Variables, estimates, interval
 
 _CHECKED_POINTS = 50  # that serve the replicates
 _OF_THE_TABLE = (
@@ -34,18 +33,23 @@ _OF_THE_TABLE = (
 class AveragedShares(Averaged, SpeciesPosterior):
     #: The absolute errors of `share`, with those of `unseen` in a last column.
     errors: Array
-    seen: NDArray[np.bool_]
+    seen: Booleans
 
     def _kept(self, version: int, draws: Array) -> Array:
         return draws[..., -1]
 
-    def sample(self, size: int, *, rng: Any = None) -> Array:
+    def sample(self, size: int, *, rng: Seed = None) -> Array:
         def shares(version: int, draws: Array) -> Array:
             out = np.zeros((len(draws), *self.share.shape))
             out[..., self.seen] = draws[..., :-1]
             return out
 
         return self._sample(self.share.shape, shares, size, rng)
+
+
+def _shares(data: Likelihood) -> Shares:
+    assert isinstance(data, Shares)
+    return data
 
 
 def _tallies(table: Integers) -> Array:
@@ -60,8 +64,8 @@ def _tallies(table: Integers) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class SpeciesStudy:
-    groups: tuple[Any, ...]
-    species: tuple[Any, ...]
+    groups: tuple[Hashable, ...]
+    species: tuple[Hashable, ...]
     counts: Integers
 
     def describe(self) -> str:
@@ -72,13 +76,14 @@ class SpeciesStudy:
         return {"": Shares(self.counts)}
 
     def posterior(self, pool: Pool, members: Sequence[Member], log_evidence: Estimate) -> AveragedShares:
-        table = pool.data[0].table  # type: ignore[attr-defined]
+        table = _shares(pool.data[0]).table
         copies = np.r_[table.copies, 1]
         found = pool.means(members, lambda _, chances: chances, lambda x: x / (x @ copies)[:, None])
         chances, errors = np.zeros((2, len(self.groups), len(self.species) + 1))
         columns = np.r_[table.seen, True]
         chances[:, columns], errors[:, columns] = (own[:, np.r_[table.pattern, -1]] for own in found)
-        share, unseen = chances[:, :-1], chances[:, -1]
+        share = chances[:, :-1]
+        unseen = chances[:, -1]
         posterior = AveragedShares(
             self.groups, self.species, share, unseen, log_evidence, float(errors.max())
         )
@@ -98,7 +103,7 @@ class SpeciesStudy:
         return Findings(columns, "unseen", meaning, [(heading, {x: x for x in columns})], {})
 
     def tables(self, posterior: AveragedShares) -> dict[str, Columns]:
-        shares: dict[str, Any] = {
+        shares: Columns = {
             "group": [group for group in self.groups for _ in self.species],
             "species": self.species * len(self.groups),
             "count": self.counts.ravel(),
@@ -112,21 +117,18 @@ class SpeciesStudy:
         chosen = np.repeat(pool.choose(_CHECKED_POINTS, rng), REPLICATED // _CHECKED_POINTS)
         tallies = [_tallies(self.counts)]
         for rows, _, data, point, state in pool.visit(chosen, "Checking"):
-            tallies += map(_tallies, data.replicate(point, state, len(rows), rng))  # type: ignore[attr-defined]
+            tallies += map(_tallies, _shares(data).replicate(point, state, len(rows), rng))
         names = [("the species seen once", group) for group in self.groups]
         names += [(name, ALL) for name in _OF_THE_TABLE]
         columns = np.transpose(tallies)
         return [Statistic(*name, own[0], own[1:]) for name, own in zip(names, columns, strict=True)]
 
-    def variables(self, posterior: AveragedShares) -> dict[str, tuple[Array, dict[str, Sequence[Any]]]]:
-        sigma = np.array([point.sigma for point in posterior.points])
-        return {"sigma": (sigma, {}), "unseen": (posterior.draws.values, {"group": self.groups})}
+    def variables(self, posterior: AveragedShares) -> Variables:
+        unseen: Variables = {"unseen": (posterior.draws.values, {"group": self.groups})}
+        return posterior.unknowns("index", "spread", "sigma") | unseen
 
-    def height(self) -> float:
-        return 0.0
-
-    def plot(self, posterior: AveragedShares, panel: Any) -> None:
-        pass
+    def panels(self, posterior: AveragedShares) -> None:
+        return None
 
 
 def fit_species(
@@ -134,10 +136,10 @@ def fit_species(
     family: Families = None,
     *,
     definition: str,
-    index_law: Any = "uniform",
+    index_law: object = "uniform",
     a: float | None = None,
-    **fixed: Any,
-) -> Fit:
+    **fixed: object,
+) -> Fit[AveragedShares]:
     """The index and the groups' shares, from a table of species.
 
     It averages over the family, the index, the spread, and the σ of a generalised gamma marginal. What you

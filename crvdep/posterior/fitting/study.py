@@ -1,7 +1,7 @@
 """What a fit needs from one kind of data, beyond its likelihood: how to report it and how to check it."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -17,8 +17,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
 
 #: A table by columns. A computed number in it is an `Estimate`.
-Columns = dict[str, Sequence[Any]]
-_FEWEST_DRAWS = 200
+Columns = dict[str, Sequence[object] | np.ndarray]
+#: Draws by their names, each with the names and the labels of its further axes.
+Variables = dict[str, tuple[Array, dict[str, Sequence[Hashable]]]]
+Posterior = TypeVar("Posterior")
+Given = TypeVar("Given", contravariant=True)
+_FEWEST_DRAWS = 200  # which leaves five in each tail of an interval
 _VALUES = 4e7  # that the draws behind a summary may hold in all, which takes some seconds
 
 
@@ -32,36 +36,46 @@ class Findings(NamedTuple):
     #: The tables to print: for each, its heading, and the names of its columns with their headers.
     printed: list[tuple[str, dict[str, str]]]
     #: Choices that a reader must know, by their JSON keys.
-    settings: dict[str, Any]
+    settings: dict[str, object]
 
 
-class Study(Protocol):
+class Panels(NamedTuple):
+    """What a kind of data adds to the figure."""
+
+    inches: float
+    draw: Callable[["SubFigure"], None]
+
+
+class Study(Protocol[Given]):
+    """The data of a fit, which know how to report a posterior and how to check it."""
+
     @property
-    def groups(self) -> tuple[Any, ...]: ...
+    def groups(self) -> tuple[Hashable, ...]: ...
 
     def describe(self) -> str:
         """The size of the data, in words."""
 
+    def findings(self, posterior: Given) -> Findings: ...
+
+    def tables(self, posterior: Given) -> dict[str, Columns]:
+        """The further ones, by the names of their files."""
+
+    def statistics(self, posterior: Given, rng: np.random.Generator) -> list[Statistic]: ...
+
+    def variables(self, posterior: Given) -> Variables:
+        """The draws behind the findings, and the unknowns that each was drawn under."""
+
+    def panels(self, posterior: Given) -> Panels | None: ...
+
+
+class StudyWithEvidence(Study[Posterior], Protocol[Posterior]):
+    """Data whose evidence can be computed at a point, so that a fit needs no Markov chain."""
+
     def versions(self) -> dict[str, Likelihood]:
         """Equally likely versions of the likelihood, each by the words that tell it from the others."""
 
-    def posterior(self, pool: Pool, members: Sequence[Member], log_evidence: Estimate) -> Any:
+    def posterior(self, pool: Pool, members: Sequence[Member], log_evidence: Estimate) -> Posterior:
         """Of the groups."""
-
-    def findings(self, posterior: Any) -> Findings: ...
-
-    def tables(self, posterior: Any) -> dict[str, Columns]:
-        """The further ones, by the names of their files."""
-
-    def statistics(self, posterior: Any, rng: np.random.Generator) -> list[Statistic]: ...
-
-    def variables(self, posterior: Any) -> dict[str, tuple[Array, dict[str, Sequence[Any]]]]:
-        """The draws behind the findings, with the names and the labels of their further axes."""
-
-    def height(self) -> float:
-        """Of the panels that it adds to the figure, in inches."""
-
-    def plot(self, posterior: Any, panel: "SubFigure") -> None: ...
 
 
 def summary_size(values: float) -> int:
@@ -80,7 +94,7 @@ def interval(draws: Draws, prefix: str = "") -> Columns:
 
 def with_key(findings: Findings) -> Findings:
     """Where the figure must number the groups, the table has their numbers too."""
-    labels = findings.columns["group"]
+    labels = list(findings.columns["group"])
     if "".join(map(str, labels)).isascii():  # which spares the import of Matplotlib
         return findings
     from ...core.lettering import lettering

@@ -1,16 +1,16 @@
 """The fit of right-censored times, averaged over the number of intervals on which the hazard is constant."""
 
 import reprlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import NON_NEGATIVE, Range, precision, store
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import Estimate
 from ..drawing import PriorAndData
 from ..survival.follow_up import at_risk, horizon, kaplan_meier, nested_edges, risk_sets
@@ -24,10 +24,7 @@ from .likelihood import Likelihood
 from .limits import require_events, require_groups
 from .pool import Draws, Found, Pool
 from .rates import Rates
-from .study import Columns, Findings, estimates, interval
-
-if TYPE_CHECKING:
-    from matplotlib.figure import SubFigure
+from .study import Columns, Findings, Panels, Variables, estimates, interval
 
 _SMALL = 0.05  # a survival below this has the absolute error of this one
 _AT_RISK = 10  # Kaplan–Meier is compared while so many are
@@ -45,7 +42,7 @@ class AveragedHazards(Averaged, SurvivalPosterior):
     def _kept(self, version: int, draws: Array) -> Array:
         return _on_finest(draws, self.cuts[version], self.edges, 1)
 
-    def sample(self, size: int, *, rng: Any = None) -> Array:
+    def sample(self, size: int, *, rng: Seed = None) -> Array:
         return self._sample(self.hazard.shape, self._kept, size, rng)
 
     def _masses(self, size: int, rng: np.random.Generator) -> Iterator[Array]:
@@ -55,7 +52,7 @@ class AveragedHazards(Averaged, SurvivalPosterior):
         """The time in each interval, up to each of `times`; shape (intervals, len(times))."""
         return (times - self.edges[:-1, None]).clip(0, np.diff(self.edges)[:, None])
 
-    def surviving(self, times: Array, groups: Any = slice(None)) -> Draws:
+    def surviving(self, times: Array, groups: int | slice = slice(None)) -> Draws:
         """The chance of outliving each time, shape (draws, groups, len(times))."""
         return self.draws.of(np.exp(-self.draws.values[:, groups] @ self._spent(times)))
 
@@ -67,7 +64,7 @@ class AveragedHazards(Averaged, SurvivalPosterior):
         return self.draws.of(at_start * special.exprel(-masses) @ spent)
 
 
-def _on_finest(masses: Array, edges: Array, finest: Array, power: Any) -> Array:
+def _on_finest(masses: Array, edges: Array, finest: Array, power: int | Integers) -> Array:
     """From powers of the masses, shape (n, intervals, d), to those of the hazards, shape (n, d, finest)."""
     hazards = masses.swapaxes(1, 2) / np.diff(edges) ** power
     return hazards[..., np.searchsorted(edges, finest[1:]) - 1]
@@ -75,17 +72,18 @@ def _on_finest(masses: Array, edges: Array, finest: Array, power: Any) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class SurvivalStudy:
-    groups: tuple[Any, ...]
+    groups: tuple[Hashable, ...]
     subjects: Subjects
     life_tables: list[LifeTable]
     at: float | None
-    reference: Any
+    reference: Hashable
 
     def __post_init__(self) -> None:
         start, stop = self.life_tables[0].edges[[0, -1]]
-        at = (
-            horizon(self.subjects, start) if self.at is None else Range(start, stop, "(]").real("at", self.at)
-        )
+        if self.at is None:
+            at = horizon(self.subjects, start)
+        else:
+            at = Range(start, stop, "(]").real("at", self.at)
         reference = self.groups[0] if self.reference is None else self.reference
         if reference not in self.groups:
             raise ValueError(
@@ -174,12 +172,13 @@ class SurvivalStudy:
                 | with_ends("restricted_mean_difference", "difference"),
             ),
         ]
-        settings = {"edges": posterior.edges.tolist(), "intervals": posterior.intervals}
+        settings: dict[str, object] = {"edges": posterior.edges.tolist(), "intervals": posterior.intervals}
         settings |= {"at": self.at, "reference": self.reference}
         return Findings(columns, "survival", f"chance of no event\nby time {self.at:g}", printed, settings)
 
     def tables(self, posterior: AveragedHazards) -> dict[str, Columns]:
-        edges, d = posterior.edges, len(self.groups)
+        edges = posterior.edges
+        d = len(self.groups)
         curves = posterior.surviving(edges[1:])
         columns: Columns = {
             "group": [group for group in self.groups for _ in edges[1:]],
@@ -202,9 +201,10 @@ class SurvivalStudy:
         chances = -np.expm1(-hazards @ spent)
         deaths = rng.binomial(risk, chances)
 
-        def gap(label: Any, rows: Integers) -> Statistic:
+        def gap(label: Hashable, rows: Integers) -> Statistic:
             """Each replicate is held to the curve that made it, and the data to the mean of those."""
-            total, own = risk[rows].sum(axis=0), np.isin(row, rows)
+            total = risk[rows].sum(axis=0)
+            own = np.isin(row, rows)
             curves = np.cumprod(1 - np.sum(chances[:, rows] * risk[rows], axis=1) / total.clip(1), axis=1)
             replicated = np.cumprod(1 - deaths[:, rows].sum(axis=1) / total.clip(1), axis=1) - curves
             observed = kaplan_meier(time[own], event[own], grid) - curves.mean(axis=0)
@@ -214,25 +214,23 @@ class SurvivalStudy:
         large = np.flatnonzero(risk[:, 0] >= _AT_RISK)
         return [gap(ALL, np.arange(len(risk))), *(gap(self.groups[i], np.array([i])) for i in large)]
 
-    def variables(self, posterior: AveragedHazards) -> dict[str, tuple[Array, dict[str, Sequence[Any]]]]:
+    def variables(self, posterior: AveragedHazards) -> Variables:
         at = np.array([self.at], dtype=float)
         return {
+            **posterior.unknowns("index", "spread"),
             "hazard": (posterior.draws.values, {"group": self.groups, "until": posterior.edges[1:].tolist()}),
             "survival": (posterior.surviving(at).values[..., 0], {"group": self.groups}),
             "restricted_mean": (posterior.restricted_mean(at[0]).values, {"group": self.groups}),
         }
 
-    def height(self) -> float:
-        from .curves import height
+    def panels(self, posterior: AveragedHazards) -> Panels:
+        from .curves import height, plot_curves
 
-        return height(len(self.groups))
+        def curves(group: int, times: Array) -> Array:
+            return posterior.surviving(times, group).values
 
-    def plot(self, posterior: AveragedHazards, panel: "SubFigure") -> None:
-        from .curves import plot_curves
-
-        plot_curves(
-            self.subjects, posterior.edges, self.at, lambda i, t: posterior.surviving(t, i).values, panel
-        )
+        draw = partial(plot_curves, self.subjects, posterior.edges, self.at, curves)
+        return Panels(height(len(self.groups)), draw)
 
 
 def fit_survival(
@@ -243,12 +241,12 @@ def fit_survival(
     *,
     definition: str,
     edges: ArrayLike | None = None,
-    index_law: Any = "uniform",
+    index_law: object = "uniform",
     a: float | None = None,
     at: float | None = None,
-    reference: Any = None,
-    **fixed: Any,
-) -> Fit:
+    reference: Hashable = None,
+    **fixed: object,
+) -> Fit[AveragedHazards]:
     """The index and the groups' survival curves, from right-censored times.
 
     The hazard is constant on each of some intervals. The fit averages over how many there are, and over the

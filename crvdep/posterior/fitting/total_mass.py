@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -18,37 +18,42 @@ from ...models.base import Model, checked
 from ...priors.curve import Bounds
 
 _A = (1e-3, 1e4)
-_STEP = 0.03  # the last step of the search, in log a
-_MOST_FITS = 80
+_FIRST_STEP = 0.7  # of the search, in log a
+_LAST_STEP = 0.03  # the evidence is flat at its peak, so a finer `a` would change nothing
+_USUAL_FITS = 12  # for the line of progress
+_MOST_FITS = 80  # a search that takes more has no peak to find
 
 
-def _peak(height: Callable[[Array], float], start: Sequence[float], bounds: Any, label: str) -> Array:
+def _peak(height: Callable[[float], float], start: float, ends: Array) -> float:
     """Where a dear and slightly noisy function is highest, by quadratic models in a trust region."""
     heights: list[float] = []
-    failures: list[tuple[Array, Exception]] = []
-    usual = 12 * len(start)
-    ticks: Any = progress(itertools.count(), label, total=usual + 1, weight=lambda k: k < usual)
+    failures: dict[float, Exception] = {}
+    ticks: Any = progress(
+        itertools.count(), "Fitting a", total=_USUAL_FITS + 1, weight=lambda k: k < _USUAL_FITS
+    )
 
     def depth(x: Array) -> float:
         next(ticks)
         try:
-            if not math.isfinite(value := height(x)):
+            value = height(x[0])
+            if not math.isfinite(value):
                 raise RuledOut(f"the log evidence is {value}")
         except (AccuracyError, RuledOut) as error:
-            failures.append((x.copy(), error))
+            failures[x[0]] = error
             return 10 - min(heights) if heights else math.inf  # a cliff would spoil the quadratic model
         heights.append(value)
         return -value
 
-    options = {"initial_tr_radius": 0.7, "final_tr_radius": _STEP, "maxfev": _MOST_FITS}
+    options = {"initial_tr_radius": _FIRST_STEP, "final_tr_radius": _LAST_STEP, "maxfev": _MOST_FITS}
     with contextlib.closing(ticks):
-        found = scipy.optimize.minimize(depth, start, method="COBYQA", bounds=bounds, options=options)
-    for x, error in failures:
-        if not heights or np.abs(x - found.x).max() < 4 * _STEP:
-            raise AccuracyError(f"a cannot be fitted, since the search ends where {error}") from error
+        found = scipy.optimize.minimize(depth, [start], method="COBYQA", bounds=[ends], options=options)
+    (peak,) = found.x
+    near = [error for x, error in failures.items() if not heights or abs(x - peak) < 4 * _LAST_STEP]
+    if near:
+        raise AccuracyError(f"a cannot be fitted, since the search ends where {near[0]}") from near[0]
     if not found.success:
         raise AccuracyError(f"the evidence showed no peak in {_MOST_FITS} fits; choose a yourself")
-    return found.x
+    return peak
 
 
 def fit_a(model: Model, fit: Callable[[Model], Any], *, bounds: Bounds = _A) -> Model:
@@ -92,9 +97,9 @@ def fit_a(model: Model, fit: Callable[[Model], Any], *, bounds: Bounds = _A) -> 
     if ends.shape != (2,) or not ends[0] < ends[1]:
         raise ValueError(f"bounds must be a pair (low, high) with low < high, got {bounds!r}")
 
-    def height(x: Array) -> float:
-        result = fit(replace(model, a=math.exp(x[0])))
+    def height(log_a: float) -> float:
+        result = fit(replace(model, a=math.exp(log_a)))
         return float(getattr(result, "log_evidence", result))
 
-    (log_a,) = _peak(height, [np.clip(math.log(checked(model).a), *ends)], [ends], "Fitting a")
+    log_a = _peak(height, np.clip(math.log(checked(model).a), *ends), ends)
     return replace(model, a=float(f"{math.exp(log_a):.3g}"))  # so that the a which is printed is the a in use
