@@ -116,7 +116,7 @@ def index_posterior_of(
     posterior = IndexPosterior(
         Estimate(mean, float(points.error(points.values)) + miss),
         Estimate(sd, float(points.error(squares)) / (2 * sd + 1e-300) + miss),
-        Estimate(points.log_total - log_count, noise + bias),
+        Estimate(points.log_total - log_count, float(noise + bias)),
         model,
         float(min(cdf_error.max(), 1)),
         members[0].candidate.prior.curves[0].definition,

@@ -103,7 +103,8 @@ def with_key(findings: Findings) -> Findings:
         return findings
     (heading, headers), *others = findings.printed
     note = "No installed font has the letters of these names, so the figure shows the groups' numbers."
+    key: Columns = {"group": labels, "number": list(range(1, len(labels) + 1))}
     return findings._replace(
-        columns={"group": labels, "number": list(range(1, len(labels) + 1))} | findings.columns,
+        columns=key | findings.columns,
         printed=[(f"{note}\n{heading}", {"group": "group", "number": "number"} | headers), *others],
     )
