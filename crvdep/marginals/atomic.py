@@ -3,38 +3,45 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Integers
 from ..core.estimate import Estimate
 from ..numerics.logarithms import log
 from .base import Marginal
 
+_ROUNDING = 1e-14  # the relative error of a sum over the atoms
+
 
 class AtomicTable:
-    """What a `Table` offers, by sums over sorted sizes."""
+    """What a `Table` offers, by sums over the sizes, from the largest down."""
 
-    sigma, rtol = -math.inf, 1e-14
+    sigma = -math.inf  # there are no small jumps, so every moment is finite
+    rtol = _ROUNDING
 
     def __init__(self, sizes: Array, masses: Array) -> None:
-        order = np.argsort(-sizes)[: np.count_nonzero(sizes)]
-        self.sizes, self.masses = sizes[order], masses[order]
+        order = np.argsort(-sizes)[: np.count_nonzero(sizes)]  # a size of 0 is no jump
+        self.sizes = sizes[order]
+        self.masses = masses[order]
+        # Entry [p][k] is the p-th moment of the k largest atoms.
         self._above = [np.r_[0, np.cumsum(self.masses * self.sizes**p)] for p in range(3)]
         self.mass = float(self._above[0][-1])
         self.moments = {p: float(self._above[p][-1]) for p in (1, 2)}
 
     @cached_property
     def _log_sizes(self) -> Array:
+        """They end with log 0, the size beyond the total mass."""
         return np.r_[np.log(self.sizes), -math.inf]
 
     @cached_property
     def landmarks(self) -> Array:
-        return np.linspace(self._log_sizes[-2] - 1, self._log_sizes[0], 9)
+        largest, smallest = self._log_sizes[[0, -2]]
+        return np.linspace(smallest - 1, largest, 9)
 
-    def _count_above(self, log_x: Array) -> Any:
+    def _count_above(self, log_x: Array) -> Integers:
         return np.searchsorted(-self._log_sizes, -log_x)
 
     def tail(self, log_x: Array) -> Array:
@@ -44,7 +51,8 @@ class AtomicTable:
         return self._above[p][self._count_above(log_x)]
 
     def log_moment_below(self, p: int, log_x: Array) -> Array:
-        below = np.r_[np.cumsum((self.masses * self.sizes**p)[::-1])[::-1], 0]
+        terms = self.masses * self.sizes**p
+        below = np.r_[np.cumsum(terms[::-1])[::-1], 0]
         return log(below[self._count_above(log_x)])
 
     def log_inverse(self, r: Array, *, polish: bool = False) -> Array:
@@ -57,9 +65,12 @@ class AtomicTable:
         return np.interp(r, self._above[0], self._above[1])
 
     def levels(self, u: Array, depth: float) -> tuple[Array, Array]:
-        cdf = (self._above[0] / self.mass + self._above[2] / self.moments[2]) / 2
+        """Half of the levels follow the mass, and half the second moment. That reaches every depth."""
+        tails = self._above[0]
+        cdf = (tails / self.mass + self._above[2] / self.moments[2]) / 2
         size = self.sizes[np.searchsorted(cdf[1:-1], u)]
-        return np.interp(u, cdf, self._above[0]), 2 / (1 / self.mass + size**2 / self.moments[2])
+        slope = 2 / (1 / self.mass + size**2 / self.moments[2])
+        return np.interp(u, cdf, tails), slope
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,19 +83,21 @@ class AtomicMarginal(Marginal):
         return f"<marginal with {len(self.atoms.sizes)} atoms>"
 
     @property
-    def table(self) -> Any:
+    def table(self) -> Any:  # it stands in for a `Table`, but lacks the methods that need a density
         return self.atoms
 
-    def density(self, x: ArrayLike) -> Any:
+    def density(self, x: ArrayLike) -> NoReturn:
         raise ValueError("a marginal with finitely many sizes has no density; use its tail")
 
     def laplace(self, log_u: Array) -> tuple[Array, Array]:
         load = np.exp(log_u)[..., None] * self.atoms.sizes
-        return -np.expm1(-load) @ self.atoms.masses, (load**2 * np.exp(-load)) @ self.atoms.masses
+        psi = -np.expm1(-load) @ self.atoms.masses
+        tau = (load**2 * np.exp(-load)) @ self.atoms.masses
+        return psi, tau
 
     def scaled(self, factor: float) -> Marginal:
         return AtomicMarginal(AtomicTable(factor * self.atoms.sizes, self.atoms.masses))
 
     def _moment(self, p: float) -> Estimate:
         value = float(self.atoms.masses @ self.atoms.sizes**p)
-        return Estimate(value, 1e-14 * value)
+        return Estimate(value, _ROUNDING * value)

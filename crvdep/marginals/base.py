@@ -1,9 +1,10 @@
-"""What every one-dimensional Lévy measure offers."""
+"""What every one-dimensional Lévy measure offers, computed from its table."""
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +19,8 @@ from .events import Events
 from .table import Table
 from .tabulation import users_table
 
-_SHORTCUTS = (
+#: What a subclass with a density of its own must not inherit.
+_CLOSED_FORMS = (
     "table",
     "smooth",
     "tail",
@@ -31,17 +33,25 @@ _SHORTCUTS = (
     "scaled",
 )
 _AGREEMENT = 1e-5  # a subclass's own tail may come from a rough quadrature; a wrong formula is further off
+_UNDERFLOW = 745  # the smallest float is e⁻⁷⁴⁵
+_LINEAR = -30  # below this log x, 1 − e⁻ˣ is x to 13 digits
 
 
-def with_error(values: Array, rtol: float) -> Any:
+def with_error(values: Array, rtol: float) -> Estimate | Array:
     """An `Estimate` for a single value, and the array itself for several."""
     return Estimate(float(values), float(rtol * abs(values))) if values.ndim == 0 else values
 
 
-def density_of(table: Table, x: ArrayLike) -> Any:
+def claimed_rtol(table: Table) -> float:
+    """The relative error to report for a value from a table: its own, with a margin."""
+    return 10 * table.rtol
+
+
+def density_of(table: Table, x: ArrayLike) -> Estimate | Array:
     """The density of a table on the whole half-line."""
     x = POSITIVE.array("x", x)
-    return with_error(np.exp(table.log_intensity(np.log(x / table.axis.unit))) / x, 10 * table.rtol)
+    z = np.log(x / table.axis.unit)
+    return with_error(np.exp(table.log_intensity(z)) / x, claimed_rtol(table))
 
 
 class Marginal(ABC):
@@ -76,18 +86,18 @@ class Marginal(ABC):
     # Whether it changes with a family's parameter, so that what is built on its table is seldom used again.
     slowly_varying: ClassVar[bool] = False
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
-        drop_stale(cls, Marginal, dict.fromkeys(_SHORTCUTS, ("density",)))
+        drop_stale(cls, Marginal, dict.fromkeys(_CLOSED_FORMS, ("density",)))
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         # A subclass need not be frozen, and its table must follow it.
         for cached in ("table", "m1", "m2"):
             vars(self).pop(cached, None)
         super().__setattr__(name, value)
 
     @abstractmethod
-    def density(self, x: ArrayLike) -> Any:
+    def density(self, x: ArrayLike) -> Estimate | Array:
         """The density of ρ₁.
 
         Parameters
@@ -100,7 +110,7 @@ class Marginal(ABC):
         Estimate or ndarray
         """
 
-    def tail(self, x: ArrayLike) -> Any:
+    def tail(self, x: ArrayLike) -> Estimate | Array:
         """U(x), the mass of the jumps larger than x.
 
         Parameters
@@ -112,9 +122,10 @@ class Marginal(ABC):
         -------
         Estimate or ndarray
         """
-        return with_error(self.table.tail(np.log(POSITIVE.array("x", x))), 10 * self.table.rtol)
+        log_x = np.log(POSITIVE.array("x", x))
+        return with_error(self.table.tail(log_x), claimed_rtol(self.table))
 
-    def inverse_tail(self, r: ArrayLike) -> Any:
+    def inverse_tail(self, r: ArrayLike) -> Estimate | Array:
         """U⁻¹(r), the size above which the jumps have mass r. It is 0 beyond the total mass.
 
         Parameters
@@ -127,7 +138,8 @@ class Marginal(ABC):
         Estimate or ndarray
         """
         log_x = self.table.log_inverse(POSITIVE.array("r", r), polish=True)
-        return with_error(np.exp(log_x), 10 * self.table.rtol * (1 + np.abs(log_x).clip(max=745)))
+        magnification = 1 + np.abs(log_x).clip(max=_UNDERFLOW)  # the table's error is relative to log x
+        return with_error(np.exp(log_x), claimed_rtol(self.table) * magnification)
 
     def moment(self, p: float) -> Estimate:
         r"""The moment :math:`\int x^p \rho_1(dx)`.
@@ -146,16 +158,19 @@ class Marginal(ABC):
         ValueError
             If the integral diverges.
         """
-        return self._moment(Range(self.table.sigma, 100, "(]").real("p", p))
+        orders = Range(self.table.sigma, 100, "(]")
+        return self._moment(orders.real("p", p))
 
     def _moment(self, p: float) -> Estimate:
         value = self.table.moment(p)
-        return Estimate(value, 10 * self.table.rtol * value)
+        return Estimate(value, claimed_rtol(self.table) * value)
 
     @cached_property
     def table(self) -> Table:
         """The measure in the form that the algorithms use."""
-        table = users_table(self.density, getattr(self, "support", (0, math.inf)), getattr(self, "scale", 1))
+        support = getattr(self, "support", (0, math.inf))
+        scale = getattr(self, "scale", 1)
+        table = users_table(self.density, support, scale)
         vars(self)["table"] = table  # the subclass's other methods may ask for it
         try:
             self._require_agreement(table)
@@ -164,14 +179,14 @@ class Marginal(ABC):
         return table
 
     def _require_agreement(self, table: Table) -> None:
-        sizes = np.exp(table.landmarks[len(table.landmarks) // 3 : -len(table.landmarks) // 4])
-        for name, points in (
-            ("tail", sizes),
-            ("inverse_tail", Marginal.tail(self, sizes)),
-            ("moment", (1, 2)),
-        ):
+        """Check a subclass's own methods against its density, at sizes in the bulk of the measure."""
+        count = len(table.landmarks)
+        sizes = np.exp(table.landmarks[count // 3 : -count // 4])
+        levels = np.asarray(Marginal.tail(self, sizes))
+        for name, points in (("tail", sizes), ("inverse_tail", levels), ("moment", (1, 2))):
             for x in points:
-                own, derived = float(getattr(self, name)(x)), getattr(Marginal, name)(self, x)
+                own = float(getattr(self, name)(x))
+                derived = getattr(Marginal, name)(self, x)
                 if not abs(own - derived) <= _AGREEMENT * derived:
                     raise ValueError(
                         f"{name} and density of {type(self).__name__} describe different measures: "
@@ -190,8 +205,16 @@ class Marginal(ABC):
 
     def laplace(self, log_u: Array) -> tuple[Array, Array]:
         """ψ(u) = ∫ (1 − e⁻ᵘˣ) ρ₁ and u²τ₂(u) = ∫ (ux)² e⁻ᵘˣ ρ₁, from the logarithm of u."""
-        psi = self.table.integrate_near(lambda y: np.where(y < -30, y, log(-np.expm1(-np.exp(y)))), -log_u)
-        return psi, self.table.integrate_near(lambda y: 2 * y - np.exp(y), -log_u)
+
+        def log_psi_integrand(log_ux: Array) -> Array:
+            return np.where(log_ux < _LINEAR, log_ux, log(-np.expm1(-np.exp(log_ux))))
+
+        def log_tau_integrand(log_ux: Array) -> Array:
+            return 2 * log_ux - np.exp(log_ux)
+
+        psi = self.table.integrate_near(log_psi_integrand, -log_u)
+        tau = self.table.integrate_near(log_tau_integrand, -log_u)
+        return psi, tau
 
     def draw_masses(self, t: Array, size: int, rng: np.random.Generator) -> Array | None:
         """Exact draws, shape (size, len(t)), of the sum of the jumps of t·ρ₁; or None if there is no way."""
@@ -199,10 +222,25 @@ class Marginal(ABC):
 
     def scaled(self, factor: float) -> "Marginal":
         """The measure of jumps `factor` times as large, up to a constant multiple."""
-        from .density import Tabulated  # which is itself a marginal
-
         return Tabulated(self.table.scaled(factor))
 
     def events(self, counts: Counts) -> Events:
         """The jumps as these counts see them."""
         return Events(self, counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Tabulated(Marginal):
+    """The marginal that a family has computed for itself."""
+
+    _table: Table
+
+    def __repr__(self) -> str:
+        return f"<marginal with mean {self.table.moments[1]:.6g} and second moment {self.m2:.6g}>"
+
+    @property
+    def table(self) -> Table:
+        return self._table
+
+    def density(self, x: ArrayLike) -> Estimate | Array:
+        return density_of(self._table, x)

@@ -16,7 +16,8 @@ from ..numerics.logarithms import log, log_product
 from ..numerics.quadrature import graded
 
 _MOST_NODES = 10_000  # in memory at a time
-_MOST_PANELS = 20_000
+_MOST_PANELS = 20_000  # a rule that needs more is refused, since every pattern is summed over all its nodes
+_PANEL_WIDTH = 2.5  # in standard deviations of the narrowest peak
 
 
 class Counts(NamedTuple):
@@ -48,20 +49,31 @@ def log_hit(log_miss: Array) -> Array:
     return log(-np.expm1(np.minimum(log_miss, 0)))
 
 
+def _outer_sum(start: Array, kernels: Sequence[Array]) -> Array:
+    """`start` plus one column of each kernel, in every way; shape (nodes, patterns)."""
+    joint = start[:, None]
+    for kernel in kernels:
+        joint = (joint[:, :, None] + kernel[:, None]).reshape(len(joint), -1)
+    return joint
+
+
 def mixture(log_masses: Array, kernels: Sequence[Array]) -> PatternRates:
-    """The rates when the groups are independent at each node."""
+    """The rates when the groups are independent at each node: c(q) = Σₖ massₖ Πᵢ kernelᵢ[k, qᵢ]."""
     if len(log_masses) > _MOST_NODES:
         cut = len(log_masses) // 2
-        one, two = (mixture(log_masses[s], [k[s] for k in kernels]) for s in (slice(cut), slice(cut, None)))
-        return PatternRates(one.total + two.total, np.logaddexp(one.logs, two.logs))
-    halves = []
-    for part in (kernels[: len(kernels) // 2], kernels[len(kernels) // 2 :]):
-        joint = log_masses[:, None] / 2
-        for kernel in part:
-            joint = (joint[:, :, None] + kernel[:, None]).reshape(len(joint), -1)
-        halves.append(joint)
-    total = np.exp(log_masses + log_hit(np.sum([kernel[:, 0] for kernel in kernels], axis=0))).sum()
-    return PatternRates(float(total), log_product(*halves).reshape([kernel.shape[1] for kernel in kernels]))
+        first = mixture(log_masses[:cut], [kernel[:cut] for kernel in kernels])
+        second = mixture(log_masses[cut:], [kernel[cut:] for kernel in kernels])
+        return PatternRates(first.total + second.total, np.logaddexp(first.logs, second.logs))
+
+    log_miss = np.sum([kernel[:, 0] for kernel in kernels], axis=0)
+    psi = np.exp(log_masses + log_hit(log_miss)).sum()
+
+    # With half of the groups on each side, the sum over the nodes is one matrix product.
+    half = len(kernels) // 2
+    left = _outer_sum(log_masses / 2, kernels[:half])
+    right = _outer_sum(log_masses / 2, kernels[half:])
+    shape = [kernel.shape[1] for kernel in kernels]
+    return PatternRates(float(psi), log_product(left, right).reshape(shape))
 
 
 def count_edges(most: float, start: float, stop: float, below: float, above: float = 0.0) -> Array:
@@ -70,10 +82,13 @@ def count_edges(most: float, start: float, stop: float, below: float, above: flo
     The kernel of q events peaks near start + log q, with width 1/√q, and q goes up to `most`. Below
     `start` and above `stop` the panels widen, until they have covered `below` and `above`.
     """
-    width = 2.5 / math.sqrt(most + 4)
+    width = _PANEL_WIDTH / math.sqrt(most + 4)  # the 4 keeps the panels of a few events narrow too
     if stop - start > _MOST_PANELS * width:
         raise AccuracyError(f"the posterior spreads over {stop - start:.0f} e-folds of jump sizes; raise a")
-    rising = start + 2 * np.log(np.arange(1, 2.5 / width + 1))
-    edges = np.r_[rising, np.arange(rising[-1], stop, width)[1:]]
-    beyond = stop + graded(0.5, above) if above else [stop]
-    return np.unique(np.r_[start - graded(1.5, below, 1.8), edges[edges < stop], beyond])
+    root_q = np.arange(1, _PANEL_WIDTH / width + 1)
+    narrowing = start + 2 * np.log(root_q)
+    even = np.arange(narrowing[-1], stop, width)[1:]
+    middle = np.r_[narrowing, even]
+    lower = start - graded(1.5, below, ratio=1.8)
+    upper = stop + graded(0.5, above) if above else [stop]
+    return np.unique(np.r_[lower, middle[middle < stop], upper])

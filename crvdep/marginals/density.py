@@ -1,35 +1,20 @@
-"""Marginals that are tabulated as they are made."""
+"""A marginal from a user's density, which is tabulated at once."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arguments import POSITIVE, store
-from .base import Marginal, density_of, with_error
+from ..core.arrays import Array
+from ..core.estimate import Estimate
+from .base import Tabulated, claimed_rtol, with_error
 from .given_density import Density
-from .table import Table
 from .tabulation import SCALE, checked_support, users_table
 
-
-@dataclass(frozen=True, eq=False)
-class Tabulated(Marginal):
-    """The marginal that a family has computed for itself."""
-
-    _table: Table
-
-    def __repr__(self) -> str:
-        return f"<marginal with mean {self.table.moments[1]:.6g} and second moment {self.m2:.6g}>"
-
-    @property
-    def table(self) -> Table:
-        return self._table
-
-    def density(self, x: ArrayLike) -> Any:
-        return density_of(self._table, x)
+__all__ = ["MarginalFromDensity", "Tabulated"]  # stored pickles look for both here
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -65,12 +50,16 @@ class MarginalFromDensity(Tabulated):
     0.333333333333
     """
 
-    function: Callable[..., Any]
+    function: Callable[..., ArrayLike]
     support: tuple[float, float]
     scale: float
 
     def __init__(
-        self, density: Callable[..., Any], *, support: tuple[float, float] = (0, math.inf), scale: float = 1
+        self,
+        density: Callable[..., ArrayLike],
+        *,
+        support: tuple[float, float] = (0, math.inf),
+        scale: float = 1,
     ) -> None:
         store(self, function=density, support=checked_support(support), scale=SCALE.real("scale", scale))
         store(self, _table=users_table(density, support, scale))
@@ -79,8 +68,10 @@ class MarginalFromDensity(Tabulated):
         name = getattr(self.function, "__name__", "density")
         return f"MarginalFromDensity({name}, support={self.support}, scale={self.scale})"
 
-    def density(self, x: ArrayLike) -> Any:
+    def density(self, x: ArrayLike) -> Estimate | Array:
         x = POSITIVE.array("x", x)
-        inside, values = (self.support[0] < x) & (x < self.support[1]), np.zeros(x.shape)
+        low, high = self.support
+        inside = (low < x) & (x < high)
+        values = np.zeros(x.shape)
         values[inside] = Density(self.function, "density")(x[inside])
-        return with_error(values, 10 * self._table.rtol)
+        return with_error(values, claimed_rtol(self._table))

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +18,12 @@ from .counts import Counts
 from .events import Events, GammaEvents
 from .stretch import Stretch
 from .table import Table
+from .tilted_stable import draw_tilted_stable
 
-SIGMA = Range(0, 0.95)
+_SIGMA = Range(0, 0.95)
 RATE = Range(1e-12, 1e12)
+_LEAST_EXACT_SIGMA = 0.05  # an exact draw takes about t/σ pieces, so below this the series of jumps serves
+_MOST_PIECES = 1e6  # in one exact draw; beyond it too, the series serves
 
 
 @lru_cache(maxsize=32)
@@ -29,20 +32,14 @@ def _table(sigma: float, rate: float) -> Table:
     def intensity(z: Array) -> Array:
         return rate**sigma * np.exp(-sigma * z - np.exp(z)) / special.gamma(1 - sigma)
 
-    edges = np.r_[np.arange(-46, -8, 0.25), np.arange(-8, 6.6, 0.0625)]
-    return Table(intensity, edges, Stretch(unit=1 / rate), sigma)
+    power_law = np.arange(-46, -8, 0.25)  # in z = log bx; further down, e^(−bx) is 1 to the last digit
+    decay = np.arange(-8, 6.6, 0.0625)  # further up, it underflows
+    return Table(intensity, np.r_[power_law, decay], Stretch(unit=1 / rate), sigma)
 
 
-def _tilted_stable(sigma: float, c: float, size: int, rng: np.random.Generator) -> Array:
-    """Draws with Laplace exponent c((1 + u)^σ − 1), from Kanter's formula for the stable law."""
-    kept = np.empty(0)
-    while len(kept) < size:
-        n = int(math.exp(c) * (size - len(kept))) + 8
-        angle = np.pi * rng.uniform(1e-16, 1, n)
-        log_x = np.log(np.sin(sigma * angle)) + np.log(c / np.sin(angle)) / sigma
-        log_x += (1 / sigma - 1) * np.log(np.sin((1 - sigma) * angle) / rng.exponential(size=n))
-        kept = np.r_[kept, np.exp(log_x[log_x < np.log(rng.exponential(size=n))])]
-    return kept[:size]
+def stable_strength(marginal: "GeneralizedGamma", t: Array) -> Array:
+    """The c for which b times the sum of the jumps of t·ρ₁ has the Laplace exponent c((1 + u)^σ − 1)."""
+    return t * marginal.rate**marginal.sigma / marginal.sigma
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,7 @@ class GeneralizedGamma(Marginal):
     smooth = True
 
     def __post_init__(self) -> None:
-        store(self, sigma=SIGMA.real("sigma", self.sigma))
+        store(self, sigma=_SIGMA.real("sigma", self.sigma))
         if self.sigma and np.array_equal(self.rate, 0):
             raise ValueError(
                 f"rate must be a number in {RATE}, got 0: that is the σ-stable measure, whose second "
@@ -89,7 +86,7 @@ class GeneralizedGamma(Marginal):
     def table(self) -> Table:
         return _table(self.sigma, self.rate)
 
-    def density(self, x: ArrayLike) -> Any:
+    def density(self, x: ArrayLike) -> Estimate | Array:
         x = POSITIVE.array("x", x)
         values = np.exp(-(1 + self.sigma) * np.log(x) - self.rate * x) / special.gamma(1 - self.sigma)
         return with_error(values, 1e-12)
@@ -99,9 +96,11 @@ class GeneralizedGamma(Marginal):
         return Estimate(value, 1e-14 * value)
 
     def laplace(self, log_u: Array) -> tuple[Array, Array]:
-        sigma, y = self.sigma, log_u - math.log(self.rate)
-        load = softplus(y)
-        psi, tau = load * special.exprel(sigma * load), (1 - sigma) * np.exp(sigma * load - 2 * softplus(-y))
+        sigma = self.sigma
+        log_v = log_u - math.log(self.rate)  # v = u/b, the argument at unit rate
+        log1p_v = softplus(log_v)
+        psi = log1p_v * special.exprel(sigma * log1p_v)  # ((1 + v)^σ − 1)/σ
+        tau = (1 - sigma) * np.exp(sigma * log1p_v - 2 * softplus(-log_v))  # (1 − σ) v² (1 + v)^(σ − 2)
         return self.rate**sigma * psi, self.rate**sigma * tau
 
     def scaled(self, factor: float) -> Self:
@@ -113,17 +112,13 @@ class GeneralizedGamma(Marginal):
     def draw_masses(self, t: Array, size: int, rng: np.random.Generator) -> Array | None:
         if self.sigma == 0:
             return rng.gamma(t, 1 / self.rate, (size, len(t)))
-        # A stable draw x survives with chance e⁻ˣ. Cutting t into pieces keeps that chance above 1/e.
-        strength = t * self.rate**self.sigma / self.sigma
-        if self.sigma < 0.05 or strength.max() > 1e6:
+        strengths = stable_strength(self, t)
+        if self.sigma < _LEAST_EXACT_SIGMA or strengths.max() > _MOST_PIECES:
             return None
-        out = np.zeros((size, len(t)))
-        for column, total in zip(out.T, strength, strict=True):
-            pieces = math.ceil(total)
-            for start in range(0, size * pieces, 2**17):
-                owner = np.arange(start, min(start + 2**17, size * pieces)) // pieces
-                np.add.at(column, owner, _tilted_stable(self.sigma, total / pieces, len(owner), rng))
-        return out / self.rate
+        masses = np.zeros((size, len(t)))
+        for column, strength in enumerate(strengths):
+            masses[:, column] = draw_tilted_stable(self.sigma, strength, size, rng)
+        return masses / self.rate
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,8 @@
-"""The Lévy measure of jumps that are each multiplied by an independent score."""
+"""The Lévy measure of jumps that are each multiplied by an independent score.
+
+Its tail is U(x) = E U₀(x/m), for the directing tail U₀ and the score m. In log x that is a convolution, which
+is summed on a geometric lattice.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,47 +10,57 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from ..core.arrays import Array
 from ..core.estimate import AccuracyError, Estimate
 from ..numerics.lattice import STEP, Lattice, upper_share
-from .base import Marginal
-from .density import Tabulated
+from .base import Marginal, Tabulated
 from .stretch import Stretch
 from .table import Table
 
 _DEPTH = 30.0  # how far below its bulk, in log x, a lattice goes
+_BULK = 5  # the landmark where the bulk starts, with 3% of the second moment below it
+_LEFT_BELOW = 1e-10  # the share of a law that may lie below its lattice
+_NODES_PER_PANEL = 16  # of the lattice, in the first panels of the table
+_MOMENT_AGREEMENT = 3e-5  # of the table with the exact second moment, for an index that is right to 1e-4
 
 
-def on_lattice(table: Table, log_low: float) -> Lattice:
+def _on_lattice(table: Table, log_low: float) -> Lattice:
     """The part of a measure above a size, with the mass and the mean of every cell kept."""
     first = math.floor(log_low / STEP)
     log_x = STEP * np.arange(first, math.ceil(table.landmarks[-1] / STEP) + 2)
-    below, above = np.exp(table.log_moment_below(1, log_x)), table.moment_above(1, log_x)
     mass = np.maximum(-np.diff(table.tail(log_x)), 0)
-    moment = np.where(below[1:] < above[1:], np.diff(below), -np.diff(above))
+    below = np.exp(table.log_moment_below(1, log_x))
+    above = table.moment_above(1, log_x)
+    moment = np.where(below[1:] < above[1:], np.diff(below), -np.diff(above))  # the smaller loses less
     upper = upper_share(mass, moment * np.exp(-log_x[:-1]))
     return Lattice(first, np.r_[mass - upper, 0] + np.r_[0, upper])
 
 
 def law_on_lattice(table: Table) -> Lattice:
     """A probability on the lattice. Whatever lies below its first node is put there."""
-    low = max(float(table.log_inverse(np.array(table.mass * (1 - 1e-10)))), table.landmarks[5] - _DEPTH)
-    first, masses = on_lattice(table, low)
+    log_quantile = float(table.log_inverse(np.array(table.mass * (1 - _LEFT_BELOW))))
+    first, masses = _on_lattice(table, max(log_quantile, table.landmarks[_BULK] - _DEPTH))
     masses[0] += max(1 - masses.sum(), 0)
     return Lattice(first, masses)
 
 
 def product_table(directing: Table, scores: Lattice) -> Table:
-    log_m = scores.log_nodes
     # Enough small jumps that the largest score still finds all its partners.
-    jumps = on_lattice(directing, directing.landmarks[5] - _DEPTH - np.ptp(log_m))
+    jumps = _on_lattice(directing, directing.landmarks[_BULK] - _DEPTH - np.ptp(scores.log_nodes))
     product = jumps.times(scores)
-    z, values = product.log_nodes[len(log_m) :], product.masses[len(log_m) :] / STEP
-    second = float(STEP * values @ np.exp(2 * z))
+    complete = slice(len(scores.masses), None)  # the nodes below lack some of their terms
+    log_x = product.log_nodes[complete]
+    values = product.masses[complete] / STEP
+    second_moment = float(STEP * values @ np.exp(2 * log_x))
+
+    def floor(z: Array) -> Array:
+        return 1e-12 * second_moment * np.exp(-2 * z)
+
     with np.errstate(over="ignore"):  # a harmonic mean of slopes that have underflowed
-        curve = scipy.interpolate.PchipInterpolator(z, values)
-    edges = np.r_[z[::16], z[-1]]
+        intensity = scipy.interpolate.PchipInterpolator(log_x, values)
+    edges = np.r_[log_x[::_NODES_PER_PANEL], log_x[-1]]
     sigma = max(directing.sigma, -1) if values[0] > 0 else -1.0
-    return Table(curve, edges, Stretch(), sigma, rtol=1e-7, floor=lambda z: 1e-12 * second * np.exp(-2 * z))
+    return Table(intensity, edges, Stretch(), sigma, rtol=1e-7, floor=floor)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,12 +71,13 @@ class Product(Tabulated):
     scores: Marginal
 
     def __post_init__(self) -> None:
-        if abs(self.table.moments[2] / self.m2 - 1) > 3e-5:
+        if abs(self.table.moments[2] / self.m2 - 1) > _MOMENT_AGREEMENT:
             raise AccuracyError(
                 "directing and scores are too narrow or too heavy-tailed to multiply; FromJumps takes "
                 "measures that are nearly atomic"
             )
 
     def _moment(self, p: float) -> Estimate:
-        x, y = (Marginal.moment(factor, p) for factor in (self.directing, self.scores))
-        return Estimate(x * y, x * y.error + y * x.error)
+        jump = Marginal.moment(self.directing, p)
+        score = Marginal.moment(self.scores, p)
+        return Estimate(jump * score, jump * score.error + score * jump.error)

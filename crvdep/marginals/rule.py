@@ -1,7 +1,11 @@
-"""Quadrature against a tabulated measure, for the kernels of Poisson counts."""
+"""Composite Gauss–Legendre quadrature against a tabulated measure, for the kernels of Poisson counts.
+
+The integrands are x^q e^(−ex) ρ(dx). The panels are narrow from x = 1/e, where the kernels begin to bend, to
+past the last peak at x = q/e, and widen on both sides. They also break at the measure's landmarks and kinks.
+"""
 
 import math
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -9,58 +13,92 @@ from ..core.arrays import Array
 from ..numerics.logarithms import log
 from ..numerics.quadrature import gauss_panels
 from .counts import Counts, count_edges
-from .kernels import RuleKernel
+from .rule_kernel import RuleKernel
 from .table import Table
 
 _STEEP = 20  # where a density falls by this factor within a panel, the table has lost its relative accuracy
 _RETREAT = 3  # in z, over the order: how far the rule stays inside that point
 _E_FOLDS = 36  # of the mean, below the first bend of a kernel: e⁻³⁶ is rounding
 _PAST_PEAK = 1.5, 40  # the kernel of q events is negligible beyond e·x = 1.5q + 40
-_CROWDED, _APART = 1e-9, 1e-6  # panels this narrow mark a kink, and kinks this far apart are two
+_KINK_WIDTH = 1e-9  # a table halves its panels this far only at a kink
+_KINK_GAP = 1e-6  # narrow panels that lie closer together mark the same kink
+_FAINT_LANDMARKS = 4  # the lowest, which hold too little of the second moment to need an edge
+
+
+class FiniteSizes(Protocol):
+    sizes: Array
+    masses: Array
+
+
+def _first_bend(table: Table, counts: Counts, marks: Array) -> float:
+    """The coordinate at which a kernel begins to bend, or the middle of the measure if that is lower."""
+    middle = marks[len(marks) // 2]
+    if not counts.exposure.any():
+        return middle
+    axis = table.axis
+    log_offset = -counts.slack - np.log(counts.exposure.sum())  # 1/e, from the start of the support
+    bend = float(axis.coordinate(np.logaddexp(log(axis.low), log_offset)))
+    if axis.low:
+        bend = max(bend, table.edges[0])
+    return min(middle, bend)
+
+
+def _past_last_peak(table: Table, counts: Counts) -> float:
+    """On a half-line, the coordinate beyond which every group's kernels are negligible."""
+    smallest = math.exp(table.landmarks[0])
+
+    def log_reach(events: int, exposure: float) -> float:
+        if not exposure:
+            return table.landmarks[-1]
+        return math.log(smallest + np.polyval(_PAST_PEAK, events) / exposure) + counts.slack
+
+    log_x = max(log_reach(*group) for group in zip(counts.shape, counts.exposure, strict=True))
+    return float(table.axis.coordinate(np.array(log_x)))
 
 
 def _table_end(table: Table, marks: Array, order: int) -> float:
     """How far out the table keeps its digits. It moves with the order, so a result that leans on it fails."""
     values = table.intensity(table.edges)
-    steep = (table.edges[:-1] >= marks[-1]) & ~(values[1:] > values[:-1] / _STEEP)
-    end = table.edges[np.argmax(np.append(steep, True))]
-    return end - min(_RETREAT, 8 * (end - marks[-2])) / order
+    past_bulk = table.edges[:-1] >= marks[-1]
+    gentle = values[1:] > values[:-1] / _STEEP
+    first_steep = np.argmax(np.append(past_bulk & ~gentle, True))  # the last edge, if no panel is steep
+    end = table.edges[first_steep]
+    retreat = min(_RETREAT, 8 * (end - marks[-2]))  # from order 8 on, it stays out of the bulk
+    return end - retreat / order
+
+
+def _kinks(table: Table) -> Array:
+    narrow = table.edges[:-1][np.diff(table.edges) < _KINK_WIDTH]
+    return narrow[np.diff(narrow, prepend=-np.inf) > _KINK_GAP]
 
 
 def rule_edges(table: Table, counts: Counts) -> Array:
-    """Panel edges on the table's axis."""
-    axis = table.axis
-    exposure, shape, order, slack, _ = counts
-    marks = axis.coordinate(table.landmarks).clip(*table.edges[[0, -1]])
-    start = marks[len(marks) // 2]
-    if exposure.any():
-        bend = axis.coordinate(np.logaddexp(log(axis.low), -slack - np.log(exposure.sum())))
-        start = min(start, max(float(bend), table.edges[0] if axis.low else -math.inf))
+    """Panel edges on the table's axis: narrow panels from `start` to `stop`, and wider ones up to `end`."""
+    marks = table.landmark_coordinates()
+    start = _first_bend(table, counts, marks)
+    if table.axis.high < math.inf:
+        # On an interval, q events push a jump to within about 1/q of the upper end.
+        stop = max(start, 0) + math.log(sum(counts.shape)) + 2
+        end = table.edges[-1]
+    else:
+        stop = _past_last_peak(table, counts)
+        end = min(max(stop, marks[-1]), _table_end(table, marks, counts.order))
+    # The rate, in z, at which the mean of the small jumps dies away, or their mass if that is finite.
     decay = 1 - table.sigma if table.sigma >= 0 else min(-table.sigma, 1)
     below = max(start - marks[0], 0) + _E_FOLDS / decay
-    if axis.high < math.inf:
-        stop, end = max(start, 0) + math.log(sum(shape)) + 2, table.edges[-1]
-    else:
-        least = math.exp(table.landmarks[0])
-        needed = max(
-            math.log(least + np.polyval(_PAST_PEAK, size) / e) + slack if e else table.landmarks[-1]
-            for size, e in zip(shape, exposure, strict=True)
-        )
-        stop = float(axis.coordinate(np.array(needed)))
-        end = min(max(stop, marks[-1]), _table_end(table, marks, order))
-    edges = count_edges(counts.most, start, min(stop, end), below, max(end - stop, 1))
-    crowded = table.edges[:-1][np.diff(table.edges) < _CROWDED]
-    kinks = crowded[np.diff(crowded, prepend=-np.inf) > _APART]
-    return np.unique(np.r_[edges, marks[4:], kinks].clip(max=end))
+    above = max(end - stop, 1)
+    edges = count_edges(counts.most, start, min(stop, end), below, above)
+    return np.unique(np.r_[edges, marks[_FAINT_LANDMARKS:], _kinks(table)].clip(max=end))
 
 
-def rule(table: Any, counts: Counts) -> tuple[Array, Array]:
+def rule(table: Table | FiniteSizes, counts: Counts) -> tuple[Array, Array]:
     """The logarithms of the nodes and of their masses. Finitely many sizes are their own rule."""
     if not isinstance(table, Table):
         return np.log(table.sizes), np.log(table.masses)
     z, weights = gauss_panels(rule_edges(table, counts), counts.order)
     log_masses = table.log_intensity(z) + np.log(weights)
-    return table.axis.log_size(z[log_masses > -np.inf]), log_masses[log_masses > -np.inf]
+    positive = log_masses > -np.inf
+    return table.axis.log_size(z[positive]), log_masses[positive]
 
 
 def rule_kernel(table: Table, edges: Array, order: int, log_x: Array, log_chances: Array) -> RuleKernel:

@@ -10,6 +10,11 @@ from ..core.arrays import Array
 from ..numerics.logarithms import log
 
 
+def _log_complement(log_p: Array) -> Array:
+    """log(1 − p)."""
+    return log(-np.expm1(log_p))
+
+
 @dataclass(frozen=True)
 class Stretch:
     """z = log((x − low)/unit) on a half-line, and log((x − low)/(high − x)) on an interval.
@@ -29,9 +34,10 @@ class Stretch:
         return np.logaddexp(math.log(self.low), log_offset) if self.low else log_offset
 
     def coordinate(self, log_x: Array) -> Array:
+        log_offset = log_x  # of x − low
         if self.low:
-            log_x = log_x + log(-np.expm1(np.minimum(math.log(self.low) - log_x, 0)))
+            log_offset = log_x + _log_complement(np.minimum(math.log(self.low) - log_x, 0))
         if self.high == math.inf:
-            return log_x - math.log(self.unit)
-        log_share = np.minimum(log_x - math.log(self.high - self.low), 0)
-        return log_share - log(-np.expm1(log_share))
+            return log_offset - math.log(self.unit)
+        log_share = np.minimum(log_offset - math.log(self.high - self.low), 0)
+        return log_share - _log_complement(log_share)

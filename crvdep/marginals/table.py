@@ -1,8 +1,12 @@
-"""The tail, its inverse and the partial moments of a measure with a density, tabulated once."""
+"""The tail, its inverse and the partial moments of a measure with a density, tabulated once.
+
+The intensity λ(z), the mass per unit of a coordinate z, is a Chebyshev interpolant on adaptive panels. The
+tail U = ∫ λ dz and the moments ∫ xᵖ λ dz are integrals of such polynomials. Below the first edge z₀ the
+intensity goes on as λ(z₀) e^(σ(z₀ − z)), whose integrals have closed forms. U⁻¹ is a monotone cubic in log U.
+"""
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple
 from functools import cached_property
 
 import numpy as np
@@ -19,13 +23,26 @@ from .stretch import Stretch
 _SHARES_BELOW = np.array([1e-15, 1e-10, 1e-6, 1e-4, 3e-3, 0.03, 0.15, 0.4])
 _SHARES_ABOVE = np.array([0.3, 0.08, 0.01, 3e-4, 1e-6, 1e-10, 1e-17])
 
+_STRIDE = 32  # points to a step, in the coarse pass of a search
+_FINE_GRID = 32  # points to a panel, for the inverse of the tail
+_COARSE_GRID = 8  # the same where the panels are many, and so narrow already
+_MANY_PANELS = 1500
+_LEAST_LOG_TAIL = -690  # a smaller tail is about to underflow, and is not inverted
+_LEAST_LOG_SIZE = -700  # keeps the tail finite in x·U(x), which is 0 there
+_MOST_NEWTON_STEP = 1e-3  # in z; the cubic is closer than this, so a longer step means a flat tail
+_MOST_AT_END = 1e-10  # of a moment: an integrand that is larger at the last edge has not converged
+_AROUND_BEND = np.array([-24, -8, -3, 0, 2, 5])  # edges in z, for a function of x that bends at 0
+_E_FOLDS = 40  # of the mean, below which an integral is lost in rounding
+_MOST_LOG_RATIO = 50  # past this x/c a function that bends near 1 has reached its limit
+
 
 def _last_under(f: Callable[[Array], Array], points: Array, levels: Array) -> Array:
     """For each level, the last of the points where a rising f is under it, or else the first of them."""
-    stride = 32
-    start = stride * np.maximum(np.searchsorted(f(points[::stride]), levels) - 1, 0)
-    near = points[np.minimum(start[:, None] + np.arange(stride), len(points) - 1)]
-    return near[np.arange(len(levels)), np.maximum((f(near) < levels[:, None]).sum(axis=1) - 1, 0)]
+    coarse = np.maximum(np.searchsorted(f(points[::_STRIDE]), levels) - 1, 0)
+    places = _STRIDE * coarse[:, None] + np.arange(_STRIDE)
+    near = points[np.minimum(places, len(points) - 1)]
+    under = (f(near) < levels[:, None]).sum(axis=1)
+    return near[np.arange(len(levels)), np.maximum(under - 1, 0)]
 
 
 class _Sums(dict[int, "scipy.interpolate.PPoly"]):
@@ -35,14 +52,16 @@ class _Sums(dict[int, "scipy.interpolate.PPoly"]):
     """
 
     def __init__(self, edges: Array, intensity: Array, size: Array) -> None:
-        self.edges, self.intensity, self.size = edges, intensity, size
+        self.edges = edges
+        self.intensity = intensity
+        self.size = size
 
     def __missing__(self, p: int) -> "scipy.interpolate.PPoly":
         return self.setdefault(p, integral_through(self.edges, self.intensity * self.size**p))
 
 
 class Table:
-    """A Lévy measure given by its mass per unit of an `Stretch` coordinate z.
+    """A Lévy measure given by its mass per unit of a `Stretch` coordinate z.
 
     Below the table that intensity goes on as e^(−σz), so sizes far below the smallest float keep
     their exact law. For that reason sizes go in and out as logarithms.
@@ -60,28 +79,28 @@ class Table:
         rtol: float = 1e-13,
         floor: Callable[[Array], Array | float] = lambda _: 1e-290,
     ) -> None:
-        self.axis, self.sigma, self.rtol = axis, sigma, rtol
+        self.axis = axis
+        self.sigma = sigma
+        self.rtol = rtol
         self._fill(*resolve(intensity, edges, rtol=rtol, atol=floor))
 
     def scaled(self, factor: float) -> "Table":
         """The table of jumps `factor` times as large: the same intensity on a stretched axis."""
         other = object.__new__(Table)
-        other.axis, other.sigma, other.rtol = (
-            Stretch(*(factor * x for x in astuple(self.axis))),
-            self.sigma,
-            self.rtol,
-        )
+        other.axis = Stretch(factor * self.axis.low, factor * self.axis.high, factor * self.axis.unit)
+        other.sigma = self.sigma
+        other.rtol = self.rtol
         other._fill(self.edges, self.intensity(panel_points(self.edges)))
         return other
 
     def _fill(self, edges: Array, values: Array) -> None:
         self.edges = edges
         self.intensity = through(self.edges, values)
-        self._first = float(values[0, 0])
+        self._first = float(values[0, 0])  # λ(z₀)
         size = np.exp(self.axis.log_size(panel_points(self.edges)))
-        self._above = _Sums(-edges[::-1], values[::-1, ::-1], size[::-1, ::-1])
+        self._above = _Sums(-edges[::-1], values[::-1, ::-1], size[::-1, ::-1])  # a function of −z
         self._below = _Sums(edges, values, size)
-        self._last_tail = float(self._above[0](-self.edges[0]))
+        self._last_tail = float(self._above[0](-self.edges[0]))  # U(z₀)
         self.mass = float(self.tail(np.array(-math.inf)))
 
     @cached_property
@@ -91,15 +110,18 @@ class Table:
     def _inside(self, z: Array) -> Array:
         return np.minimum(np.maximum(z, self.edges[0]), self.edges[-1])
 
+    def _depth(self, z: Array) -> Array:
+        """How far z lies below the first edge."""
+        return np.maximum(self.edges[0] - z, 0)
+
     def tail_at(self, z: Array) -> Array:
         """U at a coordinate, which keeps its digits next to an end of the support."""
         tail = np.maximum(self._above[0](-self._inside(z)), 0.0)
         if self._first > 0 and np.count_nonzero(z < self.edges[0]):
-            depth = np.maximum(self.edges[0] - z, 0)
+            depth = self._depth(z)
             with np.errstate(over="ignore"):
-                return tail + self._first * (
-                    np.expm1(self.sigma * depth) / self.sigma if self.sigma else depth
-                )
+                power_law = np.expm1(self.sigma * depth) / self.sigma if self.sigma else depth
+                return tail + self._first * power_law
         return tail
 
     def tail(self, log_x: Array) -> Array:
@@ -108,22 +130,24 @@ class Table:
 
     def log_intensity(self, z: Array) -> Array:
         """The logarithm of the mass per unit of z."""
-        inside = log(np.maximum(self.intensity(self._inside(z)), 0) * (z <= self.edges[-1]))
-        return inside + self.sigma * np.maximum(self.edges[0] - z, 0)
+        inside = np.maximum(self.intensity(self._inside(z)), 0) * (z <= self.edges[-1])
+        return log(inside) + self.sigma * self._depth(z)
 
     def log_moment_below(self, p: int, log_x: Array) -> Array:
         """log ∫₀ˣ vᵖ ρ(dv), for p = 1 or 2."""
         z = self.axis.coordinate(log_x)
-        start = self.axis.log_size(self.edges[:1])[0]
-        depth = np.maximum(self.edges[0] - z, 0)
-        outside = log(self._first / (p - self.sigma)) + p * start - (p - self.sigma) * depth
-        return np.logaddexp(outside, log(np.maximum(self._below[p](self._inside(z)), 0)))
+        log_start = self.axis.log_size(self.edges[:1])[0]
+        decay = p - self.sigma
+        log_power_law = log(self._first / decay) + p * log_start - decay * self._depth(z)
+        tabulated = np.maximum(self._below[p](self._inside(z)), 0)
+        return np.logaddexp(log_power_law, log(tabulated))
 
     def moment_above(self, p: int, log_x: Array) -> Array:
         """∫ₓ^∞ vᵖ ρ(dv), for p = 1 or 2."""
         z = self.axis.coordinate(log_x)
         above = self._above[p](-self._inside(z))
-        if (deep := z < self.edges[0]).any():
+        deep = z < self.edges[0]
+        if deep.any():
             return np.where(deep, self.moments[p] - np.exp(self.log_moment_below(p, log_x)), above)
         return above
 
@@ -131,48 +155,57 @@ class Table:
         """∫ xᵖ ρ(dx), for p > σ."""
         if p in self.moments:
             return self.moments[int(p)]
-        log_x = self.axis.log_size(panel_points(self.edges))
-        log_values = self.log_intensity(panel_points(self.edges)) + p * log_x
-        values = np.exp(log_values - log_values.max())
-        total = through(self.edges, values).integrate(*self.edges[[0, -1]]) + values[0, 0] / (p - self.sigma)
-        if self.axis.high == math.inf and values[-1, -1] > 1e-10 * total:
+        z = panel_points(self.edges)
+        log_values = self.log_intensity(z) + p * self.axis.log_size(z)
+        log_peak = log_values.max()
+        values = np.exp(log_values - log_peak)
+        tabulated = through(self.edges, values).integrate(self.edges[0], self.edges[-1])
+        power_law = values[0, 0] / (p - self.sigma)
+        total = tabulated + power_law
+        if self.axis.high == math.inf and values[-1, -1] > _MOST_AT_END * total:
             raise ValueError(f"p must be small enough for the moment to be finite, got {p:g}")
-        return float(total * np.exp(log_values.max()))
+        return float(total * np.exp(log_peak))
 
     @cached_property
     def grid(self) -> Array:
         """Coordinates close enough for a cubic to follow the tail, from large sizes to small."""
-        parts = 32 if len(self.edges) < 1500 else 8
-        steps = np.arange(parts * (len(self.edges) - 1) + 1) / parts
-        return np.interp(steps, np.arange(len(self.edges)), self.edges)[::-1]
+        count = len(self.edges)
+        parts = _FINE_GRID if count < _MANY_PANELS else _COARSE_GRID
+        steps = np.arange(parts * (count - 1) + 1) / parts
+        return np.interp(steps, np.arange(count), self.edges)[::-1]
 
     @cached_property
     def _inverse(self) -> "scipy.interpolate.PPoly":
+        """z against log U, through the points of the grid where U rises by more than rounding."""
         log_r = np.maximum.accumulate(log(self.tail_at(self.grid)))
-        rising = (np.diff(np.maximum(log_r, -690), prepend=-690) > 1e-14).nonzero()[0]
+        rise = np.diff(np.maximum(log_r, _LEAST_LOG_TAIL), prepend=_LEAST_LOG_TAIL)
+        rising = rise > 1e-14
         return scipy.interpolate.PchipInterpolator(log_r[rising], self.grid[rising])
 
     def _coordinate_at(self, r: Array, polish: bool) -> Array:
+        """The z at which the tail is r."""
         log_r = np.minimum(np.maximum(log(r), self._inverse.x[0]), self._inverse.x[-1])
         z = self._inverse(log_r)
         if polish:
             with np.errstate(all="ignore"):
-                step = (self.tail_at(z) - r) / self.intensity(z)
-            z = z + np.where(np.abs(step) < 1e-3, step, 0)
-        if (deep := r >= self._last_tail).any():
+                newton_step = (self.tail_at(z) - r) / self.intensity(z)
+            z = z + np.where(np.abs(newton_step) < _MOST_NEWTON_STEP, newton_step, 0)
+        deep = r >= self._last_tail
+        if deep.any():
             with np.errstate(all="ignore"):
-                excess = (r - self._last_tail) / self._first
-                depth = special.log1p(self.sigma * excess) / self.sigma if self.sigma else excess
+                power_law = (r - self._last_tail) / self._first
+                depth = special.log1p(self.sigma * power_law) / self.sigma if self.sigma else power_law
             z = np.where(deep & (r < self.mass), self.edges[0] - depth, z)
         return z
 
     def log_inverse(self, r: Array, *, polish: bool = False) -> Array:
         """log U⁻¹(r): to about eight digits, or to all of them with a Newton step."""
-        return np.where(r < self.mass, self.axis.log_size(self._coordinate_at(r, polish)), -math.inf)
+        log_x = self.axis.log_size(self._coordinate_at(r, polish))
+        return np.where(r < self.mass, log_x, -math.inf)
 
     def excess(self, log_x: Array) -> Array:
         """∫ₓ^∞ U(v) dv."""
-        return self.moment_above(1, log_x) - np.exp(log_x) * self.tail(np.maximum(log_x, -700))
+        return self.moment_above(1, log_x) - np.exp(log_x) * self.tail(np.maximum(log_x, _LEAST_LOG_SIZE))
 
     def integrated_inverse(self, r: Array) -> Array:
         """G(r) = ∫₀ʳ U⁻¹. It is the least of ry + excess(y), so an error in y = U⁻¹(r) is squared."""
@@ -182,24 +215,36 @@ class Table:
     @cached_property
     def landmarks(self) -> Array:
         """Log-sizes that split the second moment; outside them it is lost in rounding."""
-        log_x, second = self.axis.log_size(self.grid), self.moments[2]
-        low = _last_under(lambda t: np.exp(self.log_moment_below(2, t)) / second, log_x[::-1], _SHARES_BELOW)
-        high = _last_under(lambda t: self.moment_above(2, t) / second, log_x, _SHARES_ABOVE)
+
+        def share_below(log_x: Array) -> Array:
+            return np.exp(self.log_moment_below(2, log_x)) / self.moments[2]
+
+        def share_above(log_x: Array) -> Array:
+            return self.moment_above(2, log_x) / self.moments[2]
+
+        descending = self.axis.log_size(self.grid)
+        low = _last_under(share_below, descending[::-1], _SHARES_BELOW)
+        high = _last_under(share_above, descending, _SHARES_ABOVE)
         return np.union1d(low, high)
+
+    def landmark_coordinates(self) -> Array:
+        return self._inside(self.axis.coordinate(self.landmarks))
 
     def integrate_near(self, log_f: Callable[[Array], Array], log_c: Array) -> Array:
         """∫ f(x/c) ρ(dx) for each c, where f bends near 1 and is O(x) at 0. `log_f` takes log(x/c)."""
-        centres, back = np.unique(log_c, return_inverse=True)
+        distinct, rows = np.unique(log_c, return_inverse=True)
 
         def integrand(z: Array, row: Integers) -> Array:
-            return np.exp(self.log_intensity(z) + log_f(np.minimum(self.axis.log_size(z) - centres[row], 50)))
+            log_ratio = np.minimum(self.axis.log_size(z) - distinct[row], _MOST_LOG_RATIO)
+            return np.exp(self.log_intensity(z) + log_f(log_ratio))
 
-        marks = np.append(self.axis.coordinate(self.landmarks).clip(*self.edges[[0, -1]]), self.edges[-1])
-        bend = np.minimum(self.axis.coordinate(centres), marks[-1])[:, None]
-        bend = np.where(np.isfinite(bend), bend, marks[0])
-        deepest = np.minimum(bend, marks[0]) - 40 / (1 - max(self.sigma, 0))
-        edges = np.c_[bend + np.array([-24, -8, -3, 0, 2, 5]), deepest, np.tile(marks, (len(centres), 1))]
-        return integrate_rows(integrand, edges, rtol=1e-10)[0][back].reshape(log_c.shape)
+        marks = np.append(self.landmark_coordinates(), self.edges[-1])
+        bend = np.minimum(self.axis.coordinate(distinct), marks[-1])[:, None]
+        bend = np.where(np.isfinite(bend), bend, marks[0])  # c may lie below the support
+        deepest = np.minimum(bend, marks[0]) - _E_FOLDS / (1 - max(self.sigma, 0))
+        edges = np.c_[bend + _AROUND_BEND, deepest, np.tile(marks, (len(distinct), 1))]
+        integrals, _ = integrate_rows(integrand, edges, rtol=1e-10)
+        return integrals[rows].reshape(log_c.shape)
 
     def levels(self, u: Array, depth: float) -> tuple[Array, Array]:
         """Turn uniforms into tail levels r, with the weight dr/du of each.
@@ -209,12 +254,15 @@ class Table:
         """
         z = self.grid[::4]
         r = np.maximum.accumulate(self.tail_at(z))
+        # A cell's chance is the root of its second moment times its width, which favours the tails.
         chance = np.sqrt(-np.diff(r) * np.diff(z)) * np.exp(self.axis.log_size(z[1:]))
         cdf = np.r_[0, np.cumsum(chance)] / chance.sum()
         if depth > 0:
             depth = min(depth, self.mass)
             knots = np.union1d(r, [depth])
-            r, cdf = knots, (np.interp(knots, r, cdf) + np.minimum(knots / depth, 1)) / 2
+            uniform_cdf = np.minimum(knots / depth, 1)
+            cdf = (np.interp(knots, r, cdf) + uniform_cdf) / 2
+            r = knots
         cell = np.clip(np.searchsorted(cdf, u, side="right") - 1, 0, len(r) - 2)
         slope = np.diff(r)[cell] / np.diff(cdf)[cell]
         return r[cell] + slope * (u - cdf[cell]), slope
