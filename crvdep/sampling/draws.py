@@ -1,25 +1,36 @@
-"""Random draws of a model: the masses of one set, or whole measures."""
+"""Random draws of a model: the masses of one set, or whole measures.
+
+Where no exact draw is known, the masses come from the inverse Lévy method. With t = aP₀(A), a Poisson(t·r)
+number of jumps have the sizes U⁻¹(r·uniform), down to the cut ε = U⁻¹(r). The jumps below ε are replaced by
+their mean t∫x ρ₁(dx), which leaves the mean square error t∫x² ρ₁(dx), both over (0, ε).
+"""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arguments import UNIT, Range, paired
-from ..core.arrays import Array
+from ..core.arrays import Array, Seed
 from ..core.progress import progress
-from ..marginals.gamma import GeneralizedGamma
+from ..marginals.gamma import GeneralizedGamma, stable_strength
 from ..models.base import Model, checked
 from ..models.jump_series import too_long
 from ..numerics.laws import as_law, generator
 
-TOLERANCE = Range(1e-12, 0.5)
+_TOLERANCE = Range(1e-12, 0.5)
 MOST_VALUES = 250_000_000  # in the result: 2 GB
-#: Coordinates of jumps in one draw, and in all the draws of a call.
-_MOST_IN_A_DRAW, _MOST_WORK = 10**9, 10**10
+_MOST_IN_A_DRAW = 10**9  # coordinates of jumps: a few minutes
+_MOST_WORK = 10**10  # the same in all the draws of a call: about half an hour
 _BLOCK = 2**18  # coordinates in memory at a time
+_WORK_OF_A_PIECE = 3  # of a tilted stable draw, in coordinates
+_FEW_JUMPS = 50  # a series with a smaller expected number of jumps is not cut
+_RARE_LEVEL = 7  # a draw lacks a jump above U⁻¹(7/t) with chance e⁻⁷, about once in a thousand
+_LEAST_LOG_SIZE = -700  # a smaller mass underflows, so its accuracy does not count
+_CUT_DEPTH = 1600  # in log x below the largest jumps: past the whole range of floats
+_CUT_STEP = 0.1  # in log x, so a cut is at most 10% lower than it need be
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,43 +66,65 @@ class Atoms:
         return np.exp(self.log_weights)
 
 
-def _cut(model: Model, t: float, tol: float) -> tuple[float, float]:
-    """The level and the log-size at which the series may stop."""
-    series, table = model.series(), model.marginal.table
-    if series.table.mass * t < 50:
-        return series.table.mass, -math.inf
-    # A draw exceeds this size, by one jump or by many small ones, all but about once in a thousand.
-    log_jump = np.maximum(table.log_inverse(np.array(7 / t)), -700)
-    log_size = float(np.maximum(log_jump, math.log(t / 2) + table.log_moment_below(1, log_jump)))
-    allowed = math.log(tol) + min(log_size, math.log(t * model.marginal.m2) / 2)
-    log_cuts = series.table.landmarks[-1] - np.arange(0, 1600, 0.1)
-    log_cut = log_cuts[np.argmax(math.log(t) + series.log_remainder(2, log_cuts) <= 2 * allowed)]
-    return float(series.table.tail(log_cut)), float(log_cut)
+class _Cut(NamedTuple):
+    """Where the series of jumps stops: the level r, and log U⁻¹(r)."""
+
+    level: float
+    log_size: float
+
+
+def _log_small_mass(model: Model, t: float) -> float:
+    """A size that a draw exceeds, by one jump or by many small ones, all but about once in a thousand."""
+    table = model.marginal.table
+    log_jump = np.maximum(table.log_inverse(np.array(_RARE_LEVEL / t)), _LEAST_LOG_SIZE)
+    log_half_mean = math.log(t / 2) + table.log_moment_below(1, log_jump)
+    return float(np.maximum(log_jump, log_half_mean))
+
+
+def _choose_cut(model: Model, t: float, tol: float) -> _Cut:
+    """The highest cut whose error is within `tol` of the standard deviation, and of a small mass."""
+    series = model.series()
+    if series.table.mass * t < _FEW_JUMPS:
+        return _Cut(series.table.mass, -math.inf)
+    log_sd = math.log(t * model.marginal.m2) / 2
+    log_allowed = math.log(tol) + min(_log_small_mass(model, t), log_sd)
+    log_cuts = series.table.landmarks[-1] - np.arange(0, _CUT_DEPTH, _CUT_STEP)
+    log_square_errors = math.log(t) + series.log_remainder(2, log_cuts)
+    log_cut = log_cuts[np.argmax(log_square_errors <= 2 * log_allowed)]
+    return _Cut(float(series.table.tail(log_cut)), float(log_cut))
+
+
+def _rows_in_a_block(model: Model) -> int:
+    return max(_BLOCK // model.d, 1)
 
 
 def _fill_by_series(
-    out: Array, model: Model, t: float, cut: tuple[float, float], rng: np.random.Generator
+    masses: Array, model: Model, t: float, cut: _Cut, rng: np.random.Generator
 ) -> Iterator[float]:
-    """Fill `out` step by step. Each step yields the number of draws that it is worth."""
-    series, (level, log_cut) = model.series(), cut
-    out[:] = t * np.exp(series.log_remainder(1, log_cut))
-    ends = np.cumsum(rng.poisson(t * series.copies * level, len(out)))
-    step = max(_BLOCK // model.d, 1)
-    for start in range(0, ends[-1], step):
-        owner = np.searchsorted(ends, np.arange(start, min(start + step, ends[-1])), side="right")
-        log_x = series.table.log_inverse(level * (1 - rng.random(len(owner))))
-        jumps = np.exp(series.trim(series.draw(log_x, rng), log_cut))
-        (firsts,) = np.nonzero(np.diff(owner, prepend=-1))
-        out[owner[firsts]] += np.add.reduceat(jumps, firsts)
-        yield len(out) * len(owner) / ends[-1]
+    """Fill `masses` step by step. Each step yields the number of draws that it is worth."""
+    series = model.series()
+    masses[:] = t * np.exp(series.log_remainder(1, cut.log_size))
+    # The jumps of all the draws form one list, in which those of draw k end at ends[k].
+    ends = np.cumsum(rng.poisson(t * series.copies * cut.level, len(masses)))
+    total = ends[-1]
+    step = _rows_in_a_block(model)
+    for start in range(0, total, step):
+        owner = np.searchsorted(ends, np.arange(start, min(start + step, total)), side="right")
+        levels = cut.level * (1 - rng.random(len(owner)))
+        log_jumps = series.draw(series.table.log_inverse(levels), rng)
+        jumps = np.exp(series.trim(log_jumps, cut.log_size))
+        firsts = np.flatnonzero(np.diff(owner, prepend=-1))
+        masses[owner[firsts]] += np.add.reduceat(jumps, firsts)
+        yield len(masses) * len(owner) / total
 
 
 def _fill(
-    out: Array, model: Model, t: float, cut: tuple[float, float] | None, rng: np.random.Generator
+    masses: Array, model: Model, t: float, cut: _Cut | None, rng: np.random.Generator
 ) -> Iterator[float]:
     """The same for any number of draws, which are exact if there is no cut."""
-    step = max(_BLOCK // model.d, 1)
-    for block in (out[start : start + step] for start in range(0, len(out), step)):
+    step = _rows_in_a_block(model)
+    for start in range(0, len(masses), step):
+        block = masses[start : start + step]
         if cut is None:
             block[:] = model.draw_masses(t, len(block), rng)
             yield len(block)
@@ -100,15 +133,40 @@ def _fill(
 
 
 def _exact_work(model: Model, t: float) -> float:
-    """The cost of one exact draw, in coordinates. Tilted stable draws come in pieces, of about 3 each."""
-    marginal, subsets = model.marginal, getattr(model, "_subsets", lambda: None)()
+    """The cost of one exact draw, in coordinates. Tilted stable draws come in pieces, for each subset."""
+    marginal = model.marginal
+    subsets = model._subsets() if hasattr(model, "_subsets") else None
     if subsets is None or not (isinstance(marginal, GeneralizedGamma) and marginal.sigma):
         return model.d
-    return 3 * float(np.ceil(t * subsets[0] * marginal.rate**marginal.sigma / marginal.sigma).sum())
+    weights = subsets[0]
+    pieces = np.ceil(stable_strength(marginal, t * weights))
+    return _WORK_OF_A_PIECE * float(pieces.sum())
+
+
+def _plan(model: Model, t: float, size: int, tol: float, rng: np.random.Generator) -> _Cut | None:
+    """The cut, or None for exact draws. Too much work is refused before anything is drawn."""
+    exact = model.draw_masses(t, 0, rng) is not None
+    if exact:
+        cut = None
+        work = _exact_work(model, t)
+        remedy = "lower a"
+    else:
+        cut = _choose_cut(model, t, tol)
+        work = t * model.series().copies * cut.level * model.d
+        remedy = f"raise tol from {tol:g}, lower a"
+        if work > _MOST_IN_A_DRAW:
+            raise too_long(work / model.d, tol)
+    if size * work > _MOST_WORK:
+        raise ValueError(
+            f"size must be at most {int(_MOST_WORK / work):,} for this model, got {size:,}: each draw takes "
+            f"{work:.1e} steps, and a call may take {_MOST_WORK:.0e}; {remedy}, or draw in batches from one "
+            "Generator"
+        )
+    return cut
 
 
 def sample_vector(
-    model: Model, size: int, *, base_mass: float = 1.0, tol: float = 1e-3, rng: Any = None
+    model: Model, size: int, *, base_mass: float = 1.0, tol: float = 1e-3, rng: Seed = None
 ) -> Array:
     r"""Independent draws of :math:`(\mu_1(A), \dots, \mu_d(A))`.
 
@@ -148,35 +206,27 @@ def sample_vector(
     >>> sample_vector(Compound(2, d=3), 5, rng=0).shape
     (5, 3)
     """
-    size, d = Range(0).integer("size", size), checked(model).d
+    size = Range(0).integer("size", size)
+    d = checked(model).d
     if size * d > MOST_VALUES:
         raise ValueError(
             f"size must be an integer in [0, {MOST_VALUES // d:,}] for d = {d}, got {size:,}, which would "
             f"take {8e-9 * size * d:.3g} GB; draw in batches from one Generator, and keep a summary of each"
         )
-    t, tol = model.a * UNIT.real("base_mass", base_mass), TOLERANCE.real("tol", tol)
+    t = model.a * UNIT.real("base_mass", base_mass)
+    tol = _TOLERANCE.real("tol", tol)
     rng = generator(rng)
     if t == 0:
         return np.zeros((size, d))
-    if model.draw_masses(t, 0, rng) is not None:
-        cut, work, remedy = None, _exact_work(model, t), "lower a"
-    else:
-        cut, remedy = _cut(model, t, tol), f"raise tol from {tol:g}, lower a"
-        if (work := t * model.series().copies * cut[0] * d) > _MOST_IN_A_DRAW:
-            raise too_long(work / d, tol)
-    if size * work > _MOST_WORK:
-        raise ValueError(
-            f"size must be at most {int(_MOST_WORK / work):,} for this model, got {size:,}: each draw takes "
-            f"{work:.1e} steps, and a call may take {_MOST_WORK:.0e}; {remedy}, or draw in batches from one "
-            "Generator"
-        )
-    out = np.zeros((size, d))
-    for _ in progress(_fill(out, model, t, cut, rng), "sample_vector", size, weight=float):
+    cut = _plan(model, t, size, tol, rng)
+    masses = np.zeros((size, d))
+    steps = _fill(masses, model, t, cut, rng)
+    for _ in progress(steps, "sample_vector", size, weight=float):
         pass
-    return out
+    return masses
 
 
-def sample_measure(model: Model, *, base: Any = None, tol: float = 1e-3, rng: Any = None) -> Atoms:
+def sample_measure(model: Model, *, base: object = None, tol: float = 1e-3, rng: Seed = None) -> Atoms:
     """One draw of the d random measures.
 
     Jumps are drawn from the largest down, until the root mean square error of stopping is below `tol`
@@ -213,5 +263,7 @@ def sample_measure(model: Model, *, base: Any = None, tol: float = 1e-3, rng: An
     True
     """
     law = None if base is None else as_law("base", base, "scipy.stats.norm()")
-    log_weights, places = checked(model).series().atoms(model.a, TOLERANCE.real("tol", tol), generator(rng))
-    return Atoms(places if law is None else law.ppf(places), log_weights)
+    series = checked(model).series()
+    log_weights, quantiles = series.atoms(model.a, _TOLERANCE.real("tol", tol), generator(rng))
+    locations = quantiles if law is None else law.ppf(quantiles)
+    return Atoms(locations, log_weights)

@@ -1,7 +1,6 @@
 """The talk's three transformations T, applied to each group of a drawn measure."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +10,8 @@ from ..core.arguments import NON_NEGATIVE, REAL, instance
 from ..core.arrays import Array
 from ..core.progress import progress
 from .draws import Atoms
+
+_BLOCK = 2**20  # values of a kernel in memory at a time
 
 
 def _checked(atoms: Atoms) -> Atoms:
@@ -98,11 +99,13 @@ def survival_curves(atoms: Atoms, t: ArrayLike) -> Array:
             "with a base such as scipy.stats.expon()"
         )
     order = np.argsort(atoms.locations)
-    hazard = np.cumsum(np.pad(atoms.weights[order], ((1, 0), (0, 0))), axis=0)
-    return np.exp(-hazard[np.searchsorted(atoms.locations[order], t, side="right")])
+    jumps = np.pad(atoms.weights[order], ((1, 0), (0, 0)))  # a first row of 0, for times before any atom
+    cumulative_hazard = np.cumsum(jumps, axis=0)
+    atoms_passed = np.searchsorted(atoms.locations[order], t, side="right")
+    return np.exp(-cumulative_hazard[atoms_passed])
 
 
-def kernel_mixture(atoms: Atoms, kernel: Callable[[Array, Array], Any], x: ArrayLike) -> Array:
+def kernel_mixture(atoms: Atoms, kernel: Callable[[Array, Array], ArrayLike], x: ArrayLike) -> Array:
     r"""The mixtures :math:`\int k(x, y)\,\mu_i(dy)`: hazards, or densities if the atoms were normalised.
 
     Parameters
@@ -135,13 +138,17 @@ def kernel_mixture(atoms: Atoms, kernel: Callable[[Array, Array], Any], x: Array
     array([[1., 2.],
            [4., 4.]])
     """
-    x, weights = REAL.array("x", x), _checked(atoms).weights
+    x = REAL.array("x", x)
+    weights = _checked(atoms).weights
     if not callable(kernel):
         raise TypeError(f"kernel must be a function of a point and a location, got {kernel!r}")
-    total = np.zeros((x.size, weights.shape[1]))
-    step = max(2**20 // max(x.size, 1), 1)
+    d = weights.shape[1]
+    points = x.reshape(-1, 1)
+    mixtures = np.zeros((x.size, d))
+    step = max(_BLOCK // max(x.size, 1), 1)
     for start in progress(range(0, len(weights), step), "kernel_mixture"):
-        locations = atoms.locations[None, start : start + step]
-        values = REAL.array("kernel(x, y)", np.asarray(kernel(x.reshape(-1, 1), locations), dtype=float))
-        total += np.broadcast_to(values, (x.size, locations.size)) @ weights[start : start + step]
-    return total.reshape(*x.shape, weights.shape[1])
+        block = slice(start, start + step)
+        locations = atoms.locations[None, block]
+        values = REAL.array("kernel(x, y)", np.asarray(kernel(points, locations), dtype=float))
+        mixtures += np.broadcast_to(values, (x.size, locations.size)) @ weights[block]
+    return mixtures.reshape(*x.shape, d)
