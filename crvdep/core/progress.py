@@ -2,24 +2,23 @@
 
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from operator import length_hint
+from typing import TypeVar
 
 T = TypeVar("T")
-#: Seconds of silence at the start, and between updates.
-DELAY, INTERVAL = 3.0, 1.0
-_LINE = threading.Lock()  # loops within a loop leave the line to the outermost
+DELAY = 3.0  # seconds of silence, so that a short loop leaves no trace
+_FORMAT = "{desc}: {percentage:3.0f}% after {elapsed}"  # no time left: many totals are guesses
+_OUTERMOST = threading.Lock()
 
 
-def _watched(stream: Any) -> bool:
-    """Whether a person reads this stream as it is written."""
-    if type(stream).__module__.startswith("ipykernel"):
-        # A notebook that is run as a batch allows no input, and its output is a record.
+def _watched() -> bool:
+    """Whether a person reads standard error as it is written."""
+    if type(sys.stderr).__module__.startswith("ipykernel"):
         kernel = getattr(sys.modules["IPython"].get_ipython(), "kernel", None)
-        return getattr(kernel, "_allow_stdin", True)
+        return getattr(kernel, "_allow_stdin", True)  # a batch run allows no input
     try:
-        return stream.isatty()
+        return sys.stderr.isatty()
     except (AttributeError, ValueError):  # there is none, or it is closed
         return False
 
@@ -29,34 +28,22 @@ def progress(
 ) -> Iterator[T]:
     """The items, with the share done and the time taken on standard error once the loop has run for 3 s.
 
-    `total` is the sum of the items' weights, by default `len(items)`. A thread writes the line, so the clock
-    moves during one long item too. Nothing goes to a file, a pipe or a notebook that is run as a batch.
+    `total` is the sum of the items' weights, by default `len(items)`. Only the outermost loop shows, and
+    nothing goes to a file, a pipe or a notebook that is run as a batch.
     """
-    whole = len(items) if total is None else total  # type: ignore[arg-type]
-    stream, start, done, ended = sys.stderr, time.monotonic(), 0.0, threading.Event()
-    if not (whole and _watched(stream) and _LINE.acquire(blocking=False)):
+    total = length_hint(items) if total is None else total
+    if not (total and _watched() and _OUTERMOST.acquire(blocking=False)):
         yield from items
         return
-
-    def write(end: str = "") -> None:
-        minutes, seconds = divmod(int(time.monotonic() - start), 60)
-        stream.write(f"\r{label}: {done / whole:4.0%} after {minutes}:{seconds:02}{end}")
-        stream.flush()
-
-    def report() -> None:
-        if not ended.wait(DELAY):
-            write()
-            while not ended.wait(INTERVAL):
-                write()
-            write("\n")
-
-    thread = threading.Thread(target=report, daemon=True)
     try:
-        thread.start()
-        for item in items:
-            yield item
-            done += weight(item)
+        from tqdm import tqdm
+
+        # miniters=0 lets an item of no weight move the clock. A size is given, as some terminals report 0.
+        with tqdm(
+            desc=label, total=total, delay=DELAY, bar_format=_FORMAT, miniters=0, ncols=80, nrows=24
+        ) as bar:
+            for item in items:
+                yield item
+                bar.update(weight(item))
     finally:
-        ended.set()
-        _LINE.release()
-        thread.join()
+        _OUTERMOST.release()
