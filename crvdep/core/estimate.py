@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -99,7 +99,7 @@ class Estimate(float):
         return str(float(self))
 
 
-def _from(unclamped: float, estimate: Estimate) -> Estimate:
+def _with_unclamped(estimate: Estimate, unclamped: float) -> Estimate:
     if unclamped != estimate:
         vars(estimate)["_unclamped"] = unclamped
     return estimate
@@ -110,12 +110,14 @@ def clamp(x: Estimate, low: float, high: float, name: str) -> Estimate:
     if low <= x <= high:
         return x
     value = min(max(x, low), high)
-    if abs(value - x) > x.error + getattr(low if x < value else high, "error", 0.0):
+    miss = abs(value - x)
+    bound = low if x < value else high
+    if miss > x.error + getattr(bound, "error", 0.0):
         raise AccuracyError(
             f"{name} came out as {x:.12g} ± {x.error:.0e}, but must lie in [{low:.12g}, {high:.12g}]. If the "
             "model is a subclass, check its formulas; otherwise try less extreme parameters"
         )
-    return _from(x.unclamped, Estimate(value, max(x.error, abs(value - x))))
+    return _with_unclamped(Estimate(value, max(x.error, miss)), x.unclamped)
 
 
 def scaled(x: Estimate, factor: float) -> Estimate:
@@ -126,15 +128,16 @@ def scaled(x: Estimate, factor: float) -> Estimate:
 def root(square: Estimate) -> Estimate:
     """The square root of an estimate. Near zero it magnifies the error."""
     square = clamp(square, 0.0, math.inf, "a squared distance")
-    value, raw = math.sqrt(square), square.unclamped
+    value = math.sqrt(square)
     if square.error >= value**2:
         error = math.sqrt(square.error)
     else:
         error = square.error / (value + math.sqrt(value**2 - square.error)) + EPSILON * value
-    return _from(math.copysign(math.sqrt(abs(raw)), raw), Estimate(value, error))
+    signed_root = math.copysign(math.sqrt(abs(square.unclamped)), square.unclamped)
+    return _with_unclamped(Estimate(value, error), signed_root)
 
 
-def scatter(parts: Array) -> Any:
+def scatter(parts: Array) -> Array:
     """Three standard errors of the sum of independent parts, which lie along the first axis."""
     return 3 * math.sqrt(len(parts)) * np.std(parts, axis=0, ddof=1)
 
@@ -143,4 +146,5 @@ def average(replicates: Sequence[Estimate]) -> Estimate:
     """The mean of independent replicates: three standard errors, plus the error they share."""
     count = len(replicates)
     noise = float(scatter(np.array(replicates))) / count if count > 1 else 0.0
-    return Estimate(float(np.mean(replicates)), noise + max(x.error for x in replicates))
+    shared = max(x.error for x in replicates)
+    return Estimate(float(np.mean(replicates)), noise + shared)

@@ -4,16 +4,19 @@ from collections.abc import Iterable, Mapping
 
 
 def changed(cls: type, parent: type, names: Iterable[str]) -> list[str]:
+    """Those of the named methods in which `cls` differs from `parent`."""
     return [name for name in names if getattr(cls, name) is not getattr(parent, name)]
 
 
 def drop_stale(cls: type, root: type, rests_on: Mapping[str, Iterable[str]]) -> None:
-    """Give `cls` the generic route of `root` wherever it inherits a shortcut and replaces its ground.
+    """Give `cls` the generic method of `root` wherever it inherits a closed form and replaces its premises.
 
-    A method that the parent left generic is no ground: to supply it describes the same thing more fully.
+    `rests_on` names the premises of each closed form. A method that the parent left generic is no premise:
+    to supply it describes the same thing more fully.
     """
-    for parent in (base for base in cls.__bases__ if issubclass(base, root)):
-        for name, grounds in rests_on.items():
+    parents = [base for base in cls.__bases__ if issubclass(base, root)]
+    for parent in parents:
+        for name, premises in rests_on.items():
             inherited = name not in vars(cls) and not changed(cls, parent, [name])
-            if inherited and changed(cls, parent, grounds) and changed(parent, root, grounds):
+            if inherited and changed(cls, parent, premises) and changed(parent, root, premises):
                 setattr(cls, name, vars(root)[name])

@@ -1,5 +1,6 @@
 """The colours and the settings of every figure."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import matplotlib as mpl
@@ -7,13 +8,18 @@ import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
 # The colour-blind-safe palette of Okabe and Ito, without its yellow.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
 GREY = "#666666"
 COLOURS = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY]
 
 INDEX_LABELS = {"talk": "WID (talk)", "published": "$I$ (published)"}
 
-STYLE: dict[Any, Any] = {
+STYLE: dict[Any, object] = {
     "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -27,16 +33,19 @@ STYLE: dict[Any, Any] = {
     "savefig.facecolor": "white",  # opaque, so that a figure reads on a dark page
 }
 # By default these follow another setting, and they still do if the user has chosen that one.
-_FOLLOWS = {
+_FOLLOWS: dict[Any, str] = {
     "axes.titlesize": "font.size",
     "legend.fontsize": "font.size",
     "savefig.facecolor": "figure.facecolor",
 }
-_HEIGHT = 3.0
-_asked: dict[Any, Any] = {}
+_HEIGHT = 3.0  # inches, as are the widths
+_WIDTH = 7.2  # of panels side by side, which fill the page
+_SINGLE_WIDTH = 5.6  # one panel would look flat at the full width
+#: What `choose` last set.
+_asked: dict[str, object] = {}
 
 
-def choose(settings: dict[Any, Any]) -> None:
+def choose(settings: Mapping[Any, object]) -> None:
     """Set rcParams so that they win over `STYLE`, even those that equal Matplotlib's defaults."""
     mpl.rcParams.update(settings)
     _asked.clear()
@@ -45,7 +54,8 @@ def choose(settings: dict[Any, Any]) -> None:
 
 def _chosen(key: Any) -> bool:
     """Whether the user has set this rcParam. A float that was typed is a new object, even if it is equal."""
-    value, default = mpl.rcParams[key], mpl.rcParamsDefault[key]
+    value = mpl.rcParams[key]
+    default = mpl.rcParamsDefault[key]
     if key in _asked and value is _asked[key]:
         return True
     if isinstance(value, float):
@@ -56,9 +66,10 @@ def _chosen(key: Any) -> bool:
 def _use_style() -> None:
     """Fill in what the user has left alone. Lines and legends read rcParams when they are added, later."""
     # Only once, so that a return to one of Matplotlib's defaults stands too.
-    if not any(isinstance(value, float) and mpl.rcParams[key] is value for key, value in STYLE.items()):
+    in_use = any(isinstance(value, float) and mpl.rcParams[key] is value for key, value in STYLE.items())
+    if not in_use:
         mpl.rcParams.update({key: value for key, value in STYLE.items() if not _chosen(key)})
-    followers: Any = (key for key, leader in _FOLLOWS.items() if _chosen(leader) and not _chosen(key))
+    followers = [key for key, leader in _FOLLOWS.items() if _chosen(leader) and not _chosen(key)]
     mpl.rcParams.update({key: mpl.rcParamsDefault[key] for key in followers})
 
 
@@ -72,10 +83,13 @@ def panels(columns: int = 1, rows: int = 1, *, height: float = _HEIGHT, **option
     `legend.frameon = True`: set those after the first call.
     """
     _use_style()
-    size = (7.2 if columns > 1 else 5.6, height)
+    width = _WIDTH if columns > 1 else _SINGLE_WIDTH
     if _chosen("figure.figsize"):
-        width, own = mpl.rcParams["figure.figsize"]
-        size = (width, own if height is _HEIGHT else height)
-    if not (options.keys() & {"tight_layout", "constrained_layout"} or _chosen("figure.autolayout")):
+        width, chosen_height = mpl.rcParams["figure.figsize"]
+        if height is _HEIGHT:  # the default itself, not an equal argument
+            height = chosen_height
+    options.setdefault("figsize", (width, height))
+    has_layout = options.keys() & {"tight_layout", "constrained_layout"} or _chosen("figure.autolayout")
+    if not has_layout:
         options.setdefault("layout", "constrained")
-    return plt.subplots(rows, columns, **{"figsize": size, **options})
+    return plt.subplots(rows, columns, **options)
