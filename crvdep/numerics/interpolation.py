@@ -1,4 +1,7 @@
-"""Adaptive piecewise polynomials, handed over to SciPy for evaluation and integration."""
+"""Adaptive piecewise Chebyshev interpolation, handed over to SciPy for evaluation and integration.
+
+On each panel f ≈ Σ cₖ Tₖ, up to degree 10. A panel is halved until its last two cₖ are negligible.
+"""
 
 from collections.abc import Callable
 
@@ -9,16 +12,18 @@ from numpy.polynomial import chebyshev
 from ..core.arrays import Array
 from ..core.estimate import EPSILON, AccuracyError
 
-DEGREE = 10
-# Chebyshev points with both ends, so that no jump hides between two panels.
+DEGREE = 10  # SciPy holds powers of x, which lose digits as the degree grows
+# Chebyshev points with both ends, so that no discontinuity hides between two panels.
 POINTS = (1 + chebyshev.chebpts2(DEGREE + 1)) / 2
 _TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(2 * POINTS - 1, DEGREE)).T
+_TOO_ROUGH = "a function is too rough to tabulate; check that it is finite and not noisy"
 
 
 def _shifted_chebyshev() -> Array:
     """The coefficients of each Tₖ(2x − 1), by the three-term recurrence."""
     rows = np.zeros((DEGREE + 1, DEGREE + 1))
-    rows[0, 0], rows[1, :2] = 1, (-1, 2)
+    rows[0, 0] = 1
+    rows[1, :2] = -1, 2
     for k in range(2, DEGREE + 1):
         rows[k] = np.convolve(rows[k - 1, :-1], [-2, 4]) - rows[k - 2]
     return rows
@@ -37,14 +42,14 @@ def _powers(values: Array) -> Array:
     return (values @ _TO_CHEBYSHEV) @ _TO_POWERS
 
 
-def _stretched(edges: Array, powers: Array) -> "scipy.interpolate.PPoly":
+def _piecewise(edges: Array, powers: Array) -> "scipy.interpolate.PPoly":
     scales = np.vander(np.diff(edges), powers.shape[1], increasing=True)
     return scipy.interpolate.PPoly((powers / scales).T[::-1], edges)
 
 
 def through(edges: Array, values: Array) -> "scipy.interpolate.PPoly":
     """The piecewise polynomial that takes these values at `panel_points(edges)`."""
-    return _stretched(edges, _powers(values))
+    return _piecewise(edges, _powers(values))
 
 
 def integral_through(edges: Array, values: Array) -> "scipy.interpolate.PPoly":
@@ -52,7 +57,7 @@ def integral_through(edges: Array, values: Array) -> "scipy.interpolate.PPoly":
     powers = np.zeros((len(values), DEGREE + 2))
     powers[:, 1:] = _powers(values) * (np.diff(edges)[:, None] / np.arange(1, DEGREE + 2))
     powers[1:, 0] = powers[:-1].sum(axis=1).cumsum()
-    return _stretched(edges, powers)
+    return _piecewise(edges, powers)
 
 
 def resolve(
@@ -65,22 +70,32 @@ def resolve(
 ) -> tuple[Array, Array]:
     """Halve panels, `most` in all, until a polynomial fits f on each. Gives the edges, and f on each."""
     edges = np.unique(edges)
-    left, width = edges[:-1], np.diff(edges)
-    lefts, samples = [], []
+    left = edges[:-1]
+    width = np.diff(edges)
+    done_left = []
+    done_values = []
     while len(left):
         most -= len(left)
-        if most < 0 or not np.isfinite(values := f(left[:, None] + width[:, None] * POINTS)).all():
-            raise AccuracyError("a function is too rough to tabulate; check that it is finite and not noisy")
+        if most < 0:
+            raise AccuracyError(_TOO_ROUGH)
+        values = f(left[:, None] + width[:, None] * POINTS)
+        if not np.isfinite(values).all():
+            raise AccuracyError(_TOO_ROUGH)
+
         misfit = np.abs(values @ _TO_CHEBYSHEV[:, -2:]).max(axis=1)
-        # Rounding the argument moves a steep function. This also ends the halving at a jump.
-        noise = np.maximum(4 * EPSILON * (1 + np.abs(left)), rtol / 100) * np.ptp(values, axis=1) / width
+        # Rounding the argument moves a steep function. This also ends the halving at a discontinuity.
+        argument_error = np.maximum(4 * EPSILON * (1 + np.abs(left)), rtol / 100)
+        noise = argument_error * np.ptp(values, axis=1) / width
         done = misfit <= rtol * np.abs(values).max(axis=1) + atol(left) + noise
-        lefts.append(left[done])
-        samples.append(values[done])
-        left, width = left[~done], width[~done] / 2
-        left, width = np.concatenate([left, left + width]), np.concatenate([width, width])
-    left, order = np.unique(np.concatenate(lefts), return_index=True)
-    return np.append(left, edges[-1]), np.concatenate(samples)[order]
+        done_left.append(left[done])
+        done_values.append(values[done])
+
+        left = left[~done]
+        half = width[~done] / 2
+        left = np.concatenate([left, left + half])
+        width = np.concatenate([half, half])
+    left, order = np.unique(np.concatenate(done_left), return_index=True)
+    return np.append(left, edges[-1]), np.concatenate(done_values)[order]
 
 
 def tabulate(

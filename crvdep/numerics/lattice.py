@@ -1,4 +1,8 @@
-"""Measures on a geometric lattice, for sums and products of positive variables."""
+"""Measures on a geometric lattice, for sums and products of positive variables.
+
+A product of nodes is a node, so the law of a product is a convolution. A sum x + y falls between two nodes,
+and its mass is split between them so as to keep the mean.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,6 +13,7 @@ from ..core.arrays import Array
 
 #: The lattice is e^(k·STEP). Splitting a mass between two nodes adds a variance of STEP²/6 to its log.
 STEP = 0.003
+_DOUBLING = math.ceil(math.log(2) / STEP)  # nodes: a sum is at most twice its larger term
 
 
 class Lattice(NamedTuple):
@@ -25,26 +30,18 @@ class Lattice(NamedTuple):
         # Not by FFT, whose rounding would swamp the tails.
         return Lattice(self.first + other.first, np.convolve(self.masses, other.masses))
 
+    def _padded(self, first: int, stop: int) -> Array:
+        return np.pad(self.masses, (self.first - first, stop - self.first - len(self.masses)))
+
     def plus(self, other: "Lattice") -> "Lattice":
         """The law of the sum of two independent variables."""
-        first, shifts = min(self.first, other.first), math.ceil(math.log(2) / STEP)
-        size = max(x.first + len(x.masses) for x in (self, other)) - first
-        p, q = (
-            np.pad(x.masses, (x.first - first, first + size - x.first - len(x.masses))) for x in (self, other)
-        )
-        nodes, place = np.exp(STEP * (np.arange(size) - size / 2)), np.arange(size)
-        total = np.zeros(size + shifts + 1)
-        # A partner at least gaps[n] nodes lower moves the larger term up by less than n + 1 nodes.
-        gaps = np.ceil(-np.log(np.expm1(STEP * np.arange(1, shifts + 1))) / STEP).astype(int)
-        for larger, smaller, least_gap in ((p, q, 0), (q, p, 1)):
-            sums = np.cumsum(np.pad([smaller, smaller * nodes], ((0, 0), (1, 0))), axis=1)
-            before = np.zeros((2, size))
-            for n, gap in enumerate(np.maximum(gaps, least_gap)):
-                upto = sums[:, np.maximum(place - gap + 1, 0)]
-                (mass, moment), before = upto - before, upto
-                upper = upper_share(mass, (mass + moment / nodes) * math.exp(-n * STEP))
-                total[n : n + size] += larger * (mass - upper)
-                total[n + 1 : n + 1 + size] += larger * upper
+        first = min(self.first, other.first)
+        stop = max(self.first + len(self.masses), other.first + len(other.masses))
+        p = self._padded(first, stop)
+        q = other._padded(first, stop)
+        total = np.zeros(stop - first + _DOUBLING + 1)
+        _add_sums(total, larger=p, smaller=q, least_gap=0)
+        _add_sums(total, larger=q, smaller=p, least_gap=1)  # ties are counted once
         return Lattice(first, total)
 
     def sum_of(self, count: int) -> "Lattice":
@@ -52,7 +49,29 @@ class Lattice(NamedTuple):
         if count == 1:
             return self
         half = self.sum_of(count // 2)
-        return half.plus(half).plus(self) if count % 2 else half.plus(half)
+        even = half.plus(half)
+        return even.plus(self) if count % 2 else even
+
+
+def _add_sums(total: Array, larger: Array, smaller: Array, least_gap: int) -> None:
+    """Add to `total` the masses of the sums whose smaller term is at least `least_gap` nodes lower."""
+    size = len(larger)
+    place = np.arange(size)
+    nodes = np.exp(STEP * (place - size / 2))
+    cumulative = np.cumsum(np.pad([smaller, smaller * nodes], ((0, 0), (1, 0))), axis=1)
+    # A partner at least gaps[n] nodes lower moves the larger term up by less than n + 1 nodes.
+    ratios = np.expm1(STEP * np.arange(1, _DOUBLING + 1))
+    gaps = np.ceil(-np.log(ratios) / STEP).astype(int)
+
+    counted = np.zeros((2, size))
+    for n, gap in enumerate(np.maximum(gaps, least_gap)):
+        reached = cumulative[:, np.maximum(place - gap + 1, 0)]
+        mass, moment = reached - counted  # of the partners that move it by n nodes and a fraction
+        counted = reached
+        moment_of_sum = (mass + moment / nodes) * math.exp(-n * STEP)
+        upper = upper_share(mass, moment_of_sum)
+        total[n : n + size] += larger * (mass - upper)
+        total[n + 1 : n + 1 + size] += larger * upper
 
 
 def upper_share(mass: Array, moment: Array) -> Array:

@@ -1,36 +1,49 @@
-"""Sums and products of numbers that are held as their logarithms."""
+"""Sums and products of numbers that are held as their logarithms: log Σ eˣ = m + log Σ eˣ⁻ᵐ, m = max x."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import overload
 
 import numpy as np
 
 from ..core.arrays import Array
 
+#: Stands for log 0 where that is subtracted from itself, which would give NaN.
+LOG_ZERO = -1e300
+_UNDERFLOW = 1e-250  # a sum below this may have lost terms that count
 
-def log(x: Any) -> Any:
-    """The logarithm, with log 0 = −∞ and no warning: an absent jump is an ordinary value here."""
+
+@overload
+def log(x: float) -> float: ...
+@overload
+def log(x: np.ndarray | Sequence[float]) -> Array: ...
+def log(x: float | np.ndarray | Sequence[float]) -> float | Array:
+    """The logarithm, with log 0 = −∞ and no warning: a weight of zero is an ordinary value here."""
     with np.errstate(divide="ignore"):
         return np.log(x)
 
 
 def softplus(x: Array) -> Array:
     """log(1 + eˣ), several times as fast as `numpy.logaddexp`."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.minimum(np.abs(x), 700)))
+    distance = np.minimum(np.abs(x), 700)  # an exponential is slow where it underflows
+    return np.maximum(x, 0) + np.log1p(np.exp(-distance))
 
 
 def log_sum(terms: Array, axis: int) -> Array:
-    """Several times as fast as SciPy's `logsumexp`, which would be most of the cost of a posterior."""
-    top = terms.max(axis=axis, keepdims=True).clip(-1e300)
+    """log Σ exp(terms), several times as fast as SciPy's `logsumexp`."""
+    top = terms.max(axis=axis, keepdims=True).clip(LOG_ZERO)
     return log(np.exp(terms - top).sum(axis=axis)) + top.squeeze(axis)
 
 
 def log_product(a: Array, b: Array) -> Array:
     """log(exp(a)ᵀ exp(b)): by one matrix product, and entry by entry where that underflows."""
-    top_a, top_b = (x.max(axis=0).clip(-1e300) for x in (a, b))
+    top_a = a.max(axis=0).clip(LOG_ZERO)
+    top_b = b.max(axis=0).clip(LOG_ZERO)
     product = np.exp(a - top_a).T @ np.exp(b - top_b)
     result = log(product) + top_a[:, None] + top_b
-    if (lost := product < 1e-250).any():
-        lost &= np.isfinite(a).T.astype(float) @ np.isfinite(b) > 0
-        for row in np.nonzero(lost.any(axis=1))[0]:
+    lost = product < _UNDERFLOW
+    if lost.any():
+        nonzero_terms = np.isfinite(a).T.astype(float) @ np.isfinite(b)
+        lost &= nonzero_terms > 0
+        for row in np.flatnonzero(lost.any(axis=1)):
             result[row, lost[row]] = log_sum(a[:, row, None] + b[:, lost[row]], 0)
     return result

@@ -1,4 +1,8 @@
-"""Laplace's approximation to a dear log-density in few dimensions, whose peak may be very narrow."""
+"""Laplace's approximation to a costly log-density ℓ in few dimensions, whose peak may be very narrow.
+
+It is the normal law with its mean at the peak and the covariance (−∇²ℓ)⁻¹. A search without derivatives comes
+near the peak. Newton's method ends there, each pass with differences on the scale that the last one found.
+"""
 
 import itertools
 import math
@@ -9,10 +13,12 @@ import scipy
 
 from ..core.arrays import Array
 
-_RADII = 0.4, 0.03  # of the first search's trust region, at first and at last
-_MOST_VALUES = 30
-_MOST_PASSES = 12  # of Newton's method, each with differences on the scale that the last one found
-_LONGEST = 0.5  # of its steps
+_FIRST_RADIUS = 0.4  # of the search's trust region: a fair part of the widest peak, which has width 1
+_LAST_RADIUS = 0.03  # from here Newton's method is faster
+_MOST_VALUES = 30  # in the search, which only has to come near
+_MOST_PASSES = 12  # of Newton's method, in case it never settles
+_LONGEST_STEP = 0.5  # in any coordinate, since the quadratic model is local
+_PENALTY = 10  # above the worst depth, where there is no density: a cliff would spoil the quadratic model
 
 
 def normal_approximation(log_density: Callable[[Array], float], start: Array) -> tuple[Array, Array] | None:
@@ -20,34 +26,41 @@ def normal_approximation(log_density: Callable[[Array], float], start: Array) ->
     depths: list[float] = []
 
     def depth(x: Array) -> float:
-        if math.isfinite(value := -log_density(x)):
-            depths.append(value)
-            return value
-        return max(depths, default=math.inf) + 10  # a cliff would spoil the quadratic model
+        value = -log_density(x)
+        if not math.isfinite(value):
+            return max(depths, default=math.inf) + _PENALTY
+        depths.append(value)
+        return value
 
-    options = {"initial_tr_radius": _RADII[0], "final_tr_radius": _RADII[1], "maxfev": _MOST_VALUES}
+    options = {"initial_tr_radius": _FIRST_RADIUS, "final_tr_radius": _LAST_RADIUS, "maxfev": _MOST_VALUES}
     peak = scipy.optimize.minimize(depth, start, method="COBYQA", options=options).x
     if not depths:
         return None
-    root = _RADII[1] * np.eye(len(start))
+
+    root = _LAST_RADIUS * np.eye(len(start))
     for _ in range(_MOST_PASSES):
-        here, slope, curvature = _differences(depth, peak, root)
-        bends, axes = np.linalg.eigh(curvature)
-        least = np.sum((root @ axes) ** 2, axis=0)
-        whitening = axes / np.sqrt(np.maximum(np.abs(bends), least))
+        here, gradient, hessian = _differences(depth, peak, root)
+        curvatures, axes = np.linalg.eigh(hessian)
+        standard_normal = np.sum((root @ axes) ** 2, axis=0)  # its curvatures along these axes
+        whitening = axes / np.sqrt(np.maximum(np.abs(curvatures), standard_normal))
         root = root @ whitening
-        step = -root @ (slope @ whitening)
-        peak, gain = _along(depth, peak, step / max(np.abs(step).max() / _LONGEST, 1), here)
-        if gain < 1 and 0.1 < bends.min() <= bends.max() < 100:
+
+        step = -root @ (gradient @ whitening)
+        step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
+        peak, gain = _backtrack(depth, peak, step, here)
+        on_scale = 0.1 < curvatures.min() <= curvatures.max() < 100  # the differences were about a width
+        if gain < 1 and on_scale:
             break
     return peak, root
 
 
-def _along(f: Callable[[Array], float], x: Array, step: Array, here: float) -> tuple[Array, float]:
+def _backtrack(f: Callable[[Array], float], x: Array, step: Array, here: float) -> tuple[Array, float]:
     """A lower point on a line, and the fall to it. A ridge bends away, so the step may have to shrink."""
     for length in (1, 0.3, 0.1):
-        if (there := f(x + length * step)) < here:
-            return x + length * step, here - there
+        point = x + length * step
+        there = f(point)
+        if there < here:
+            return point, here - there
     return x, 0.0
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core.arrays import Array, Complex, Integers
 
-#: With fewer events the integrand falls too slowly up the line.
+#: For a smaller count the integrand falls too slowly up the line.
 FEWEST = 20
 _E_FOLDS = 17  # the other copies, and the nodes left out, are this far below the likelihood's peak
 
@@ -21,8 +21,9 @@ _E_FOLDS = 17  # the other copies, and the nodes left out, are this far below th
 def periods(n: Integers, e: Array) -> Array:
     """A period for each count, beyond which its likelihood is negligible. Like counts get the same one."""
     fall = 2 * _E_FOLDS / n
-    ratio = np.maximum(1 + np.sqrt(2 * fall) + fall, 2)  # at least 2, or the damping would magnify rounding
-    return 2.0 ** np.ceil(np.log2(ratio * n / e))
+    # In units of the likelihood's peak n/e. It is at least 2, or the damping would magnify rounding.
+    reach = np.maximum(1 + np.sqrt(2 * fall) + fall, 2)
+    return 2.0 ** np.ceil(np.log2(reach * n / e))
 
 
 class Bromwich(NamedTuple):
@@ -37,13 +38,15 @@ class Bromwich(NamedTuple):
 def bromwich(n: Integers, e: Array, period: float, tilt: float) -> Bromwich:
     """One rule for several counts. It is accurate where μ, tilted by e^(−tilt·μ), is often near n/e."""
     damping = tilt + _E_FOLDS / period
-    room = e - damping
-    e_folds = _E_FOLDS * (1 + n / (room * period))
-    highest = np.max(room * np.sqrt(np.expm1(2 * e_folds / (n + 1))))
+    to_pole = e - damping
+    e_folds = _E_FOLDS * (1 + n / (to_pole * period))
+    highest = np.max(to_pole * np.sqrt(np.expm1(2 * e_folds / (n + 1))))
     frequencies = np.arange(0, highest, 2 * math.pi / period)
-    ratio = frequencies[:, None] / room
+
+    # (1 − iω/(e − γ))^(−n−1), by its modulus and its argument.
+    ratio = frequencies[:, None] / to_pole
     log_weights = -(n + 1) * (np.log1p(ratio**2) / 2 - 1j * np.arctan(ratio))
     weights = np.exp(log_weights)
     weights[1:] *= 2  # for the lower half of the line
-    log_unit = -np.log(room) * (n + 1) - math.log(period)
+    log_unit = -np.log(to_pole) * (n + 1) - math.log(period)
     return Bromwich(damping + 1j * frequencies.astype(complex), weights, log_unit.astype(float))

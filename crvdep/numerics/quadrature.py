@@ -1,12 +1,12 @@
-"""Adaptive quadrature that evaluates all its panels, of all its integrals, in one call.
+"""Adaptive Gauss quadrature that evaluates all its panels, of all its integrals, in one call.
 
-SciPy's adaptive rules call the integrand point by point or panel by panel, and that overhead is
-most of the cost of an index.
+On each panel ∫ f ≈ Σ wₖ f(xₖ). The gap to Lobatto's rule estimates the error, and a panel is halved until
+that is small. SciPy's adaptive rules call the integrand point by point or panel by panel, and that overhead
+would be most of the cost.
 """
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,10 @@ from scipy import special
 from ..core.arrays import Array, Integers
 from ..core.estimate import AccuracyError, Estimate
 
-ORDER = 12
+ORDER = 12  # exact to degree 23, so that a smooth panel is seldom halved
+_PANEL_SHARE = 1 / 8  # of an integral's tolerance: only a few panels come near theirs
+_NARROWEST = 1e-13  # relative width at which a panel's nodes begin to coincide
+_INSET = 1e-13  # of Lobatto's end nodes, since the integrand may have no value on an edge
 _legendre = cache(special.roots_legendre)
 
 
@@ -27,10 +30,10 @@ def _gauss_and_lobatto() -> tuple[Array, Array]:
     """
     gauss, gauss_weights = special.roots_legendre(ORDER)
     inner, inner_weights = special.roots_jacobi(ORDER - 1, 1, 1)
-    end = 2 / (ORDER * (ORDER + 1))
-    nodes = np.r_[gauss, inner, -1 + 1e-13, 1 - 1e-13]
+    end_weight = 2 / (ORDER * (ORDER + 1))
+    nodes = np.r_[gauss, inner, -1 + _INSET, 1 - _INSET]
     value = np.r_[gauss_weights, np.zeros(ORDER + 1)]
-    gap = np.r_[gauss_weights, -inner_weights / (1 - inner**2), -end, -end]
+    gap = np.r_[gauss_weights, -inner_weights / (1 - inner**2), -end_weight, -end_weight]
     return (nodes + 1) / 2, np.stack([value, gap], axis=1) / 2
 
 
@@ -46,26 +49,35 @@ def integrate_rows(
     edges = np.sort(edges, axis=1)
     count = len(edges)
     row, panel = np.nonzero(edges[:, 1:] > edges[:, :-1])
-    left, width = edges[row, panel], edges[row, panel + 1] - edges[row, panel]
-    total, error = np.zeros(count), np.zeros(count)
-    most = 20_000 + 200 * count
+    left = edges[row, panel]
+    width = edges[row, panel + 1] - left
+    total = np.zeros(count)
+    error = np.zeros(count)
+    most_panels = 20_000 + 200 * count  # noise would double them without end
     while len(row):
         values = f(left[:, None] + width[:, None] * nodes, row[:, None])
         value, gap = (values @ weights).T * width
         gap = np.abs(gap)
-        allowed = (atol + rtol * np.abs(total + np.bincount(row, value, count)))[row]
-        done = (gap <= allowed / 8 + 1e-300) | (width <= 1e-13 * (1 + np.abs(left)))
+
+        tolerance = atol + rtol * np.abs(total + np.bincount(row, value, count))
+        accurate = gap <= tolerance[row] * _PANEL_SHARE + 1e-300  # underflow leaves no digits to refine
+        done = accurate | (width <= _NARROWEST * (1 + np.abs(left)))
         total += np.bincount(row[done], value[done], count)
         error += np.bincount(row[done], gap[done], count)
         if done.all():
             break
-        row, left, width = row[~done], left[~done], width[~done] / 2
-        if len(row) > most or not np.isfinite(value).all():
+
+        row = row[~done]
+        left = left[~done]
+        half = width[~done] / 2
+        if len(row) > most_panels or not np.isfinite(value).all():
             raise AccuracyError(
                 "an integral did not converge; check that the model's functions are finite and "
                 "piecewise smooth, or try less extreme parameters"
             )
-        row, left, width = np.r_[row, row], np.r_[left, left + width], np.r_[width, width]
+        row = np.r_[row, row]
+        left = np.r_[left, left + half]
+        width = np.r_[half, half]
     return total, error
 
 
@@ -82,12 +94,14 @@ def gauss_panels(edges: Array, order: int) -> tuple[Array, Array]:
     nodes, weights = _legendre(order)
     half = np.diff(edges)[..., None] / 2
     shape = (*edges.shape[:-1], -1)
-    return (edges[..., :-1, None] + half * (nodes + 1)).reshape(shape), (half * weights).reshape(shape)
+    points = edges[..., :-1, None] + half * (nodes + 1)
+    return points.reshape(shape), (half * weights).reshape(shape)
 
 
 def graded(first: float, last: float, ratio: float = 2.0) -> Array:
     """Edges 0, first, first·ratio, … that reach `last`: for a function that varies fastest near 0."""
-    return np.r_[0, first * ratio ** np.arange(max(1, np.ceil(np.log(last / first) / np.log(ratio)) + 1))]
+    steps = np.ceil(np.log(last / first) / np.log(ratio))
+    return np.r_[0, first * ratio ** np.arange(max(1, steps + 1))]
 
 
 def sum_panels(
@@ -100,11 +114,11 @@ def sum_panels(
     """
     edges = np.sort(edges, axis=1)
     rows, panels = np.nonzero(np.diff(edges))
-    total: Any = 0.0
+    total = np.zeros(())
     for start in range(0, len(rows), chunk):
-        row, panel = rows[start : start + chunk], panels[start : start + chunk]
+        row = rows[start : start + chunk]
+        panel = panels[start : start + chunk]
         x, weights = gauss_panels(np.c_[edges[row, panel], edges[row, panel + 1]], order)
-        total += np.array(
-            [np.bincount(row, (y * weights).sum(axis=1), len(edges)) for y in f(x, row[:, None])]
-        )
+        by_panel = [(values * weights).sum(axis=1) for values in f(x, row[:, None])]
+        total = total + np.array([np.bincount(row, integrals, len(edges)) for integrals in by_panel])
     return total

@@ -1,7 +1,8 @@
 """Compute again and more finely, until the answer settles."""
 
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
@@ -22,14 +23,23 @@ def refine(
 
     The error is the `change` from the level before. Without that function, it is the result's own `.error`.
     """
-    errors: list[float] = []
-    old: Any = None
-    for level in levels:
-        new: Any = compute(level)
-        if change is None or old is not None:
-            errors.append(new.error if change is None else change(new, old))
-            if errors[-1] <= allowed(new):
-                return Refined(new, errors[-1], True)
-        old = new
+    results = map(compute, levels)
+    if change is None:
+        for result in results:
+            error = _own_error(result)
+            if error <= allowed(result):
+                return Refined(result, error, True)
+        return Refined(result, error, False)
+
+    changes = []
+    for old, new in itertools.pairwise(results):
+        changes.append(change(new, old))
+        if changes[-1] <= allowed(new):
+            return Refined(new, changes[-1], True)
     # Where results still wander, the last two may agree by luck.
-    return Refined(old, errors[-1] if change is None else 2 * max(errors[-2:]), False)
+    return Refined(new, 2 * max(changes[-2:]), False)
+
+
+def _own_error(result: object) -> float:
+    assert hasattr(result, "error"), "a result with no error of its own needs `change`"
+    return result.error

@@ -1,7 +1,8 @@
-"""Many integrals of e^ℓ(y) on one rule, where some of the ℓ have a peak that is narrower than the rule.
+"""Many integrals ∫ e^ℓ(y) dy on one rule, where some of the ℓ have a peak that is narrower than the rule.
 
 Such an ℓ is smooth, and only large. So it is interpolated by a polynomial through the nodes nearest its peak,
-and the exponential of that is summed on a grid of its own. The work does not grow with the sharpness.
+and the exponential of that is summed by the trapezoid rule on a grid of its own. The work does not grow with
+the sharpness.
 """
 
 from typing import NamedTuple
@@ -11,13 +12,14 @@ from numpy.polynomial import polynomial
 
 from ..core.arrays import Array, Integers
 
-#: The nodes must resolve a peak of this many events.
+#: The nodes must resolve the peak of a Poisson likelihood with this count.
 RESOLUTION = 12
 _WIDEST = 0.22  # a wider peak is too far from a normal one for the grid
 _SPACINGS = 1.4  # and one that spans this many nodes needs no grid
-_STENCIL = np.arange(-4, 5)
-_GRID = np.linspace(-5.6, 5.6, 15)  # in the peak's widths
-_NEWTON_STEPS = 3
+_STENCIL = np.arange(-4, 5)  # degree 8, since a large ℓ needs a small relative error
+_DEGREE = len(_STENCIL) - 1
+_GRID = np.linspace(-5.6, 5.6, 15)  # in the peak's widths: the tails beyond hold 2e-8 of a normal law
+_NEWTON_STEPS = 3  # from the nearest node, and the grid need not be centred exactly
 
 
 class Peaks(NamedTuple):
@@ -31,34 +33,52 @@ class Peaks(NamedTuple):
     interpolation: Array
 
 
-def sharp_peaks(y: Array, logs: Array, tops: Integers) -> Peaks:
-    """For rows of ℓ at the nodes y, whose greatest values are in the columns `tops`."""
+def _sharp_rows(y: Array, logs: Array, tops: Integers) -> tuple[Integers, Array]:
+    """The rows with a narrow peak and a whole stencil about it, and −ℓ″ there from three nodes."""
     middle = tops.clip(-_STENCIL[0], len(y) - 1 - _STENCIL[-1])
     three = middle[:, None] + np.arange(-1, 2)
     slopes = np.diff(np.take_along_axis(logs, three, axis=1)) / np.diff(y[three])
     curvature = 2 * (slopes[:, 0] - slopes[:, 1]) / (y[middle + 1] - y[middle - 1])
-    spacing = (y[middle + _STENCIL[-1]] - y[middle + _STENCIL[0]]) / (len(_STENCIL) - 1)
+    spacing = (y[middle + _STENCIL[-1]] - y[middle + _STENCIL[0]]) / _DEGREE
     sharp = curvature * np.minimum(_SPACINGS * spacing, _WIDEST) ** 2 > 1
     rows = np.flatnonzero(sharp & (middle == tops))
-    middle = middle[rows]
-    nodes = middle[:, None] + _STENCIL
+    return rows, curvature[rows]
 
+
+def _inverse_vandermonde(y: Array, middle: Integers) -> Array:
+    """For each middle node, the matrix from values on its stencil to coefficients in y − y[middle]."""
     distinct, which = np.unique(middle, return_inverse=True)
     offsets = y[distinct[:, None] + _STENCIL] - y[distinct, None]
-    to_coefficients = np.linalg.inv(polynomial.polyvander(offsets, len(_STENCIL) - 1))[which]
+    return np.linalg.inv(polynomial.polyvander(offsets, _DEGREE))[which]
+
+
+def _summits(coefficients: Array, rough_curvature: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """The peak of each polynomial between `low` and `high`, by Newton's method, and its curvature."""
+    first = polynomial.polyder(coefficients, 1)
+    second = polynomial.polyder(coefficients, 2)
+    peak = np.zeros(len(low))
+    for _ in range(_NEWTON_STEPS):
+        curvature = np.maximum(-polynomial.polyval(peak, second, tensor=False), rough_curvature / 2)
+        peak += polynomial.polyval(peak, first, tensor=False) / curvature
+        peak = peak.clip(low, high)
+    return peak, curvature
+
+
+def sharp_peaks(y: Array, logs: Array, tops: Integers) -> Peaks:
+    """For rows of ℓ at the nodes y, whose greatest values are in the columns `tops`."""
+    rows, rough_curvature = _sharp_rows(y, logs, tops)
+    middle = tops[rows]
+    nodes = middle[:, None] + _STENCIL
     top = logs[rows, middle]
+    to_coefficients = _inverse_vandermonde(y, middle)
     coefficients = np.einsum("rjk,rk->jr", to_coefficients, logs[rows[:, None], nodes] - top[:, None])
 
-    peak, bend = np.zeros(len(rows)), curvature[rows]
-    first, second = (polynomial.polyder(coefficients, m) for m in (1, 2))
-    for _ in range(_NEWTON_STEPS):
-        bend = np.maximum(-polynomial.polyval(peak, second, tensor=False), curvature[rows] / 2)
-        peak += polynomial.polyval(peak, first, tensor=False) / bend
-        peak = peak.clip(y[middle - 1] - y[middle], y[middle + 1] - y[middle])
-
-    width = bend[:, None] ** -0.5
+    low, high = y[middle - 1] - y[middle], y[middle + 1] - y[middle]
+    peak, curvature = _summits(coefficients, rough_curvature, low, high)
+    width = curvature[:, None] ** -0.5
     grid = peak[:, None] + width * _GRID
-    powers = polynomial.polyvander(grid, len(_STENCIL) - 1)
+
+    powers = polynomial.polyvander(grid, _DEGREE)
     heights = np.einsum("rgj,jr->rg", powers, coefficients)
     heights = np.minimum(heights, heights[:, [len(_GRID) // 2]] + 1)  # a polynomial may rise again far out
     log_terms = top[:, None] + heights + np.log(width * (_GRID[1] - _GRID[0]))

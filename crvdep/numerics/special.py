@@ -1,56 +1,69 @@
-"""Gamma-function ratios and gamma quantiles, in the ranges where the plain formulas lose their digits."""
+"""Gamma-function ratios and gamma quantiles, in the ranges where the plain formulas lose their digits.
+
+For a large x, the leading terms of Stirling's series are cancelled on paper:
+
+    log Γ(x) = (x − ½) log x − x + ½ log 2π + 1/(12x) − 1/(360x³) + …
+"""
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import scipy
 from scipy import special
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Complex, Integers
 from .interpolation import tabulate
 from .logarithms import log
 
+Number = TypeVar("Number", float, Array, Complex)
+
+_LARGE = 30  # from here, five terms of Stirling's series are exact to rounding
+_LOG_TINY = -36  # below this quantile t, the chance is t^shape/Γ(shape + 1) to rounding
 _LOGIT_RANGE = 37.0  # no double in (0, 1) from a random generator lies beyond
 
 
-def _stirling(x: Any) -> Any:
+def _stirling(x: Number) -> Number:
+    """The series from 1/(12x) on."""
     y = 1 / (x * x)
     return (1 / 12 - y * (1 / 360 - y * (1 / 1260 - y * (1 / 1680 - y / 1188)))) / x
 
 
-def log_rising(x: float, p: Any) -> Any:
+def log_rising(x: float, p: Number) -> Number:
     """log(Γ(x + p) / (Γ(x) xᵖ)) for Re p ≥ 0, to full accuracy however large x is."""
-    if x < 30:
+    if x < _LARGE:
         return special.loggamma(x + p) - math.lgamma(x) - p * math.log(x)
     return (x + p - 0.5) * special.log1p(p / x) - p + _stirling(x + p) - _stirling(x)
 
 
-def log_pochhammer(x: Any, q: Any) -> Array:
+def log_pochhammer(x: Array | float, q: Array | Integers | int) -> Array:
     """log(x(x + 1)…(x + q − 1)) for x ≥ 0 and whole q ≥ 0, to full accuracy however large x is."""
-    small, large = np.minimum(x, 30), np.maximum(x, 30)
+    small = np.minimum(x, _LARGE)
     plain = log(small) + special.gammaln(small + np.maximum(q, 1)) - special.gammaln(small + 1)
+    large = np.maximum(x, _LARGE)
     stirling = (large + q - 0.5) * np.log1p(q / large) - q + _stirling(large + q) - _stirling(large)
-    return np.where(q == 0, 0.0, np.where(x < 30, plain, stirling + q * np.log(large)))
+    result = np.where(x < _LARGE, plain, stirling + q * np.log(large))
+    return np.where(q == 0, 0.0, result)
 
 
 def log_gamma_density(shape: float, log_t: Array) -> Array:
     """The log-density of log T for T ~ Gamma(shape). Written about its mode, it keeps its digits."""
-    x = log_t - math.log(shape)
-    if shape < 30:
+    if shape < _LARGE:
         return shape * log_t - np.exp(log_t) - math.lgamma(shape)
+    x = log_t - math.log(shape)
     return shape * (x - np.expm1(x)) + math.log(shape / (2 * math.pi)) / 2 - _stirling(shape)
 
 
 def _log_quantile(shape: Array | float, logit: Array) -> Array:
     shape, logit = np.broadcast_arrays(shape, logit)
     result = (special.log_expit(logit) + special.gammaln(shape + 1)) / shape
-    large = result >= -36
+    ordinary = result >= _LOG_TINY
+    # Each side is inverted from its own tail, whose chance keeps its digits.
     for side, inverse in ((logit < 0, special.gammaincinv), (logit >= 0, special.gammainccinv)):
-        result[side & large] = np.log(
-            inverse(shape[side & large], special.expit(-np.abs(logit[side & large])))
-        )
+        chosen = side & ordinary
+        tail = special.expit(-np.abs(logit[chosen]))
+        result[chosen] = np.log(inverse(shape[chosen], tail))
     return result
 
 

@@ -1,4 +1,8 @@
-"""Independent whole numbers, given their sum. Their generating polynomials are multiplied in pairs."""
+"""Independent whole numbers, given their sum, by a binary tree of convolutions.
+
+Each leaf holds the weights of one number. A node holds those of the sum of its halves, w = u ∗ v. Given that
+this sum is s, the first half is k with the chance u[k] v[s − k] / w[s].
+"""
 
 from typing import NamedTuple
 
@@ -9,7 +13,7 @@ from .laws import choose
 from .power_series import log_convolve
 
 _BLOCK = 2**22  # values in memory at a time
-_NEGLIGIBLE = 1e-20
+_NEGLIGIBLE = 1e-20  # a sum with a smaller chance is lost in rounding
 
 
 class Tree(NamedTuple):
@@ -22,44 +26,51 @@ class Tree(NamedTuple):
     def of(leaves: list[Array]) -> "Tree":
         if len(leaves) == 1:
             return Tree(leaves[0])
-        left, right = Tree.of(leaves[: len(leaves) // 2]), Tree.of(leaves[len(leaves) // 2 :])
+        middle = len(leaves) // 2
+        left = Tree.of(leaves[:middle])
+        right = Tree.of(leaves[middle:])
         return Tree(log_convolve(left.logs, right.logs), (left, right))
 
     def outside(self, logs: Array) -> list[Array]:
         """For each leaf, the log-weight that everything else gives to each value, from that for the sum."""
         if not self.halves:
             return [logs]
-        return [
-            leaf
-            for own, other in (self.halves, self.halves[::-1])
-            for leaf in own.outside(log_convolve(logs, other.logs[::-1])[len(other.logs) - 1 : len(logs)])
-        ]
+        leaves = []
+        for half, other in (self.halves, self.halves[::-1]):
+            correlation = log_convolve(logs, other.logs[::-1])
+            leaves += half.outside(correlation[len(other.logs) - 1 : len(logs)])
+        return leaves
 
     def _terms(self, other: "Tree", totals: Integers) -> Array:
         """The log-weight of each of its sums, where the other's make up each total."""
         rest = totals[:, None] - np.arange(len(self.logs))
-        return self.logs + np.r_[other.logs, -np.inf][rest.clip(-1, len(other.logs))]
+        padded = np.r_[other.logs, -np.inf]  # the last entry serves both ends
+        return self.logs + padded[rest.clip(-1, len(other.logs))]
 
     def spread(self, chances: Array) -> list[Array]:
         """For each leaf, the chances of its values, from each row of chances of the sum."""
         if not self.halves:
             return [chances]
-        (totals,), leaves = np.nonzero(chances.max(axis=0) > _NEGLIGIBLE), []
-        for own, other in (self.halves, self.halves[::-1]):
-            parts = np.array_split(totals, 1 + len(totals) * len(own.logs) // _BLOCK)
-            leaves += own.spread(
-                np.sum([chances[:, s] @ np.exp(own._terms(other, s) - self.logs[s, None]) for s in parts], 0)
-            )
+        totals = np.flatnonzero(chances.max(axis=0) > _NEGLIGIBLE)
+        leaves = []
+        for half, other in (self.halves, self.halves[::-1]):
+            parts = []
+            for block in np.array_split(totals, 1 + len(totals) * len(half.logs) // _BLOCK):
+                given_total = np.exp(half._terms(other, block) - self.logs[block, None])
+                parts.append(chances[:, block] @ given_total)
+            leaves += half.spread(np.sum(parts, axis=0))
         return leaves
 
     def split(self, totals: Integers, rng: np.random.Generator) -> list[Integers]:
         """For each leaf, a draw of its part of each total."""
         if not self.halves:
             return [totals]
-        (left, right), first = self.halves, np.zeros(len(totals), dtype=int)
+        left, right = self.halves
+        first = np.zeros(len(totals), dtype=int)
         distinct, rows = np.unique(totals, return_inverse=True)
         step = 1 + _BLOCK // len(left.logs)
         for start in range(0, len(distinct), step):
-            own = rows // step == start // step
-            first[own] = choose(left._terms(right, distinct[start : start + step]), rows[own] - start, rng)
+            in_block = rows // step == start // step
+            log_weights = left._terms(right, distinct[start : start + step])
+            first[in_block] = choose(log_weights, rows[in_block] - start, rng)
         return left.split(first, rng) + right.split(totals - first, rng)

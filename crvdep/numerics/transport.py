@@ -1,41 +1,73 @@
-"""Optimal transport between weighted points, by POT."""
+"""Optimal transport between weighted points, by POT's network simplex, with an error from duality.
+
+The cost is the least Σ πᵢⱼ cᵢⱼ, with cᵢⱼ = |xᵢ − yⱼ|², over plans π whose margins are p and q. If potentials
+have uᵢ + vⱼ ≤ cᵢⱼ, a plan is within its duality gap Σ πᵢⱼ (cᵢⱼ − uᵢ − vⱼ) of the least.
+"""
 
 import math
 import re
 import sys
 import warnings
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Booleans, Integers
 from ..core.estimate import EPSILON, AccuracyError, Estimate
 
-MOST_ITERATIONS = 10**9
-MOST_ROUNDS = 40
+MOST_ITERATIONS = 10**9  # at its own cap, POT would stop short on a large problem
+MOST_ROUNDS = 40  # of `transport_cost`, each of which must halve the gap
 GAP = 1e-9  # the relative duality gap at which a plan is good enough
 _ROUTES = 16  # that each point is offered in a round of `guided_cost`
-_GUIDED_ROUNDS = 4
+_GUIDED_ROUNDS = 4  # a guess that needs more saves little on the full problem
+_ROUNDING = 8 * EPSILON  # of a reduced cost, relative to its terms
+
+
+class _Plan(NamedTuple):
+    """Route k carries the mass `flow[k]` from the point `i[k]` to the point `j[k]`."""
+
+    i: Integers
+    j: Integers
+    flow: Array
+
+    def cost(self, costs: Array) -> float:
+        return float(self.flow @ costs[self.i, self.j])
+
+    def misplaced(self, p: Array, q: Array) -> float:
+        """The mass by which its margins miss p and q."""
+        sent = np.bincount(self.i, self.flow, len(p))
+        received = np.bincount(self.j, self.flow, len(q))
+        return np.abs(np.r_[sent - p, received - q]).sum()
 
 
 def _squares(x: Array, y: Array) -> Array:
     return scipy.spatial.distance.cdist(x, y, "sqeuclidean")
 
 
-def _solve(p: Array, q: Array, costs: Array, cap: float) -> tuple[tuple, Array, Array, Array]:
-    """The pairs in POT's plan, their masses, and the two potentials, for costs cut off at `cap`."""
+def _unit(size: float) -> float:
+    """POT's tolerances are absolute, so it gets a problem of unit size. A power of two changes no digit."""
+    return 2.0 ** math.frexp(size)[1]
+
+
+def _emd(p: Array, q: Array, costs: "Array | scipy.sparse.coo_array") -> tuple[Array, dict]:
+    """POT's plan, which is sparse if the costs are, and its log."""
     import ot
 
-    # POT's tolerances are absolute, so it gets a problem of unit size. Powers of two change no digit.
-    mass, unit = (2.0 ** math.frexp(size)[1] for size in (p.sum(), cap))
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # it becomes the error below
-        plan, log = ot.emd(p / mass, q / mass, np.minimum(costs, cap) / unit, MOST_ITERATIONS, log=True)
+        warnings.simplefilter("ignore", UserWarning)  # the log's code says the same
+        return ot.emd(p, q, costs, MOST_ITERATIONS, log=True)
+
+
+def _solve(p: Array, q: Array, costs: Array, cap: float) -> tuple[_Plan, Array, Array]:
+    """POT's plan and the two potentials, for costs cut off at `cap`."""
+    mass_unit = _unit(p.sum())
+    cost_unit = _unit(cap)
+    matrix, log = _emd(p / mass_unit, q / mass_unit, np.minimum(costs, cap) / cost_unit)
     if log["result_code"] != 1:
         raise AccuracyError(f"POT did not converge ({log['warning']}); use fewer points")
-    pairs = np.nonzero(plan)
-    return pairs, mass * plan[pairs], unit * log["u"], unit * log["v"]
+    i, j = np.nonzero(matrix)
+    return _Plan(i, j, mass_unit * matrix[i, j]), cost_unit * log["u"], cost_unit * log["v"]
 
 
 def _reduced(costs: Array, u: Array, v: Array) -> Array:
@@ -47,15 +79,10 @@ def _reduced(costs: Array, u: Array, v: Array) -> Array:
     return costs - total - lost
 
 
-def _stray(i: Any, j: Any, flow: Array, p: Array, q: Array) -> float:
-    """The mass that a plan misplaces."""
-    return np.abs(np.r_[np.bincount(i, flow, len(p)) - p, np.bincount(j, flow, len(q)) - q]).sum()
-
-
 def rough_potential(x: Array, p: Array, y: Array, q: Array, points: Array) -> Array:
     """The potential on the side of y of a small problem, extended to other points."""
     costs = _squares(x, y)
-    u = _solve(p, q, costs, float(costs.max()))[2]
+    _, u, _ = _solve(p, q, costs, float(costs.max()))
     return (_squares(x, points) - u[:, None]).min(axis=0)
 
 
@@ -70,27 +97,49 @@ def transport_cost(x: Array, p: Array, y: Array, q: Array, *, atol: float = 0.0)
     A gap below `atol` is good enough.
     """
     costs = _squares(x, y)
-    cap = largest = float(costs.max())
-    best, rounding = (math.inf, 0.0, 0.0), 0.0
+    largest = float(costs.max())
+    cap = largest
+    best = (math.inf, 0.0, 0.0)  # the least gap, with the value and the slack of its plan
+    rounding = 0.0
     for _ in range(MOST_ROUNDS):
-        (i, j), flow, u, v = _solve(p, q, costs, cap)
-        value, gap = math.fsum(flow * ((x[i] - y[j]) ** 2).sum(axis=1)), flow @ costs[i, j]
+        plan, u, v = _solve(p, q, costs, cap)
+        sources, targets = x[plan.i], y[plan.j]
+        value = math.fsum(plan.flow * ((sources - targets) ** 2).sum(axis=1))
+        gap = plan.cost(costs)
+
         reduced = _reduced(costs, u, v)
         least = reduced.min(axis=1)
         reduced -= least[:, None]
-        if (smaller := flow @ reduced[i, j]) + p @ np.abs(least) < gap / 2:  # or the potentials are noise
-            rounding += 8 * EPSILON * (gap + p @ np.abs(least))
-            costs, gap = reduced, smaller
-        del reduced
-        stray = _stray(i, j, flow, p, q)
-        underflow = sys.float_info.min * np.any(x[i] != y[j])
+        reduced_gap = plan.cost(reduced)
+        correction = float(p @ np.abs(least))
+        if reduced_gap + correction < gap / 2:  # or the potentials are noise
+            rounding += _ROUNDING * (gap + correction)
+            costs = reduced
+            gap = reduced_gap
+        del reduced  # it is as large as the costs
+
+        underflow = sys.float_info.min if np.any(sources != targets) else 0.0
+        slack = 2 * plan.misplaced(p, q) * largest + underflow
         stalled = gap > best[0] / 2
-        best = min(best, (gap, value, 2 * stray * largest + underflow))
+        best = min(best, (gap, value, slack))
         if gap <= GAP * value + atol or stalled:
             break
-        cap = min(2 * gap / min(flow.min(), 1), float(costs.max()))
+        cap = min(2 * gap / min(plan.flow.min(), 1), float(costs.max()))
     gap, value, slack = best
     return Estimate(value, gap + slack + rounding + (x.shape[1] + 4) * EPSILON * value)
+
+
+def _pot_takes_sparse_costs() -> bool:
+    import ot
+
+    version = [int(part) for part in re.findall(r"\d+", ot.__version__)]
+    return version[:3] >= [0, 9, 7]
+
+
+def _offer_cheapest(offered: Booleans, prices: Array) -> None:
+    """Mark the cheapest routes in each row."""
+    cheapest = prices.argpartition(_ROUTES)[:, :_ROUTES]
+    np.put_along_axis(offered, cheapest, True, axis=1)
 
 
 def guided_cost(x: Array, p: Array, y: Array, q: Array, guess: Array, atol: float) -> Estimate | None:
@@ -100,34 +149,34 @@ def guided_cost(x: Array, p: Array, y: Array, q: Array, guess: Array, atol: floa
     whether they were enough. The last point on each side must be able to take all the others opposite, so
     that there is always a plan. None means that the gap did not close, or that POT is too old.
     """
-    import ot
-
-    if [int(part) for part in re.findall(r"\d+", ot.__version__)[:3]] < [0, 9, 7]:  # no sparse costs
+    if not _pot_takes_sparse_costs():
         return None
     costs = _squares(x, y)
     largest = float(costs.max())
-    mass, unit = (2.0 ** math.frexp(size)[1] for size in (p.sum(), largest))
-    reduced, offered = costs - guess, np.zeros(costs.shape, dtype=bool)
+    mass_unit = _unit(p.sum())
+    cost_unit = _unit(largest)
+    reduced = costs - guess
     reduced -= reduced.min(axis=1, keepdims=True)
+    offered = np.zeros(costs.shape, dtype=bool)
     offered[-1] = offered[:, -1] = True
     for _ in range(_GUIDED_ROUNDS):
-        for marks, prices in ((offered, reduced), (offered.T, reduced.T.copy())):
-            np.put_along_axis(marks, prices.argpartition(_ROUTES)[:, :_ROUTES], True, axis=1)
+        _offer_cheapest(offered, reduced)
+        _offer_cheapest(offered.T, reduced.T.copy())
         routes = offered.nonzero()
-        sparse = scipy.sparse.coo_array((costs[routes] / unit, routes), costs.shape)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # the result's code says the same
-            plan, log = ot.emd(p / mass, q / mass, sparse, MOST_ITERATIONS, log=True)
+        sparse = scipy.sparse.coo_array((costs[routes] / cost_unit, routes), costs.shape)
+        matrix, log = _emd(p / mass_unit, q / mass_unit, sparse)
         if log["result_code"] != 1:
-            break
-        i, j, flow = scipy.sparse.find(plan * mass)
+            return None
+        plan = _Plan(*scipy.sparse.find(matrix * mass_unit))
+
         # The last points can be so heavy that they would magnify any rounding in their potentials.
-        v = unit * (log["v"] - log["v"][-1])
+        v = cost_unit * (log["v"] - log["v"][-1])
         np.subtract(costs, v, out=reduced)
         u = reduced.min(axis=1)
         reduced -= u[:, None]
-        if (gap := flow @ reduced[i, j]) <= atol:
-            value = math.fsum(flow * costs[i, j])
-            rounding = 8 * EPSILON * (value + p @ np.abs(u) + q @ np.abs(v))
-            return Estimate(value, gap + rounding + 2 * _stray(i, j, flow, p, q) * largest)
+        gap = plan.cost(reduced)
+        if gap <= atol:
+            value = math.fsum(plan.flow * costs[plan.i, plan.j])
+            rounding = _ROUNDING * (value + p @ np.abs(u) + q @ np.abs(v))
+            return Estimate(value, gap + rounding + 2 * plan.misplaced(p, q) * largest)
     return None

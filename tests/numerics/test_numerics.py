@@ -46,7 +46,7 @@ def test_quadrature_refuses_noise():
         integrate(lambda x: rng.random(x.shape), [0, 1])
 
 
-def test_a_table_follows_a_jump():
+def test_a_table_follows_a_discontinuity():
     def f(x):
         return np.exp(x) * (x > 0.3)
 
