@@ -48,10 +48,14 @@ def claimed_rtol(table: Table) -> float:
 
 
 def density_of(table: Table, x: ArrayLike) -> Estimate | Array:
-    """The density of a table on the whole half-line."""
+    """The density of a table, whose intensity is per unit of its coordinate z."""
     x = POSITIVE.array("x", x)
-    z = np.log(x / table.axis.unit)
-    return with_error(np.exp(table.log_intensity(z)) / x, claimed_rtol(table))
+    axis = table.axis
+    inside = (axis.low < x) & (x < axis.high)
+    dz_dx = 1 / (x[inside] - axis.low) + 1 / (axis.high - x[inside])
+    values = np.zeros(x.shape)
+    values[inside] = np.exp(table.log_intensity(axis.coordinate(np.log(x[inside])))) * dz_dx
+    return with_error(values, claimed_rtol(table))
 
 
 class Marginal(ABC):

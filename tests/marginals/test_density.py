@@ -71,3 +71,14 @@ def test_refusals_give_the_reason(density, options, message):
 def test_compound_says_which_marginals_it_takes():
     with pytest.raises(TypeError, match="GeneralCompound takes"):
         Compound(1, marginal=MarginalFromDensity(lambda x: np.exp(-x)))
+
+
+@pytest.mark.parametrize("support", [(0, 1), (0.2, 1), (0.2, np.inf)])
+def test_a_scaled_density_keeps_its_shape_and_its_support(support):
+    def density(x):
+        return np.exp(-x) / x
+
+    scaled = MarginalFromDensity(density, support=support).scaled(2)
+    x = np.array([0.1, 0.5, 1.0, 1.9, 2.5])
+    inside = (2 * support[0] < x) & (x < 2 * support[1])
+    assert scaled.density(x) == pytest.approx(inside * density(x / 2) / 2, rel=1e-7)
