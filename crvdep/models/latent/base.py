@@ -1,8 +1,14 @@
-"""What makes a model's groups independent. Every posterior is written against this."""
+"""ρ as a mixture: given a latent value x, the coordinates of a jump are independent.
+
+    ρ(dv) = ∫ Π kᵢ(dvᵢ | x) ν(dx)
+
+A quadrature rule for ν turns each integral that a posterior needs into a sum, over nodes, of products over
+groups. Under exposures u, a jump brings the pattern of counts q at the rate u^q ∫ Π (vᵢ^qᵢ/qᵢ!) e^(−u·v) ρ.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import special
@@ -19,6 +25,7 @@ from ...numerics.logarithms import log
 BLOCK = 2**20  # values in memory at a time
 _CACHE_BLOCK = 2**16  # where a loop passes over the same values many times
 _NEGLIGIBLE = -60  # a log-weight beside the largest; `exp` is slow where it underflows
+_LOG_ZERO = -1e200  # stands for −∞ where that would give NaN, as in ∞ − ∞
 SPREAD = 4.0  # a jump seldom differs from its latent value by more than e⁴
 
 
@@ -32,15 +39,17 @@ class Nodes(NamedTuple):
 
     def alike(self) -> list[tuple[Kernel, Integers]]:
         """Each distinct kernel, with the groups that have it."""
-        kernels = dict.fromkeys(self.kernels)
-        return [(own, np.flatnonzero([kernel is own for kernel in self.kernels])) for own in kernels]
+        return [
+            (distinct, np.flatnonzero([kernel is distinct for kernel in self.kernels]))
+            for distinct in dict.fromkeys(self.kernels)
+        ]
 
     def log_joint(self, log_e: Array, q: Integers) -> Array:
         """The log-rate of each pattern of counts at each node, for one exposure; shape (len(q), K)."""
         total = self.log_masses
-        for kernel, own, column in zip(self.kernels, log_e, q.T, strict=True):
+        for kernel, log_exposure, column in zip(self.kernels, log_e, q.T, strict=True):
             distinct, rows = np.unique(column, return_inverse=True)
-            total = total + kernel.log_moments(own[None], distinct)[0, rows]
+            total = total + kernel.log_moments(log_exposure[None], distinct)[0, rows]
         return total
 
     def draw_sums(self, group: int, copies: Array, log_e: float, rng: np.random.Generator) -> Array:
@@ -49,7 +58,8 @@ class Nodes(NamedTuple):
         logs = np.full(copies.shape, -np.inf)
         logs[row, node] = self.kernels[group].draw(node, 0, log_e, rng, copies[row, node])
         top = logs.max(axis=1).clip(-1e300)
-        return log(np.bincount(row, np.exp(logs[row, node] - top[row]), len(copies))) + top
+        sums = np.bincount(row, np.exp(logs[row, node] - top[row]), len(copies))
+        return log(sums) + top
 
 
 class Line(NamedTuple):
@@ -84,6 +94,26 @@ class Patterns(NamedTuple):
     unseen: Array
 
 
+class BlockParts(NamedTuple):
+    """Each group's mass is that of its block, plus one that is common to all."""
+
+    marginal: Marginal
+    block_of: Integers
+    #: The multiples of the marginal that each block has, and that the common part has.
+    own: Array
+    common: float
+
+
+class Sampler(Protocol):
+    def __call__(
+        self, log_e: Array, q: Integers, rows: Integers, size: int, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """A jump with each of the patterns q[rows], and `size` sums of the jumps that brought no event.
+
+        `log_e` holds one log-exposure for each group. Both results are logarithms, with a column for each.
+        """
+
+
 @dataclass(frozen=True, eq=False)
 class Latent:
     """ρ as a mixture, over a latent value, of jumps whose coordinates are independent."""
@@ -97,7 +127,7 @@ class Latent:
     #: Whether the nodes come with their `line`.
     lined: bool = False
 
-    def blocks(self) -> Any:
+    def blocks(self) -> BlockParts | None:
         """Where the masses are sums of independent parts, those parts; see `Subsets`."""
         return None
 
@@ -106,83 +136,123 @@ class Latent:
         return self.nodes(counts), None
 
     def rates(self, counts: Counts) -> PatternRates:
+        """The rates of all the patterns up to `counts.shape`, at its one exposure."""
         log_masses, kernels, _ = self.nodes(counts)
-        groups = zip(kernels, log(counts.exposure), counts.shape, strict=True)
-        return mixture(log_masses, [k.log_moments(e[None], np.arange(size))[0].T for k, e, size in groups])
+        log_moments = [
+            kernel.log_moments(log_e[None], np.arange(size))[0].T
+            for kernel, log_e, size in zip(kernels, log(counts.exposure), counts.shape, strict=True)
+        ]
+        return mixture(log_masses, log_moments)
 
     def patterns(self, counts: Counts, q: Integers) -> Callable[[Array], Patterns]:
         """A function of log u, shape (n, d), for the patterns in the rows of q."""
-        log_masses, kernels, _ = self.nodes(counts)
-        factors = [kernel.factors(np.r_[0, column]) for kernel, column in zip(kernels, q.T, strict=True)]
-        features = np.hstack([own.features for own in factors])
-        starts = np.cumsum([0] + [own.features.shape[1] for own in factors[:-1]])
-        fixed = sum((own.fixed for own in factors), np.tile(log_masses, (len(features), 1)))[1:].clip(-1e200)
+        sums = _PatternSums(self.nodes(counts), q)
+        return in_blocks(sums.at, BLOCK // 4 // sums.values_per_exposure)
 
-        def mixed(logs: Array, means: Array) -> tuple[Array, Array]:
-            """The log-rates of the patterns, and their means. Most of the time is spent here."""
-            joint = features[1:] @ logs
-            joint += fixed
-            top = joint.max(axis=2, keepdims=True)
-            joint -= top
-            weights = np.exp(np.maximum(joint, _NEGLIGIBLE, out=joint), out=joint)
-            weights -= np.exp(_NEGLIGIBLE)
-            total = weights.sum(axis=2, keepdims=True)
-            loads = np.add.reduceat(weights @ means * features[1:], starts, axis=2) / total
-            return np.where(top > -1e199, np.log(total) + top, -np.inf)[..., 0], loads
-
-        def at(log_u: Array) -> Patterns:
-            parts = zip(*(own.once_each(x) for own, x in zip(factors, log_u.T, strict=True)), strict=True)
-            logs, means = (np.concatenate(part, axis=1) for part in parts)
-            miss, means = features[0] @ logs, means.transpose(0, 2, 1)
-            psi = np.exp(log_masses + log_hit(miss)).sum(axis=1)
-            unseen = (np.exp(log_masses + miss)[:, None] @ means)[:, 0] * features[0]
-            log_rates, loads = _joined(mixed, _CACHE_BLOCK // max(fixed.size, 1), logs, means)
-            return Patterns(psi, log_rates, loads, np.add.reduceat(unseen, starts, axis=1))
-
-        return in_blocks(at, BLOCK // 4 // (len(log_masses) * features.shape[1]))
-
-    def sampler(self, counts: Counts, t: float) -> "Sampler":
-        """A function that draws, for one log-exposure, the jumps with the patterns q[rows].
-
-        It also draws `size` sums of the jumps of t·ρ that brought no event. Both results are logarithms, with
-        a column for each group.
-        """
+    def sampler(self, counts: Counts, t: float) -> Sampler:
+        """Draws the jumps of t·ρ, given their patterns."""
         nodes = self.nodes(counts)
 
         def draw(
             log_e: Array, q: Integers, rows: Integers, size: int, rng: np.random.Generator
         ) -> tuple[Array, Array]:
-            step, node = 1 + BLOCK // len(nodes.log_masses), np.zeros(len(rows), dtype=int)
-            for start in range(0, len(q), step):
-                (own,) = np.nonzero(rows // step == start // step)
-                node[own] = choose(nodes.log_joint(log_e, q[start : start + step]), rows[own] - start, rng)
-            jumps = [k.draw(node, q[rows, i], log_e[i], rng) for i, k in enumerate(nodes.kernels)]
-            means = t * np.exp(nodes.log_joint(log_e, np.zeros((1, len(log_e)), dtype=int)).clip(max=680))
-            unseen = np.empty((size, len(log_e)))
-            for start in range(0, size, step):
-                copies = poisson(np.repeat(means, min(step, size - start), axis=0), rng)
-                for i, own in enumerate(log_e):
-                    unseen[start : start + step, i] = nodes.draw_sums(i, copies, own, rng)
-            return np.transpose(jumps), unseen
+            return _draw_seen(nodes, log_e, q, rows, rng), _draw_unseen(nodes, t, log_e, size, rng)
 
         return draw
 
 
-Sampler = Callable[[Array, Integers, Integers, int, np.random.Generator], tuple[Array, Array]]
+class _PatternSums:
+    """Sums over the nodes for fixed patterns, as matrix products.
+
+    The log-moments of a kernel are `fixed + features @ logs`, where only `logs` depends on the exposure. So
+    with the groups' features side by side, one product adds them all up.
+    """
+
+    def __init__(self, nodes: Nodes, q: Integers) -> None:
+        self.log_masses = nodes.log_masses
+        # The empty pattern goes first, for ψ and for the jumps that brought no event.
+        self.factors = [
+            kernel.factors(np.r_[0, column]) for kernel, column in zip(nodes.kernels, q.T, strict=True)
+        ]
+        features = np.hstack([group.features for group in self.factors])
+        self.empty_features, self.features = features[0], features[1:]
+        self.group_starts = np.cumsum([0] + [group.features.shape[1] for group in self.factors[:-1]])
+        fixed = np.tile(self.log_masses, (len(features), 1))
+        for group in self.factors:
+            fixed = fixed + group.fixed
+        self.fixed = fixed[1:].clip(_LOG_ZERO)
+        self.values_per_exposure = len(self.log_masses) * features.shape[1]
+
+    def at(self, log_u: Array) -> Patterns:
+        by_group = [group.once_each(column) for group, column in zip(self.factors, log_u.T, strict=True)]
+        logs = np.concatenate([logs for logs, _ in by_group], axis=1)
+        means = np.concatenate([means for _, means in by_group], axis=1).transpose(0, 2, 1)
+        log_no_event = self.empty_features @ logs
+        psi = np.exp(self.log_masses + log_hit(log_no_event)).sum(axis=1)
+        unseen_masses = np.exp(self.log_masses + log_no_event)
+        unseen = (unseen_masses[:, None] @ means)[:, 0] * self.empty_features
+        rows = _CACHE_BLOCK // max(self.fixed.size, 1)
+        log_rates, pattern_means = _by_rows(self._rates_and_means, rows, logs, means)
+        return Patterns(psi, log_rates, pattern_means, np.add.reduceat(unseen, self.group_starts, axis=1))
+
+    def _rates_and_means(self, logs: Array, means: Array) -> tuple[Array, Array]:
+        """Most of the time is spent here, so one array is reused in place."""
+        joint = self.features @ logs
+        joint += self.fixed
+        top = joint.max(axis=2, keepdims=True)
+        joint -= top
+        np.maximum(joint, _NEGLIGIBLE, out=joint)
+        weights = np.exp(joint, out=joint)
+        weights -= np.exp(_NEGLIGIBLE)
+        total = weights.sum(axis=2, keepdims=True)
+        pattern_means = np.add.reduceat(weights @ means * self.features, self.group_starts, axis=2) / total
+        log_rates = np.where(top > _LOG_ZERO / 10, np.log(total) + top, -np.inf)
+        return log_rates[..., 0], pattern_means
 
 
-def _joined(at: Callable[..., Sequence[Array]], rows: int, *arrays: Array) -> list[Array]:
+def _draw_seen(nodes: Nodes, log_e: Array, q: Integers, rows: Integers, rng: np.random.Generator) -> Array:
+    """For each pattern in q[rows], a node in proportion to its rate there, and then each group's size."""
+    step = 1 + BLOCK // len(nodes.log_masses)
+    node = np.zeros(len(rows), dtype=int)
+    for start in range(0, len(q), step):
+        in_block = np.flatnonzero(rows // step == start // step)
+        log_rates = nodes.log_joint(log_e, q[start : start + step])
+        node[in_block] = choose(log_rates, rows[in_block] - start, rng)
+    return np.transpose(
+        [kernel.draw(node, q[rows, i], log_e[i], rng) for i, kernel in enumerate(nodes.kernels)]
+    )
+
+
+def _draw_unseen(nodes: Nodes, t: float, log_e: Array, size: int, rng: np.random.Generator) -> Array:
+    """A Poisson number of jumps with no event at each node, and then each group's sum of them."""
+    d = len(log_e)
+    log_rates = nodes.log_joint(log_e, np.zeros((1, d), dtype=int))
+    mean_copies = t * np.exp(log_rates.clip(max=680))
+    step = 1 + BLOCK // len(nodes.log_masses)
+    log_sums = np.empty((size, d))
+    for start in range(0, size, step):
+        copies = poisson(np.repeat(mean_copies, min(step, size - start), axis=0), rng)
+        for group in range(d):
+            log_sums[start : start + step, group] = nodes.draw_sums(group, copies, log_e[group], rng)
+    return log_sums
+
+
+def _by_rows(at: Callable[..., Sequence[Array]], rows: int, *arrays: Array) -> list[Array]:
     """The results of `at`, which is given only so many rows of the arrays at a time."""
     rows = max(rows, 1)
-    parts = [at(*(x[start : start + rows] for x in arrays)) for start in range(0, len(arrays[0]), rows)]
-    return [np.concatenate(part) for part in zip(*parts, strict=True)]
+    results = []
+    for start in range(0, len(arrays[0]), rows):
+        block = [array[start : start + rows] for array in arrays]
+        results.append(at(*block))
+    return [np.concatenate(pieces) for pieces in zip(*results, strict=True)]
 
 
 def in_blocks(at: Callable[[Array], Patterns], rows: int) -> Callable[[Array], Patterns]:
-    return lambda log_u: Patterns(*_joined(at, rows, log_u))
+    """The same function, with its memory bounded by that of so many exposures."""
+    return lambda log_u: Patterns(*_by_rows(at, rows, log_u))
 
 
-def gamma_latent(directing: Marginal, law: Callable[[Array], tuple[Any, Any]]) -> Latent:
+def gamma_latent(directing: Marginal, law: Callable[[Array], tuple[Array | float, Array | float]]) -> Latent:
     """For `Model.latent`, where the groups' sizes are independent gamma variables given a latent value x.
 
     Parameters
@@ -216,13 +286,12 @@ def gamma_latent(directing: Marginal, law: Callable[[Array], tuple[Any, Any]]) -
     def nodes(counts: Counts) -> Nodes:
         log_x, log_masses = rule(directing.table, counts._replace(slack=counts.slack + SPREAD))
         shape, scale = law(np.exp(log_x))
-        return Nodes(
-            log_masses, [GammaKernel(shape + 0 * log_x, log(scale).clip(-1e290))] * len(counts.shape)
-        )
+        kernel = GammaKernel(shape + np.zeros(len(log_x)), log(scale).clip(-1e290))
+        return Nodes(log_masses, [kernel] * len(counts.shape))
 
     return Latent(nodes)
 
 
-def log_factorials(q: Any) -> Array:
+def log_factorials(q: Integers | Array) -> Array:
     """log Π qᵢ!, over the last axis."""
     return special.gammaln(q + 1).sum(axis=-1)

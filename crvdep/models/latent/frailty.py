@@ -12,79 +12,108 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ...marginals.counts import Counts, log_hit
+from ...marginals.kernels import Kernel
 from ...marginals.rule import rule_edges, rule_kernel
 from ...marginals.table import Table
 from ...numerics.logarithms import log
 from ...numerics.quadrature import gauss_panels, graded
 from .base import Latent, Nodes
 
-_LOG_E = np.array(
-    [-36, -24, -15, -9, -5, -2.5, -1, 0.2, 1.2, 2, 2.7, 3.3, 3.8]
-)  # panels for the law of log E
+#: Panel edges for the law of log E.
+_LOG_E = np.array([-36, -24, -15, -9, -5, -2.5, -1, 0.2, 1.2, 2, 2.7, 3.3, 3.8])
+#: More of them, in standard deviations, for a leader's E, which is Gamma(1 + 1/θ).
+_LEADER_DEVIATIONS = np.arange(-4, 9, 2)
 _MOST_VALUES = 2e7  # in the rules of all the levels together
-_SPANS = np.arange(-4, 9, 2)  # and, in its deviations, for that of a leader's E, which is Gamma(1 + 1/θ)
+_E_FOLDS = 36  # below the lowest level that matters: e⁻³⁶ is rounding
 
 
-def _levels(log_tails: Array, theta: float, d: int) -> Array:
+def log_tail_at(table: Table, z: Array) -> Array:
+    """log U at coordinates of the table, kept finite."""
+    return np.log(table.tail_at(z).clip(1e-300, 1e300))
+
+
+def _level_edges(log_tails: Array, theta: float, d: int) -> Array:
     """Panel edges in log r, from the levels of the edges that the counts need."""
     shape = 1 + 1 / theta
-    # The d exponentials blur whatever is finer than this.
-    width, leading = 2 / (theta * math.sqrt(d + 1 / theta)), math.log(shape) / theta
-    low, high = log_tails.min() + leading - (math.log(d) + 3) / theta, log_tails.max() + leading
-    edges = np.r_[
-        low - graded(min(width, 2), 36),
-        np.arange(low, log_tails.min() + leading, width),
-        log_tails + leading,
-        log_tails + leading - math.log(d) / theta,
-        np.arange(high, high + math.log(2 + 40 / shape) / theta + width, width / 2),
+    width = 2 / (theta * math.sqrt(d + 1 / theta))  # the d exponentials blur whatever is finer than this
+    shift = math.log(shape) / theta  # from log U(v) to log r, at the mean of a leader's E
+    lowest, highest = log_tails.min() + shift, log_tails.max() + shift
+    start = lowest - (math.log(d) + 3) / theta
+    stop = highest + math.log(2 + 40 / shape) / theta + width
+    candidates = np.r_[
+        start - graded(min(width, 2), _E_FOLDS),
+        np.arange(start, lowest, width),
+        log_tails + shift,
+        log_tails + shift - math.log(d) / theta,  # where the least of d exponentials puts a jump
+        np.arange(highest, stop, width / 2),
     ]
-    kept = [edges.min()]
-    for edge in np.sort(edges):
-        if edge - kept[-1] > 0.49 * min(width, 4):
-            kept.append(edge)
-    return np.array(kept)
+    edges = [candidates.min()]
+    for edge in np.sort(candidates):
+        if edge - edges[-1] > 0.49 * min(width, 4):  # under a half, so that steps of width/2 all stay
+            edges.append(edge)
+    return np.array(edges)
+
+
+def _size_edges(table: Table, counts: Counts) -> Array:
+    """Panel edges for one group's jump, which needs fewer than the counts of all the groups together."""
+    positive = counts.exposure[counts.exposure > 0]
+    extremes = np.zeros(3)
+    if len(positive):
+        extremes = np.array([counts.exposure.min(), positive.min(), positive.sum()])
+    edges = rule_edges(table, counts._replace(exposure=extremes, shape=(0, max(counts.shape), 0)))
+    # Where a bounded marginal's table ends its tail is 0, and the hazard would have no digits.
+    return edges[table.tail_at(edges) > 1e-300]
+
+
+def _kernel(table: Table, theta: float, log_r: Array, size_edges: Array, order: int) -> Kernel:
+    """The law of a jump v at each level r in a column, from that of E = (r/U(v))^θ."""
+
+    def log_e_at(log_tail: Array) -> Array:
+        return np.minimum(theta * (log_r - log_tail), 700)
+
+    log_e_edges = _LOG_E
+    if theta < 1:
+        shape = 1 + 1 / theta
+        log_e_edges = np.r_[_LOG_E, np.log((shape + _LEADER_DEVIATIONS * math.sqrt(shape)).clip(1))]
+    tails = np.exp((log_r - log_e_edges / theta).clip(-690, 690))
+    ends = size_edges[[0, -1]]
+    own_edges = table.axis.coordinate(table.log_inverse(tails)).clip(*ends)
+    z, widths = gauss_panels(np.sort(np.c_[own_edges, np.tile(size_edges, (len(log_r), 1))]), order)
+
+    # log E has density E·e^(−E), and moves with z at θ times the hazard of the marginal.
+    log_tail = log_tail_at(table, z)
+    log_e = log_e_at(log_tail)
+    log_inside = log_e - np.exp(log_e) + table.log_intensity(z) - log_tail + log(theta * widths)
+
+    # A jump can be smaller than every node, or absent; or larger, and then it is put at the last edge.
+    least_e, greatest_e = np.exp(log_e_at(log_tail_at(table, ends))).T
+    log_chances = np.c_[log_hit(-least_e), log_inside, -greatest_e]
+    log_present = table.axis.log_size(np.c_[z, np.full(len(z), ends[1])])
+    log_x = np.c_[np.full(len(z), -np.inf), log_present]
+    return rule_kernel(table, size_edges, order, log_x, log_chances)
 
 
 @lru_cache(maxsize=32)
 def _nodes(
-    table: Table, theta: float, exposure: tuple[float, ...], shape: tuple[int, ...], *rest: float
+    table: Table, theta: float, exposure: tuple[float, ...], shape: tuple[int, ...], order: int, slack: float
 ) -> Nodes:
-    counts = Counts(np.array(exposure), shape, *rest)  # type: ignore[arg-type]
-    # A kernel serves one group at a time, so it needs fewer panels than the counts of all together.
-    seen = counts.exposure[counts.exposure > 0]
-    ends = np.array([counts.exposure.min(), seen.min(), seen.sum()] if len(seen) else [0.0] * 3)
-    fixed = rule_edges(table, counts._replace(exposure=ends, shape=(0, max(shape), 0)))
-
-    # Where a bounded marginal's table ends its tail is 0, and the hazard below would have no digits.
-    fixed = fixed[table.tail_at(fixed) > 1e-300]
-
-    def log_tail(z: Array) -> Array:
-        return np.log(table.tail_at(z).clip(1e-300, 1e300))
-
-    levels = _levels(log_tail(rule_edges(table, counts)), theta, len(shape))
-    log_r, weights = gauss_panels(levels, counts.order)
-    if len(log_r) * (len(fixed) + len(_LOG_E)) * counts.order > _MOST_VALUES:
+    counts = Counts(np.array(exposure), shape, order, slack)
+    d = len(shape)
+    size_edges = _size_edges(table, counts)
+    level_edges = _level_edges(log_tail_at(table, rule_edges(table, counts)), theta, d)
+    log_r, widths = gauss_panels(level_edges, order)
+    if len(log_r) * (len(size_edges) + len(_LOG_E)) * order > _MOST_VALUES:
         raise AccuracyError("the posterior spreads over too many sizes of jumps; raise a, or lower theta")
-    log_r, mean = log_r[:, None], 1 + 1 / theta
-    marks = np.r_[_LOG_E, np.log((mean + _SPANS * math.sqrt(mean)).clip(1))] if theta < 1 else _LOG_E
-    own = table.axis.coordinate(table.log_inverse(np.exp((log_r - marks / theta).clip(-690, 690))))
-    edges = np.c_[own.clip(*fixed[[0, -1]]), np.tile(fixed, (len(log_r), 1))]
-    z, widths = gauss_panels(np.sort(edges), counts.order)
-    level = log_tail(z)
-    log_e = np.minimum(theta * (log_r - level), 700)
-    inside = log_e - np.exp(log_e) + table.log_intensity(z) - level + log(theta * widths)
-    # A jump can be smaller than every node, or absent; or larger, and then it is put at the last edge.
-    first, last = np.exp(np.minimum(theta * (log_r - log_tail(fixed[[0, -1]])), 700)).T
-    log_x = np.c_[np.full(len(z), -np.inf), table.axis.log_size(np.c_[z, np.full(len(z), fixed[-1])])]
-    kernel = rule_kernel(table, fixed, counts.order, log_x, np.c_[log_hit(-first), inside, -last])
-    return Nodes(log_r[:, 0] + np.log(weights) - math.lgamma(mean), [kernel] * len(shape))
+    log_masses = log_r + np.log(widths) - math.lgamma(1 + 1 / theta)
+    return Nodes(log_masses, [_kernel(table, theta, log_r[:, None], size_edges, order)] * d)
 
 
 def frailty_latent(table: Table, theta: float) -> Latent:
     def nodes(counts: Counts) -> Nodes:
-        # Nodes are dear, so similar counts share them.
+        # Nodes are dear, so similar counts share them: exposures go to a power of 4, and counts to one of 2.
         exposure = 4.0 ** np.rint(log(counts.exposure) / math.log(4))
-        shape = (1 << int(max(*counts.shape, 8) - 1).bit_length(),) * len(counts.shape)
-        return _nodes(table, theta, tuple(exposure), shape, counts.order, counts.slack + math.log(2))
+        slack = counts.slack + math.log(2)
+        size = 1 << int(max(*counts.shape, 8) - 1).bit_length()
+        return _nodes(table, theta, tuple(exposure), (size,) * len(counts.shape), counts.order, slack)
 
     return Latent(nodes)

@@ -1,8 +1,11 @@
-"""The latent value of a jump that some groups have in common: which groups, and its size."""
+"""The latent value of a jump that some groups have in common: which groups, and its size.
+
+A subset S of weight w acts as one group, with the Lévy measure w·ρ₁ and the pooled exposure Σ_S uᵢ. It brings
+only patterns q that vanish outside S, at the rate of Σqᵢ events times the multinomial coefficient of q.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -10,23 +13,15 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import NON_NEGATIVE, UNIT, store
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Booleans, Integers
 from ...marginals.base import Marginal
 from ...marginals.counts import Counts, PatternRates
 from ...marginals.kernels import PointKernel
 from ...numerics.laws import choose
 from ...numerics.logarithms import log, log_sum
-from .base import BLOCK, Latent, Nodes, Own, Patterns, Sampler, in_blocks, log_factorials
+from .base import BLOCK, BlockParts, Latent, Nodes, Own, Patterns, Sampler, in_blocks, log_factorials
 
-
-class BlockParts(NamedTuple):
-    """Each group's mass is that of its block, plus one that is common to all."""
-
-    marginal: Marginal
-    block_of: Integers
-    #: The multiples of the marginal that each block has, and that the common part has.
-    own: Array
-    common: float
+_MOST_LOG = 600  # of a mean, so that sums of them stay floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,93 +34,127 @@ class Subsets(Latent):
     lined: bool = field(default=False, init=False)
     marginal: Marginal
     weights: Array
-    members: Any
+    members: Array | Booleans
 
     def __post_init__(self) -> None:
         used = self.weights > 0
         store(self, nodes=self._nodes, weights=self.weights[used], members=self.members[used] > 0)
 
+    @property
+    def _log_members(self) -> Array:
+        """0 for a member, and −∞ for any other group."""
+        return log(1.0 * self.members)
+
     def _nodes(self, counts: Counts) -> Nodes:
         log_x, log_masses = self.marginal.events(counts).rule
-        kernels = [PointKernel(np.add.outer(log(1.0 * inside), log_x).ravel()) for inside in self.members.T]
+        kernels = [PointKernel(np.add.outer(column, log_x).ravel()) for column in self._log_members.T]
         return Nodes(np.add.outer(np.log(self.weights), log_masses).ravel(), kernels)
 
     def blocks(self) -> BlockParts | None:
-        common = self.members.all(axis=1)
-        if common.all():
-            return BlockParts(
-                self.marginal, np.zeros(self.members.shape[1], int), self.weights.sum()[None], 0.0
-            )
-        if (self.members[~common].sum(axis=0) != 1).any():
+        is_common = np.all(self.members, axis=1)
+        if is_common.all():
+            one_block = np.zeros(self.members.shape[1], int)
+            return BlockParts(self.marginal, one_block, own=self.weights.sum()[None], common=0.0)
+        others = self.members[~is_common]
+        if (others.sum(axis=0) != 1).any():  # they are not a partition of the groups
             return None
-        block_of = self.members[~common].argmax(axis=0)
-        return BlockParts(self.marginal, block_of, self.weights[~common], self.weights[common].sum())
+        return BlockParts(
+            self.marginal,
+            block_of=others.argmax(axis=0),
+            own=self.weights[~is_common],
+            common=self.weights[is_common].sum(),
+        )
 
     def split(self, counts: Counts) -> tuple[Nodes, Own | None]:
-        blocks, d = self.blocks(), self.members.shape[1]
+        d = self.members.shape[1]
+        blocks = self.blocks()
         if blocks is None or len(blocks.own) < d or np.ptp(blocks.own) > 0:
             return super().split(counts)
+        # Each group is a block, and all have the same weight.
         log_x, log_masses = self.marginal.events(counts).rule
         common = Nodes(log_masses + log(blocks.common), [PointKernel(log_x)] * d)
-        return common, Own(self.marginal.events(counts._replace(resolution=np.inf)), blocks.own[0])
+        own_events = self.marginal.events(counts._replace(resolution=np.inf))
+        return common, Own(own_events, blocks.own[0])
 
     def pooled(self, log_e: Array) -> Array:
         """A subset acts as one group with the sum of its exposures."""
-        return log_sum(log_e[..., None, :] + log(1.0 * self.members), -1)
+        return log_sum(log_e[..., None, :] + self._log_members, -1)
 
     def rates(self, counts: Counts) -> PatternRates:
-        q, events = np.indices(counts.shape), self.marginal.events(counts)
-        degree, logs = q.sum(axis=0), np.full(counts.shape, -np.inf)
-        own = events.log_rates(self.pooled(log(counts.exposure))[:, None], np.arange(degree.max() + 1))
-        for weight, inside, rates in zip(self.weights, self.members, own, strict=True):
-            logs = np.logaddexp(
-                logs, np.where(q[~inside].any(axis=0), -np.inf, rates[degree] + np.log(weight))
-            )
-        multinomial = special.gammaln(degree + 1) - special.gammaln(q + 1).sum(axis=0)
-        return PatternRates(float(self.weights @ np.exp(own[:, 0])), logs + multinomial)
+        q = np.indices(counts.shape)
+        degree = q.sum(axis=0)
+        pooled = self.pooled(log(counts.exposure))
+        by_degree = self.marginal.events(counts).log_rates(pooled[:, None], np.arange(degree.max() + 1))
+        log_rates = np.full(counts.shape, -np.inf)
+        for weight, members, subset_rates in zip(self.weights, self.members, by_degree, strict=True):
+            ruled_out = q[~members].any(axis=0)
+            from_subset = np.where(ruled_out, -np.inf, subset_rates[degree] + np.log(weight))
+            log_rates = np.logaddexp(log_rates, from_subset)
+        log_multinomial = special.gammaln(degree + 1) - special.gammaln(q + 1).sum(axis=0)
+        psi = float(self.weights @ np.exp(by_degree[:, 0]))
+        return PatternRates(psi, log_rates + log_multinomial)
 
-    def holders(self, present: Any) -> tuple[Integers, Integers]:
+    def holders(self, present: "Booleans | Array | scipy.sparse.csr_array") -> tuple[Integers, Integers]:
         """Each pattern with each subset that could have brought it, from the groups that it is present in."""
-        pattern, subset = np.nonzero(present @ (1.0 * ~self.members.T) == 0)
+        present_outside = present @ (1.0 - self.members.T)
+        pattern, subset = np.nonzero(present_outside == 0)
         return pattern, subset
 
     def patterns(self, counts: Counts, q: Integers) -> Callable[[Array], Patterns]:
-        events, degree, (pattern, subset) = self.marginal.events(counts), q.sum(axis=1), self.holders(q > 0)
-        multinomial, each = special.gammaln(degree + 1) - log_factorials(q), np.arange(len(pattern))
-        gather = scipy.sparse.csr_array((np.ones(len(each)), (pattern, each)), (len(q), len(each)))
+        events = self.marginal.events(counts)
+        log_weights = np.log(self.weights)
+        degree = q.sum(axis=1)
+        log_multinomial = special.gammaln(degree + 1) - log_factorials(q)
+        # Each pair of a pattern and a subset that holds it is one term of that pattern's rate.
+        pattern, subset = self.holders(q > 0)
+        terms = len(pattern)
+        sum_by_pattern = scipy.sparse.csr_array(
+            (np.ones(terms), (pattern, np.arange(terms))), (len(q), terms)
+        )
 
         def at(log_u: Array) -> Patterns:
             pooled = self.pooled(log_u)
-            none, one = (events.log_rates(pooled, k) + np.log(self.weights) for k in (0, 1))
-            here, above = (events.log_rates(pooled[:, subset], degree[pattern] + k) for k in (0, 1))
-            log_rates = np.full((len(q), len(log_u)), -np.inf)
-            np.logaddexp.at(log_rates, pattern, (here + np.log(self.weights[subset])).T)
-            log_mean = above + np.log((degree[pattern] + 1) * self.weights[subset]) - log_rates[pattern].T
-            inside = log_u[:, None] + log(1.0 * self.members)
-            terms = np.exp(np.minimum(log_mean[..., None] + inside[:, subset], 600)).transpose(1, 0, 2)
-            means = (gather @ terms.reshape(len(each), log_u.size)).reshape(len(q), *log_u.shape)
-            unseen = np.exp(np.minimum(one[..., None] + inside, 600)).sum(axis=1)
-            return Patterns(
-                np.exp(none).sum(axis=1), log_rates.T + multinomial, means.transpose(1, 0, 2), unseen
-            )
+            log_member_u = log_u[:, None] + self._log_members
+            psi = np.exp(events.log_rates(pooled, 0) + log_weights).sum(axis=1)
+            log_one_event = events.log_rates(pooled, 1) + log_weights
+            unseen = np.exp(np.minimum(log_one_event[..., None] + log_member_u, _MOST_LOG)).sum(axis=1)
 
-        return in_blocks(at, BLOCK // ((len(each) + len(self.weights)) * q.shape[1]))
+            log_terms = events.log_rates(pooled[:, subset], degree[pattern]) + log_weights[subset]
+            log_rates = np.full((len(q), len(log_u)), -np.inf)
+            np.logaddexp.at(log_rates, pattern, log_terms.T)
+
+            # The mean size of a jump with n events is (n + 1) times the rate of n + 1, over that of n.
+            log_one_more = events.log_rates(pooled[:, subset], degree[pattern] + 1)
+            log_size = (
+                log_one_more + np.log((degree[pattern] + 1) * self.weights[subset]) - log_rates[pattern].T
+            )
+            loads = np.exp(np.minimum(log_size[..., None] + log_member_u[:, subset], _MOST_LOG))
+            loads_by_term = loads.transpose(1, 0, 2).reshape(terms, log_u.size)
+            means = (sum_by_pattern @ loads_by_term).reshape(len(q), *log_u.shape)
+            return Patterns(psi, log_rates.T + log_multinomial, means.transpose(1, 0, 2), unseen)
+
+        return in_blocks(at, BLOCK // ((terms + len(self.weights)) * q.shape[1]))
 
     def sampler(self, counts: Counts, t: float) -> Sampler:
-        events, inside = self.marginal.events(counts), log(1.0 * self.members)
+        events = self.marginal.events(counts)
+        log_members = self._log_members
 
         def draw(
             log_e: Array, q: Integers, rows: Integers, size: int, rng: np.random.Generator
         ) -> tuple[Array, Array]:
-            pooled, degree, (pattern, subset) = self.pooled(log_e), q.sum(axis=1), self.holders(q > 0)
-            chances = np.full((len(q), len(pooled)), -np.inf)
-            chances[pattern, subset] = events.log_rates(pooled[subset], degree[pattern])
-            holder = choose(chances + np.log(self.weights), rows, rng)
-            jumps, unseen = inside[holder], np.full((size, len(log_e)), -np.inf)
+            pooled = self.pooled(log_e)
+            degree = q.sum(axis=1)
+            pattern, subset = self.holders(q > 0)
+            log_rates = np.full((len(q), len(pooled)), -np.inf)
+            log_rates[pattern, subset] = events.log_rates(pooled[subset], degree[pattern])
+            holder = choose(log_rates + np.log(self.weights), rows, rng)
+            jumps = log_members[holder]
+            unseen = np.full((size, len(log_e)), -np.inf)
             for k, weight in enumerate(self.weights):
-                jumps[holder == k] += events.draw_jumps(degree[rows[holder == k]], pooled[k], rng)[:, None]
+                held = holder == k
+                jumps[held] += events.draw_jumps(degree[rows[held]], pooled[k], rng)[:, None]
                 totals = events.draw_totals(t * weight, np.zeros(size, int), pooled[k], rng)
-                unseen = np.logaddexp(unseen, totals[:, None] + inside[k])
+                unseen = np.logaddexp(unseen, totals[:, None] + log_members[k])
             return jumps, unseen
 
         return draw
@@ -163,10 +192,8 @@ def subset_latent(marginal: Marginal, weights: ArrayLike, members: ArrayLike) ->
     >>> from crvdep import Gamma
     >>> latent = subset_latent(Gamma(), [0.7, 0.7, 0.3], [[1, 0], [0, 1], [1, 1]])
     """
-    weights, members = (
-        NON_NEGATIVE.array("weights", weights),
-        UNIT.array("members", 1 * np.array(members), whole=True),
-    )
+    weights = NON_NEGATIVE.array("weights", weights)
+    members = UNIT.array("members", 1 * np.array(members), whole=True)  # booleans become numbers
     if members.ndim != 2 or weights.shape != members.shape[:1]:
         raise ValueError(f"members must have a row for each weight, got {members.shape} and {weights.shape}")
     return Subsets(marginal, weights * members.any(axis=1), members)
