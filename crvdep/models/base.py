@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +22,11 @@ from .latent.palm import sampled_latent
 from .validation import formula_error
 
 GROUPS = Range(2, 10_000)
-SAMPLED_GROUPS = Range(2, 20)
+SAMPLED_GROUPS = Range(2, 20)  # with more, a cloud has too few jumps for each leader
 TOTAL_MASS = Range(1e-8, 1e8)
+
+_TAIL_POINTS = 2**13  # in each cloud behind a sampled tail
+_MOMENT_POINTS = 2**14  # and behind sampled cross moments, which are computed only once
 
 _DRAWS = ("companions", "series")
 _FORMULAS = (*_DRAWS, "tail_of_sum", "cross_moment")
@@ -101,31 +104,37 @@ class Model:
     # The test suite holds the library's families to their contract, so they skip the check.
     _tested: ClassVar[bool] = False
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
         parents = [base for base in cls.__bases__ if issubclass(base, Model)]
-        if "_tested" not in vars(cls) and any(changed(cls, base, [*_DRAWS, *_RESTS_ON]) for base in parents):
+        replaces_a_hook = any(changed(cls, parent, [*_DRAWS, *_RESTS_ON]) for parent in parents)
+        if replaces_a_hook and "_tested" not in vars(cls):
             cls._tested = False
         drop_stale(cls, Model, _RESTS_ON)
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+    def __new__(cls, *arguments: object, **keywords: object) -> Self:
         for name in keywords:
             if name in cls.__dataclass_fields__ and not cls.__dataclass_fields__[name].init:
                 raise TypeError(f"{name} cannot be chosen for {cls.__name__}: the model itself determines it")
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
-        store(self, d=GROUPS.integer("d", self.d), a=TOTAL_MASS.real("a", self.a))
+        store(self, d=GROUPS.integer("d", self.d))
+        store(self, a=TOTAL_MASS.real("a", self.a))
         instance("marginal", self.marginal, Marginal, "Gamma()")
 
     def __repr__(self) -> str:
-        own_first = sorted((f for f in fields(self) if f.init and f.repr), key=lambda f: f.kw_only is True)
-        # Compared as text, since == on an array or a table gives no truth value.
-        texts = [(f, repr(getattr(self, f.name))) for f in own_first]
-        shown = [f"{f.name}={text}" for f, text in texts if f.default is MISSING or text != repr(f.default)]
+        arguments = [argument for argument in fields(self) if argument.init and argument.repr]
+        arguments.sort(key=lambda argument: argument.kw_only is True)  # the family's own come first
+        shown = []
+        for argument in arguments:
+            # Compared as text, since == on an array or a table gives no truth value.
+            text = repr(getattr(self, argument.name))
+            if argument.default is MISSING or text != repr(argument.default):
+                shown.append(f"{argument.name}={text}")
         return f"{type(self).__name__}({', '.join(shown)})"
 
-    def sum_tail(self, s: ArrayLike) -> Any:
+    def sum_tail(self, s: ArrayLike) -> Estimate | Array:
         """U₊(s), the mass of the jumps whose coordinates add up to more than s.
 
         Parameters
@@ -143,10 +152,11 @@ class Model:
         >>> round(Compound(1).sum_tail(1), 8)
         0.58726338
         """
-        s, accuracy = POSITIVE.array("s", s), 1000 * self.tolerance + formula_error(self)
+        s = POSITIVE.array("s", s)
+        accuracy = 1000 * self.tolerance + formula_error(self)
         if self.sampled and s.ndim == 0:
             unseen = 1e-6 / max(float(s) ** 2 / (self.d * self.marginal.m2), 1)  # the far tail has no sample
-            return average([Estimate(tail, unseen) for tail in self._sampled_tails(s)])
+            return average([Estimate(float(tail), unseen) for tail in self._sampled_tails(s)])
         return with_error(np.asarray(self.tail_of_sum(s)), accuracy)
 
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
@@ -181,9 +191,10 @@ class Model:
         """
         return np.mean(self._sampled_tails(s), axis=0)
 
-    def _sampled_tails(self, s: Array) -> list[Any]:
-        depth = self.series().depth(float(np.log(np.min(s, initial=1e300) / self.d)))
-        return [cloud.sum_tail(s) for cloud in replicates(self, 2**13, depth)]
+    def _sampled_tails(self, s: Array) -> list[Array]:
+        least = np.min(s, initial=1e300) / self.d  # a sum above s has a coordinate above s/d
+        depth = self.series().depth(float(np.log(least)))
+        return [cloud.sum_tail(s) for cloud in replicates(self, _TAIL_POINTS, depth)]
 
     def cross_moment(self, i: int, j: int) -> float:
         r"""The cross moment :math:`\int v_i v_j\,\rho(dv)`.
@@ -197,11 +208,13 @@ class Model:
         -------
         float
         """
-        return average([Estimate(2 * self.marginal.m2 * g[i, j] / (g[i, i] + g[j, j])) for g in self._grams])
+        # Each cloud is scaled to the known M₂, which cancels much of its noise.
+        m2 = self.marginal.m2
+        return average([Estimate(2 * m2 * gram[i, j] / (gram[i, i] + gram[j, j])) for gram in self._grams])
 
     @cached_property
     def _grams(self) -> list[Array]:
-        return [(points.T * masses) @ points for points, masses in replicates(self, 2**14)]
+        return [cloud.gram() for cloud in replicates(self, _MOMENT_POINTS)]
 
     @property
     def sampled(self) -> bool:
@@ -317,7 +330,8 @@ class Model:
 
 def checked(model: Model, name: str = "model") -> Model:
     """A model that may be computed with. Every measure, sampler and posterior starts here."""
-    formula_error(instance(name, model, Model, "Compound(2)"))
+    instance(name, model, Model, "Compound(2)")
+    formula_error(model)
     return model
 
 

@@ -1,21 +1,27 @@
-"""Drawing the jumps of a model, from the largest down. All sizes are logarithms."""
+"""Drawing the jumps of a model, from the largest down: the series of Ferguson and Klass.
+
+If the levels r are a Poisson process on the half-line, the sizes U⁻¹(r) are the jumps of one group, which is
+said to lead. The model adds what the other groups get. All sizes are logarithms.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from ..core.arrays import Array
 from ..core.estimate import AccuracyError
+from ..marginals.atomic import AtomicTable
 from ..marginals.table import Table
 from ..numerics.laws import REPLICATES, sobol
 from .cloud import Cloud
 
 #: The most coordinates that one draw of a measure may take.
 MOST_COORDINATES = 20_000_000
+_LEVEL_GROWTH = 1.5  # from one round of a draw to the next: few rounds, and few jumps past the needed ones
+_JUMPS_A_ROUND = 4  # each round also adds this many for each leader, on average
 
 
 def too_long(jumps: float, tol: float) -> AccuracyError:
@@ -30,9 +36,10 @@ class JumpSeries:
     that cut, so their mean and variance are known whatever the family.
     """
 
-    table: Any  # a Table, or its like for finitely many sizes
+    table: Table | AtomicTable
     d: int
-    companions: Any = None
+    #: `Model.companions`; None in a series that draws whole jumps by other means.
+    companions: Callable[[Array, int, Array], Array] | None = None
 
     @property
     def copies(self) -> int:
@@ -45,6 +52,7 @@ class JumpSeries:
 
     def led_by(self, log_x: Array, group: int, u: Array) -> Array:
         """Whole jumps in which this group has the size x."""
+        assert self.companions is not None
         others = self.companions(log_x, group, u)
         if np.shape(others) != (len(log_x), self.d - 1) or not np.all(others < np.inf):
             raise ValueError(
@@ -70,6 +78,7 @@ class JumpSeries:
         return log_v
 
     def trim(self, log_v: Array, log_cut: float) -> Array:
+        """The jumps without their coordinates below the cut."""
         return np.where(log_v >= log_cut, log_v, -np.inf)
 
     def log_remainder(self, p: int, log_cut: Array | float) -> Array:
@@ -90,13 +99,17 @@ class JumpSeries:
         smallest = float(marginal.log_inverse(np.array(r))) - math.log(self.d)
         return min(max(r, self.depth(smallest)), 1e6 * max(r, 1))
 
+    def leading_sizes(self, u: Array, depth: float) -> tuple[Array, Array]:
+        """A size from `table` for each uniform, and its importance weight."""
+        levels, weights = self.table.levels(u, depth)
+        return np.maximum(self.table.log_inverse(levels), -1e300), weights
+
     def log_cloud(self, u: Array, depth: float) -> tuple[Array, Array]:
         """Log-jumps and masses that stand in for ρ, from uniforms of shape (n, d + 1).
 
         Each group leads a block of rows.
         """
-        r, masses = self.table.levels(u[:, 0], depth)
-        log_x = np.maximum(self.table.log_inverse(r), -1e300)
+        log_x, masses = self.leading_sizes(u[:, 0], depth)
         log_v = np.empty((len(u), self.d))
         for group, rows in enumerate(np.array_split(np.arange(len(u)), self.d)):
             log_v[rows], log_shares = self.weighted(log_x[rows], group, u[rows, 1:])
@@ -104,45 +117,63 @@ class JumpSeries:
         return log_v, masses
 
     def atoms(self, a: float, tol: float, rng: np.random.Generator) -> tuple[Array, Array]:
-        """The log-weights of one random measure, and the quantile of P₀ at which each atom sits."""
-        log_v, level = np.empty((0, self.d)), 0.0
-        log_sd = (math.log(a) + float(self.log_remainder(2, math.inf))) / 2
+        """The log-weights of one random measure, and the quantile of P₀ at which each atom sits.
+
+        The series goes on until the standard deviation of what it cuts is within `tol` of every group's
+        total, and of that total's standard deviation. Small atoms then make up the mean of what was cut.
+        """
+        log_sd = self._log_cut_cumulant(a, 2, math.inf) / 2
         deepest = self.table.log_inverse(np.array(MOST_COORDINATES / (a * self.copies * self.d)))
-        if math.log(a) + self.log_remainder(2, deepest) > 2 * (math.log(tol) + log_sd):
+        if self._log_cut_cumulant(a, 2, deepest) > 2 * (math.log(tol) + log_sd):
             raise too_long(MOST_COORDINATES / self.d, tol)
+        log_v = np.empty((0, self.d))
+        level = 0.0
         while True:
-            start, level = level, min(1.5 * level + 4 / a, self.table.mass)
+            start = level
+            level = min(_LEVEL_GROWTH * level + _JUMPS_A_ROUND / a, self.table.mass)
             if a * level * self.copies * self.d > MOST_COORDINATES:
                 raise too_long(a * level * self.copies, tol)
-            r = rng.uniform(start, level, rng.poisson(a * self.copies * (level - start)))
-            new = self.draw(self.table.log_inverse(np.sort(r)), rng)
-            log_v = np.r_[log_v, new[new.max(axis=1) > -np.inf]]
+            log_v = np.r_[log_v, self._jumps_between(start, level, a, rng)]
             log_cut = float(self.table.log_inverse(np.array(level)))
             kept = self.trim(log_v, log_cut)
             if level == self.table.mass:
                 return kept, rng.random(len(kept))
-            log_mean, log_variance = (math.log(a) + float(self.log_remainder(p, log_cut)) for p in (1, 2))
-            totals = np.logaddexp.reduce(kept, axis=0, initial=log_mean)
-            allowed = math.log(tol) + min(totals.min(), log_sd)
-            if log_variance / 2 <= allowed:
-                dust, places = self._dust(
-                    log_cut, log_mean, math.ceil(math.exp(log_mean - allowed) + 1e-9), rng
-                )
-                return np.r_[kept, dust], np.r_[rng.random(len(kept)), places]
+            log_cut_mean = self._log_cut_cumulant(a, 1, log_cut)
+            log_cut_sd = self._log_cut_cumulant(a, 2, log_cut) / 2
+            log_totals = np.logaddexp.reduce(kept, axis=0, initial=log_cut_mean)
+            log_allowed = math.log(tol) + min(log_totals.min(), log_sd)
+            if log_cut_sd <= log_allowed:
+                break
+        count = math.ceil(math.exp(log_cut_mean - log_allowed) + 1e-9)  # each is about the allowed error
+        small, places = self._small_atoms(log_cut, log_cut_mean, count, rng)
+        return np.r_[kept, small], np.r_[rng.random(len(kept)), places]
 
-    def _dust(
+    def _log_cut_cumulant(self, a: float, p: int, log_cut: Array | float) -> float:
+        """The mean (p = 1) or the variance (p = 2) of the mass that a group loses to the cut."""
+        return math.log(a) + float(self.log_remainder(p, log_cut))
+
+    def _jumps_between(self, low: float, high: float, a: float, rng: np.random.Generator) -> Array:
+        """The accepted jumps whose leading sizes lie between two levels, the largest first."""
+        count = rng.poisson(a * self.copies * (high - low))
+        levels = np.sort(rng.uniform(low, high, count))
+        log_v = self.draw(self.table.log_inverse(levels), rng)
+        return log_v[log_v.max(axis=1) > -np.inf]
+
+    def _small_atoms(
         self, log_cut: float, log_mean: float, count: int, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        """Small atoms, spread evenly over P₀, that give each group the mean of what was cut."""
+        """Atoms, spread evenly over P₀, that give each group the mean of what was cut; and their places."""
         if count * self.d**2 > MOST_COORDINATES:
             raise AccuracyError(
                 f"spreading the smallest jumps would take {count:.1e} atoms; raise tol or lower a"
             )
-        shares = self._dust_shares(np.full(count, log_cut), rng)
-        places = (np.arange(len(shares)) % count + rng.random(len(shares))) / count
+        shares = self._small_shares(np.full(count, log_cut), rng)
+        strata = np.arange(len(shares)) % count
+        places = (strata + rng.random(len(shares))) / count
         return log_mean + shares - special.logsumexp(shares, axis=0), places
 
-    def _dust_shares(self, log_x: Array, rng: np.random.Generator) -> Array:
+    def _small_shares(self, log_x: Array, rng: np.random.Generator) -> Array:
+        """The small atoms up to a factor: they are shared between the groups as the jumps at the cut are."""
         blocks = [self.led_by(log_x, group, rng.random((len(log_x), self.d))) for group in range(self.d)]
         return np.minimum(np.concatenate(blocks) - log_x[0], 0)
 
@@ -161,7 +192,8 @@ class DirectedSeries(JumpSeries):
         return 1
 
     def depth(self, log_x: float) -> float:
-        return super().depth(log_x - self.scores(np.full((1, self.d), 1e-4 / self.d)).max())
+        log_rare_score = self.scores(np.full((1, self.d), 1e-4 / self.d)).max()  # 1 jump in 10⁴ has a larger
+        return super().depth(log_x - log_rare_score)
 
     def draw(self, log_x: Array, rng: np.random.Generator) -> Array:
         return log_x[:, None] + self.scores(rng.random((len(log_x), self.d)))
@@ -176,7 +208,9 @@ class DirectedSeries(JumpSeries):
         # Large scores carry the second moment, so the leader's is made likely to be large.
         u = u.copy()
         u[:, group] **= 3
-        return log_x[:, None] + self.scores(u), np.log(3 / np.sum(u ** (-2 / 3), axis=1))
+        # A cubed uniform has density u^(−2/3)/3, and any group could have led.
+        log_share = np.log(3 / np.sum(u ** (-2 / 3), axis=1))
+        return log_x[:, None] + self.scores(u), log_share
 
-    def _dust_shares(self, log_x: Array, rng: np.random.Generator) -> Array:
+    def _small_shares(self, log_x: Array, rng: np.random.Generator) -> Array:
         return np.zeros((len(log_x), self.d))
