@@ -1,15 +1,14 @@
 """Jumps that belong to one group or to all, and the two ends of that family."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from ..core.arguments import UNIT, store
-from ..core.arrays import Array
-from .sharing import SharedJumps
+from ..core.arrays import Array, Booleans
+from .sharing import SharedJumps, SubsetList
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,17 +54,19 @@ class Additive(SharedJumps):
     def _subset_sizes(self) -> dict[int, float]:
         return {1: self.d * (1 - self.z), self.d: self.z}
 
-    def _subsets(self) -> tuple[Array, Any]:
-        own = np.arange(self.d)
-        members = scipy.sparse.csr_array(
-            (np.ones(2 * self.d), np.r_[own, own], np.r_[own, self.d, 2 * self.d])
-        )
-        return np.append(np.full(self.d, 1 - self.z), self.z), members
+    def _subsets(self) -> SubsetList:
+        # Each group alone, and then all together.
+        groups = np.arange(self.d)
+        columns = np.r_[groups, groups]
+        row_starts = np.r_[groups, self.d, 2 * self.d]
+        members = scipy.sparse.csr_array((np.ones(2 * self.d), columns, row_starts))
+        weights = np.append(np.full(self.d, 1 - self.z), self.z)
+        return SubsetList(weights, members)
 
     def _overlap(self, i: int, j: int) -> float:
         return self.z
 
-    def _joins(self, group: int, u: Array) -> NDArray[np.bool_]:
+    def _joins(self, group: int, u: Array) -> Booleans:
         return u[:, :1] < self.z
 
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from ..core.arguments import Range, store
-from ..core.arrays import Array
+from ..core.arrays import Array, Booleans, Integers
 from .base import GROUPS
-from .sharing import SharedJumps
+from .sharing import SharedJumps, SubsetList
 
 BLOCK = Range(1, GROUPS.high)
 
@@ -61,21 +59,20 @@ class Blocks(SharedJumps):
         store(self, sizes=sizes, d=sum(sizes))
         super().__post_init__()
 
-    def _block_of(self) -> NDArray[np.intp]:
+    def _block_of(self) -> Integers:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     def _subset_sizes(self) -> dict[int, float]:
         return {k: self.sizes.count(k) for k in dict.fromkeys(self.sizes)}
 
-    def _subsets(self) -> tuple[Array, Any]:
-        return np.ones(len(self.sizes)), scipy.sparse.csr_array(
-            (np.ones(self.d), (self._block_of(), np.arange(self.d)))
-        )
+    def _subsets(self) -> SubsetList:
+        members = scipy.sparse.csr_array((np.ones(self.d), (self._block_of(), np.arange(self.d))))
+        return SubsetList(np.ones(len(self.sizes)), members)
 
     def _overlap(self, i: int, j: int) -> float:
         block = self._block_of()
         return float(block[i] == block[j])
 
-    def _joins(self, group: int, u: Array) -> NDArray[np.bool_]:
+    def _joins(self, group: int, u: Array) -> Booleans:
         block = self._block_of()
         return np.delete(block == block[group], group)

@@ -1,20 +1,32 @@
-"""Families in which each jump is common to a subset of the groups, and absent from the rest."""
+"""Families in which each jump is common to a subset of the groups, and absent from the rest.
+
+If the subsets of k groups have intensity w_k in all, and U is the tail of the marginal, then
+
+    U₊(s) = Σ w_k U(s/k),    M₂ − M₁₁ = M₂ Σ w_k k(d − k) / (d(d − 1)).
+"""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import scipy
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Booleans
 from ..core.estimate import Estimate
 from ..marginals.atomic import AtomicMarginal
 from .base import Model
 from .latent.base import Latent
 from .latent.subsets import Subsets
 from .ties import tie_ratio_from
+
+
+class SubsetList(NamedTuple):
+    """The intensity of each subset, and a row of zeros and ones for its members."""
+
+    weights: Array
+    members: "scipy.sparse.csr_array"
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,21 +45,23 @@ class SharedJumps(Model, ABC):
         """The share of group i's jumps that group j has too."""
 
     @abstractmethod
-    def _joins(self, group: int, u: Array) -> NDArray[np.bool_]:
+    def _joins(self, group: int, u: Array) -> Booleans:
         """Which other groups share a jump of this one; broadcasts to shape (n, d − 1)."""
 
     @abstractmethod
-    def _subsets(self) -> tuple[Array, Any] | None:
-        """The intensity of each subset, and a sparse matrix of its members; None if they are too many."""
+    def _subsets(self) -> SubsetList | None:
+        """None if they are too many to list."""
 
     def _sizes(self) -> tuple[Array, Array]:
+        """The sizes k that occur, and their w_k."""
         present = {k: w for k, w in self._subset_sizes().items() if w > 0}
         return np.array(list(present), dtype=float), np.array(list(present.values()), dtype=float)
 
     def tail_of_sum(self, s: Array) -> Array:
         k, w = self._sizes()
         # One size of subset after another: a table is quickest on points that come in order.
-        return (w @ self.marginal.table.tail(np.log(s.ravel() / k[:, None]))).reshape(s.shape)[()]
+        tails = self.marginal.table.tail(np.log(s.ravel() / k[:, None]))
+        return (w @ tails).reshape(s.shape)[()]
 
     def cross_moment(self, i: int, j: int) -> float:
         return self._overlap(i, j) * self.marginal.m2
@@ -59,32 +73,46 @@ class SharedJumps(Model, ABC):
     def mean_jumps(self) -> tuple[Array, Array] | None:
         if not isinstance(self.marginal, AtomicMarginal):
             return None
-        (k, w), atoms = self._sizes(), self.marginal.atoms
+        k, w = self._sizes()
+        atoms = self.marginal.atoms
         return np.outer(k / self.d, atoms.sizes).ravel(), np.outer(w, atoms.masses).ravel()
 
     def off_diagonal(self, cut: float) -> float:
         k, w = self._sizes()
-        return float((w * k * (self.d - k) / self.d) @ self.marginal.table.moment_above(2, np.log(cut / k)))
+        cost_per_square = w * k * (self.d - k) / self.d
+        return float(cost_per_square @ self.marginal.table.moment_above(2, np.log(cut / k)))
 
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
-        return np.where(np.broadcast_to(self._joins(group, u), u[:, 1:].shape), log_x[:, None], -np.inf)
+        joins = np.broadcast_to(self._joins(group, u), u[:, 1:].shape)
+        return np.where(joins, log_x[:, None], -np.inf)
 
     def draw_masses(self, t: float, size: int, rng: np.random.Generator) -> Array | None:
-        if (subsets := self._subsets()) is None:
+        subsets = self._subsets()
+        if subsets is None:
             return None
-        parts = self.marginal.draw_masses(t * subsets[0], size, rng)
-        return None if parts is None else parts @ subsets[1]
+        parts = self.marginal.draw_masses(t * subsets.weights, size, rng)
+        return None if parts is None else parts @ subsets.members
 
     def latent(self) -> Latent:
-        weights, members = cast(tuple[Array, Any], self._subsets())
-        return Subsets(self.marginal, weights, members.toarray())
+        return self._latent()
+
+    def _latent(self) -> Latent:
+        """For a family to replace. One that replaces a public hook is examined like a user's model."""
+        subsets = self._subsets()
+        if subsets is None:
+            return super().latent()
+        return Subsets(self.marginal, subsets.weights, subsets.members.toarray())
 
     def tie_ratio(self, i: int, j: int) -> Estimate:
-        z, laplace = self._overlap(i, j), self.marginal.laplace
+        z = self._overlap(i, j)
+        laplace = self.marginal.laplace
 
         def pair_laplace(log_u: Array, log_w: Array, order: int) -> tuple[Array, Array]:
+            # ψ(u, w) = z ψ(u + w) + (1 − z)(ψ(u) + ψ(w)), and τ₁₁(u, w) = z τ₂(u + w).
             log_sum = np.logaddexp(log_u, log_w)
-            (both, tau), apart = laplace(log_sum), laplace(log_u)[0] + laplace(log_w)[0]
-            return z * both + (1 - z) * apart, z * tau * np.exp(log_u + log_w - 2 * log_sum)
+            psi_shared, tau = laplace(log_sum)
+            psi_apart = laplace(log_u)[0] + laplace(log_w)[0]
+            psi = z * psi_shared + (1 - z) * psi_apart
+            return psi, z * tau * np.exp(log_u + log_w - 2 * log_sum)
 
         return tie_ratio_from(pair_laplace, self.marginal, self.a)

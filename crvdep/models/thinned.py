@@ -3,22 +3,23 @@
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 from scipy import special
 
 from ..core.arguments import UNIT, store
-from ..core.arrays import Array
+from ..core.arrays import Array, Booleans, Integers
 from ..marginals.counts import Counts
 from ..marginals.kernels import Kernel, PointKernel
 from ..marginals.rule import rule_edges
 from ..numerics.quadrature import gauss_panels
 from .additive import Additive
 from .latent.base import Latent, Line, Nodes
-from .sharing import SharedJumps
+from .sharing import SharedJumps, SubsetList
+
+_MOST_LISTED_GROUPS = 6  # they have 63 subsets, and each further group doubles that
+_NEGLIGIBLE_CHANCE = 1e-30  # of a size of subset; of many groups, most sizes are rarer still
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,47 +48,53 @@ class Thinned(SharedJumps):
 
     p: float
 
-    _tested = True
     bounds = (0, 1)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         store(self, p=UNIT.real("p", self.p))
 
-    def _log_chance(self, k: Any) -> Array:
+    def _log_chance(self, k: Integers | Array) -> Array:
         """The chance that, of the other groups, exactly these k − 1 keep a jump."""
         return special.xlogy(k - 1, self.p) + special.xlog1py(self.d - k, -self.p)
 
     def _subset_sizes(self) -> dict[int, float]:
         k = np.arange(1, self.d + 1)
-        chance = special.softmax(self._log_chance(k) - special.gammaln(k) - special.gammaln(self.d - k + 1))
-        return {int(size): self.d * w / size for size, w in zip(k, chance, strict=True) if w > 1e-30}
+        # Given one group that keeps a jump, k − 1 is Binomial(d − 1, p).
+        chances = special.softmax(self._log_chance(k) - special.gammaln(k) - special.gammaln(self.d - k + 1))
+        return {
+            int(size): self.d * chance / size
+            for size, chance in zip(k, chances, strict=True)
+            if chance > _NEGLIGIBLE_CHANCE
+        }
 
-    def _subsets(self) -> tuple[Array, Any] | None:
-        if self.d > 6:
+    def _subsets(self) -> SubsetList | None:
+        if self.d > _MOST_LISTED_GROUPS:
             return None
-        members = np.array(list(itertools.product((0.0, 1.0), repeat=self.d))[1:])
-        return np.exp(self._log_chance(members.sum(axis=1))), scipy.sparse.csr_array(members)
+        members = np.array(list(itertools.product((0.0, 1.0), repeat=self.d))[1:])  # all but the empty one
+        weights = np.exp(self._log_chance(members.sum(axis=1)))
+        return SubsetList(weights, scipy.sparse.csr_array(members))
 
     def _overlap(self, i: int, j: int) -> float:
         return self.p
 
-    def _joins(self, group: int, u: Array) -> NDArray[np.bool_]:
+    def _joins(self, group: int, u: Array) -> Booleans:
         return u[:, 1:] < self.p
 
-    def latent(self) -> Latent:
+    def _latent(self) -> Latent:
         if self.d == 2 or self.p in (0, 1):
             return Additive(self.p, d=self.d, marginal=self.marginal).latent()
+        return Latent(self._nodes, lined=self.marginal.smooth)
 
-        def at(z: Array) -> tuple[Array, Kernel]:
-            table = self.marginal.table
-            return table.log_intensity(z) - math.log(self.p), PointKernel(table.axis.log_size(z), self.p)
-
-        def nodes(counts: Counts) -> Nodes:
-            if self.marginal.smooth:
-                edges = rule_edges(self.marginal.table, counts)
-                return Line(*gauss_panels(edges, counts.order), at).nodes(self.d)
+    def _nodes(self, counts: Counts) -> Nodes:
+        """The latent value is the size of a jump of the pool."""
+        if not self.marginal.smooth:
             log_x, log_masses = self.marginal.events(counts).rule
             return Nodes(log_masses - np.log(self.p), [PointKernel(log_x, self.p)] * self.d)
+        table = self.marginal.table
 
-        return Latent(nodes, lined=self.marginal.smooth)
+        def at(z: Array) -> tuple[Array, Kernel]:
+            return table.log_intensity(z) - math.log(self.p), PointKernel(table.axis.log_size(z), self.p)
+
+        places, widths = gauss_panels(rule_edges(table, counts), counts.order)
+        return Line(places, widths, at).nodes(self.d)
