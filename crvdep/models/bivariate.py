@@ -1,10 +1,13 @@
-"""A Lévy measure for two groups, from its density."""
+"""A Lévy measure for two groups, from its density f.
+
+The marginal has density ∫ f(x, y) dy, the summed jump ∫ f(x, s − x) dx, and M₂ − M₁₁ = ∬ (x − y)² f / 2.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -26,10 +29,14 @@ from .latent.base import Latent
 from .latent.palm import pair_latent
 from .plane import Plane
 
-_AGREEMENT = 3e-8
+_AGREEMENT = 3e-8  # between two routes to a moment, for an index that is right to 1e-7
+_ROWS_A_LANDMARK = 40  # of the law of a partner, which is interpolated between rows
+_BELOW_LANDMARKS = 25  # how far down in log x those rows go, for the small jumps of a draw
 
 
-def _stretched(density: Callable[..., Any], factor: float, x: Any, y: Any) -> Any:
+def _stretched(
+    density: Callable[..., Array | float], factor: float, x: Array | float, y: Array | float
+) -> Array | float:
     return density(x / factor, y / factor) / factor**2
 
 
@@ -71,7 +78,7 @@ class FromDensity(Model):
     0.5403677
     """
 
-    density: Callable[..., Any]
+    density: Callable[..., Array | float]
     scale: float = field(default=1.0, kw_only=True)
     d: int = field(default=2, init=False)
     marginal: Marginal = field(init=False, compare=False)
@@ -81,59 +88,60 @@ class FromDensity(Model):
 
     def __post_init__(self) -> None:
         store(self, scale=SCALE.real("scale", self.scale))
-        table = self._table(lambda x: self._plane.across(x, 0), "the marginal of density")
+        table = self._table(lambda x: self._plane.marginal_density(x, 0), "the marginal of density")
         store(self, marginal=Tabulated(table))
         super().__post_init__()
         self._require_sound_marginals()
-        # The sum and the marginal slice the plane differently, so their moments check one another.
-        mean, m2 = self.marginal.m1, self.marginal.m2
-        misses = (
-            self._sums.moments[1] / (2 * mean) - 1,
-            (self._sums.moments[2] + 2 * self._spread) / (4 * m2) - 1,
-        )
-        if (miss := np.abs(misses).max()) > _AGREEMENT:
-            raise AccuracyError(
-                f"two ways of integrating density differ by {miss:.0e}: it has a feature that is too narrow, "
-                "or too rough. Subclass Model, or use FromJumps"
-            )
+        self._require_agreeing_moments()
 
     @cached_property
     def _plane(self) -> Plane:
         return Plane(Density(self.density, "density"), self.scale)
 
     def _table(self, function: Callable[[Array], Array], name: str) -> Table:
-        return density_table(
-            Density(function, name, arrays=True), (0, math.inf), self._plane.bulk, 1.0, 1e-10
-        )
+        density = Density(function, name, arrays=True)
+        return density_table(density, (0, math.inf), self._plane.bulk, width=1.0, rtol=1e-10)
 
     @cached_property
     def _sums(self) -> Table:
-        return self._table(self._plane.along, "the summed jump of density")
+        return self._table(self._plane.sum_density, "the summed jump of density")
 
     @cached_property
     def _spread(self) -> float:
         def outer(log_s: Array) -> Array:
             s = np.exp(log_s)
-            return s**3 * self._plane.along(s.ravel(), power=2).reshape(s.shape) / 2
+            return s**3 * self._plane.sum_density(s.ravel(), power=2).reshape(s.shape) / 2
 
         return integrate(outer, self._sums.landmarks, rtol=1e-9)
 
     def _require_sound_marginals(self) -> None:
         log_x, weights = gauss_panels(self.marginal.table.landmarks, 6)
         x = np.exp(log_x)
-        doubt = (weights * x**3) @ sum(self._plane.axis_doubt(x, group) for group in (0, 1))
-        if doubt > _AGREEMENT * self.marginal.m2:
+        m2_weights = weights * x**3
+        axis_error = self._plane.axis_error(x, 0) + self._plane.axis_error(x, 1)
+        if m2_weights @ axis_error > _AGREEMENT * self.marginal.m2:
             raise AccuracyError(
                 "density has mass closer to an axis than floats can follow, as a Lévy copula on gamma "
                 "marginals does. Use Clayton, or subclass Model"
             )
-        first, second = (self._plane.across(x, group) for group in (0, 1))
-        gaps = weights * x**3 * np.abs(first - second)
+        first, second = (self._plane.marginal_density(x, group) for group in (0, 1))
+        gaps = m2_weights * np.abs(first - second)
         if gaps.sum() > _AGREEMENT * self.marginal.m2:
             k = gaps.argmax()
             raise ValueError(
                 f"density must have equal marginals, but at {x[k]:.4g} the first has density {first[k]:.9g} "
                 f"and the second {second[k]:.9g}"
+            )
+
+    def _require_agreeing_moments(self) -> None:
+        """The sum and the marginal slice the plane differently, so their moments check one another."""
+        mean_miss = self._sums.moments[1] / (2 * self.marginal.m1) - 1
+        second_miss = (self._sums.moments[2] + 2 * self._spread) / (4 * self.marginal.m2) - 1
+        miss = np.abs([mean_miss, second_miss]).max()
+        if miss > _AGREEMENT:
+            raise AccuracyError(
+                f"two ways of integrating density differ by {miss:.0e}: it has a feature that is too narrow, "
+                "or too rough. Subclass Model, or use FromJumps"
             )
 
     @property
@@ -152,9 +160,9 @@ class FromDensity(Model):
     @cached_property
     def _quantiles(self) -> list[ConditionalQuantile]:
         """The law of log(y/x) given log x, for each group as the leader."""
-        table = self.marginal.table
-        marks = np.r_[table.landmarks[0] - 25, table.landmarks]
-        log_x = np.interp(np.arange(0, len(marks) - 1, 1 / 40), np.arange(len(marks)), marks)
+        landmarks = self.marginal.table.landmarks
+        marks = np.r_[landmarks[0] - _BELOW_LANDMARKS, landmarks]
+        log_x = np.interp(np.arange(0, len(marks) - 1, 1 / _ROWS_A_LANDMARK), np.arange(len(marks)), marks)
         return [ConditionalQuantile(log_x, *self._plane.histograms(log_x, group)) for group in (0, 1)]
 
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
@@ -168,7 +176,6 @@ class FromDensity(Model):
 
     def _partners(self, log_x: Array, group: int, counts: Counts) -> tuple[Array, Array]:
         table = self.marginal.table
-        ratios, masses = self._plane.rule(
-            log_x, group, table.axis.log_size(rule_edges(table, counts)), counts.order
-        )
-        return log_x[:, None] + ratios, log(masses)
+        log_y_edges = table.axis.log_size(rule_edges(table, counts))
+        log_ratios, masses = self._plane.rule(log_x, group, log_y_edges, counts.order)
+        return log_x[:, None] + log_ratios, log(masses)

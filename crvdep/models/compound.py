@@ -1,15 +1,23 @@
-"""Compound random measures with gamma scores (Griffin and Leisen, 2017)."""
+"""Compound random measures with gamma scores (Griffin and Leisen, 2017).
+
+For a generalised gamma marginal of unit rate, the common jump J has the directing measure
+
+    Γ(φ) / (Γ(φ + σ) Γ(1 − σ)) · J^(−1−σ) (1 − J)^(φ+σ−1) dJ    on (0, 1).
+
+The tail of the summed jump comes by Mellin inversion of its moments,
+
+    ∫ sᵖ ρ₊(ds) = Γ(dφ + p) Γ(φ) Γ(p − σ) / (Γ(dφ) Γ(φ + p) Γ(1 − σ)).
+"""
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from ..core.arguments import POSITIVE, Range, store
-from ..core.arrays import Array, Integers
+from ..core.arrays import Array, Complex, Integers
 from ..core.estimate import Estimate
 from ..marginals.base import with_error
 from ..marginals.counts import Counts, count_edges
@@ -29,7 +37,8 @@ _MELLIN_REACH = 22  # up the line, Γ(p) falls like e^(−π|p|/2), which is 1e-
 _CONCENTRATED = 30  # above this φ the scores are so alike that they hardly slow that fall
 _E_FOLDS = 40  # an integral stops where its integrand has fallen by this many, which is below rounding
 _TIE_E_FOLDS = 30  # fewer will do for the six digits of a tie
-_BEND_PANEL, _BEND_GROWTH = 1.6, 2.2  # a bend is about 1 wide in log J, and panels widen away from it
+_BEND_PANEL = 1.6  # a bend is about 1 wide in log J
+_BEND_GROWTH = 2.2  # away from a bend the integrand is ever smoother
 _TAIL_RTOL = 1e-11  # near the accuracy of SciPy's incomplete gamma function at large shapes
 
 
@@ -91,9 +100,11 @@ class Compound(Model):
             )
 
     def tail_of_sum(self, s: Array) -> Array:
-        phi, d, sigma, rate = self.phi, self.d, self.marginal.sigma, self.marginal.rate
+        phi = self.phi
+        d = self.d
+        sigma, rate = self.marginal.sigma, self.marginal.rate
 
-        def log_moment(p: Any) -> Any:
+        def log_moment(p: Complex) -> Complex:
             """log(∫ (s/d)ᵖ ρ₊(ds) / ∫ xᵖ ρ₁(dx))."""
             return log_rising(d * phi, p) - log_rising(phi, p)
 
@@ -104,33 +115,37 @@ class Compound(Model):
 
     def _log_directing(self, y: Array) -> tuple[Array, Array]:
         """log J and the log-mass per unit of y = log((1 − J)/J), which has no singular end."""
-        phi, sigma, rate = self.phi, self.marginal.sigma, self.marginal.rate
+        phi = self.phi
+        sigma, rate = self.marginal.sigma, self.marginal.rate
         log_j = -softplus(y)
         constant = sigma * math.log(rate / phi) - log_rising(phi, sigma) - math.lgamma(1 - sigma)
-        return log_j - math.log(rate), constant - sigma * log_j - (phi + sigma) * softplus(-y)
+        log_mass = constant - sigma * log_j - (phi + sigma) * softplus(-y)
+        return log_j - math.log(rate), log_mass
 
     def _directing_edges(self) -> Array:
         """Panel edges in y around the point where the directing measure fades."""
         shape = self.phi + self.marginal.sigma
         return math.log1p(shape) + np.r_[-graded(1, _E_FOLDS / min(shape, 1) + 25), graded(1, _TIE_E_FOLDS)]
 
-    def sum_tail(self, s: ArrayLike) -> Any:
-        # The defining integral: slower than the transform, but right in the far tails too.
+    def sum_tail(self, s: ArrayLike) -> Estimate | Array:
+        # The defining integral of P(Σmᵢ > s/J): slower than the transform, but right in the far tails too.
         s = POSITIVE.array("s", s)
-        shape, log_s = self.d * self.phi, np.log(s).ravel()
+        log_s = np.log(s).ravel()
+        shape = self.d * self.phi  # of the sum of the scores
 
         def integrand(y: Array, row: Integers) -> Array:
             log_j, log_mass = self._log_directing(y)
             ratio = np.exp(np.minimum(log_s[row] - log_j, 700))
             return np.exp(log_mass + log(special.gammaincc(shape, ratio)))
 
-        reach = np.maximum(math.log1p(shape) - math.log(self.marginal.rate) - log_s, 1e-3)
-        step = graded(1 / math.sqrt(1 + shape), 8)
-        around = (reach + np.log(-np.expm1(-reach)))[:, None] + np.r_[-step, step]
-        edges = np.c_[around, np.tile(self._directing_edges(), (len(log_s), 1))]
-        return with_error(
-            integrate_rows(integrand, edges, rtol=_TAIL_RTOL)[0].reshape(s.shape), 100 * _TAIL_RTOL
-        )
+        # That chance steps where s/J passes the mean of the sum, over a relative width of 1/√shape.
+        minus_log_j = np.maximum(math.log1p(shape) - math.log(self.marginal.rate) - log_s, 1e-3)
+        y_of_step = minus_log_j + np.log(-np.expm1(-minus_log_j))
+        offsets = graded(1 / math.sqrt(1 + shape), 8)
+        around_step = y_of_step[:, None] + np.r_[-offsets, offsets]
+        edges = np.c_[around_step, np.tile(self._directing_edges(), (len(log_s), 1))]
+        tail = integrate_rows(integrand, edges, rtol=_TAIL_RTOL)[0]
+        return with_error(tail.reshape(s.shape), 100 * _TAIL_RTOL)
 
     def cross_moment(self, i: int, j: int) -> float:
         return self.marginal.m2 * self.phi / (self.phi + 1)
@@ -143,20 +158,22 @@ class Compound(Model):
         edges = np.maximum(math.log(cut), np.r_[-np.inf, self.marginal.table.landmarks + math.log(self.d)])
         atol = 1e-14 * self.d**2 * self.marginal.m2
         beyond = integrate(lambda t: 2 * np.exp(2 * t) * self.tail_of_sum(np.exp(t)), edges, atol=atol)
-        squares = cut**2 * float(self.tail_of_sum(np.array(cut))) + beyond
+        squares = cut**2 * float(self.tail_of_sum(np.array(cut))) + beyond  # ∫ s² ρ₊, by parts
         return squares * (self.d - 1) / (self.d * (self.d * self.phi + 1))
 
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
         # Given its jump x, the leader's score is bx + Gamma(φ + σ). That fixes J.
-        rest = log_gamma_quantile(self.phi + self.marginal.sigma, u[:, 0])
-        log_j = log_x - np.logaddexp(log_x + math.log(self.marginal.rate), rest)
+        log_gamma_part = log_gamma_quantile(self.phi + self.marginal.sigma, u[:, 0])
+        log_j = log_x - np.logaddexp(log_x + math.log(self.marginal.rate), log_gamma_part)
         return log_j[:, None] + log_gamma_quantile(self.phi, u[:, 1:])
 
     def latent(self) -> Latent:
         return Latent(self._nodes, lined=True)
 
     def _nodes(self, counts: Counts) -> Nodes:
-        sigma, shape = self.marginal.sigma, self.phi + self.marginal.sigma
+        """The latent value is J, on the scale −y that rises with it."""
+        sigma = self.marginal.sigma
+        shape = self.phi + sigma
         log_e = log(counts.exposure / self.marginal.rate)
         start = -math.log1p(shape) - np.logaddexp.reduce(log_e + counts.slack, initial=0)
         # Events push J toward its greatest value only as far as the exposure does not explain them.
@@ -170,35 +187,45 @@ class Compound(Model):
             log_j, log_mass = self._log_directing(-minus_y)
             return log_mass, GammaKernel(self.phi, log_j)
 
-        return Line(*gauss_panels(edges, counts.order), at).nodes(self.d)
+        places, widths = gauss_panels(edges, counts.order)
+        return Line(places, widths, at).nodes(self.d)
 
     def tie_ratio(self, i: int, j: int) -> Estimate:
         return tie_ratio_from(self._pair_laplace, self.marginal, self.a)
 
     def _pair_laplace(self, log_u: Array, log_w: Array, order: int) -> tuple[Array, Array]:
-        phi, fade = self.phi, math.log1p(self.phi)
+        phi = self.phi
 
         def integrands(y: Array, row: Integers) -> list[Array]:
-            # Given J the groups are independent.
+            # Given J the groups are independent, each with the Laplace transform (1 + uJ)^(−φ).
             log_j, log_mass = self._log_directing(y)
-            x1, x2 = log_u[row] + log_j, log_w[row] + log_j
-            load = softplus(x1) + softplus(x2)
+            log_uj, log_wj = log_u[row] + log_j, log_w[row] + log_j
+            load = softplus(log_uj) + softplus(log_wj)
             psi = np.exp(log_mass + log(-np.expm1(-phi * load)))
-            return [psi, phi**2 * np.exp(log_mass + x1 + x2 - (phi + 1) * load)]
+            tau = phi**2 * np.exp(log_mass + log_uj + log_wj - (phi + 1) * load)
+            return [psi, tau]
 
-        # The integrand bends where uJφ or wJφ passes 1, and where the directing measure fades.
-        depth, fixed = _TIE_E_FOLDS / (1 - self.marginal.sigma), self._directing_edges()
-        reach = graded(_BEND_PANEL, np.abs(log_u).max() + depth, _BEND_GROWTH)
-        first, second = (
-            fade + np.maximum(x[:, None] - math.log(self.marginal.rate), 0) for x in (log_u, log_w)
-        )
-        middle, low = (first + second) / 2, (second + fade) / 2
-        edges = np.c_[
-            np.maximum(first - reach, middle),
-            np.minimum(first + reach, first + depth),
-            np.minimum(second + reach, middle),
-            np.maximum(second - reach, low),
-            np.minimum(np.r_[fixed[fixed < fade], fade + reach], low),
-        ]
-        psi, tau = sum_panels(integrands, edges, order + 1, chunk=10_000)
+        psi, tau = sum_panels(integrands, self._pair_edges(log_u, log_w), order + 1, chunk=10_000)
         return psi, tau
+
+    def _pair_edges(self, log_u: Array, log_w: Array) -> Array:
+        """A row of edges in y for each u ≥ w, which widen from each of three bends until they meet.
+
+        From the top, the bends are where uJφ passes 1, where wJφ does, and where the directing measure fades.
+        """
+        log_rate = math.log(self.marginal.rate)
+        fade = math.log1p(self.phi)
+        u_bend = fade + np.maximum(log_u[:, None] - log_rate, 0)
+        w_bend = fade + np.maximum(log_w[:, None] - log_rate, 0)
+        upper_midpoint = (u_bend + w_bend) / 2
+        lower_midpoint = (w_bend + fade) / 2
+        depth = _TIE_E_FOLDS / (1 - self.marginal.sigma)
+        offsets = graded(_BEND_PANEL, np.abs(log_u).max() + depth, _BEND_GROWTH)
+        directing = self._directing_edges()
+        return np.c_[
+            np.maximum(u_bend - offsets, upper_midpoint),
+            np.minimum(u_bend + offsets, u_bend + depth),
+            np.minimum(w_bend + offsets, upper_midpoint),
+            np.maximum(w_bend - offsets, lower_midpoint),
+            np.minimum(np.r_[directing[directing < fade], fade + offsets], lower_midpoint),
+        ]

@@ -1,8 +1,12 @@
-"""Compound random measures with any directing measure and any scores."""
+"""Compound random measures with any directing measure and any scores.
+
+If U₀ is the tail of the directing measure, then U(x) = E U₀(x/m) and U₊(s) = E U₀(s/Σmᵢ). Both are
+convolutions on a lattice of log-sizes.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -25,13 +29,13 @@ from .jump_series import JumpSeries
 from .latent.base import SPREAD, Latent, Nodes
 
 
-def _score_table(scores: Any) -> Table:
+def _score_table(scores: object) -> Table:
     law = as_law("scores", scores, "scipy.stats.lognorm(0.5)")
     if law.support[0] < 0:
         raise ValueError(f"scores must be positive, got a law whose support is {law.support}")
     scale = SCALE.real("the scale of scores", law.isf(1e-6))
     try:
-        table = density_table(Density(law.pdf, "scores"), law.support, scale, 0.1, 1e-8)
+        table = density_table(Density(law.pdf, "scores"), law.support, scale, width=0.1, rtol=1e-8)
     except InfiniteMoment:
         raise ValueError(
             "scores must have a finite variance, with room to spare: their tail is too heavy"
@@ -39,6 +43,12 @@ def _score_table(scores: Any) -> Table:
     if abs(table.mass - 1) > 1e-6:
         raise AccuracyError(f"the density of scores integrates to {table.mass:.7g}; try a less extreme law")
     return table
+
+
+def _factor_rule(factor: Table, other: Table, counts: Counts) -> tuple[Array, Array]:
+    """A rule for one factor of a jump, which sees the exposures through a typical value of the other."""
+    exposure = counts.exposure * other.moments[2] / other.moments[1]
+    return rule(factor, counts._replace(exposure=exposure, slack=counts.slack + SPREAD))
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +95,7 @@ class GeneralCompound(Model):
     """
 
     directing: Marginal
-    scores: Any
+    scores: object
     marginal: Product = field(init=False, compare=False)
 
     tolerance = 2e-6
@@ -93,7 +103,8 @@ class GeneralCompound(Model):
     _tested = True
 
     def __post_init__(self) -> None:
-        if isinstance(instance("directing", self.directing, Marginal, "Gamma()"), AtomicMarginal):
+        instance("directing", self.directing, Marginal, "Gamma()")
+        if isinstance(self.directing, AtomicMarginal):
             raise TypeError(f"directing must have a density, got {self.directing!r}")
         scores = _score_table(self.scores)
         table = product_table(self.directing.table, law_on_lattice(scores))
@@ -102,7 +113,8 @@ class GeneralCompound(Model):
 
     @cached_property
     def _sums(self) -> Table:
-        return product_table(self.directing.table, law_on_lattice(self.marginal.scores.table).sum_of(self.d))
+        summed_scores = law_on_lattice(self.marginal.scores.table).sum_of(self.d)
+        return product_table(self.directing.table, summed_scores)
 
     def tail_of_sum(self, s: Array) -> Array:
         return self._sums.tail(np.log(s))
@@ -117,18 +129,12 @@ class GeneralCompound(Model):
         return Latent(self._nodes)
 
     def _nodes(self, counts: Counts) -> Nodes:
-        # Each factor of a jump sees the exposures through a typical value of the other.
-        tables, loose = (self.directing.table, self.marginal.scores.table), counts.slack + SPREAD
-        (log_j, log_masses), (log_m, log_chances) = (
-            rule(
-                own,
-                counts._replace(exposure=counts.exposure * other.moments[2] / other.moments[1], slack=loose),
-            )
-            for own, other in (tables, tables[::-1])
-        )
-        log_x, log_chances = np.broadcast_arrays(
-            log_j[:, None] + log_m, log_chances - log_sum(log_chances, 0)
-        )
+        directing = self.directing.table
+        scores = self.marginal.scores.table
+        log_j, log_masses = _factor_rule(directing, scores, counts)
+        log_m, log_chances = _factor_rule(scores, directing, counts)
+        log_chances = log_chances - log_sum(log_chances, 0)
+        log_x, log_chances = np.broadcast_arrays(log_j[:, None] + log_m, log_chances)
         table = self.marginal.table
         kernel = rule_kernel(table, rule_edges(table, counts), counts.order, log_x, log_chances)
         return Nodes(log_masses, [kernel] * self.d)

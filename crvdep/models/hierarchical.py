@@ -1,4 +1,7 @@
-"""Gamma processes on a common base that is itself a gamma process."""
+"""Gamma processes on a common base that is itself a gamma process.
+
+A jump t of the base has intensity e⁻ᵗ/t dt. Given t, the groups' jumps are independent Gamma(αt, rate αb).
+"""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -21,6 +24,9 @@ from .base import Model
 from .latent.base import Latent, Line, Nodes
 
 ALPHA = Range(1e-4, 1e5)
+
+_E_FOLDS = 40  # an integral stops where its integrand has fallen by this many, which is below rounding
+_FAR_PANEL = 0.7  # in log t: past the data there is only e⁻ᵗ to follow, so each panel doubles t
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +71,8 @@ class Hierarchical(Model):
     bounds = (ALPHA.low, ALPHA.high)
 
     def __post_init__(self) -> None:
-        alpha, rate = ALPHA.real("alpha", self.alpha), RATE.real("rate", self.rate)
+        alpha = ALPHA.real("alpha", self.alpha)
+        rate = RATE.real("rate", self.rate)
         store(self, alpha=alpha, rate=rate, marginal=HierarchicalGamma(alpha, rate))
         super().__post_init__()
 
@@ -86,16 +93,19 @@ class Hierarchical(Model):
 
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
         # The leader fixes the law of the shape k = αt. Below −DEEPEST, log x stands for a log log x.
-        log_rate, log_deepest = math.log(self._rate), math.log(DEEPEST)
+        log_rate = math.log(self._rate)
         log_w = np.maximum(log_x, -DEEPEST) + log_rate - 1 / self.alpha
-        log_k = shape_quantile()(np.arcsinh(log_w), u[:, 0]) - np.maximum(-log_x / DEEPEST - 1, 0)
-        log_k, u = log_k[:, None], u[:, 1:].clip(1e-16)
-        excess = np.log(-np.log(u)) - log_k - log_deepest
-        plain = log_gamma_quantile(np.exp(log_k.clip(-100)), u) - log_rate
-        return np.where(excess > 0, -DEEPEST * (1 + excess), plain)
+        leader_excess = np.maximum(-log_x / DEEPEST - 1, 0)
+        log_k = (shape_quantile()(np.arcsinh(log_w), u[:, 0]) - leader_excess)[:, None]
+        # The others are Gamma(k). For a tiny k their logarithm is (log u)/k, which may pass −DEEPEST too.
+        uniforms = u[:, 1:].clip(1e-16)
+        log_y = log_gamma_quantile(np.exp(log_k.clip(-100)), uniforms) - log_rate
+        excess = np.log(-np.log(uniforms)) - log_k - math.log(DEEPEST)
+        return np.where(excess > 0, -DEEPEST * (1 + excess), log_y)
 
     def draw_masses(self, t: float, size: int, rng: np.random.Generator) -> Array:
-        return rng.gamma(self.alpha * rng.gamma(t, size=(size, 1)), 1 / self._rate, (size, self.d))
+        base_mass = rng.gamma(t, size=(size, 1))
+        return rng.gamma(self.alpha * base_mass, 1 / self._rate, (size, self.d))
 
     def latent(self) -> Latent:
         return Latent(self._nodes, summed=self._kernel, lined=True)
@@ -105,22 +115,26 @@ class Hierarchical(Model):
 
     def _nodes(self, counts: Counts) -> Nodes:
         # A latent value t brings no event with chance e^(−t·load), and each event adds at most a power of t.
-        log_e, most = log(counts.exposure / self._rate), sum(counts.shape)
-        high, low = (self.alpha * softplus(log_e + sign * counts.slack).sum() for sign in (1, -1))
-        stop = math.log((2 * most + 50) / (1 + low))
-        # The rate of jumps with any events at all falls only as e^(−t), so the nodes must reach t = 40.
-        edges = np.r_[
-            count_edges(counts.most, -math.log1p(high), stop, 40),
-            np.arange(stop, math.log(40) + 0.7, 0.7)[1:],
-        ]
-        line = Line(*gauss_panels(edges, counts.order), lambda log_t: (-np.exp(log_t), self._kernel(log_t)))
-        return line.nodes(self.d)
+        log_e = log(counts.exposure / self._rate)
+        greatest_load = self.alpha * softplus(log_e + counts.slack).sum()
+        least_load = self.alpha * softplus(log_e - counts.slack).sum()
+        start = -math.log1p(greatest_load)
+        stop = math.log((2 * sum(counts.shape) + 50) / (1 + least_load))
+        # The rate of jumps with any events at all falls only as e^(−t), so the nodes must go further.
+        far = np.arange(stop, math.log(_E_FOLDS) + _FAR_PANEL, _FAR_PANEL)[1:]
+        edges = np.r_[count_edges(counts.most, start, stop, _E_FOLDS), far]
+
+        def at(log_t: Array) -> tuple[Array, GammaKernel]:
+            return -np.exp(log_t), self._kernel(log_t)
+
+        places, widths = gauss_panels(edges, counts.order)
+        return Line(places, widths, at).nodes(self.d)
 
     def scaled(self, factor: float) -> Self:
         return replace(self, rate=self.rate / factor)
 
     def tie_ratio(self, i: int, j: int) -> Estimate:
         # 1/(1 + a·E[1/(1 + αG)]), with G ~ Gamma(a) and the mean written as a Laplace integral.
-        edges = graded(1 / (1 + self.alpha * (1 + self.a)), 40)
+        edges = graded(1 / (1 + self.alpha * (1 + self.a)), _E_FOLDS)
         mean = integrate(lambda s: np.exp(-s - self.a * np.log1p(self.alpha * s)), edges)
         return Estimate(1 / (1 + self.a * mean), mean.error / mean + 1e-15)

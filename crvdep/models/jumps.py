@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.arguments import Range, paired, store
 from ..core.arrays import Array
@@ -17,21 +18,25 @@ from .cloud import Cloud
 from .jump_series import DirectedSeries, JumpSeries
 from .latent.base import Latent, Nodes
 
-_ENTRIES = Range(0, 1e60)
+_ENTRIES = Range(0, 1e60)  # so that products of several stay floats
+_MOST_COUNTED_JUMPS = 32  # an exact draw counts the copies of each; of more jumps, most have none
+_MOST_POISSON_MEAN = 1e18  # NumPy's counts are 64-bit integers
 
 
 def _require_equal(first: AtomicTable, other: AtomicTable, group: int) -> None:
     """Compare the sums of the largest jumps up to each mass, which forgives rounding in either input."""
     levels = np.r_[np.cumsum(first.masses), np.cumsum(other.masses)]
     one, two = first.integrated_inverse(levels), other.integrated_inverse(levels)
-    if (wrong := np.abs(one - two) > 1e-9 * (one + two)).any():
-        r = np.array(levels[wrong].min() * (1 - 1e-10))
-        log_x = np.maximum(first.log_inverse(r), other.log_inverse(r))
-        p, q = (table.tail(log_x - 1e-12) for table in (first, other))
-        raise ValueError(
-            f"points must have equal marginals, but the jumps of size {np.exp(log_x):.12g} or more have mass "
-            f"{p:.12g} in column 0 and {q:.12g} in column {group}"
-        )
+    differ = np.abs(one - two) > 1e-9 * (one + two)
+    if not differ.any():
+        return
+    level = np.array(levels[differ].min() * (1 - 1e-10))  # just inside the first jump at fault
+    log_x = np.maximum(first.log_inverse(level), other.log_inverse(level))
+    first_mass, other_mass = first.tail(log_x - 1e-12), other.tail(log_x - 1e-12)
+    raise ValueError(
+        f"points must have equal marginals, but the jumps of size {np.exp(log_x):.12g} or more have mass "
+        f"{first_mass:.12g} in column 0 and {other_mass:.12g} in column {group}"
+    )
 
 
 @dataclass(frozen=True)
@@ -80,23 +85,24 @@ class FromJumps(Model):
     1.0
     """
 
-    points: Any
-    masses: Any
+    points: ArrayLike
+    masses: ArrayLike
     d: int = field(init=False)
     marginal: Marginal = field(init=False)
 
     _tested = True
 
     def __post_init__(self) -> None:
-        points, masses = _ENTRIES.array("points", self.points), _ENTRIES.array("masses", self.masses)
+        points = _ENTRIES.array("points", self.points)
+        masses = _ENTRIES.array("masses", self.masses)
         if points.ndim != 2 or not GROUPS.holds(points.shape[1]) or masses.shape != points.shape[:1]:
             raise ValueError(
                 f"points must have shape (n, d) with d in {GROUPS}, and masses shape (n,), got "
                 f"{points.shape} and {masses.shape}"
             )
         paired(points=self.points, masses=self.masses)
-        real = (masses > 0) & points.any(axis=1)  # the origin is not part of a Lévy measure
-        points, masses = points[real], masses[real]
+        kept = (masses > 0) & points.any(axis=1)  # the origin is not part of a Lévy measure
+        points, masses = points[kept], masses[kept]
         if not masses @ points.max(axis=1) ** 2 > 1e-200:
             raise ValueError("points must hold a jump other than 0 that has a positive mass, got none")
         points.flags.writeable = masses.flags.writeable = False
@@ -106,43 +112,55 @@ class FromJumps(Model):
         store(self, points=points, masses=masses, d=points.shape[1], marginal=AtomicMarginal(first))
         super().__post_init__()
 
+    @property
+    def _jumps(self) -> Cloud:
+        return Cloud(np.asarray(self.points), np.asarray(self.masses))
+
     def __repr__(self) -> str:
-        return f"FromJumps(<{len(self.masses)} jumps in {self.d} groups>, a={self.a})"
+        return f"FromJumps(<{len(self._jumps.masses)} jumps in {self.d} groups>, a={self.a})"
 
     def tail_of_sum(self, s: Array) -> Array:
-        return Cloud(self.points, self.masses).sum_tail(s)
+        return self._jumps.sum_tail(s)
 
     def cross_moment(self, i: int, j: int) -> float:
-        return float(self.masses @ (self.points[:, i] * self.points[:, j]))
+        points, masses = self._jumps
+        return float(masses @ (points[:, i] * points[:, j]))
 
     @cached_property
     def _spread(self) -> float:
-        return float(self.masses @ (self.points - self.points[:, :1]).var(axis=1, ddof=1))
+        points, masses = self._jumps
+        shifted = points - points[:, :1]  # so that a jump on the diagonal has a variance of exactly 0
+        return float(masses @ shifted.var(axis=1, ddof=1))
 
     def spread(self) -> float:
         return self._spread
 
     def mean_jumps(self) -> tuple[Array, Array]:
-        return self.points.mean(axis=1), self.masses
+        points, masses = self._jumps
+        return points.mean(axis=1), masses
 
     def draw_masses(self, t: float, size: int, rng: np.random.Generator) -> Array | None:
-        if len(self.masses) > 32 or t * self.masses.max() > 1e18:
+        points, masses = self._jumps
+        if len(masses) > _MOST_COUNTED_JUMPS or t * masses.max() > _MOST_POISSON_MEAN:
             return None
-        return rng.poisson(t * self.masses, (size, len(self.masses))) @ self.points
+        return rng.poisson(t * masses, (size, len(masses))) @ points
 
     def latent(self) -> Latent:
-        return Latent(lambda _: Nodes(np.log(self.masses), [PointKernel(log(own)) for own in self.points.T]))
+        points, masses = self._jumps
+        return Latent(lambda _: Nodes(np.log(masses), [PointKernel(log(sizes)) for sizes in points.T]))
 
     def scaled(self, factor: float) -> Self:
-        return replace(self, points=factor * self.points)
+        return replace(self, points=factor * self._jumps.points)
 
     def series(self) -> JumpSeries:
         # Directing jumps of size 1, each of which picks a row as its scores.
-        ends = np.cumsum(self.masses)
+        points, masses = self._jumps
+        cumulative = np.cumsum(masses)
+        total = cumulative[-1]
         return _ListedSeries(
-            AtomicTable(np.ones(1), ends[-1:]),
+            AtomicTable(np.ones(1), cumulative[-1:]),
             self.d,
-            scores=lambda u: log(self.points[np.searchsorted(ends, u[:, 0] * ends[-1])]),
-            moments={p: moment / ends[-1] for p, moment in self.marginal.table.moments.items()},
-            jumps=Cloud(self.points, self.masses),
+            scores=lambda u: log(points[np.searchsorted(cumulative, u[:, 0] * total)]),
+            moments={p: moment / total for p, moment in self.marginal.table.moments.items()},
+            jumps=self._jumps,
         )

@@ -1,4 +1,12 @@
-"""The chance that two observations from normalised measures tie, as an integral over Laplace variables."""
+"""The chance that two observations from normalised measures tie, as an integral over Laplace variables.
+
+With ψ(u) = ∫ (1 − e^(−u·v)) ρ(dv) and τ_q(u) = ∫ v^q e^(−u·v) ρ(dv), it is
+
+    a ∫ u τ₂(u) e^(−aψ(u)) du            within one group,
+    a ∬ τ₁₁(u, w) e^(−aψ(u, w)) du dw    between two.
+
+The second over the first is the correlation of the normalised measures.
+"""
 
 import math
 from collections.abc import Callable
@@ -16,19 +24,24 @@ PairLaplace = Callable[[Array, Array, int], tuple[Array, Array]]
 
 _E_FOLDS = 21  # the integrand is cut where e^(−aψ), or u, has fallen by this many
 _CUT_ERROR = 2e-8  # what that loses
-_ACCURACY = 1e-6
+_ACCURACY = 1e-6  # promised for a normalised correlation
+_ORDERS = (5, 6, 8, 11, 15)  # of Gauss's rule, tried until two agree
+_EXPONENTS = (0.1, 1, 3, 6, 11, _E_FOLDS)  # a panel ends where aψ passes each, since e^(−aψ) falls fast
+_BELOW_CENTRE = np.array([_E_FOLDS, 13, 7.5, 4, 1.7])  # there the integrand is nearly a power of u
+_FIRST_PANEL = 1.5  # the width in log u of a bend
+_PANEL_GROWTH = 2.3  # away from a bend the integrand is ever smoother
 
 
 def log_u_edges(marginal: Marginal, a: float) -> tuple[Array, Array]:
     """Panel edges in log u: all of them up to where e^(−aψ) is negligible, and those near the start."""
     centre = -math.log(max(marginal.m2 / marginal.m1, a * marginal.m1))
     trial = centre + np.r_[-8:0, graded(0.5, 1e12, 1.15)]
-    trial = trial[trial * marginal.table.sigma < 300]
+    trial = trial[trial * marginal.table.sigma < 300]  # ψ grows like u^σ, and must stay a float
     exponent = a * marginal.laplace(trial)[0]
     if exponent[-1] < _E_FOLDS:
         raise AccuracyError(f"a = {a:g} is too small for this marginal; simulate with sample_measure instead")
-    levels = np.interp([0.1, 1, 3, 6, 11, _E_FOLDS], exponent, trial)
-    start = centre + np.r_[-np.array([_E_FOLDS, 13, 7.5, 4, 1.7]), graded(1.5, levels[-1] - centre + 1, 2.3)]
+    levels = np.interp(_EXPONENTS, exponent, trial)
+    start = centre + np.r_[-_BELOW_CENTRE, graded(_FIRST_PANEL, levels[-1] - centre + 1, _PANEL_GROWTH)]
     start = start[start < levels[-1]]
     return np.union1d(start, levels), start
 
@@ -40,7 +53,8 @@ def tie_within(marginal: Marginal, a: float) -> Estimate:
         exponent, tau = marginal.laplace(log_u)
         return a * tau * np.exp(-a * exponent)
 
-    return integrate(integrand, log_u_edges(marginal, a)[0], rtol=1e-9)
+    edges, _ = log_u_edges(marginal, a)
+    return integrate(integrand, edges, rtol=1e-9)
 
 
 def tie_ratio_from(pair_laplace: PairLaplace, marginal: Marginal, a: float, finer: int = 0) -> Estimate:
@@ -48,21 +62,22 @@ def tie_ratio_from(pair_laplace: PairLaplace, marginal: Marginal, a: float, fine
 
     `finer` raises the order in w, for a family to which more points with the same u cost little.
     """
-    (edges, start), within = log_u_edges(marginal, a), tie_within(marginal, a)
+    edges, start = log_u_edges(marginal, a)
+    within = tie_within(marginal, a)
 
     def ratio(order: int) -> float:
         # In the larger log u and the gap to the smaller: the integrand has a ridge where they are equal.
-        larger, outer = gauss_panels(edges, order)
-        back = larger[:, None] - graded(1.5, edges[-1] - edges[0], 2.3)
-        inner_edges = np.clip(np.c_[back, np.tile(start, (len(larger), 1))], edges[0], larger[:, None])
-        smaller, inner = gauss_panels(np.sort(inner_edges), order + finer)
-        row, column = np.nonzero(inner)
+        larger, outer_weights = gauss_panels(edges, order)
+        from_ridge = larger[:, None] - graded(_FIRST_PANEL, edges[-1] - edges[0], _PANEL_GROWTH)
+        inner_edges = np.c_[from_ridge, np.tile(start, (len(larger), 1))].clip(edges[0], larger[:, None])
+        smaller, inner_weights = gauss_panels(np.sort(inner_edges), order + finer)
+        row, column = np.nonzero(inner_weights)
+        weights = outer_weights[row] * inner_weights[row, column]
         psi, tau = pair_laplace(larger[row], smaller[row, column], order)
-        return 2 * a * float((outer[row] * inner[row, column]) @ (tau * np.exp(-a * psi))) / within
+        between = 2 * a * float(weights @ (tau * np.exp(-a * psi)))
+        return between / within
 
-    found = refine(
-        ratio, (5, 6, 8, 11, 15), lambda _: _ACCURACY - _CUT_ERROR, lambda new, old: abs(new - old)
-    )
+    found = refine(ratio, _ORDERS, lambda _: _ACCURACY - _CUT_ERROR, lambda new, old: abs(new - old))
     if not found.settled:
         raise AccuracyError("the chance of a tie did not converge; simulate with sample_measure instead")
     return Estimate(found.value, found.error + _CUT_ERROR)
