@@ -1,7 +1,7 @@
 """What every posterior needs in order to be drawn from."""
 
 import pickle
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from ..sampling.draws import MOST_VALUES
 
 #: Draws behind a credible interval. At 95%, each tail then has its 2.5% to within 0.75%.
 INTERVAL_DRAWS = 4000
+_DRAWS_IN_TAIL = 25  # at least, so that a tail's chance is right to about a fifth
+_LEVEL = Range(0, 0.999, "(]")
 
 
 class PriorAndData:
@@ -20,18 +22,23 @@ class PriorAndData:
     stored, or its class is unknown.
     """
 
-    def __init__(self, model: Any, *data: Any) -> None:
-        self._model, self.data = model, data
+    def __init__(self, model: object, *data: object) -> None:
+        self._model = model
+        self.data: tuple[Any, ...] = data  # like the model, it is whatever a pickle held
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return PriorAndData, (self._pickled_model(), *self.data)
+
+    def _pickled_model(self) -> bytes | None:
+        if self._model is None or isinstance(self._model, bytes):
+            return self._model
         try:
-            stored = self._model if isinstance(self._model, bytes | None) else pickle.dumps(self._model)
+            return pickle.dumps(self._model)
         except (pickle.PicklingError, AttributeError, TypeError):
-            stored = None
-        return PriorAndData, (stored, *self.data)
+            return None
 
-    def __deepcopy__(self, memo: Any) -> "PriorAndData":
-        return self
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # a copy by way of `__reduce__` could lose the prior
 
     @property
     def model(self) -> Any:
@@ -56,9 +63,9 @@ def checked_size(size: int, values: int) -> int:
 
 def tails(level: float) -> Array:
     """The quantiles that hold a central interval between them."""
-    return (1 + np.array([-1, 1]) * Range(0, 0.999, "(]").real("level", level)) / 2
+    level = _LEVEL.real("level", level)
+    return np.array([1 - level, 1 + level]) / 2
 
 
 def interval_draws(level: float) -> int:
-    """Enough for each tail to hold 25 of them at least."""
-    return max(INTERVAL_DRAWS, round(25 / tails(level)[0]))
+    return max(INTERVAL_DRAWS, round(_DRAWS_IN_TAIL / tails(level)[0]))

@@ -1,10 +1,10 @@
 """The figures of posteriors. Each plot takes an `Axes` and returns it."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from ..core.lettering import drawable
 from ..core.style import INDEX_LABELS
@@ -14,16 +14,23 @@ from .index import IndexPosterior
 def plot_index_posterior(posterior: IndexPosterior, ax: Axes) -> Axes:
     """The posterior density of the index, with its central 95% shaded. A narrow one is shown from close."""
     low, high = posterior.ppf([0.001, 0.999])
-    view = max(1.5 * low - 0.5 * high, 0), min(1.5 * high - 0.5 * low, 1)
-    x, inner = np.linspace(*view, 402)[1:-1], np.linspace(*posterior.interval(), 200)
+    view = max(1.5 * low - 0.5 * high, 0), min(1.5 * high - 0.5 * low, 1)  # twice that range, within [0, 1]
+    x = np.linspace(*view, 402)[1:-1]  # the density may be infinite at 0 and 1
     (line,) = ax.plot(x, posterior.pdf(x), label="_density")
-    ax.fill_between(inner, posterior.pdf(inner), color=line.get_color(), alpha=0.25, lw=0, label="_95%")
+    central = np.linspace(*posterior.interval(), 200)
+    ax.fill_between(central, posterior.pdf(central), color=line.get_color(), alpha=0.25, lw=0, label="_95%")
     ax.set(xlim=view, ylim=(0, None), xlabel=INDEX_LABELS[posterior.definition], ylabel="posterior density")
     ax.locator_params(nbins=5)
     return ax
 
 
-def plot_groups(labels: Sequence[Any], values: Any, ax: Axes, *, interval: Any = None) -> Axes:
+def plot_groups(
+    labels: Sequence[Hashable],
+    values: ArrayLike,
+    ax: Axes,
+    *,
+    interval: tuple[ArrayLike, ArrayLike] | None = None,
+) -> Axes:
     """A dot for each group from the top down, with a line from `interval[0]` to `interval[1]`.
 
     If no installed font has the letters of the labels, the groups are numbered from 1.

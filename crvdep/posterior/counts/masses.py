@@ -1,8 +1,10 @@
-"""Each group's mass, given its count and all the latent values, by rejection.
+"""Each group's mass μ = Σvₖ, given its count n and all the latent values, by rejection sampling.
 
 The proposal tilts every jump v by e^(−ev)·T(rv), where T is the exponential series up to a power Q, and r is
 a saddle point. That is a mixture over an imagined count q ≤ Q for each jump, which the kernels can draw. As
-ΠT(rvₖ) ≥ T(rμ), the ratio of the likelihood to the tilt has a bound in μ alone.
+ΠT(rvₖ) ≥ T(rμ), the ratio of the likelihood to the tilt has a bound in μ alone:
+
+    (rμ)ⁿ / ΠT(rvₖ) ≤ max xⁿ/T(x).
 """
 
 import math
@@ -11,7 +13,7 @@ import numpy as np
 import scipy
 from scipy import special
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ...core.progress import progress
 from ...numerics.cauchy import saddle
@@ -20,59 +22,100 @@ from ...numerics.logarithms import log, log_sum
 from .latent_sample import LatentSample
 
 _BLOCK = 2**19  # jumps in memory at a time
-_MOST_ROUNDS = 3000  # of such blocks, beyond one for each draw's first try: some minutes
+_MOST_ROUNDS = 3000  # of such blocks, beyond those that the draws' own tries fill: some minutes
+_TRIES_EACH = 100  # for each draw; far more than a likely count needs
 _SPARE = 20  # in Q, so that T is the exponential for the jumps with q = 0, which are drawn as sums
+_GRID_MARGIN = 1e-3  # what a maximum over a grid may miss of the logarithm of the bound
 
 
-def _log_kept(x: Array, most: int) -> Array:
-    """log(T(x) e⁻ˣ)."""
-    return log(special.pdtr(most, x).clip(1e-300))
+def _log_truncation(x: Array, degree: int) -> Array:
+    """log(T(x) e⁻ˣ), which is the log of a Poisson distribution function."""
+    return log(special.pdtr(degree, x).clip(1e-300))
 
 
-def _one_group(
-    field: LatentSample, i: int, copies: "scipy.sparse.csr_array", rng: np.random.Generator
-) -> Array:
-    n, log_e, kernel = field.problem.n[i], log(field.problem.e[i]), field.nodes.kernels[i]
-    most = int(n + 3 * math.sqrt(n) + _SPARE) if n else 0
-    logs = kernel.log_moments(log_e[None], np.arange(most + 1))[0].T[field.order]
-    log_r, log_bound, hit = -math.inf, 0.0, np.zeros(len(logs))
-    if n:
-        log_r = saddle(logs, copies.mean(axis=0), field.saddles[i], count=n)
-        logs = logs + log_r * np.arange(most + 1)
-        hit = special.expit(log_sum(logs[:, 1:], 1) - logs[:, 0].clip(-1e300))
-        x = np.linspace(n, 2 * most, 2000)
-        log_bound = np.max(n * np.log(x) - x - _log_kept(x, most)) + 1e-3
+class _Proposal:
+    """For one group, with r suited to these mean multiplicities."""
 
-    def propose(rows: Integers) -> tuple[Array, Array]:
-        """Masses, and the log-chances of accepting them."""
-        values = copies[rows].tocoo()
-        hits = binomial(values.data, hit[values.col], rng)
-        unseen, (mass, log_tilt) = values.data > hits, np.zeros((2, len(rows)))
-        sums = kernel.draw(field.order[values.col[unseen]], 0, log_e, rng, (values.data - hits)[unseen])
-        mass += np.bincount(values.row[unseen], np.exp(sums), len(rows))
+    def __init__(self, latent: LatentSample, group: int, typical: Array) -> None:
+        n = latent.problem.n[group]
+        self.n = n
+        self.log_e = log(latent.problem.e[group])
+        self.kernel = latent.nodes.kernels[group]
+        self.by_size = latent.by_size
+        #: Q.
+        self.degree = int(n + 3 * math.sqrt(n) + _SPARE) if n else 0
+        q = np.arange(self.degree + 1)
+        #: The log-weight of each imagined count at each node.
+        self.logs = self.kernel.log_moments(self.log_e[None], q)[0].T[self.by_size]
+        if n == 0:  # the proposal is the posterior
+            self.log_r = -math.inf
+            self.log_bound = 0.0
+            self.hit_chance = np.zeros(len(self.logs))
+            return
+        self.log_r = saddle(self.logs, typical, latent.saddles[group], count=n)
+        self.logs = self.logs + self.log_r * q
+        #: That a jump at each node has q ≥ 1.
+        self.hit_chance = special.expit(log_sum(self.logs[:, 1:], 1) - self.logs[:, 0].clip(-1e300))
+        x = np.linspace(n, 2 * self.degree, 2000)
+        self.log_bound = np.max(n * np.log(x) - x - _log_truncation(x, self.degree)) + _GRID_MARGIN
+
+    def draw(self, multiplicity: "scipy.sparse.csr_array", rng: np.random.Generator) -> tuple[Array, Array]:
+        """A mass for each row, and the log-chance of accepting it."""
+        size = multiplicity.shape[0]
+        values = multiplicity.tocoo()
+        hits = binomial(values.data, self.hit_chance[values.col], rng)
+        misses = values.data - hits
+        mass = np.zeros(size)
+        log_truncation = np.zeros(size)
+
+        missed = misses > 0
+        log_sums = self.kernel.draw(self.by_size[values.col[missed]], 0, self.log_e, rng, misses[missed])
+        mass += np.bincount(values.row[missed], np.exp(log_sums), size)
+
         if hits.any():
-            row, node = (np.repeat(axis, hits.astype(int)) for axis in values.coords)
-            log_v = kernel.draw(field.order[node], 1 + choose(logs[:, 1:], node, rng), log_e, rng)
-            mass += np.bincount(row, np.exp(log_v), len(rows))
-            large = log_v + log_r > math.log(n / 2)
-            log_tilt += np.bincount(row[large], _log_kept(np.exp(log_v[large] + log_r), most), len(rows))
-        x = mass * math.exp(log_r)
-        return mass, special.xlogy(n, x) - x - log_tilt - log_bound
+            row = np.repeat(values.row, hits.astype(int))
+            node = np.repeat(values.col, hits.astype(int))
+            q = 1 + choose(self.logs[:, 1:], node, rng)
+            log_v = self.kernel.draw(self.by_size[node], q, self.log_e, rng)
+            mass += np.bincount(row, np.exp(log_v), size)
+            log_rv = log_v + self.log_r
+            large = log_rv > math.log(self.n / 2)  # for the others, T is the exponential
+            log_truncation += np.bincount(
+                row[large], _log_truncation(np.exp(log_rv[large]), self.degree), size
+            )
 
-    out, waiting = np.empty(copies.shape[0]), np.arange(copies.shape[0])
-    room, tries = 1 + int(_BLOCK / (1 + copies.nnz / len(out) + n / 4)), 1.0
-    for _ in range(_MOST_ROUNDS + 100 * len(out) // room):
+        x = mass * math.exp(self.log_r)
+        return mass, special.xlogy(self.n, x) - x - log_truncation - self.log_bound
+
+
+def _draw_group(
+    latent: LatentSample, group: int, multiplicity: "scipy.sparse.csr_array", rng: np.random.Generator
+) -> Array:
+    proposal = _Proposal(latent, group, multiplicity.mean(axis=0))
+    size = multiplicity.shape[0]
+    jumps_per_try = 1 + multiplicity.nnz / size + proposal.n / 4
+    room = 1 + int(_BLOCK / jumps_per_try)
+
+    masses = np.empty(size)
+    waiting = np.arange(size)
+    tries = 1.0  # for each waiting row in one round; it grows as only the stubborn ones are left
+    for _ in range(_MOST_ROUNDS + _TRIES_EACH * size // room):
         rows = np.repeat(waiting[:room], int(np.clip(room // len(waiting), 1, tries)))
-        mass, log_chance = propose(rows)
+        proposed, log_chance = proposal.draw(multiplicity[rows], rng)
         accepted = log_chance > -rng.standard_exponential(len(rows))
-        out[rows[accepted]] = mass[accepted]
-        waiting, tries = np.setdiff1d(waiting, rows[accepted]), min(1.5 * tries, room)
+        masses[rows[accepted]] = proposed[accepted]
+        waiting = np.setdiff1d(waiting, rows[accepted])
         if not len(waiting):
-            return out
-    raise AccuracyError(f"the count of group {i} is too unlikely under this prior for its rate to be drawn")
+            return masses
+        tries = min(1.5 * tries, room)
+    raise AccuracyError(
+        f"the count of group {group} is too unlikely under this prior for its rate to be drawn"
+    )
 
 
-def draw_masses(field: LatentSample, copies: "scipy.sparse.csr_array", rng: np.random.Generator) -> Array:
+def draw_masses(
+    latent: LatentSample, multiplicity: "scipy.sparse.csr_array", rng: np.random.Generator
+) -> Array:
     """The masses of all the groups, for each row of the numbers of latent values at the nodes."""
-    groups = progress(range(len(field.problem.n)), "Drawing the groups")
-    return np.transpose([_one_group(field, i, copies, rng) for i in groups])
+    groups = progress(range(len(latent.problem.n)), "Drawing the groups")
+    return np.transpose([_draw_group(latent, group, multiplicity, rng) for group in groups])

@@ -1,7 +1,12 @@
-"""What each route to a posterior for counts must find."""
+"""What every route to a posterior for counts is given, and what it must find.
+
+The weight of the counts n is m(n) = E[Π μᵢ^nᵢ e^(−eᵢμᵢ) / nᵢ!]. The moments are ratios of weights:
+
+    E[μᵢ | n] = (nᵢ + 1) m(n + 1ᵢ) / m(n),      E[μᵢ² | n] = (nᵢ + 1)(nᵢ + 2) m(n + 2ᵢ) / m(n).
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,11 +16,12 @@ from ...marginals.counts import Counts
 from ...models.latent.base import Latent
 from ...numerics.refinement import refine
 
-ORDERS = (8, 12, 17, 24)
-_SETTLED = 2e-9  # a relative change at which a quadrature is fine enough
-_RANGE = 690  # e-folds that a float holds, with some to spare
 #: Enough nodes for their spacing to be lost in the spread of a draw.
 DRAW_ORDER = 20
+_ORDERS = (8, 12, 17, 24)  # Gauss nodes to a panel; each rule checks the one before
+_SETTLED = 2e-9  # a relative change at which a quadrature is fine enough
+_UNSETTLED = 0.05  # a change so large that it no longer shows the error
+_RANGE = 690  # e-folds that a float holds, with some to spare
 
 
 class Problem(NamedTuple):
@@ -29,19 +35,32 @@ class Problem(NamedTuple):
     shifts: tuple[int, ...] = ()
 
     def counts(self, order: int) -> Counts:
+        """What the nodes must be good for: from 0 to nᵢ + 2 events in each group."""
         return Counts(self.e, tuple(int(count) + 3 for count in self.n), order)
 
 
 class Moments(NamedTuple):
-    #: log E[Π μᵢ^nᵢ e^(−eᵢμᵢ) / nᵢ!].
+    #: log m(n).
     log_weight: float
     mean: Array
     sd: Array
     #: The logarithms of the posterior means of e^(−wμᵢ), with a row for each shift.
     log_shifted: Array
-    #: Relative, in everything but the first; and absolute in that.
+    #: Relative, in the means; in `sd`, as a share of the mean plus the standard deviation.
     error: float
+    #: Absolute, in `log_weight`.
     weight_error: float
+
+
+class Route(Protocol):
+    """One way to the posterior. Each is a module with these three functions."""
+
+    def applies(self, problem: Problem) -> bool: ...
+
+    def moments(self, problem: Problem) -> Moments: ...
+
+    def draw(self, problem: Problem, size: int, rng: np.random.Generator) -> Array:
+        """The masses of the groups, shape (size, d)."""
 
 
 def from_logs(log_weight: float, n: Integers, logs: Array, log_shifted: Array) -> Moments:
@@ -52,28 +71,33 @@ def from_logs(log_weight: float, n: Integers, logs: Array, log_shifted: Array) -
             "the counts are too unlikely under this prior for floats; check a and the exposures"
         )
     mean = (n + 1) * np.exp(one - here)
-    excess = (n + 2) * np.exp(two - one) / mean - 1
-    rounding = 8 * EPSILON * (10 + np.abs(one) + n * np.log(n + 1)) * (1 + np.abs(excess))
-    variation = np.sqrt(np.maximum(excess, 0))
+    relative_variance = (n + 2) * np.exp(two - one) / mean - 1
+    relative_sd = np.sqrt(np.maximum(relative_variance, 0))
+
+    log_magnitude = 10 + np.abs(one) + n * np.log(n + 1)
+    variance_error = 8 * EPSILON * log_magnitude * (1 + np.abs(relative_variance))
+    sd_error = variance_error / (relative_sd + np.sqrt(variance_error))
     # A negative variance shows the error better than any estimate.
-    slip = np.maximum(rounding / (variation + np.sqrt(rounding)), np.sqrt(np.maximum(-excess, 0)))
-    error = float(np.max(slip / (1 + variation)))  # as a share of the mean plus the standard deviation
-    return Moments(log_weight, mean, mean * variation, log_shifted, error, error)
+    sd_error = np.maximum(sd_error, np.sqrt(np.maximum(-relative_variance, 0)))
+    error = float(np.max(sd_error / (1 + relative_sd)))
+    return Moments(log_weight, mean, mean * relative_sd, log_shifted, error, error)
 
 
-def settle(at: Callable[[int], Moments]) -> Moments:
+def _change(new: Moments, old: Moments) -> float:
+    in_mean = 1 - old.mean / new.mean
+    in_sd = (new.sd - old.sd) / (new.mean + new.sd)
+    in_weight = new.log_weight - old.log_weight
+    in_shifted = np.ravel(new.log_shifted - old.log_shifted)
+    return np.abs(np.r_[in_mean, in_sd, in_weight, in_shifted]).max()
+
+
+def settle(at_order: Callable[[int], Moments]) -> Moments:
     """Refine a quadrature, and add its error to that of rounding."""
-
-    def change(new: Moments, old: Moments) -> float:
-        gaps = np.r_[1 - old.mean / new.mean, (new.sd - old.sd) / (new.mean + new.sd)]
-        return np.abs(
-            np.r_[gaps, new.log_weight - old.log_weight, np.ravel(new.log_shifted - old.log_shifted)]
-        ).max()
-
-    found, error, _ = refine(at, ORDERS, lambda found: _SETTLED + found.error, change)
-    if not error < 0.05:
+    found, change, _ = refine(at_order, _ORDERS, lambda found: _SETTLED + found.error, _change)
+    if not change < _UNSETTLED:
         raise AccuracyError(
             "the posterior did not settle: the counts lie too far in the tail of the prior for its "
             "quadrature. Choose a prior whose mean is nearer to the observed rates"
         )
-    return found._replace(error=found.error + error, weight_error=found.error + error)
+    error = found.error + change
+    return found._replace(error=error, weight_error=error)

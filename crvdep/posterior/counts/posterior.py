@@ -1,39 +1,46 @@
-"""Posteriors for Poisson counts."""
+"""Posteriors for Poisson counts: the checks on the data, and the choice of a route."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import NON_NEGATIVE, UNIT, Range, paired, store
-from ...core.arrays import Array
+from ...core.arrays import Array, Seed
 from ...core.estimate import Estimate
 from ...models.base import Model, checked
 from ...models.validation import MOST_POSTERIOR_GROUPS, formula_error
 from ...numerics.laws import generator
 from ..drawing import PriorAndData, checked_size, interval_draws, tails
 from . import blocks, hierarchy, recursion, sampled
-from .moments import Moments, Problem
+from .moments import Moments, Problem, Route
 
-MOST_GROUPS, MOST_EVENTS = MOST_POSTERIOR_GROUPS, 10_000
+MOST_EVENTS = 10_000  # the work grows as their square
 _EXPOSURE = Range(0, 1e30)
+#: The first that applies is taken. The last is the only one that is not exact, and always applies.
+_ROUTES: tuple[Route, ...] = (blocks, hierarchy, recursion, sampled)
 
 
 def require_groups(model: Model) -> None:
-    if checked(model).d > MOST_GROUPS:
-        raise ValueError(f"d must be at most {MOST_GROUPS} for a posterior, got {model.d}; merge groups")
+    if checked(model).d > MOST_POSTERIOR_GROUPS:
+        raise ValueError(
+            f"d must be at most {MOST_POSTERIOR_GROUPS} for a posterior, got {model.d}; merge groups"
+        )
 
 
-def require_few_events(name: str, counts: Array) -> None:
-    if counts.sum() > MOST_EVENTS:
-        raise ValueError(f"{name} must have a sum of at most {MOST_EVENTS:,}, got {counts.sum():,.6g}")
+def require_sum_at_most(name: str, counts: Array, most: int) -> None:
+    if counts.sum() > most:
+        raise ValueError(f"{name} must have a sum of at most {most:,}, got {counts.sum():,.6g}")
 
 
-def _route(problem: Problem) -> Any:
-    """The first exact route that applies, or else the sampled one."""
-    return next((route for route in (blocks, hierarchy, recursion) if route.applies(problem)), sampled)
+def rate_error(model: Model) -> float:
+    """The relative error in a rate of the model's jumps that no finer rule removes."""
+    return max(model.tolerance / 1000, 1e-14)
+
+
+def _route(problem: Problem) -> Route:
+    return next(route for route in _ROUTES if route.applies(problem))
 
 
 def moments(model: Model, t: float, n: Array, exposure: Array, shifts: tuple[int, ...] = ()) -> Moments:
@@ -42,7 +49,7 @@ def moments(model: Model, t: float, n: Array, exposure: Array, shifts: tuple[int
         return Moments(0.0, np.zeros(model.d), np.zeros(model.d), np.zeros((len(shifts), model.d)), 0.0, 0.0)
     problem = Problem(model.latent(), t, n.astype(int), exposure, shifts)
     found = _route(problem).moments(problem)
-    floor = (max(model.tolerance / 1000, 1e-14) + formula_error(model)) * (10 + abs(found.log_weight))
+    floor = (rate_error(model) + formula_error(model)) * (10 + abs(found.log_weight))
     return found._replace(error=float(found.error + floor), weight_error=float(found.weight_error + floor))
 
 
@@ -89,7 +96,7 @@ class PoissonPosterior:
 
     _source = PriorAndData(None)
 
-    def sample(self, size: int, *, rng: Any = None) -> Array:
+    def sample(self, size: int, *, rng: Seed = None) -> Array:
         """Draws of all the rates together.
 
         Parameters
@@ -102,7 +109,8 @@ class PoissonPosterior:
         -------
         ndarray, shape (size, d)
         """
-        model, (t, n, e) = self._source.model, self._source.data
+        model: Model = self._source.model
+        t, n, e = self._source.data
         return draw(model, t, n, e, checked_size(size, model.d), generator(rng))
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
@@ -118,7 +126,8 @@ class PoissonPosterior:
         -------
         low, high : ndarray, shape (d,)
         """
-        low, high = np.quantile(self.sample(interval_draws(level), rng=0), tails(level), axis=0)
+        draws = self.sample(interval_draws(level), rng=0)
+        low, high = np.quantile(draws, tails(level), axis=0)
         return low, high
 
 
@@ -165,8 +174,10 @@ def poisson_posterior(
     0.89060802
     """
     require_groups(model)
-    n, e = NON_NEGATIVE.array("counts", counts, whole=True), _EXPOSURE.array("exposure", exposure)
-    e = np.full(model.d, e) if e.ndim == 0 else e
+    n = NON_NEGATIVE.array("counts", counts, whole=True)
+    e = _EXPOSURE.array("exposure", exposure)
+    if e.ndim == 0:
+        e = np.full(model.d, e)
     for name, values in (("counts", n), ("exposure", e)):
         if values.shape != (model.d,):
             raise ValueError(
@@ -174,10 +185,13 @@ def poisson_posterior(
             )
     paired(counts=counts, exposure=exposure)
     t = model.a * UNIT.real("base_mass", base_mass)
-    for i in np.nonzero(n)[0]:
-        if e[i] == 0 or t == 0:
-            raise ValueError(f"counts[{i}] is {n[i]:g}, but {f'exposure[{i}]' if t else 'base_mass'} is 0")
-    require_few_events("counts", n)
+    for i in np.flatnonzero(n):
+        if t == 0:
+            raise ValueError(f"counts[{i}] is {n[i]:g}, but base_mass is 0")
+        if e[i] == 0:
+            raise ValueError(f"counts[{i}] is {n[i]:g}, but exposure[{i}] is 0")
+    require_sum_at_most("counts", n, MOST_EVENTS)
+
     found = moments(model, t, n, e)
     log_evidence = Estimate(found.log_weight + special.xlogy(n, e).sum(), found.weight_error)
     posterior = PoissonPosterior(found.mean, found.sd, log_evidence, found.error)

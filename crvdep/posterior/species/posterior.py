@@ -3,37 +3,33 @@
 import itertools
 import math
 import reprlib
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arguments import NON_NEGATIVE, labels_of, one_of, store
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import AccuracyError, Estimate, RuledOut
 from ...core.progress import progress
 from ...measures.correlation import require_normalizable
 from ...models.base import Model
 from ...models.validation import formula_error
 from ...numerics.laws import generator
-from ...numerics.logarithms import log_sum
-from ..counts.posterior import require_groups
+from ..counts.posterior import require_groups, require_sum_at_most
 from ..drawing import PriorAndData, checked_size, interval_draws, tails
 from . import franchise
-from .exposures import integrate
-from .partition import Partition
+from .exposures import Integral, integrate
+from .franchise import Franchise, Prediction
+from .given_exposures import GivenExposures, choose_exposures
+from .partition import Partition, distinct_patterns
 
-MOST_SPECIES, MOST_OBSERVATIONS = 2000, 1_000_000
-_DRAW_ORDER = 8
-#: A value of u costs as much as many draws. So a call takes this many, or more with this many draws for each.
-_EXPOSURES, _DRAWS_EACH = 250, 16
-_DEPTH = 10, 200  # in a·(e-folds) and in e-folds: how far down to draw the jumps of a group with no data
+MOST_SPECIES = 2000  # each point of the integral has a term for each distinct pattern
+MOST_OBSERVATIONS = 1_000_000  # rounding in the log evidence grows with them
+_BLOCK = 2**26  # drawn shares in memory at a time
 
-
-def _patterns(table: Integers) -> tuple[Integers, Integers, Integers]:
-    """The distinct patterns of the species that were seen, that of each of those, and their frequencies."""
-    return np.unique(table.T[table.any(axis=0)], axis=0, return_inverse=True, return_counts=True)
+Labels = tuple[Hashable, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +62,8 @@ class SpeciesPosterior:
     [0.4 0.4 0.1] (5, 2, 3)
     """
 
-    groups: tuple[Any, ...]
-    species: tuple[Any, ...]
+    groups: Labels
+    species: Labels
     share: Array
     unseen: Array
     log_evidence: Estimate
@@ -75,7 +71,7 @@ class SpeciesPosterior:
 
     _source = PriorAndData(None)
 
-    def sample(self, size: int, *, rng: Any = None) -> Array:
+    def sample(self, size: int, *, rng: Seed = None) -> Array:
         """Draws of all the shares together.
 
         Parameters
@@ -89,35 +85,22 @@ class SpeciesPosterior:
         ndarray, shape (size, d, k)
             What a row lacks of 1 is the unseen share.
         """
-        size, rng = checked_size(size, self.share.size), generator(rng)
-        model, (table, centre, points, log_weights) = self._source.model, self._source.data
-        out, seen = np.zeros((size, *table.shape)), table.any(axis=0)
-        if not (size and seen.any()):
-            return out
-        if points is None:
-            out[..., seen] = franchise.Franchise(model, table[:, seen]).draw(size, rng)[..., :-1]
-            return out
-        q, pattern, copies = _patterns(table)
-        partition = Partition(model, q, copies, centre)
-        depth = 0 if partition.n.all() else min(_DEPTH[0] / model.a, _DEPTH[1])
-        # Systematic resampling leaves few distinct exposures, and adds little noise.
-        count = min(size, max(_EXPOSURES, size // _DRAWS_EACH))
-        ends = np.exp(log_weights - log_sum(log_weights, 0)).cumsum()
-        picked = np.searchsorted(ends[:-1], (np.arange(count) + rng.random()) / count)
-        picked = rng.permutation(np.resize(rng.permutation(picked), size))
-        slacks, samplers = partition.slacks(points), {}
-        for place in progress(np.unique(picked), "Drawing the shares"):
-            (rows,), slack = np.nonzero(picked == place), slacks[place]
-            if slack not in samplers:
-                samplers[slack] = partition.latent.sampler(
-                    partition.counts(_DRAW_ORDER, slack + depth), model.a
-                )
-            log_u = partition.log_exposures(points[place, None])[0]
-            jumps, unseen = samplers[slack](log_u, q, np.tile(pattern, len(rows)), len(rows), rng)
-            jumps = jumps.reshape(len(rows), -1, model.d).transpose(0, 2, 1)
-            total = np.logaddexp(log_sum(jumps, 2), unseen).clip(-1e300)
-            out[np.ix_(rows, np.arange(model.d), seen)] = np.exp(jumps - total[..., None])
-        return out
+        size = checked_size(size, self.share.size)
+        rng = generator(rng)
+        model: Model = self._source.model
+        table, centre, points, log_weights = self._source.data
+        seen = table.any(axis=0)
+        shares = np.zeros((size, *table.shape))
+        if size == 0 or not seen.any():
+            return shares
+        if points is None:  # the franchise has no exposures
+            shares[..., seen] = Franchise(model, table[:, seen]).draw(size, rng)[..., :-1]
+            return shares
+        given = GivenExposures(model, table, centre)
+        chosen = choose_exposures(points, log_weights, size, rng)
+        for point, rows in progress(chosen, "Drawing the shares"):
+            shares[np.ix_(rows, np.arange(model.d), seen)] = given.shares(point, len(rows), rng)
+        return shares
 
     def interval(self, level: float = 0.95, *, of: str = "share") -> tuple[Array, Array]:
         """The ends of central credible intervals, from 4,000 or more seeded draws.
@@ -132,20 +115,26 @@ class SpeciesPosterior:
         low, high : ndarray
             In the shape of that attribute.
         """
-        shares = one_of("of", of, ("share", "unseen")) == "share"
-        size, rng = interval_draws(level), generator(0)
+        of = one_of("of", of, ("share", "unseen"))
+        size = interval_draws(level)
+        in_tail = math.ceil(size * tails(level)[0])
+        rng = generator(0)
         # Each entry needs only its most extreme draws, so a large table is drawn in batches.
-        step, keep = max(2**26 // max(self.share.size, 1), 1), math.ceil(size * tails(level)[0])
-        kept = np.empty((0, *(self.share if shares else self.unseen).shape))
-        for start in range(0, size, step):
-            draws = self.sample(min(step, size - start), rng=rng)
-            kept = np.sort(np.r_[kept, draws if shares else (1 - draws.sum(axis=2)).clip(0)], axis=0)
-            kept = np.delete(kept, np.s_[keep:-keep], axis=0)
-        return kept[keep - 1], kept[-keep]
+        batch_size = max(_BLOCK // max(self.share.size, 1), 1)
+        extremes = np.empty((0, *getattr(self, of).shape))
+        for start in range(0, size, batch_size):
+            draws = self.sample(min(batch_size, size - start), rng=rng)
+            if of == "unseen":
+                draws = (1 - draws.sum(axis=2)).clip(0)
+            extremes = np.sort(np.r_[extremes, draws], axis=0)
+            extremes = np.delete(extremes, np.s_[in_tail:-in_tail], axis=0)
+        return extremes[in_tail - 1], extremes[-in_tail]
 
 
 def species_table(counts: ArrayLike, d: int | None, most_species: int, most_observations: int) -> Integers:
-    shape = np.shape(np.asarray(counts, dtype=None if hasattr(counts, "__array__") else object))
+    """The counts, checked. Without `d`, they may have any number of rows."""
+    dtype = None if hasattr(counts, "__array__") else object  # so that ragged lists have a shape too
+    shape = np.asarray(counts, dtype=dtype).shape
     if len(shape) != 2 or d not in (None, shape[0]):
         groups = "group" if d is None else f"of d = {d} groups"
         raise ValueError(
@@ -161,51 +150,61 @@ def species_table(counts: ArrayLike, d: int | None, most_species: int, most_obse
         for place, value in zip(places, np.asarray(counts, dtype=object).flat, strict=False):
             NON_NEGATIVE.integer(f"counts{list(place)}", value)
         raise
-    if table.sum() > most_observations:
-        raise ValueError(f"counts must have a sum of at most {most_observations:,}, got {table.sum():,.6g}")
+    require_sum_at_most("counts", table, most_observations)
     return table.astype(int)
 
 
-def table_labels(counts: ArrayLike, table: Integers) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+def table_labels(counts: ArrayLike, table: Integers) -> tuple[Labels, Labels]:
     """Those of a data frame's rows and columns, or else their positions."""
     groups = labels_of(counts) or range(table.shape[0])
     species = labels_of(counts, "columns") or range(table.shape[1])
     return tuple(groups), tuple(species)
 
 
-def _require_possible(
-    partition: Partition, table: Integers, groups: tuple[Any, ...], species: tuple[Any, ...]
-) -> None:
-    counts, log_u = partition.counts(3, 1), partition.log_exposures(partition.centre[None])
-    present = np.minimum(table.T[seen := np.nonzero(table.any(axis=0))[0]], 1)
-    for j in seen[partition.latent.patterns(counts, present)(log_u).log_rates[0] == -np.inf]:
-        first, *others = np.nonzero(table[:, j])[0].tolist()
-        where = reprlib.repr([groups[i] for i in (first, *others)])
-        if partition.latent.sampled and all(partition.model.cross_moment(first, i) > 0 for i in others):
-            raise AccuracyError(
-                f"no sampled jump of {partition.model} reaches all the groups that saw species "
-                f"{species[j]!r}; if such jumps exist, give the model a latent method"
-            )
-        raise RuledOut(
-            f"species {species[j]!r} was seen in the groups {where}, but under {partition.model} they "
-            "have no species in common; choose a model with some dependence between them"
+def _require_possible(partition: Partition, table: Integers, groups: Labels, species: Labels) -> None:
+    """Some jump must reach all the groups that saw a species."""
+    model = partition.model
+    seen = np.flatnonzero(table.any(axis=0))
+    presence = np.minimum(table.T[seen], 1)
+    patterns_at = partition.latent.patterns(
+        partition.counts(order=3, slack=1), presence
+    )  # any rule shows a 0
+    log_rates = patterns_at(partition.log_exposures(partition.centre[None])).log_rates[0]
+    impossible = seen[log_rates == -np.inf]
+    if not len(impossible):
+        return
+
+    j = impossible[0]
+    first, *others = np.flatnonzero(table[:, j]).tolist()
+    if partition.latent.sampled and all(model.cross_moment(first, i) > 0 for i in others):
+        raise AccuracyError(
+            f"no sampled jump of {model} reaches all the groups that saw species "
+            f"{species[j]!r}; if such jumps exist, give the model a latent method"
         )
+    where = reprlib.repr([groups[i] for i in (first, *others)])
+    raise RuledOut(
+        f"species {species[j]!r} was seen in the groups {where}, but under {model} they "
+        "have no species in common; choose a model with some dependence between them"
+    )
 
 
 def _by_exposures(
-    model: Model, table: Integers, groups: tuple[Any, ...], species: tuple[Any, ...]
-) -> tuple[Estimate, Array, float, tuple[Any, ...]]:
-    """What `Franchise.predict` returns, for any model, and the weighted exposures to draw from."""
-    q, pattern, copies = _patterns(table)
-    partition = Partition(model, q, copies)
+    model: Model, table: Integers, groups: Labels, species: Labels
+) -> tuple[Prediction, Integral]:
+    """The route for any model. The integral has the weighted exposures to draw from."""
+    q, pattern_of, frequency = distinct_patterns(table)
+    partition = Partition(model, q, frequency)
     _require_possible(partition, table, groups, species)
-    found, chances = integrate(partition), np.empty((model.d, len(q) + 1))
-    chances[partition.groups], error = found.chances, found.error
-    for group in progress(np.nonzero(partition.n == 0)[0].tolist(), "Predicting the groups with no data"):
-        prediction = integrate(found.partition, group)
-        chances[group], error = prediction.chances[0], max(error, prediction.error)
-    exposures = found.partition.centre, found.points, found.log_weights
-    return found.log_total, chances[:, np.r_[pattern, -1]], error, exposures
+    integral = integrate(partition)
+    chances = np.empty((model.d, len(q) + 1))
+    chances[partition.groups] = integral.chances
+    error = integral.error
+    for group in progress(np.flatnonzero(partition.n == 0).tolist(), "Predicting the groups with no data"):
+        predicted = integrate(integral.partition, group)
+        chances[group] = predicted.chances[0]
+        error = max(error, predicted.error)
+    by_species = chances[:, np.r_[pattern_of, -1]]
+    return Prediction(integral.log_total, by_species, error), integral
 
 
 def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
@@ -265,15 +264,23 @@ def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
     require_normalizable(model.marginal)
     table = species_table(counts, model.d, MOST_SPECIES, MOST_OBSERVATIONS)
     groups, species = table_labels(counts, table)
-    share, seen = np.zeros(table.shape), table.any(axis=0)
-    misfit, exposures = formula_error(model) * (10 + seen.sum()) * seen.any(), (None, None, None)
+    seen = table.any(axis=0)
+    source = PriorAndData(model, table, None, None, None)  # with no exposures
     if not seen.any():
-        log_total, chances, error = Estimate(0), np.ones((model.d, 1)), 0.0
+        found = Prediction(Estimate(0), np.ones((model.d, 1)), 0.0)
     elif franchise.applies(model, table):
-        log_total, chances, error = franchise.Franchise(model, table[:, seen]).predict()
+        found = Franchise(model, table[:, seen]).predict()
     else:
-        log_total, chances, error, exposures = _by_exposures(model, table, groups, species)
-    share[:, seen], log_evidence = chances[:, :-1], Estimate(log_total, log_total.error + misfit)
-    posterior = SpeciesPosterior(groups, species, share, chances[:, -1], log_evidence, float(error + misfit))
-    store(posterior, _source=PriorAndData(model, table, *exposures))
+        found, integral = _by_exposures(model, table, groups, species)
+        source = PriorAndData(model, table, integral.partition.centre, integral.points, integral.log_weights)
+
+    share = np.zeros(table.shape)
+    share[:, seen] = found.chances[:, :-1]
+    unseen = found.chances[:, -1]
+    model_error = formula_error(model) * (10 + seen.sum()) if seen.any() else 0.0
+    log_evidence = Estimate(found.log_evidence, found.log_evidence.error + model_error)
+    posterior = SpeciesPosterior(
+        groups, species, share, unseen, log_evidence, float(found.error + model_error)
+    )
+    store(posterior, _source=source)
     return posterior

@@ -1,7 +1,13 @@
-"""Posteriors for right-censored times, with a hazard that is constant on each interval."""
+"""Posteriors for right-censored times, with a hazard that is constant on each interval.
+
+On the interval A the hazard is μᵢ(A)/|A|. So its events are Poisson counts, whose exposure is the time at
+risk over |A|. The intervals are independent, and the survival S = exp(−Σ μᵢ(A)) has the moments
+
+    E[S^w] = Π_A E[e^(−wμᵢ(A))].
+"""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,14 +16,14 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import UNIT, labels_of, one_of, precision, same_order, store
-from ...core.arrays import Array
+from ...core.arrays import Array, Seed
 from ...core.estimate import Estimate
 from ...core.progress import progress
 from ...models.base import Model
 from ...numerics.laws import as_law, generator
-from ..counts.posterior import draw, moments, require_few_events, require_groups
+from ..counts.posterior import MOST_EVENTS, draw, moments, require_groups, require_sum_at_most
 from ..drawing import PriorAndData, checked_size, interval_draws, tails
-from .lifetimes import life_table, subjects_of
+from .lifetimes import LifeTable, life_table, subjects_of
 
 
 class Curves(NamedTuple):
@@ -60,7 +66,7 @@ class SurvivalPosterior:
     ((5, 2, 2), (2, 3))
     """
 
-    groups: tuple[Any, ...]
+    groups: tuple[Hashable, ...]
     edges: Array
     hazard: Array
     hazard_sd: Array
@@ -71,7 +77,7 @@ class SurvivalPosterior:
 
     _source = PriorAndData(None)
 
-    def sample(self, size: int, *, rng: Any = None) -> Array:
+    def sample(self, size: int, *, rng: Seed = None) -> Array:
         """Draws of all the hazards together.
 
         Parameters
@@ -84,11 +90,14 @@ class SurvivalPosterior:
         -------
         ndarray, shape (size, d, k)
         """
-        size, rng = checked_size(size, self.hazard.size), generator(rng)
-        return np.stack(list(self._masses(size, rng)), axis=2) / np.diff(self.edges)
+        size = checked_size(size, self.hazard.size)
+        masses = list(self._masses(size, generator(rng)))
+        return np.stack(masses, axis=2) / np.diff(self.edges)
 
     def _masses(self, size: int, rng: np.random.Generator) -> Iterator[Array]:
-        model, (masses, events, exposure) = self._source.model, self._source.data
+        """Draws for one interval at a time, shape (size, d)."""
+        model: Model = self._source.model
+        masses, events, exposure = self._source.data
         for k in progress(range(len(masses)), "Drawing the intervals"):
             yield draw(model, masses[k], events[:, k], exposure[:, k], size, rng)
 
@@ -105,28 +114,38 @@ class SurvivalPosterior:
         low, high : ndarray
             In the shape of that attribute.
         """
-        hazard, q = one_of("of", of, ("hazard", "survival")) == "hazard", tails(level)
+        of = one_of("of", of, ("hazard", "survival"))
         masses = self._masses(interval_draws(level), generator(0))
-        values = masses if hazard else (np.exp(-total) for total in itertools.accumulate(masses))
-        ends = np.stack([np.quantile(x, q, axis=0) for x in values], axis=2)
-        low, high = ends / np.diff(self.edges) if hazard else np.insert(ends, 0, 1, axis=2)
+
+        def quantiles(by_interval: Iterator[Array]) -> Array:
+            return np.stack([np.quantile(draws, tails(level), axis=0) for draws in by_interval], axis=2)
+
+        if of == "hazard":
+            low, high = quantiles(masses) / np.diff(self.edges)
+        else:
+            survival = (np.exp(-total) for total in itertools.accumulate(masses))
+            low, high = np.insert(quantiles(survival), 0, 1, axis=2)  # all are alive at the first edge
         return low, high
 
-    def __getitem__(self, label: Any) -> Curves:
+    def __getitem__(self, label: Hashable) -> Curves:
         if label not in self.groups:
             raise KeyError(f"the groups are {self.groups}, got {label!r}")
-        return Curves(*(getattr(self, name)[self.groups.index(label)] for name in Curves._fields))
+        i = self.groups.index(label)
+        return Curves(self.hazard[i], self.hazard_sd[i], self.survival[i], self.survival_sd[i])
 
 
-def _base_masses(base: Any, edges: Array, edge_labels: list[Any]) -> Array:
+def _base_masses(base: Any, edges: Array, edge_labels: list[Hashable]) -> Array:
+    """P₀ of each interval."""
     if base is None:
         return np.diff(edges) / np.ptp(edges)
     if np.ndim(base) == 0:
         law = as_law("base", base, "scipy.stats.expon(scale=10)")
         # Each half of the law has its digits in its own tail.
-        return np.where(law.cdf(edges[1:]) < 0.5, np.diff(law.cdf(edges)), -np.diff(law.sf(edges))).clip(0)
+        cdf = law.cdf(edges)
+        return np.where(cdf[1:] < 0.5, np.diff(cdf), -np.diff(law.sf(edges))).clip(0)
     masses = UNIT.array("base", base)
-    if masses.shape != (len(edges) - 1,) or masses.sum() > 1 + max(1e-9, 4 * precision(base)):
+    rounding = max(1e-9, 4 * precision(base))
+    if masses.shape != (len(edges) - 1,) or masses.sum() > 1 + rounding:
         raise ValueError(
             f"base must have a probability for each of the {len(edges) - 1} intervals, with a sum of at most "
             f"1, got shape {masses.shape} and sum {masses.sum():.10g}"
@@ -139,6 +158,47 @@ def _base_masses(base: Any, edges: Array, edge_labels: list[Any]) -> Array:
         same_order("base", labels, "edges", names[:-1])
         same_order("base", labels, "edges", names[1:])
     return masses
+
+
+def _require_possible(table: LifeTable, masses: Array) -> None:
+    for k, events in enumerate(table.events.T):
+        place = f"the events from {table.edges[k]:g} to {table.edges[k + 1]:g}"
+        require_sum_at_most(place, events, MOST_EVENTS)
+        if events.any() and masses[k] == 0:
+            raise ValueError(f"base must have mass where there are events, but has none for {place}")
+
+
+def _survival(log_shifted: Array) -> tuple[Array, Array]:
+    """Its mean and deviation at each edge, from log E[e^(−μ)] and log E[e^(−2μ)] on each interval."""
+    log_products = np.minimum(log_shifted, 0).cumsum(axis=2)
+    log_mean, log_square = np.insert(log_products, 0, 0, axis=2)
+    # The variance over the mean square, which keeps its digits where both moments are near 1 or near 0.
+    variance_share = np.abs(np.expm1(np.minimum(2 * log_mean - log_square, 0)))
+    return np.exp(log_mean), np.exp(log_square / 2) * np.sqrt(variance_share)
+
+
+def _posterior(model: Model, table: LifeTable, masses: Array) -> SurvivalPosterior:
+    """`masses` has aP₀ of each interval."""
+    groups, edges, events, exposure = table
+    widths = np.diff(edges)
+    intervals = [
+        moments(model, masses[k], events[:, k], exposure[:, k], shifts=(1, 2))
+        for k in progress(range(len(masses)), "Fitting the intervals")
+    ]
+    hazard = np.stack([found.mean for found in intervals], axis=1) / widths
+    hazard_sd = np.stack([found.sd for found in intervals], axis=1) / widths
+    survival, survival_sd = _survival(np.stack([found.log_shifted for found in intervals], axis=2))
+
+    # The density of the times has Π|A|^(−n) where the weight of counts has Π 1/n!.
+    log_density = special.gammaln(events + 1).sum() - events.sum(axis=0) @ np.log(widths)
+    density_error = 0.0
+    error = 0.0
+    for found in intervals:
+        log_density += found.log_weight
+        density_error += found.weight_error
+        error += 2 * found.error
+    log_evidence = Estimate(log_density, density_error)
+    return SurvivalPosterior(groups, edges, hazard, hazard_sd, survival, survival_sd, log_evidence, error)
 
 
 def survival_posterior(
@@ -194,25 +254,9 @@ def survival_posterior(
     """
     require_groups(model)
     subjects = subjects_of(time, event, group, model.d)
-    groups, ends, events, exposure = life_table(subjects, edges, precision(time))
-    masses, widths = model.a * _base_masses(base, ends, labels_of(edges)), np.diff(ends)
-    for k, n in enumerate(events.T):
-        place = f"the events from {ends[k]:g} to {ends[k + 1]:g}"
-        require_few_events(place, n)
-        if n.any() and masses[k] == 0:
-            raise ValueError(f"base must have mass where there are events, but has none for {place}")
-
-    mean, sd, once, twice = np.zeros((4, *events.shape))
-    log_evidence = special.gammaln(events + 1).sum() - events.sum(axis=0) @ np.log(widths)
-    errors = np.zeros(2)
-    for k in progress(range(len(masses)), "Fitting the intervals"):
-        found = moments(model, masses[k], events[:, k], exposure[:, k], shifts=(1, 2))
-        mean[:, k], sd[:, k], (once[:, k], twice[:, k]) = found.mean, found.sd, found.log_shifted
-        log_evidence += found.log_weight
-        errors += [found.weight_error, 2 * found.error]
-    first, second = (np.pad(np.minimum(logs, 0).cumsum(axis=1), ((0, 0), (1, 0))) for logs in (once, twice))
-    spread = np.exp(second / 2) * np.sqrt(np.abs(np.expm1(np.minimum(2 * first - second, 0))))
-    curves = mean / widths, sd / widths, np.exp(first), spread
-    posterior = SurvivalPosterior(groups, ends, *curves, Estimate(log_evidence, errors[0]), float(errors[1]))
-    store(posterior, _source=PriorAndData(model, masses, events, exposure))
+    table = life_table(subjects, edges, precision(time))
+    masses = model.a * _base_masses(base, table.edges, labels_of(edges))
+    _require_possible(table, masses)
+    posterior = _posterior(model, table, masses)
+    store(posterior, _source=PriorAndData(model, masses, table.events, table.exposure))
     return posterior

@@ -158,7 +158,7 @@ def test_refusals_name_the_place(model, counts, exposure, message):
         poisson_posterior(model, counts, exposure)
 
 
-def test_series_are_paired_only_where_there_is_no_doubt():
+def test_series_are_paired_only_where_the_order_is_clear():
     counts = pd.Series({"a": 1, "b": 6})
     for index in ("ab", "xy", "bc"):
         found = cd.poisson_posterior(cd.Independent(), counts, pd.Series([2, 3], list(index)))
