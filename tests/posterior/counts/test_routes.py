@@ -8,28 +8,41 @@ from scipy import special, stats
 
 import crvdep as cd
 from crvdep.numerics.power_series import log_exp_line
-from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled
+from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled, tilt
 from crvdep.posterior.counts.moments import Problem
 
 STABLE = cd.GeneralizedGamma(0.5)
+#: The largest error that the sampled route may state under `precise_sampling`.
+SAMPLED_ERROR = 0.025
+
+
+@pytest.fixture
+def precise_sampling(monkeypatch):
+    monkeypatch.setattr(sampled, "_GOAL", 0.005)
+    monkeypatch.setattr(sampled, "_WORK", 5e7)
 
 
 def agree(route, model, n, e, most):
+    """The route is within its stated errors of the recursion, and those errors are below `most`.
+
+    A sampled error is three standard errors, so another stream of draws misses it about once in fifty.
+    """
     d = model.d
     problem = Problem(model.latent(), model.a, np.array(n[:d]), np.array(e[:d], dtype=float), (1, 2))
     found = route.moments(problem)
     truth = recursion.moments(problem._replace(shifts=()))
     error = found.error + truth.error + 1e-12
-    assert max(error, found.weight_error) < most
-    if route is sampled:  # from three standard errors to 4.5, since there are many comparisons
-        error, found = 1.5 * error, found._replace(weight_error=1.5 * found.weight_error)
-    assert abs(found.log_weight - truth.log_weight) <= found.weight_error + truth.weight_error + 1e-12
-    assert found.mean == pytest.approx(truth.mean, rel=error)
+    weight_error = found.weight_error + truth.weight_error + 1e-12
+    assert max(error, weight_error) < most
+
+    assert abs(found.log_weight - truth.log_weight) <= weight_error
+    assert np.all(np.abs(found.mean - truth.mean) <= error * truth.mean)
     assert np.all(np.abs(found.sd - truth.sd) <= error * (truth.mean + truth.sd))
+    smallest = sampled._SMALL if route is sampled else 0  # below it, the stated error is absolute
     for w, shifted in zip(problem.shifts, np.exp(found.log_shifted[:, -1]), strict=True):
         more = recursion.moments(problem._replace(e=problem.e + w * np.eye(d)[-1], shifts=()))
         chance = np.exp(more.log_weight - truth.log_weight)
-        assert abs(shifted - chance) <= (error + more.error) * max(chance, 0.05 * (route is sampled))
+        assert abs(shifted - chance) <= (error + more.error) * max(chance, smallest)
 
 
 @pytest.mark.parametrize(
@@ -56,8 +69,22 @@ def test_hierarchy(alpha, a):
 
 # The other families' nodes take seconds.
 @families(lambda entry: entry.name in ("Exchangeable", "Hierarchical", "Thinned", "Compound", "FromJumps"))
-def test_sampled(family):
-    agree(sampled, family.make(0.5, d=3, a=1.5), [0, 4, 1], [1.5, 2, 0.3], 0.1)
+def test_sampled(family, precise_sampling):
+    agree(sampled, family.make(0.5, d=3, a=1.5), [0, 4, 1], [1.5, 2, 0.3], SAMPLED_ERROR)
+
+
+@pytest.mark.parametrize("name", ["log_weight", "mean", "sd", "log_shifted"])
+def test_a_bias_of_five_percent_would_show(name, precise_sampling, monkeypatch):
+    unbiased = sampled.moments
+
+    def biased(problem):
+        found = unbiased(problem)
+        value = getattr(found, name)
+        return found._replace(**{name: value + 0.05 if name.startswith("log") else 1.05 * value})
+
+    monkeypatch.setattr(sampled, "moments", biased)
+    with pytest.raises(AssertionError):
+        agree(sampled, cd.Compound(2, d=3, a=1.5), [0, 4, 1], [1.5, 2, 0.3], most=np.inf)
 
 
 @pytest.mark.parametrize(
@@ -68,14 +95,13 @@ def test_sampled(family):
         (cd.Clayton(1, a=1.5), [0, 9], [1.5, 2]),  # the counts rule out its largest node
     ],
 )
-def test_sampled_errors_hold_where_the_prior_contradicts_the_counts(model, n, e, monkeypatch):
-    monkeypatch.setattr(sampled, "_WORK", 5e6)
-    agree(sampled, model, n, e, 0.2)
+def test_sampled_errors_hold_where_the_prior_contradicts_the_counts(model, n, e, precise_sampling):
+    agree(sampled, model, n, e, SAMPLED_ERROR)
 
 
 def test_a_few_heavy_draws_are_refused(monkeypatch):
     monkeypatch.setattr(sampled, "_WORK", 1e6)
-    monkeypatch.setattr(sampled, "_ROUNDS", 3)
+    monkeypatch.setattr(tilt, "_ROUNDS", 3)
     with pytest.raises(cd.AccuracyError, match=r"draws carry all the weight.*match_moments"):
         cd.poisson_posterior(cd.Thinned(0.2, d=10, a=30), [0, 5] * 5, [100, 1] * 5)
 
