@@ -119,7 +119,7 @@ class LatentSample:
         return np.r_[at_nodes, at_no_node[None]]
 
     def restrict_last(self, low: float, high: float) -> None:
-        """Only nodes with these log-sizes may be the last value. Any choice leaves the weights unbiased."""
+        """Only nodes with these log-sizes may be the last value. Every choice leaves the weights unbiased."""
         self.last_range = low, high
         within = (low <= self.log_sizes) & (self.log_sizes <= high)
         #: Those nodes, and the place for no node, which serves the draws that have none of them.
