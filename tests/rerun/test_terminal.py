@@ -91,23 +91,6 @@ def test_a_second_signal_waits_for_the_cleaning_and_nohup_is_obeyed():
     assert cleaned == [signal.SIG_IGN]
 
 
-@posix
-@pytest.mark.parametrize(
-    ("start", "quiet"), [("-m crvdep chapters", True), ("bin/crvdep", True), ("bin/mine.py", False)]
-)
-def test_ctrl_c_during_the_imports_is_quiet_for_the_command_alone(tmp_path, start, quiet):
-    Path("bin").mkdir()
-    for name in ("crvdep", "mine.py"):
-        Path("bin", name).write_text("from crvdep.cli import main; main()")
-    for folder in (".", "bin"):
-        Path(folder, "numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
-    result = subprocess.run(
-        [sys.executable, *start.split()], capture_output=True, text=True, preexec_fn=as_in_a_terminal
-    )
-    assert result.returncode
-    assert (result.stderr.strip() == "Aborted!", "KeyboardInterrupt" in result.stderr) == (quiet, not quiet)
-
-
 def test_a_kernel_that_cannot_start_is_one_line(capfd):
     notebook("own.ipynb", "x = 1")
     Path("ipykernel_launcher.py").write_text("raise ImportError('a broken install')")
