@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import click
 
 from ..datasets.counts import counts_in
-from ..datasets.sheet import listed, read_sheet
+from ..datasets.layout import read_sheet
+from ..datasets.names import listed
 from ..datasets.species import species_in
 from ..datasets.survival import survival_in
 

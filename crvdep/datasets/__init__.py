@@ -1,4 +1,9 @@
-"""The book's data, and tables as spreadsheets keep them."""
+"""The book's data, and tables as spreadsheets keep them.
+
+A file becomes rows of text (`grid`), and the table among them (`layout`) becomes a `Sheet`. The reader for
+each kind of data gives the columns their `roles`, and reads their `cells`. It never chooses between two
+readings: its error gives the flags for each (`questions`).
+"""
 
 from .bundled import leukaemia, pumps, trees
 from .counts import EventCounts, read_counts

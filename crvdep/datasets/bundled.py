@@ -45,7 +45,8 @@ def leukaemia() -> Trial:
         ("placebo", True): [1, 1, 2, 2, 3, 4, 4, 5, 5, 8, 8, 8, 8, 11, 11, 12, 12, 15, 17, 22, 23],
     }
     rows = [(time, event, arm) for (arm, event), times in arms.items() for time in times]
-    return Trial(*map(np.array, zip(*rows, strict=True)))
+    time, event, arm = zip(*rows, strict=True)
+    return Trial(np.array(time), np.array(event), np.array(arm))
 
 
 def pumps() -> EventCounts:

@@ -4,87 +4,111 @@ import re
 from typing import NamedTuple, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Integers
 from ..posterior.fitting.limits import MOST_EVENTS, MOST_GROUPS
+from .cells import read_column, read_labels, row_numbers
 from .grid import File
+from .layout import Layout, read_sheet
 from .numerals import rough_value
 from .questions import Reading, flag
-from .sheet import Layout, Sheet, read_sheet
-from .subjects import refuse_a_repeated_name
+from .repeats import refuse_a_repeated_name
+from .roles import assign_given, assign_usual, offers, require
+from .sheet import Sheet
 from .totals import refuse_a_row_of_totals
 
-_USUAL = {
-    "count": ("count", "counts", "events", "failures", "cases", "deaths"),
-    "exposure": ("exposure", "time", "hours", "population", "expected", "person years"),
-    "group": ("group", "arm", "treatment", "site", "hospital"),
-}
+_COUNT_NAMES = "count", "counts", "events", "failures", "cases", "deaths"
+_EXPOSURE_NAMES = "exposure", "time", "hours", "population", "expected", "person years"
+_GROUP_NAMES = "group", "arm", "treatment", "site", "hospital"
+_RATE = re.compile(r"\bper\b|%|/ ?10")
 
 
 class EventCounts(NamedTuple):
     groups: tuple[str, ...]
-    counts: NDArray[np.int_]
+    counts: Integers
     exposure: Array
 
 
+def _column_of_names(sheet: Sheet) -> int | None:
+    """The first column of text with no repeats. Numbers serve only as row names, or if nothing is left."""
+    free = sheet.free()
+    texts = [k for k in free if not sheet.has_only_numbers(k)]
+    unique = [k for k in texts or free if not sheet.has_repeats(k)]
+    if texts and not unique:
+        readings = [*offers(sheet, "group", texts), sheet.to_ignore(texts, "each row is a group")]
+        sheet.ask("no column is called 'group', and those with names repeat them", readings)
+    if unique and (texts or len(free) == 1 or sheet.is_row_names(unique[0])):
+        return unique[0]
+    return None
+
+
 def _groups(sheet: Sheet) -> list[str]:
-    """With no column of names, the rows are numbered."""
-    if "group" not in sheet.uses:
-        free = sheet.free()
-        texts = [k for k in free if not np.isfinite(sheet.rough(k)).all()]
-        unique = [k for k in texts or free if len(sheet.distinct(k)) == len(sheet.rows)]
-        if texts and not unique:
-            readings = [*sheet.offers("group", texts), sheet.to_ignore(texts, "each row is a group")]
-            sheet.ask("no column is called 'group', and those with names repeat them", readings)
-        if not texts and not (unique and (len(free) == 1 or sheet.is_row_names(unique[0]))):
+    if "group" not in sheet.roles:
+        column = _column_of_names(sheet)
+        if column is None:
             sheet.remarks.append("No column names the groups, so they are numbered.")
-            return [str(k + 1) for k in range(len(sheet.rows))]
-        sheet.use("group", unique[0])
-    groups = sheet.labels(sheet.uses["group"])
+            return row_numbers(sheet)
+        sheet.assign("group", column)
+    groups = read_labels(sheet, sheet.roles["group"])
     refuse_a_repeated_name(sheet, "group", groups, "each row is a group")
     return groups
+
+
+def _counts(sheet: Sheet, named_by_user: bool) -> Array:
+    column = require(sheet, "count", "the numbers of events", sheet.free_numbers())
+    counts = read_column(sheet, column, whole=True)
+    if not named_by_user and _RATE.search(sheet.headers[column]):
+        confirm = sheet.to_assign("count", column, "they are counts")
+        sheet.ask("its name suggests rates, and a fit needs counts", [confirm], column)
+    return counts
+
+
+def _common_exposure(sheet: Sheet, exposure: str | float | None) -> float | None:
+    """The exposure of every group, if the user gave a positive number that names no column."""
+    if exposure is None or str(exposure) in sheet.headers:
+        return None
+    value = rough_value(str(exposure))
+    return value if value > 0 else None
+
+
+def _exposures(sheet: Sheet) -> Array:
+    equal = Reading(flag("exposure", "1"), "it is the same for all")
+    meaning = "the time or the size in which the events came"
+    column = require(sheet, "exposure", meaning, sheet.free_numbers(), [equal])
+    exposures = read_column(sheet, column)
+    if not exposures.all():
+        place = int(exposures.argmin())
+        drop = sheet.to_drop(column, sheet.cells[place, column])
+        sheet.ask("an exposure must be above 0", [drop], column, place)
+    return exposures
 
 
 def counts_in(
     sheet: Sheet, group: str | None = None, count: str | None = None, exposure: str | float | None = None
 ) -> EventCounts:
-    common = np.nan if exposure is None or str(exposure) in sheet.headers else rough_value(str(exposure))
-    given = {
-        "group": group,
-        "count": count,
-        "exposure": None if exposure is None or common > 0 else str(exposure),
-    }
-    sheet.take(given, {role: names for role, names in _USUAL.items() if role != "exposure" or not common > 0})
-    numeric = [k for k in sheet.free() if sheet.has_numbers(k) and not sheet.is_row_names(k)]
-    counts = sheet.numbers([sheet.require("count", "the numbers of events", numeric)], whole=True)[:, 0]
-    header = sheet.headers[sheet.uses["count"][0]]
-    if count is None and re.search(r"\bper\b|%|/ ?10", header):
-        sheet.ask(
-            "its name suggests rates, and a fit needs counts",
-            [Reading(flag("count", header), "they are counts")],
-            sheet.uses["count"][0],
-        )
-    if common > 0:
-        sizes = np.full(len(counts), common)
+    common_exposure = _common_exposure(sheet, exposure)
+    assign_given(sheet, {"group": group, "count": count})
+    if exposure is not None and common_exposure is None:
+        assign_given(sheet, {"exposure": str(exposure)})
+    assign_usual(sheet, "count", _COUNT_NAMES)
+    if common_exposure is None:
+        assign_usual(sheet, "exposure", _EXPOSURE_NAMES)
+    assign_usual(sheet, "group", _GROUP_NAMES)
+
+    counts = _counts(sheet, named_by_user=count is not None)
+    if common_exposure is None:
+        exposures = _exposures(sheet)
+        numbers_in_file = np.c_[counts, exposures]
     else:
-        equal = Reading(flag("exposure", "1"), "it is the same for all")
-        column = sheet.require("exposure", "the time or the size in which the events came", numeric, [equal])
-        sizes = sheet.numbers([column])[:, 0]
-        for place in np.flatnonzero(sizes == 0)[:1].tolist():
-            sheet.ask(
-                "an exposure must be above 0",
-                [sheet.to_drop(column, sheet.cells[place, column])],
-                column,
-                place,
-            )
+        exposures = np.full(len(counts), common_exposure)
+        numbers_in_file = counts[:, None]
     groups = _groups(sheet)
-    lines = counts[:, None] if common > 0 else np.c_[counts, sizes]
-    column = sheet.uses.get("group", sheet.uses["count"])[0]
-    refuse_a_row_of_totals(sheet, column, lines, sheet.cells[:, column].tolist())
+
+    naming_column = sheet.roles.get("group", sheet.roles["count"])[0]
+    refuse_a_row_of_totals(sheet, naming_column, numbers_in_file, sheet.texts(naming_column))
     sheet.limit("groups", len(groups), MOST_GROUPS)
     sheet.limit("events", counts.sum(), MOST_EVENTS)
-    return EventCounts(tuple(groups), counts.astype(int), sizes)
+    return EventCounts(tuple(groups), counts.astype(int), exposures)
 
 
 def read_counts(

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 _SPACERS = " '’"  # these mark thousands wherever they are used
-_PLAIN = str.maketrans("０１２３４５６７８９．，−", "0123456789.,-")
+_TO_ASCII = str.maketrans("０１２３４５６７８９．，−", "0123456789.,-")
 
 
 class Exact(str):
@@ -18,12 +18,28 @@ class Marks(NamedTuple):
     thousands: str
 
 
-POINT, COMMA = Marks(".", ","), Marks(",", ".")
+_POINT = Marks(decimal=".", thousands=",")
+_COMMA = Marks(decimal=",", thousands=".")
+
+
+def possible_marks(decimal: str | None, thousands: str | None) -> list[Marks]:
+    """The ways to read a number that these keywords leave open."""
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', got {decimal!r}")
+    if thousands not in (None, ".", ",", " ", "'") or (thousands is not None and thousands == decimal):
+        raise ValueError(
+            f"thousands must be one of . , ' or a space, and not the decimal mark, got {thousands!r}"
+        )
+    candidates = [marks for marks in (_POINT, _COMMA) if decimal in (None, marks.decimal)]
+    if thousands in (" ", "'"):
+        return [Marks(marks.decimal, thousands="") for marks in candidates]
+    return [marks for marks in candidates if thousands in (None, marks.thousands)]
 
 
 @cache
 def _pattern(marks: Marks) -> re.Pattern[str]:
-    decimal, thousands = re.escape(marks.decimal), re.escape(marks.thousands + _SPACERS)
+    decimal = re.escape(marks.decimal)
+    thousands = re.escape(marks.thousands + _SPACERS)
     grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{3}})+(?:{decimal}[0-9]*)?"
     ungrouped = rf"(?:[0-9]+(?:{decimal}[0-9]*)?|{decimal}[0-9]+)(?:[eE][-+]?[0-9]+)?"
     return re.compile(rf"[-+]?(?:{grouped}|{ungrouped})")
@@ -33,18 +49,18 @@ def value(text: str, marks: Marks) -> float:
     """NaN if the text is no number with these marks."""
     if isinstance(text, Exact) or (text.isascii() and text.isdigit()):
         return float(text)
-    text = text.translate(_PLAIN)
+    text = text.translate(_TO_ASCII)
     if not _pattern(marks).fullmatch(text):
         return math.nan
-    digits = text.translate(dict.fromkeys(map(ord, marks.thousands + _SPACERS)))
-    return float(digits.replace(marks.decimal, "."))
+    ungrouped = text.translate(str.maketrans("", "", marks.thousands + _SPACERS))
+    return float(ungrouped.replace(marks.decimal, "."))
 
 
 @lru_cache(maxsize=2**16)
 def rough_value(text: str) -> float:
     """With either marks: enough to tell what kind of column a cell is in."""
-    found = value(text, POINT)
-    return value(text, COMMA) if math.isnan(found) else found
+    with_point = value(text, _POINT)
+    return value(text, _COMMA) if math.isnan(with_point) else with_point
 
 
 def is_number(text: str) -> bool:

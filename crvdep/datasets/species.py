@@ -1,103 +1,123 @@
 """A user's table of species, and which way it lies."""
 
-from typing import TYPE_CHECKING, Unpack
-
-import numpy as np
+from typing import TYPE_CHECKING, NoReturn, Unpack
 
 from ..core.arguments import one_of
 from ..posterior.fitting.limits import MOST_OBSERVATIONS
+from .abundances import Abundances
+from .covariates import GROUP_NAMES
 from .grid import File
+from .layout import Layout, read_sheet
 from .long import long_table
+from .names import Names, listed, plain
 from .questions import Reading, flag
-from .sheet import Layout, Names, Sheet, listed, plain, read_sheet
-from .wide import GROUP, Abundances, wide_table
+from .roles import assign_given, assign_usual, called, require
+from .sheet import Sheet
+from .wide import wide_table
 
 if TYPE_CHECKING:
     import pandas
 
-_SPECIES = "species", "taxon", "otu id"
-_COUNT = "count", "abundance", "n"
+_NAMES = {"species": ("species", "taxon", "otu id"), "group": GROUP_NAMES}
+_COUNT_NAMES = "count", "abundance", "n"
+_FEW_NUMBERS = 3  # columns, as many as a long table has, or as lead the counts of a wide one
 
 
-def _among_counts(sheet: Sheet) -> set[int]:
+def _among_counts(sheet: Sheet) -> list[int]:
     """Columns of numbers after the first few, in a table that is mostly such. Their names are mere words."""
-    numeric = [k for k in sheet.free() if np.isfinite(sheet.rough(k)).all()]
-    return set(numeric[3:]) if len(numeric) > 6 and 2 * len(numeric) > len(sheet.headers) else set()
+    numeric = [k for k in sheet.free() if sheet.has_only_numbers(k)]
+    many = len(numeric) > 2 * _FEW_NUMBERS
+    most = 2 * len(numeric) > len(sheet.headers)
+    return numeric[_FEW_NUMBERS:] if many and most else []
 
 
-def _take_usual(sheet: Sheet, usual: dict[str, tuple[str, ...]]) -> None:
+def _assign_names(sheet: Sheet, role: str) -> None:
     """A usual name counts only in a column that could name things; and of two, text goes before numbers."""
-    for role, names in usual.items():
-        called = [k for k in sheet.free() if plain(sheet.headers[k]) in names]
-        if role in sheet.uses or not called:
-            continue
-        texts = [k for k in called if not np.isfinite(sheet.rough(k)).all()]
-        mere_words = set(called).difference(texts) if texts else _among_counts(sheet).intersection(called)
-        sheet.ignored |= mere_words
-        sheet.take({}, {role: names})
-        sheet.ignored -= mere_words
+    columns = called(sheet, _NAMES[role])
+    if role in sheet.roles or not columns:
+        return
+    candidates = [k for k in columns if not sheet.has_only_numbers(k)]
+    if not candidates:
+        candidates = sorted(set(columns).difference(_among_counts(sheet)))
+    assign_usual(sheet, role, _NAMES[role], among=candidates)
 
 
-def _ask_which_way(sheet: Sheet, cause: str) -> None:
-    free = sheet.free()
-    texts = [k for k in free if not sheet.has_numbers(k)]
-    numeric = [sheet.headers[k] for k in free if sheet.has_numbers(k) and not sheet.is_row_names(k)]
-    repeating = [k for k in texts if len(sheet.distinct(k)) < len(sheet.rows)]
+def _ask_which_way(sheet: Sheet, cause: str) -> NoReturn:
+    numeric = sheet.free_numbers()
     readings = []
     if numeric:
-        readings.append(Reading(flag("groups-in", "rows"), f"the species are {listed(numeric[:3])}, …"))
-        readings.append(Reading(flag("groups-in", "columns"), f"the groups are {listed(numeric[:3])}, …"))
-    if repeating or not numeric:
-        readings += [
-            Reading(flag("species", sheet.headers[k]), "each row is an observation")
-            for k in repeating or texts
+        examples = listed(sheet.headers_of(numeric[:3]))
+        readings.append(Reading(flag("groups-in", "rows"), f"the species are {examples}, …"))
+        readings.append(Reading(flag("groups-in", "columns"), f"the groups are {examples}, …"))
+    texts = [k for k in sheet.free() if not sheet.has_numbers(k)]
+    could_be_species = [k for k in texts if sheet.has_repeats(k)]
+    if not could_be_species and not numeric:
+        could_be_species = texts
+    readings += [sheet.to_assign("species", k, "each row is an observation") for k in could_be_species]
+    sheet.ask(f"{cause}, so it does not show which way it lies; {sheet.describe_headers()}", readings)
+
+
+def _has_a_row_for_each_group(sheet: Sheet, said_species: bool) -> bool:
+    """For a table with columns for the group and the species: whether the latter really have counts."""
+    species = sheet.roles["species"]
+    if not all(map(sheet.has_only_numbers, species)) or sheet.has_repeats(sheet.roles["group"][0]):
+        return False
+    if len(species) > 1:
+        return True
+    if not said_species:
+        name = sheet.headers[species[0]]
+        in_rows = flag("groups-in", "rows")
+        readings = [
+            Reading(in_rows, "it has the counts of a species of that name"),
+            Reading(f"{in_rows} {flag('ignore', name)}", "it has neither"),
+            Reading(flag("species", name), "it has the codes of species"),
         ]
-    sheet.ask(
-        f"{cause}, so it does not show which way it lies; {sheet.naming()}",
-        readings,
-    )
+        sheet.ask("these numbers may be counts, or the codes of species", readings, species[0])
+    return False
+
+
+def _has_a_column_for_each_group(sheet: Sheet) -> bool:
+    """For a table with a column for the species, and none for the group."""
+    numeric = sheet.free_numbers()
+    species = {tuple(parts) for parts in sheet.cells[:, sheet.roles["species"]].tolist()}
+    if len(species) < len(sheet.rows) or len(numeric) < 2:
+        return False
+    if len(numeric) <= _FEW_NUMBERS and any(plain(sheet.headers[k]) in _COUNT_NAMES for k in numeric):
+        return False
+    # pandas names both axes in one column, and the user has left out the row with the second name.
+    if any(plain(value) in GROUP_NAMES for value in sheet.where_values):
+        _ask_which_way(sheet, "its first column is headed by both the species and the sites")
+    return True
+
+
+def _inferred_groups_in(sheet: Sheet, said_species: bool, said_count: bool) -> str | None:
+    """Whether the groups are in the "rows" or the "columns" of a wide table; None for a long one."""
+    if said_count:
+        require(sheet, "species", "the species", sheet.free())
+    if "species" not in sheet.roles:
+        if "group" not in sheet.roles:
+            _ask_which_way(sheet, "no column is called 'site' or 'species'")
+        return "rows"
+    if "group" in sheet.roles:
+        return "rows" if _has_a_row_for_each_group(sheet, said_species) else None
+    return "columns" if not said_count and _has_a_column_for_each_group(sheet) else None
 
 
 def _table(sheet: Sheet, groups_in: str | None, said_species: bool, said_count: bool) -> Abundances:
-    if groups_in is not None:
-        if said_count:
-            raise ValueError(
-                "count is for a table with a row for each count, and groups_in for one with a cell for each"
-            )
-        _take_usual(sheet, {"group": GROUP} if groups_in == "rows" else {"species": _SPECIES})
-        return wide_table(sheet, groups_in)
-
-    _take_usual(sheet, {"species": _SPECIES, "group": GROUP})
-    if "species" not in sheet.uses:
-        if said_count:
-            sheet.require("species", "the species", sheet.free())
-        if "group" not in sheet.uses:
-            _ask_which_way(sheet, "no column is called 'site' or 'species'")
-        return wide_table(sheet, "rows")
-
-    species = sheet.uses["species"]
-    coded = all(np.isfinite(sheet.rough(k)).all() for k in species)
-    if "group" in sheet.uses:
-        one_row_each = len(sheet.distinct(sheet.uses["group"][0])) == len(sheet.rows)
-        if coded and one_row_each and len(species) > 1:
-            return wide_table(sheet, "rows")
-        if coded and one_row_each and not said_species:
-            name = sheet.headers[species[0]]
-            readings = [
-                Reading(flag("groups-in", "rows"), "it has the counts of a species of that name"),
-                Reading(f"{flag('groups-in', 'rows')} {flag('ignore', name)}", "it has neither"),
-                Reading(flag("species", name), "it has the codes of species"),
-            ]
-            sheet.ask("these numbers may be counts, or the codes of species", readings, species[0])
+    if groups_in is None:
+        _assign_names(sheet, "species")
+        _assign_names(sheet, "group")
+        groups_in = _inferred_groups_in(sheet, said_species, said_count)
+    elif said_count:
+        raise ValueError(
+            "count is for a table with a row for each count, and groups_in for one with a cell for each"
+        )
     else:
-        numeric = [k for k in sheet.free() if sheet.has_numbers(k) and not sheet.is_row_names(k)]
-        once_each = len(set(map(tuple, sheet.cells[:, species].tolist()))) == len(sheet.rows)
-        counted = said_count or (len(numeric) < 4 and any(plain(sheet.headers[k]) in _COUNT for k in numeric))
-        if once_each and len(numeric) > 1 and not counted:
-            if set(map(plain, sheet.conditions)).intersection(GROUP):  # pandas names both axes in one column
-                _ask_which_way(sheet, "its first column is headed by both the species and the sites")
-            return wide_table(sheet, "columns")
-    sheet.take({}, {"count": _COUNT})
+        _assign_names(sheet, "group" if groups_in == "rows" else "species")
+
+    if groups_in is not None:
+        return wide_table(sheet, groups_in)
+    assign_usual(sheet, "count", _COUNT_NAMES)
     return long_table(sheet, add_up=said_count)
 
 
@@ -116,8 +136,8 @@ def species_in(
         raise ValueError(
             "group names a column of names, but with groups_in='columns' the names are in the header"
         )
-    sheet.take({"group": group, "species": species, "count": count}, {})
-    table = _table(sheet, groups_in, species is not None, count is not None)
+    assign_given(sheet, {"group": group, "species": species, "count": count})
+    table = _table(sheet, groups_in, said_species=species is not None, said_count=count is not None)
     sheet.limit("observations", table.counts.sum(), MOST_OBSERVATIONS)
     frame = pandas.DataFrame(table.counts.astype(int), index=table.groups, columns=table.species)
     frame.attrs["labels"] = table.labels
