@@ -28,10 +28,11 @@ class Family:
 
 
 def _decades(low: float, high: float) -> tuple[float, ...]:
+    """1, 2, 3 and 5 times each power of ten, from `low` to `high`."""
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    return tuple(
-        x for power in powers for digit in (1, 2, 3, 5) if low <= (x := float(f"{digit}e{power}")) <= high
-    )
+    # From text, since 3 * 0.1 is not 0.3.
+    values = [float(f"{digit}e{power}") for power in powers for digit in (1, 2, 3, 5)]
+    return tuple(value for value in values if low <= value <= high)
 
 
 _TWENTIETHS = tuple(k / 20 for k in range(21))

@@ -1,7 +1,5 @@
 """The `crvdep` command."""
 
-from typing import Any
-
 import click
 
 from ..core.estimate import AccuracyError
@@ -18,7 +16,7 @@ from .terminal import escape_unprintable, interruptible
 
 
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         escape_unprintable()
         try:
             with interruptible():

@@ -1,7 +1,6 @@
 """The measures of a model, as the commands print them."""
 
 import math
-from typing import Any
 
 from ..core.estimate import Estimate
 from ..families import FAMILIES
@@ -22,15 +21,25 @@ LABELS = {
 
 def digits(value: Estimate, most: int) -> str:
     """Only the decimals that the error leaves standing."""
-    return f"{value:.{max(0, min(most, math.floor(-math.log10(value.error + 1e-99))))}f}"
+    certain = math.floor(-math.log10(value.error + 1e-99))  # an exact value has no error
+    decimals = max(0, min(most, certain))
+    return f"{value:.{decimals}f}"
 
 
-def describe(name: str, model: Model, sigma: float | None) -> dict[str, Any]:
-    own: dict[str, Any] = {FAMILIES[name].parameter: FAMILIES[name].value(model)} if name in FAMILIES else {}
-    measures = summary(model)
-    if isinstance(model, Blocks):
-        own["sizes"] = list(model.sizes)
+def measures_of(model: Model) -> dict[str, Estimate]:
     if isinstance(model, Compound):
-        measures = measures | {"compound_k": compound_k(model.phi)}
+        return summary(model) | {"compound_k": compound_k(model.phi)}
+    return summary(model)
+
+
+def describe(
+    name: str, model: Model, sigma: float | None, measures: dict[str, Estimate]
+) -> dict[str, object]:
+    """A model of the family with this name and its measures, for JSON."""
+    answer: dict[str, object] = {"family": name}
+    if name in FAMILIES:
+        answer[FAMILIES[name].parameter] = FAMILIES[name].value(model)
+    if isinstance(model, Blocks):
+        answer["sizes"] = list(model.sizes)
     errors = {key: value.error for key, value in measures.items()}
-    return {"family": name, **own, "d": model.d, "a": model.a, "sigma": sigma, **measures, "errors": errors}
+    return {**answer, "d": model.d, "a": model.a, "sigma": sigma, **measures, "errors": errors}

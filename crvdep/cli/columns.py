@@ -3,24 +3,34 @@
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
-from ..datasets.counts import counts_in
-from ..datasets.layout import read_sheet
+from ..datasets.counts import EventCounts, counts_in
+from ..datasets.layout import Layout, read_sheet
 from ..datasets.names import listed
 from ..datasets.species import species_in
-from ..datasets.survival import survival_in
+from ..datasets.survival import Trial, survival_in
+from .options import Command, at_most_one
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-#: For each kind of data, its reader and the flags that are its own.
-_READERS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
-    "species": (species_in, ("group", "species", "count", "groups_in")),
-    "counts": (counts_in, ("group", "count", "exposure")),
-    "survival": (survival_in, ("time", "event", "group", "count", "event_value")),
+if TYPE_CHECKING:
+    import pandas
+
+Data: TypeAlias = "pandas.DataFrame | EventCounts | Trial"
+_READERS: dict[str, Callable[..., Data]] = {
+    "species": species_in,
+    "counts": counts_in,
+    "survival": survival_in,
 }
-_LAYOUT = "where", "ignore", "header", "sheet", "encoding", "decimal", "thousands"
+#: The flags of one kind of data. Those of the layout apply to all.
+_OWN_FLAGS = {
+    "species": ("group", "species", "count", "groups_in"),
+    "counts": ("group", "count", "exposure"),
+    "survival": ("time", "event", "group", "count", "event_value"),
+}
+_LAYOUT_FLAGS = Layout.__optional_keys__
+#: Each flag's placeholder and its help.
 _FLAGS = {
     "group": ("COLUMN", "The column that names the groups."),
     "species": ("COLUMN", "The column that names the species; repeat it for a genus and an epithet."),
@@ -41,11 +51,14 @@ _FLAGS = {
 _REPEATABLE = "species", "event_value", "where", "ignore"
 
 
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def column_options(command: Command) -> Command:
     for name, (metavar, help) in reversed(_FLAGS.items()):
-        command = click.option(f"--{name.replace('_', '-')}", metavar=metavar, multiple=True, help=help)(
-            command
-        )
+        option = click.option(_flag(name), metavar=metavar, multiple=True, help=help)
+        command = option(command)
     return command
 
 
@@ -53,11 +66,12 @@ def _conditions(texts: tuple[str, ...]) -> dict[str, list[str]]:
     conditions = defaultdict(list)
     for text in texts:
         # A header may hold a = of its own, in brackets.
-        start = max(text.find(")="), text.find(")!="), 0)
-        place = text.find("=", start)
-        if place < 1:
+        after_brackets = max(text.find(")="), text.find(")!="), 0)
+        equals = text.find("=", after_brackets)
+        if equals < 1:
             raise click.UsageError(f"--where takes COLUMN=TEXT or COLUMN!=TEXT, got {text!r}")
-        conditions[text[:place].strip()].append(text[place + 1 :].strip())
+        column = text[:equals].strip()
+        conditions[column].append(text[equals + 1 :].strip())
     return dict(conditions)
 
 
@@ -69,30 +83,37 @@ def _header(text: str) -> int | None:
     return int(text)
 
 
-def description(kind: str, options: dict[str, Any]) -> dict[str, Any]:
+def description(kind: str, options: dict[str, Any]) -> dict[str, object]:
     """Take the table's flags out of a command's options, as the keywords of a reader."""
-    given = {name: values for name in _FLAGS if (values := options.pop(name))}
-    keywords: dict[str, Any] = {}
-    for name, values in given.items():
-        flag = f"--{name.replace('_', '-')}"
-        if name not in (*_LAYOUT, *_READERS[kind][1]):
-            raise click.UsageError(f"{flag} does not apply to {kind}")
-        if len(values) > 1 and name not in _REPEATABLE:
-            raise click.UsageError(f"{flag} is given twice")
-        keywords[name] = values if name in _REPEATABLE else values[0]
-    if "where" in keywords:
-        keywords["where"] = _conditions(keywords["where"])
-    if "header" in keywords:
-        keywords["header"] = _header(keywords["header"])
+    given = {name: options.pop(name) for name in _FLAGS}
+    keywords: dict[str, object] = {}
+    for name, texts in given.items():
+        if not texts:
+            continue
+        if name not in _LAYOUT_FLAGS and name not in _OWN_FLAGS[kind]:
+            raise click.UsageError(f"{_flag(name)} does not apply to {kind}")
+        keywords[name] = texts if name in _REPEATABLE else at_most_one(_flag(name), texts)
+    if given["where"]:
+        keywords["where"] = _conditions(given["where"])
+    if given["header"]:
+        keywords["header"] = _header(given["header"][0])
     return keywords
 
 
-def read(kind: str, file: Path, keywords: dict[str, Any]) -> Any:
+def _groups(data: Data) -> list[str]:
+    if isinstance(data, EventCounts):
+        return list(data.groups)
+    if isinstance(data, Trial):
+        return sorted(set(data.group))
+    return list(data.index)
+
+
+def read(kind: str, file: Path, keywords: dict[str, Any]) -> Data:
     """The data, once the user has been told how they were read."""
-    sheet = read_sheet(file, **{name: value for name, value in keywords.items() if name in _LAYOUT})
-    data = _READERS[kind][0](
-        sheet, **{name: value for name, value in keywords.items() if name not in _LAYOUT}
-    )
-    groups = data.index if kind == "species" else data.groups if kind == "counts" else sorted(set(data.group))
-    click.echo("\n".join([*sheet.account(), f"The groups are {listed(list(groups))}."]), err=True)
+    layout = {name: value for name, value in keywords.items() if name in _LAYOUT_FLAGS}
+    own = {name: value for name, value in keywords.items() if name not in _LAYOUT_FLAGS}
+    sheet = read_sheet(file, **layout)
+    data = _READERS[kind](sheet, **own)
+    account = [*sheet.account(), f"The groups are {listed(_groups(data))}."]
+    click.echo("\n".join(account), err=True)
     return data

@@ -1,15 +1,12 @@
 """`crvdep export`."""
 
-from typing import Any
-
 import click
 
 from ..families import FAMILIES
 from ..measures.index import DEFINITIONS
-from ..models.base import GROUPS
 from ..priors.curve import index_curve
 from ..priors.export import LANGUAGES, require_name
-from .options import d_option, keywords, short_messages, sigma_option
+from .options import d_option, keywords, number_of_groups, short_messages, sigma_option
 
 
 @click.command()
@@ -21,7 +18,9 @@ from .options import d_option, keywords, short_messages, sigma_option
 @d_option
 @sigma_option
 @click.option("--name", metavar="NAME", help="What to call it. [default: such as phi_from_index]")
-def export(family: str, definition: str, to: str, d: Any, sigma: Any, name: str | None) -> None:
+def export(
+    family: str, definition: str, to: str, d: float | None, sigma: float | None, name: str | None
+) -> None:
     """Print a function from the index to a family's parameter, for your own sampler.
 
     \b
@@ -29,9 +28,10 @@ def export(family: str, definition: str, to: str, d: Any, sigma: Any, name: str 
       crvdep export compound --definition published --d 3 --to stan > curve.stan
       crvdep export additive --definition talk --to r --name shared_part
     """
-    name = f"{FAMILIES[family].parameter}_from_index" if name is None else name
+    if name is None:
+        name = f"{FAMILIES[family].parameter}_from_index"
     with short_messages():
         require_name(name, to)
-        fixed = keywords(family, sigma, d=GROUPS.integer("d", 2 if d is None else d))
+        fixed = keywords([family], sigma, d=number_of_groups(d))
         curve = index_curve(FAMILIES[family].make, definition=definition, **fixed)
         click.echo(curve.source(to, name=name), nl=False)

@@ -1,39 +1,40 @@
 """`crvdep fit`."""
 
-import itertools
-import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.estimate import Estimate
+from ..datasets import EventCounts, Trial
 from ..datasets.numerals import is_number, rough_value
-from ..datasets.spreadsheet import write_csv
 from ..families import FAMILIES
 from ..measures.index import DEFINITIONS
 from ..posterior.fitting import Fit, fit_counts, fit_species, fit_survival
-from ..posterior.fitting.report import frame
-from ..posterior.fitting.smoothing import interval_of
-from ..posterior.fitting.study import Columns
 from ..rerun import workspace
 from ..rerun.numerals import number
 from . import columns
+from .fit_files import to_json, write_files
 from .options import FILE, json_option, keywords, number_option, out_option, short_messages
 
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
 
-def _index_law(text: str) -> Any:
+
+def _index_law(text: str) -> "str | rv_frozen":
     from scipy import stats
 
     if text.strip().lower() == "uniform":
         return "uniform"
-    if match := re.fullmatch(r"\s*(beta|uniform)\s*\(([^,]+),([^,]+)\)\s*", text.lower()):
-        one, two = (number("index-law", part) for part in match.groups()[1:])
-        if match[1] == "beta" and min(one, two) > 0:
-            return stats.beta(one, two)
-        if match[1] == "uniform" and 0 <= one < two <= 1:
-            return stats.uniform(one, two - one)
+    call = re.fullmatch(r"\s*(beta|uniform)\s*\(([^,]+),([^,]+)\)\s*", text.lower())
+    if call:
+        name = call[1]
+        first = number("index-law", call[2])
+        second = number("index-law", call[3])
+        if name == "beta" and first > 0 and second > 0:
+            return stats.beta(first, second)
+        if name == "uniform" and 0 <= first < second <= 1:
+            return stats.uniform(first, second - first)
     raise ValueError(
         '--index-law must be uniform, "beta(A, B)" with A and B above 0, or "uniform(LOW, HIGH)" '
         f"within 0 and 1, got {text!r}"
@@ -44,67 +45,31 @@ def _edges(context: click.Context, option: click.Parameter, text: str | None) ->
     if text is None:
         return None
     # A comma between digits could be a decimal mark, so it separates only in brackets or before a space.
-    parts = text.strip("[] ").replace("," if "[" in text else ", ", " ").split()
+    separator = "," if "[" in text else ", "
+    parts = text.strip("[] ").replace(separator, " ").split()
     return [number("edges", part) for part in parts]
 
 
-def _fit(kind: str, data: Any, **options: Any) -> Fit:
+def _fit(data: columns.Data, **options: Any) -> Fit:
     import pandas
 
-    if kind == "species":
-        return fit_species(data, **options)
-    if kind == "counts":
+    if isinstance(data, EventCounts):
         return fit_counts(pandas.Series(data.counts, data.groups), data.exposure, **options)
-    names = sorted(set(data.group.tolist()))
-    if all(map(is_number, names)):  # centre 2 goes before centre 10
-        names.sort(key=rough_value)
-    return fit_survival(data.time, data.event, pandas.Categorical(data.group, names), **options)
+    if isinstance(data, Trial):
+        names = sorted(set(data.group.tolist()))
+        if all(map(is_number, names)):  # centre 2 goes before centre 10
+            names.sort(key=rough_value)
+        return fit_survival(data.time, data.event, pandas.Categorical(data.group, names), **options)
+    return fit_species(data, **options)
 
 
-def _with_errors(row: dict[str, Any]) -> dict[str, Any]:
-    errors = {key: value.error for key, value in row.items() if isinstance(value, Estimate)}
-    if "interval" in row:
-        errors["interval"] = [end.error for end in row["interval"]]  # type: ignore[assignment]
-    return row | {"errors": errors}
-
-
-def _records(table: Columns) -> list[dict[str, Any]]:
-    return [_with_errors(dict(zip(table, row, strict=True))) for row in zip(*table.values(), strict=True)]
-
-
-def _answer(result: Fit) -> dict[str, Any]:
-    index, check = result.index, result.check()
-    about_index = {"mean": index.mean, "sd": index.sd, "interval": interval_of(index)}
-    return {
-        "family": result.families["weight"].idxmax(),
-        "d": result.model.d,
-        "a": result.a,
-        "model": repr(result.model),
-        **result.findings.settings,
-        "check": {"passed": check.passed, "misses": check.misses},
-        "index": _with_errors(about_index | {"definition": index.definition}),
-        "log_evidence": result.log_evidence,
-        "families": _records(result.by_family),
-        "groups": _records(result.findings.columns),
-        "notes": result.notes,
-    }
-
-
-def _write(folder: Path, text: str, result: Fit) -> None:
-    import matplotlib.pyplot as plt
-
-    (folder / "fit.json").write_text(text + "\n", encoding="utf-8")
-    tables = {"groups": result.findings.columns, "families": result.by_family}
-    tables |= result.study.tables(result.posterior)
-    frames = {name: frame(table, errors=True).reset_index() for name, table in tables.items()}
-    for name, table in (frames | {"check": result.check().table}).items():
-        rows = (["" if x != x else x for x in row] for row in table.itertuples(index=False))
-        write_csv(folder / f"{name}.csv", itertools.chain([list(table.columns)], rows))
-    plt.switch_backend("agg")
-    fig = result.plot()
-    fig.savefig(folder / "fit.pdf", metadata={"CreationDate": None})
-    fig.savefig(folder / "fit.png", dpi=200)
-    plt.close(fig)
+def _warn(result: Fit) -> None:
+    """What the report would say, and a reader of the JSON might overlook."""
+    check = result.check()
+    if not check.passed:
+        click.echo(repr(check), err=True)
+    for note in result.notes:
+        click.echo(f"Note: {note}.", err=True)
 
 
 @click.command()
@@ -155,8 +120,8 @@ def fit(
     a: float | None,
     sigma: float | None,
     as_json: bool,
-    out: Any,
-    **survival: Any,  # and the flags of the table, until they are taken out
+    out: Path | None,
+    **flags: object,
 ) -> None:
     """Learn the index and the groups from the table in FILE, and check the model against it.
 
@@ -176,29 +141,29 @@ def fit(
       crvdep fit counts wards.xlsx --count falls --exposure "bed days" --json
       crvdep fit survival trial.csv --at 365 --reference placebo --out thesis/trial
     """
-    description = columns.description(kind, survival)
-    given = [name for name, value in survival.items() if value is not None]
-    if given and kind != "survival":
-        raise click.UsageError(f"--{given[0]} applies to survival, not to {kind}")
+    description = columns.description(kind, flags)
+    survival_options = {name: value for name, value in flags.items() if value is not None}
+    if survival_options and kind != "survival":
+        raise click.UsageError(f"--{next(iter(survival_options))} applies to survival, not to {kind}")
+    request = {
+        "kind": kind,
+        "file": str(file),
+        "read_with": description,
+        "index_law": index_law,
+        "sigma": sigma,
+        "a_fitted": a is None,
+    }
     with workspace.destination(out, f"fit-{kind}") as out, workspace.staged(out) as folder, short_messages():
-        options = keywords("hierarchical" if "hierarchical" in families else "", sigma, a=a, **survival)
+        fixed = keywords(families, sigma, a=a, **survival_options)
         family = [FAMILIES[name].make for name in families] or None
         law = _index_law(index_law)
         data = columns.read(kind, file, description)
-        result = _fit(kind, data, family=family, definition=definition, index_law=law, **options)
-        asked = {
-            "kind": kind,
-            "file": str(file),
-            "read_with": description,
-            "index_law": index_law,
-            "sigma": sigma,
-            "a_fitted": a is None,
-        }
-        text = json.dumps(_with_errors(asked | _answer(result)), indent=2)
-        _write(folder, text, result)
+        result = _fit(data, family=family, definition=definition, index_law=law, **fixed)
+        json_text = to_json(request, result)
+        write_files(folder, json_text, result)
     if as_json:
-        warnings = [] if result.check() else [repr(result.check())]
-        for warning in warnings + [f"Note: {note}." for note in result.notes]:
-            click.echo(warning, err=True)
-    click.echo(text if as_json else result.whole_report())
+        _warn(result)
+        click.echo(json_text)
+    else:
+        click.echo(result.whole_report())
     click.echo(f"Wrote {out / 'fit.png'}, with its tables beside it.", err=True)

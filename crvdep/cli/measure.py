@@ -2,17 +2,27 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
 
 import click
 
+from ..core.estimate import Estimate
 from ..families import FAMILIES
 from ..models.additive import Exchangeable, Independent
 from ..models.base import Model
 from ..models.blocks import Blocks
+from ..models.compound import Compound
 from ..rerun.numerals import number
-from .answers import LABELS, describe, digits
-from .options import d_option, json_option, keywords, number_option, short_messages, sigma_option
+from .answers import LABELS, describe, digits, measures_of
+from .options import (
+    Command,
+    at_most_one,
+    d_option,
+    json_option,
+    keywords,
+    number_option,
+    short_messages,
+    sigma_option,
+)
 
 #: Each family's class, and the options that it requires.
 _MODELS: dict[str, tuple[Callable[..., Model], list[str]]] = {
@@ -24,16 +34,29 @@ _MODELS: dict[str, tuple[Callable[..., Model], list[str]]] = {
 
 
 def _sizes(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[float] | None:
-    if len(texts) > 1:
-        raise click.UsageError("--sizes is given twice")
+    text = at_most_one("--sizes", texts)
+    if text is None:
+        return None
     # Sizes are whole numbers, so a comma is no decimal mark.
-    return [number("sizes", x) for x in texts[0].strip("[]() ").replace(",", " ").split()] if texts else None
+    parts = text.strip("[]() ").replace(",", " ").split()
+    return [number("sizes", part) for part in parts]
 
 
-def _family_parameters(command: Callable[..., None]) -> Callable[..., None]:
+def _family_parameters(command: Command) -> Command:
     for name, family in reversed(FAMILIES.items()):
-        command = number_option(family.parameter, f"The parameter of {name}.")(command)
+        option = number_option(family.parameter, f"The parameter of {name}.")
+        command = option(command)
     return command
+
+
+def _table(model: Model, measures: dict[str, Estimate]) -> str:
+    lines = [repr(model)]
+    for key, label in LABELS.items():
+        lines.append(f"{label:<20}{digits(measures[key], 9)}")
+    if isinstance(model, Compound):
+        label = f"K({model.phi:.12g})"
+        lines.append(f"{label:<19} {digits(measures['compound_k'], 9)} (for two groups with gamma marginals)")
+    return "\n".join(lines)
 
 
 @click.command()
@@ -44,7 +67,14 @@ def _family_parameters(command: Callable[..., None]) -> Callable[..., None]:
 @number_option("a", "The total mass of the base measure. [default: 1]")
 @sigma_option
 @json_option
-def measure(family: str, d: Any, a: Any, sigma: Any, as_json: bool, **parameters: Any) -> None:
+def measure(
+    family: str,
+    d: float | None,
+    a: float | None,
+    sigma: float | None,
+    as_json: bool,
+    **parameters: float | list[float] | None,
+) -> None:
     """Print both indices of a model, and bounds on its distance from exchangeability.
 
     FAMILY is one that has a parameter below, or independent, or exchangeable.
@@ -58,15 +88,16 @@ def measure(family: str, d: Any, a: Any, sigma: Any, as_json: bool, **parameters
     given = {name: value for name, value in parameters.items() if value is not None}
     make, wanted = _MODELS[family]
     if list(given) != wanted:
+        takes = f"--{wanted[0]}" if wanted else "no parameter"
         got = " and ".join(f"--{name}" for name in given) or "none"
-        raise click.UsageError(f"{family} takes {f'--{wanted[0]}' if wanted else 'no parameter'}, got {got}")
+        raise click.UsageError(f"{family} takes {takes}, got {got}")
     with short_messages():
-        model = make(**given, **keywords(family, sigma, d=None if family == "blocks" else d, a=a))
+        fixed = keywords([family], sigma, d=None if family == "blocks" else d, a=a)
+        model = make(**given, **fixed)
         if d not in (None, model.d):
             raise ValueError(f"--d must be the sum of the sizes, {model.d}, or be left out; got {d}")
-        result = describe(family, model, sigma)
-    rows = [f"{label:<20}{digits(result[key], 9)}" for key, label in LABELS.items()]
-    if "compound_k" in result:
-        label = f"K({result['phi']:.12g})"
-        rows.append(f"{label:<19} {digits(result['compound_k'], 9)} (for two groups with gamma marginals)")
-    click.echo(json.dumps(result, indent=2) if as_json else "\n".join([repr(model), *rows]))
+        measures = measures_of(model)
+    if as_json:
+        click.echo(json.dumps(describe(family, model, sigma, measures), indent=2))
+    else:
+        click.echo(_table(model, measures))

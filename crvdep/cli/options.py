@@ -1,17 +1,19 @@
 """What several commands share: options, and short messages in place of tracebacks."""
 
 import importlib.util
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from ..marginals.gamma import GeneralizedGamma
+from ..models.base import GROUPS
 from ..rerun import RerunError
 from ..rerun.numerals import number
 
+Command = TypeVar("Command", bound=Callable[..., object])
 _BOOK_MODULES = (
     "papermill",
     "jupyter_book",
@@ -40,20 +42,29 @@ width_option = click.option("--width", metavar="LENGTH", help="The figures' widt
 
 
 def need_the_book() -> None:
-    if missing := [name for name in _BOOK_MODULES if importlib.util.find_spec(name) is None]:
+    missing = [name for name in _BOOK_MODULES if importlib.util.find_spec(name) is None]
+    if missing:
         raise RerunError(
             f'this command needs the extra "book", and {missing[0]} is missing. Install crvdep[book] from '
             'where you got crvdep; in a checkout: pip install ".[book]"'
         )
 
 
-def number_option(name: str, help: str, **options: Any) -> Callable[..., Any]:
-    def read(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> float | None:
-        if len(texts) > 1:
-            raise click.UsageError(f"--{name} is given twice")
-        return number(name, texts[0]) if texts else None
+def at_most_one(flag: str, texts: tuple[str, ...]) -> str | None:
+    """Of an option that is given twice, click would keep the last value without a word."""
+    if len(texts) > 1:
+        raise click.UsageError(f"{flag} is given twice")
+    return texts[0] if texts else None
 
-    return click.option(f"--{name}", metavar="NUMBER", multiple=True, callback=read, help=help, **options)
+
+def number_option(name: str, help: str, required: bool = False) -> Callable[[Command], Command]:
+    def read(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> float | None:
+        text = at_most_one(f"--{name}", texts)
+        return None if text is None else number(name, text)
+
+    return click.option(
+        f"--{name}", metavar="NUMBER", multiple=True, callback=read, help=help, required=required
+    )
 
 
 d_option = number_option("d", "The number of groups. [default: 2]")
@@ -69,8 +80,15 @@ def short_messages() -> Iterator[None]:
         raise click.ClickException(str(error)) from error
 
 
-def keywords(family: str, sigma: float | None, **given: float | None) -> dict[str, Any]:
-    if sigma is not None and family == "hierarchical":
-        raise ValueError("--sigma does not apply to hierarchical, which determines its own marginal")
-    marginal = None if sigma is None else GeneralizedGamma(sigma)
-    return {name: value for name, value in (given | {"marginal": marginal}).items() if value is not None}
+def number_of_groups(d: float | None) -> int:
+    return GROUPS.integer("d", 2 if d is None else d)
+
+
+def keywords(families: Collection[str], sigma: float | None, **options: object) -> dict[str, Any]:
+    """The options that the user gave, as keywords for the models of these families."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if sigma is not None:
+        if "hierarchical" in families:
+            raise ValueError("--sigma does not apply to hierarchical, which determines its own marginal")
+        given["marginal"] = GeneralizedGamma(sigma)
+    return given

@@ -1,7 +1,6 @@
 """`crvdep run`."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -50,18 +49,19 @@ def run(
     from ..rerun.figure_settings import FigureSettings
 
     found = find_chapter(chapter)
-    values: dict[str, Any] = {}
-    look = FigureSettings()
     if len(dict(pairs)) < len(pairs) or len(files) > 1:
         raise RerunError("a parameter or a file is given twice; `crvdep sweep` runs several values")
     if files:
-        values, look, notes = record.read_run(found, files[0])
+        values, settings, notes = record.read_run(found, files[0])
         for note in notes:
             click.echo(f"Note: {note}.", err=True)
+    else:
+        values = {}
+        settings = FigureSettings()
     values |= parameters.convert(found, dict(pairs))
-    look = look.changed(style, width)
+    settings = settings.changed(style, width)
     with workspace.destination(out, found.name) as out, Children() as children:
-        results = runs.run(found, values, look, cwd, out, children, progress=True)
+        results = runs.run(found, values, settings, cwd, out, children, progress=True)
     for name, value in results.items():
         click.echo(f"{name} = {value:.6g}")
     click.echo(f"Wrote {out / found.name}.html, with its figures, tables and data beside it.")

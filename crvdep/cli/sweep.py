@@ -8,11 +8,15 @@ import click
 from ..rerun import RerunError
 from .options import FILE, cwd_option, need_the_book, out_option, style_option, width_option
 
+_MOST_JOBS = 8  # by default, since each has a kernel with its own memory
+
 
 @click.command()
 @click.argument("chapter")
 @click.argument("grid", type=FILE)
-@click.option("--jobs", type=click.IntRange(1, 256), help="Runs at a time. [default: one a core, at most 8]")
+@click.option(
+    "--jobs", type=click.IntRange(1, 256), help=f"Runs at a time. [default: one a core, at most {_MOST_JOBS}]"
+)
 @style_option
 @width_option
 @cwd_option
@@ -41,11 +45,13 @@ def sweep(
 
     found = find_chapter(chapter)
     points = runs.read_grid(found, grid)
-    look = FigureSettings().changed(style, width)
+    settings = FigureSettings().changed(style, width)
     for reason in runs.refusals(found, points, cwd):
         click.echo(f"Note: some points will not run: {reason}.", err=True)
+    if jobs is None:
+        jobs = min(os.cpu_count() or 1, _MOST_JOBS)
     with workspace.destination(out, f"{found.name}-sweep") as out:
-        failures = runs.sweep(found, points, look, cwd, out, jobs or min(os.cpu_count() or 1, 8))
+        failures = runs.sweep(found, points, settings, cwd, out, jobs)
     click.echo(f"Wrote {out / 'results.csv'}.")
     if failures:
         raise RerunError("\n  ".join([f"{len(failures)} of {len(points)} points failed:", *failures]))

@@ -21,12 +21,15 @@ def _interrupt(*_: object) -> None:
 @contextmanager
 def interruptible() -> Iterator[None]:
     """Every request to stop acts as Ctrl-C does, unless it is ignored, as under `nohup`."""
-    endings = _ENDINGS if threading.current_thread() is threading.main_thread() else []
-    before = {n: signal.signal(n, _interrupt) for n in endings if signal.getsignal(n) != signal.SIG_IGN}
+    handlers = {}
+    if threading.current_thread() is threading.main_thread():  # no other may set a handler
+        for number in _ENDINGS:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                handlers[number] = signal.signal(number, _interrupt)
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in handlers.items():
             signal.signal(number, handler)
 
 

@@ -1,0 +1,83 @@
+"""What `crvdep fit` leaves in its folder: the answer as JSON, its tables as CSV, and a figure."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..core.estimate import Estimate
+from ..datasets.spreadsheet import write_csv
+from ..posterior.fitting import Fit
+from ..posterior.fitting.report import frame
+from ..posterior.fitting.smoothing import interval_of
+from ..posterior.fitting.study import Columns
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def _with_errors(record: Mapping[str, object]) -> dict[str, object]:
+    errors: dict[str, float | list[float]]
+    errors = {key: value.error for key, value in record.items() if isinstance(value, Estimate)}
+    interval = record.get("interval")
+    if isinstance(interval, list | tuple):
+        errors["interval"] = [end.error for end in interval]
+    return {**record, "errors": errors}
+
+
+def _records(table: Columns) -> list[dict[str, object]]:
+    rows = zip(*table.values(), strict=True)
+    records = [dict(zip(table, row, strict=True)) for row in rows]
+    return [_with_errors(record) for record in records]
+
+
+def to_json(request: Mapping[str, object], result: Fit) -> str:
+    """What the user asked for, and then the answer."""
+    check = result.check()
+    index = {
+        "mean": result.index.mean,
+        "sd": result.index.sd,
+        "interval": interval_of(result.index),
+        "definition": result.index.definition,
+    }
+    answer = {
+        "family": result.families["weight"].idxmax(),
+        "d": result.model.d,
+        "a": result.a,
+        "model": repr(result.model),
+        **result.findings.settings,
+        "check": {"passed": check.passed, "misses": check.misses},
+        "index": _with_errors(index),
+        "log_evidence": result.log_evidence,
+        "families": _records(result.by_family),
+        "groups": _records(result.findings.columns),
+        "notes": result.notes,
+    }
+    return json.dumps(_with_errors({**request, **answer}), indent=2)
+
+
+def _write_table(path: Path, table: "pandas.DataFrame") -> None:
+    rows = [list(table.columns)]
+    for row in table.itertuples(index=False):
+        rows.append([cell if cell == cell else "" for cell in row])  # NaN is an empty cell
+    write_csv(path, rows)
+
+
+def _write_figure(folder: Path, result: Fit) -> None:
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    figure = result.plot()
+    figure.savefig(folder / "fit.pdf", metadata={"CreationDate": None})  # so that a rerun has the same bytes
+    figure.savefig(folder / "fit.png", dpi=200)
+    plt.close(figure)
+
+
+def write_files(folder: Path, json_text: str, result: Fit) -> None:
+    (folder / "fit.json").write_text(json_text + "\n", encoding="utf-8")
+    tables = {"groups": result.findings.columns, "families": result.by_family}
+    tables |= result.study.tables(result.posterior)
+    for name, table in tables.items():
+        _write_table(folder / f"{name}.csv", frame(table, errors=True).reset_index())
+    _write_table(folder / "check.csv", result.check().table)
+    _write_figure(folder, result)
