@@ -1,10 +1,8 @@
 """The book's recurring figures. Each plot takes an `Axes` and returns it."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import Collection, LineCollection
 from matplotlib.figure import Figure
 
 from .core import style
@@ -58,17 +56,20 @@ PENS = {
 #: :meta hide-value:
 INDEX_LABELS = style.INDEX_LABELS
 
+_CLOUD_SIZE = 2**14  # many points for each of the few hundred jumps that a plot shows
+
 
 def typical_jumps(model: Model, r: float = 2.0, n: int = 300) -> Array:
     """n jumps that each stand for an equal share of the largest, up to mass r; shape (n, d), by size."""
-    points, masses = deep_cloud(model, r, 2**14).largest(r)
-    return points[np.searchsorted(np.cumsum(masses), (np.arange(n) + 0.5) / n * masses.sum())]
+    points, masses = deep_cloud(model, r, _CLOUD_SIZE).largest(r)
+    middles_of_shares = (np.arange(n) + 0.5) / n * masses.sum()
+    return points[np.searchsorted(np.cumsum(masses), middles_of_shares)]
 
 
 def plot_plane(ax: Axes, limit: float = 3.0) -> Axes:
     """The plane of two groups' jumps, with its diagonal."""
     ax.plot([0, limit], [0, limit], color=GREY, linewidth=0.7, zorder=0)
-    view = (-0.04 * limit, limit)
+    view = (-0.04 * limit, limit)  # so that jumps on an axis show whole
     ax.set(xlim=view, ylim=view, xlabel="$v_1$", ylabel="$v_2$", aspect="equal")
     ax.locator_params(nbins=4)
     return ax
@@ -81,10 +82,13 @@ def plot_jumps(model: Model, ax: Axes, *, r: float = 2.0, n: int = 400, limit: f
     return plot_plane(ax, limit)
 
 
-def plot_moves(sources: Array, targets: Array, ax: Axes, *, widths: Any = 0.7) -> Axes:
+def plot_moves(sources: Array, targets: Array, ax: Axes, *, widths: float | Array = 0.7) -> Axes:
     """A transport plan in the plane: a segment from each source to its target."""
-    segments: Any = np.stack([sources, targets], axis=1)
-    ax.add_collection(LineCollection(segments, colors=GREY, linewidths=widths, alpha=0.6, label="_moves"))
+    segments = list(np.stack([sources, targets], axis=1))
+    moves = LineCollection(
+        segments, colors=GREY, linewidths=np.ravel(widths).tolist(), alpha=0.6, label="_moves"
+    )
+    ax.add_collection(moves)
     ax.scatter(sources[:, 0], sources[:, 1], s=13, color=BLUE, linewidths=0, zorder=3, label="_sources")
     ax.scatter(
         targets[:, 0], targets[:, 1], s=11, color=ORANGE, marker="s", linewidths=0, zorder=2, label="_targets"
@@ -95,18 +99,36 @@ def plot_moves(sources: Array, targets: Array, ax: Axes, *, widths: Any = 0.7) -
 def plot_optimal_map(model: Model, ax: Axes, *, r: float = 1.2, n: int = 60, limit: float = 3.0) -> Axes:
     """Typical jumps of a two-group model, and where the cheapest transport to the diagonal sends them."""
     jumps = typical_jumps(model, r, n)
-    images = model.marginal.inverse_tail(model.sum_tail(jumps.sum(axis=1)))
-    return plot_plane(plot_moves(jumps, np.c_[images, images], ax), limit)
+    mass_of_larger_jumps = model.sum_tail(jumps.sum(axis=1))
+    images = model.marginal.inverse_tail(mass_of_larger_jumps)
+    plot_moves(jumps, np.c_[images, images], ax)
+    return plot_plane(ax, limit)
+
+
+def _count_outside(dots: Collection, ax: Axes) -> int:
+    points = np.asarray(dots.get_offsets())
+    if dots.get_label() == "_sources":  # a plan repeats a source for each of its targets
+        points = np.unique(points, axis=0)
+    corner = [ax.get_xlim()[1], ax.get_ylim()[1]]
+    return int((points > corner).any(axis=1).sum())
 
 
 def note_outside(fig: Figure) -> None:
     """Say in each panel how many of its jumps lie beyond the frame."""
+    ground = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
     for ax in fig.axes:
-        for dots in (item for item in ax.collections if item.get_label() in ("_jumps", "_sources")):
-            points = np.asarray(dots.get_offsets())
-            if dots.get_label() == "_sources":  # a plan repeats a source for each of its targets
-                points = np.unique(points, axis=0)
-            if count := (points > [ax.get_xlim()[1], ax.get_ylim()[1]]).any(1).sum():
-                ground = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
-                options: Any = {"ha": "right", "va": "top", "size": "small", "color": GREY, "bbox": ground}
-                ax.text(1, 1, f"{count} more outside", transform=ax.transAxes, **options)
+        jumps = [dots for dots in ax.collections if dots.get_label() in ("_jumps", "_sources")]
+        for dots in jumps:
+            if count := _count_outside(dots, ax):
+                note = f"{count} more outside"
+                ax.text(
+                    1,
+                    1,
+                    note,
+                    transform=ax.transAxes,
+                    ha="right",
+                    va="top",
+                    size="small",
+                    color=GREY,
+                    bbox=ground,
+                )

@@ -2,9 +2,9 @@
 
 import json
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .output import export_folder
 
@@ -12,7 +12,8 @@ from .output import export_folder
 def headline(**results: float) -> None:
     """Print the numbers that sum up a chapter. `crvdep sweep` gathers them."""
     if folder := export_folder():
-        (folder / "results.json").write_text(json.dumps({k: float(v) for k, v in results.items()}, indent=2))
+        numbers = {name: float(value) for name, value in results.items()}
+        (folder / "results.json").write_text(json.dumps(numbers, indent=2))
     width = max(map(len, results))
     print("\n".join(f"{name:<{width}}  {value:.6g}" for name, value in results.items()))
 
@@ -22,27 +23,27 @@ def _require(claim: str, holds: bool, finding: str) -> None:
         raise AssertionError(f"check failed: {claim} ({finding})")
 
 
-def largest_difference(claim: str, one: Any, other: Any, within: float) -> float:
+def largest_difference(claim: str, one: ArrayLike, other: ArrayLike, within: float) -> float:
     """The largest difference between two routes to the same numbers. Raises if it exceeds `within`."""
     gap = float(np.max(np.abs(np.subtract(one, other))))
     _require(claim, gap <= within < math.inf, f"differs by {gap:.2e}, allowed {within:.2e}")
     return gap
 
 
-def smallest_margin(claim: str, smaller: Any, larger: Any, slack: float = 0.0) -> float:
+def smallest_margin(claim: str, smaller: ArrayLike, larger: ArrayLike, slack: float = 0.0) -> float:
     """The least of `larger` − `smaller`. Raises if it is below −`slack`."""
     margin = float(np.min(np.subtract(larger, smaller)))
     _require(claim, margin >= -slack, f"exceeded by {-margin:.2e}, allowed {slack:.2e}")
     return margin
 
 
-def check_close(claim: str, one: Any, other: Any, *, within: float) -> None:
+def check_close(claim: str, one: ArrayLike, other: ArrayLike, *, within: float) -> None:
     """Stop the chapter unless two routes agree."""
     largest_difference(claim, one, other, within)
     print(f"✓ {claim}, within {within:.2g}")
 
 
-def check_below(claim: str, smaller: Any, larger: Any, *, slack: float = 0.0) -> None:
+def check_below(claim: str, smaller: ArrayLike, larger: ArrayLike, *, slack: float = 0.0) -> None:
     """Stop the chapter unless an inequality holds everywhere."""
     smallest_margin(claim, smaller, larger, slack)
     print(f"✓ {claim}")

@@ -6,7 +6,8 @@ escapes that in its own way, so nothing that a user typed is passed on to be int
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from .maths import COMMANDS, in_ascii, is_formula
 
@@ -40,19 +41,35 @@ _LATEX = (
         '"': r"\texttt{\char34}",
     }
 )
+_CONTROL_OR_BREAK = ("Cc", "Zl", "Zp")  # Unicode's categories
+_PLAIN_CODE = re.compile(r"[\w(][\w =,.()+*/-]*(?<! )")  # safe between backticks in every dialect
+_HYPHEN_AS_MINUS = re.compile(r"(?<!\S)-(?=\.?\d)")
+_LIGATURE = re.compile(r"([-',])(?=\1)")  # TeX would join these pairs into one sign
+_MARKDOWN_FORMS = {"bold": "**{}**", "italic": "*{}*", "code": "<code>{}</code>", "link": "[{}]({})"}
+_LATEX_FORMS = {"bold": r"\textbf{%s}", "italic": r"\emph{%s}", "code": r"\texttt{%s}", "link": "%s"}
 
 
-def _pieces(cell: str) -> Iterator[tuple[str, str, str]]:
-    """The kind, the content and, for a link, the page of each piece of a cell."""
-    line = "".join(" " if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in cell)
+class _Piece(NamedTuple):
+    kind: str  # "text", or a group of `_MARKUP`
+    content: str
+    page: str = ""  # where a link leads
+
+
+def _pieces(cell: str) -> Iterator[_Piece]:
+    line = "".join(" " if unicodedata.category(c) in _CONTROL_OR_BREAK else c for c in cell)
+    matches = () if isinstance(cell, Verbatim) else _MARKUP.finditer(line)
     done = 0
-    for match in () if isinstance(cell, Verbatim) else _MARKUP.finditer(line):
-        kind, content = next((k, v) for k, v in match.groupdict().items() if v)
-        if kind != "maths" or is_formula(content):
-            yield "text", line[done : match.start()], ""
-            yield kind, Verbatim(content) if kind in ("code", "reference") else content, match["page"]
-            done = match.end()
-    yield "text", line[done:], ""
+    for match in matches:
+        kind = next(name for name, found in match.groupdict().items() if found)
+        content = match[kind]
+        if kind == "maths" and not is_formula(content):
+            continue
+        if kind in ("code", "reference"):
+            content = Verbatim(content)
+        yield _Piece("text", line[done : match.start()])
+        yield _Piece(kind, content, match["page"])
+        done = match.end()
+    yield _Piece("text", line[done:])
 
 
 def _words(reference: str) -> str:
@@ -60,39 +77,52 @@ def _words(reference: str) -> str:
     return Verbatim(reference[reference.index("`") + 1 : reference.rindex(" <")])
 
 
-def as_markdown(cell: str) -> str:
-    def write(kind: str, content: str, page: str) -> str:
-        if kind == "reference":
-            return content
-        if kind == "code" and re.fullmatch(r"[\w(][\w =,.()+*/-]*(?<! )", content):  # safe in every dialect
-            return f"`{content}`"
-        if kind == "text":
-            return content.translate(str.maketrans(_MARKDOWN))
-        if kind == "maths":  # a bar would end the cell
-            safe = content.replace(r"\|", r"\Vert ").replace("|", r"\vert ").replace("<", r"\lt ")
-            return f"${safe}$"
-        forms = {"bold": "**{}**", "italic": "*{}*", "code": "<code>{}</code>", "link": "[{}]({})"}
-        return forms[kind].format(as_markdown(content), page)
+def _piece_as_markdown(piece: _Piece) -> str:
+    kind, content, page = piece
+    if kind == "text":
+        return content.translate(str.maketrans(_MARKDOWN))
+    if kind == "reference":
+        return content
+    if kind == "maths":  # a bar would end the cell
+        safe = content.replace(r"\|", r"\Vert ").replace("|", r"\vert ").replace("<", r"\lt ")
+        return f"${safe}$"
+    if kind == "code" and _PLAIN_CODE.fullmatch(content):
+        return f"`{content}`"
+    return _MARKDOWN_FORMS[kind].format(as_markdown(content), page)
 
-    return "".join(write(*piece) for piece in _pieces(cell))
+
+def _piece_as_latex(piece: _Piece) -> str:
+    kind, content, _ = piece
+    if kind == "text":
+        signed = _HYPHEN_AS_MINUS.sub("−", unicodedata.normalize("NFC", content))
+        escaped = signed.translate(str.maketrans(_LATEX))
+        return _LIGATURE.sub(r"\1{\\kern0pt}", escaped)
+    if kind == "reference":
+        return as_latex(_words(content))
+    if kind == "maths":
+        return f"${in_ascii(content)}$"
+    return _LATEX_FORMS[kind] % as_latex(content)
+
+
+def _piece_as_text(piece: _Piece) -> str:
+    kind, content, _ = piece
+    if kind == "text":
+        return content
+    if kind == "reference":
+        return _words(content)
+    if kind == "maths":
+        return f"${content}$"
+    return as_text(content)
+
+
+def as_markdown(cell: str) -> str:
+    return "".join(map(_piece_as_markdown, _pieces(cell)))
 
 
 def as_latex(cell: str) -> str:
-    def write(kind: str, content: str) -> str:
-        if kind == "text":
-            signed = re.sub(r"(?<!\S)-(?=\.?\d)", "−", unicodedata.normalize("NFC", content))
-            return re.sub(r"([-',])(?=\1)", r"\1{\\kern0pt}", signed.translate(str.maketrans(_LATEX)))
-        if kind == "reference":
-            return as_latex(_words(content))
-        if kind == "maths":
-            return f"${in_ascii(content)}$"
-        forms = {"bold": r"\textbf{%s}", "italic": r"\emph{%s}", "code": r"\texttt{%s}", "link": "%s"}
-        return forms[kind] % as_latex(content)
-
-    return "".join(write(kind, content) for kind, content, _ in _pieces(cell))
+    return "".join(map(_piece_as_latex, _pieces(cell)))
 
 
 def as_text(cell: str) -> str:
     """Without emphasis and links. A formula keeps its dollars."""
-    forms: dict[str, Callable[[str], str]] = {"text": str, "maths": "${}$".format, "reference": _words}
-    return "".join(forms.get(kind, as_text)(content) for kind, content, _ in _pieces(cell))
+    return "".join(map(_piece_as_text, _pieces(cell)))

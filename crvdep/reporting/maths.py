@@ -1,7 +1,12 @@
-"""The formulas that a table may hold: those that TeX and MathJax both set, and that can do nothing else."""
+"""The formulas that a table may hold: those that TeX and MathJax both set, and that can do nothing else.
+
+The test is a bottom-up parse. Each token becomes one letter, its part of speech. Groups that are formulas
+shrink to one letter, from the innermost outwards. What is left must be a row of atoms with their scripts.
+"""
 
 import re
 
+# Each word is a character and then the name of its command.
 _LETTERS = (
     "αalpha βbeta γgamma δdelta εvarepsilon ϵepsilon ζzeta ηeta θtheta ϑvartheta ιiota κkappa λlambda μmu "
     "νnu ξxi πpi ρrho ϱvarrho σsigma ςvarsigma τtau υupsilon φvarphi ϕphi χchi ψpsi ωomega ΓGamma ΔDelta "
@@ -16,39 +21,51 @@ COMMANDS = {word[0]: f"\\{word[1:]}" for word in f"{_LETTERS} {_SIGNS}".split()}
 
 
 def _commands(names: str) -> str:
+    """A pattern for any of the commands that are named here."""
     return rf"\\(?:{'|'.join(re.findall('[A-Za-z]+', names))})(?![A-Za-z])"
 
 
 _NAMED = "leq geq neq ll gg mid vert ldots cdots dots quad log ln exp sin cos min max sup inf lim det Pr"
+_WITH_ONE_ARGUMENT = "sqrt hat widehat bar overline tilde mathrm mathbf mathit mathcal mathbb boldsymbol"
+_WITH_TWO_ARGUMENTS = "frac tfrac binom"
 _FENCE = r"\s*(?:[()\[\]|.]|\\[{}|])"
-# One letter for each part of speech. Only an x, or a group, can be a script by itself.
+# The parts of speech. A group in braces is a g. Only an x or a g can be a script, or an argument.
 _TOKENS = {
-    "x": rf"[A-Za-z0-9*+-]|{_commands(_LETTERS)}",
-    "o": rf"[/=<>()\[\],.;:!|]|\\[,;! {{}}|%]|{_commands(f'{_SIGNS} {_NAMED}')}"
+    "x": rf"[A-Za-z0-9*+-]|{_commands(_LETTERS)}",  # a single symbol
+    "o": rf"[/=<>()\[\],.;:!|]|\\[,;! {{}}|%]|{_commands(f'{_SIGNS} {_NAMED}')}"  # any other atom
     r"|\\(?:text|operatorname)\{[A-Za-z0-9 ,.()-]*\}",
-    "f": _commands("sqrt hat widehat bar overline tilde mathrm mathbf mathit mathcal mathbb boldsymbol"),
-    "F": _commands("frac tfrac binom"),
+    "f": _commands(_WITH_ONE_ARGUMENT),
+    "F": _commands(_WITH_TWO_ARGUMENTS),
     "L": rf"\\left{_FENCE}",
     "R": rf"\\right{_FENCE}",
-    "P": "'+",
-    "S": r"[{}^_ ]",
+    "P": "'+",  # primes
+    "syntax": r"[{}^_ ]",  # stands for itself
     "unknown": ".",
 }
 _TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _TOKENS.items()), re.DOTALL)
-_FORMULA = r"(?:(?:[xog]|f[xg]|Fgg)(?:(?:P|\^[xg])(?:_[xg])?|_[xg](?:P|\^[xg])?)?)*"
+
+_ATOM = "(?:[xog]|f[xg]|Fgg)"
+_ABOVE = r"(?:P|\^[xg])"
+_BELOW = "(?:_[xg])"
+_FORMULA = f"(?:{_ATOM}(?:{_ABOVE}{_BELOW}?|{_BELOW}{_ABOVE}?)?)*"
+_GROUP = re.compile(rf"\{{{_FORMULA}\}}|L{_FORMULA}R")
 
 
 def in_ascii(formula: str) -> str:
     return "".join(f"{COMMANDS[c]} " if c in COMMANDS else c for c in formula)
 
 
+def _part_of_speech(token: re.Match[str]) -> str:
+    return token[0].strip() if token.lastgroup == "syntax" else str(token.lastgroup)
+
+
+def _shrunk(group: re.Match[str]) -> str:
+    return "g" if group[0].startswith("{") else "o"
+
+
 def is_formula(source: str) -> bool:
     """Whether this has only known commands, each with its arguments, and braces and scripts in order."""
-    tokens = _TOKEN.finditer(in_ascii(source))
-    shape = "".join(t[0].strip() if t.lastgroup == "S" else str(t.lastgroup) for t in tokens)
-    found = 1
-    while found:  # from the innermost group outwards
-        shape, found = re.subn(
-            rf"\{{{_FORMULA}\}}|L{_FORMULA}R", lambda group: "g" if group[0][0] == "{" else "o", shape
-        )
+    shape = _TOKEN.sub(_part_of_speech, in_ascii(source))
+    while _GROUP.search(shape):
+        shape = _GROUP.sub(_shrunk, shape)
     return re.fullmatch(_FORMULA, shape) is not None

@@ -2,14 +2,15 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from ..datasets.spreadsheet import EXPORT
 
 
 def export_folder() -> Path | None:
-    return Path(folder) if (folder := os.environ.get(EXPORT)) else None
+    folder = os.environ.get(EXPORT)
+    return Path(folder) if folder else None
 
 
 def in_notebook() -> bool:
@@ -17,7 +18,7 @@ def in_notebook() -> bool:
     return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
 
 
-def publish(bundle: dict[str, Any], files: list[Path], metadata: dict[str, Any]) -> None:
+def publish(bundle: Mapping[str, object], files: list[Path], metadata: dict[str, object]) -> None:
     """Add an output to the cell. Its metadata names the files that were written for it."""
     from IPython.display import display
 

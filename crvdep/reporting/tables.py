@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from ..datasets.spreadsheet import write_csv
 from .markup import Verbatim, as_latex, as_markdown, as_text
@@ -13,65 +12,92 @@ from .output import export_folder, in_notebook, publish
 
 Cells = list[list[str]]  # the header, then the rows
 _PROSE = 40  # a column of text with more characters than this wraps in LaTeX
+_NEGATIVE_NUMBER = re.compile(r"[-−][0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,3})?")
 
 
-def _cell(value: Any, digits: int) -> str:
+def _cell(value: object, digits: int) -> str:
     if isinstance(value, float):
-        return f"{round(value, digits) + 0.0:.{digits}f}"
-    return value if isinstance(value, str) else str(value)
+        return f"{round(value, digits) + 0.0:.{digits}f}"  # + 0.0 turns −0 into 0
+    return value if isinstance(value, str) else str(value)  # `str` would unmake a Verbatim
+
+
+def _is_words(value: object) -> bool:
+    """Whether a column that starts with this is set flush left, as numbers are not."""
+    return isinstance(value, str) and not value.removeprefix("-")[:1].isdigit()
 
 
 def _widths(cells: Cells) -> list[int]:
     return [max(len(as_text(cell)) for cell in column) for column in zip(*cells, strict=True)]
 
 
-def _markdown(cells: Cells, left: list[bool]) -> str:
+def _markdown(cells: Cells, flush_left: list[bool]) -> str:
     header, *body = ([as_markdown(cell) for cell in row] for row in cells)
-    rule = [":--" if flush else "--:" for flush in left]
+    rule = [":--" if left else "--:" for left in flush_left]
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *body])
 
 
-def _plain(cells: Cells, left: list[bool]) -> str:
+def _plain(cells: Cells, flush_left: list[bool]) -> str:
     widths = _widths(cells)
-    forms = [f"{'<' if flush else '>'}{width}" for flush, width in zip(left, widths, strict=True)]
-    header, *body = ("  ".join(map(format, map(as_text, row), forms)).rstrip() for row in cells)
-    return "\n".join([header, "  ".join("-" * width for width in widths), *body])
+
+    def line(row: list[str]) -> str:
+        padded = [
+            text.ljust(width) if left else text.rjust(width)
+            for text, width, left in zip(map(as_text, row), widths, flush_left, strict=True)
+        ]
+        return "  ".join(padded).rstrip()
+
+    header, *body = map(line, cells)
+    rule = "  ".join("-" * width for width in widths)
+    return "\n".join([header, rule, *body])
 
 
-def _latex(cells: Cells, left: list[bool]) -> str:
+def _latex_column(left: bool, width: int, total_width: int) -> str:
+    if left and width > _PROSE and total_width > 2 * _PROSE:
+        return rf"p{{\dimexpr{width / total_width:.3f}\linewidth-2\tabcolsep}}"
+    return "l" if left else "r"
+
+
+def _latex(cells: Cells, flush_left: list[bool]) -> str:
     widths = _widths(cells)
-    columns = "".join(
-        rf"p{{\dimexpr{width / sum(widths):.3f}\linewidth-2\tabcolsep}}"
-        if flush and width > _PROSE and sum(widths) > 2 * _PROSE
-        else "rl"[flush]
-        for flush, width in zip(left, widths, strict=True)
-    )
+    columns = [
+        _latex_column(left, width, sum(widths)) for left, width in zip(flush_left, widths, strict=True)
+    ]
     header, *body = (" & ".join(map(as_latex, row)) + r" \\" for row in cells)
-    lines = [r"% Needs \usepackage{booktabs, amsmath, amssymb}", rf"\begin{{tabular}}{{{columns}}}"]
-    return "\n".join([*lines, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
+    lines = [
+        r"% Needs \usepackage{booktabs, amsmath, amssymb}",
+        rf"\begin{{tabular}}{{{''.join(columns)}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def _for_spreadsheet(cell: str) -> str | Decimal:
     """A negative number must not be guarded as a formula is, or it would stop being a number."""
     text = as_text(cell)
-    if not isinstance(cell, Verbatim) and re.fullmatch(r"[-−][0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,3})?", text):
+    if not isinstance(cell, Verbatim) and _NEGATIVE_NUMBER.fullmatch(text):
         return Decimal(text.replace("−", "-"))
     return text
 
 
-def _export(cells: Cells, left: list[bool], folder: Path, name: str | None) -> list[Path]:
+def _export(cells: Cells, flush_left: list[bool], folder: Path, name: str | None) -> list[Path]:
     if name is None:
         name = next(str(k) for k in itertools.count(1) if not (folder / f"table-{k}.tex").exists())
-    csv, tex = folder / f"table-{name}.csv", folder / f"table-{name}.tex"
+    csv = folder / f"table-{name}.csv"
+    tex = folder / f"table-{name}.tex"
     if tex.exists():
         raise ValueError(f"two tables are named {name!r}; give each its own name")
     write_csv(csv, ([_for_spreadsheet(cell) for cell in row] for row in cells))
-    tex.write_text(_latex(cells, left), encoding="utf-8")
+    tex.write_text(_latex(cells, flush_left), encoding="utf-8")
     return [csv, tex]
 
 
 def table(
-    header: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 6, *, name: str | None = None
+    header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 6, *, name: str | None = None
 ) -> None:
     """Display rows as a table, or print them outside a notebook. Floats get this many decimals.
 
@@ -87,10 +113,11 @@ def table(
             raise ValueError(f"row {k} has {len(row)} cells, and the header only {len(header)}")
         row += [""] * (len(header) - len(row))
     cells = [[_cell(x, digits) for x in row] for row in [header, *body]]
-    first = body[0] if body else cells[0]
-    left = [isinstance(x, str) and not x.removeprefix("-")[:1].isdigit() for x in first]
-    files = _export(cells, left, folder, name) if (folder := export_folder()) else []
+    first_row = body[0] if body else cells[0]
+    flush_left = [_is_words(value) for value in first_row]
+    folder = export_folder()
+    files = _export(cells, flush_left, folder, name) if folder else []
     if in_notebook():
-        publish({"text/markdown": _markdown(cells, left)}, files, {})
+        publish({"text/markdown": _markdown(cells, flush_left)}, files, {})
     else:
-        print(_plain(cells, left))
+        print(_plain(cells, flush_left))
