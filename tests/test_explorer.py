@@ -7,7 +7,7 @@ import nbformat
 import numpy as np
 import pytest
 
-from crvdep import Additive, Compound, calibrate, wid
+from crvdep import Additive, wid
 from crvdep.explorer import Axis, Frame, Mark, Panel, explorer_data, explorer_html, families
 from crvdep.explorer.slider import SIDE, slider_html
 from crvdep.families import FAMILIES
@@ -24,16 +24,13 @@ def frames(*marks, axis=UNIT):
     return [Frame("setting", [Panel(axis, UNIT, [mark])]) for mark in marks]
 
 
-def test_the_explorer_keeps_its_released_keys(monkeypatch):
+def test_the_explorer_holds_each_familys_measures_and_jumps(monkeypatch):
     monkeypatch.setattr(families, "FAMILIES", {name: FAMILIES[name] for name in ("compound", "additive")})
     data = explorer_data([3, 3])
     own = data["additive"]
-    k, index = own["stops"].index(0.25), wid(Additive(0.25, d=3))
+    k = own["stops"].index(0.25)
+    index = wid(Additive(0.25, d=3))
     assert own["measures"][3][k]["wid_talk"] == round(index, 3)
-    assert own["matches"][3][k] == {
-        "compound": f"≈ {calibrate(Compound, index, definition='talk', d=3).phi:.2g}"
-    }
-    assert [own["matches"][3][end]["compound"] for end in (0, -1)] == ["< 0.01", "> 1000"]
     assert np.shape(own["jumps"]) == (21, 220, 2)
     assert list(sent(explorer_html(data))) == ["compound", "additive"]
 

@@ -2,14 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NotRequired, TypedDict
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.interpolate import CubicSpline
 
-from ..core.arrays import Array
 from ..core.estimate import Estimate
 from ..families import FAMILIES, Family
 from ..measures.summary import summary
@@ -19,91 +16,101 @@ from .fragment import fragment, show_fragment
 
 _GAPS = 24  # no two knots are further apart than this fraction of a family's range
 _UNIT = 1e-7  # the tables hold whole multiples of it
+_DOTS = 220  # at each stop: enough to show a shape, in a page of modest size
+_STEPS_PER_JUMP = 100  # jumps are sent in hundredths, which is finer than a dot
+_DECIMALS = 3  # of the measures at the stops
+
+#: For each measure, its "values" and "errors" at the knots, in units of `_UNIT`.
+Table = dict[str, dict[str, list[int]]]
 
 
-def _place(stops: Sequence[float], parameter: ArrayLike) -> Array:
-    """The coordinate in which the measures are smooth up to the ends, as in explorer.js."""
-    return np.log(parameter) if stops[-1] > 1 else np.arcsin(np.sqrt(parameter))
+class Description(TypedDict):
+    """A family. Its `measures` and `tables` are keyed by the number of groups."""
 
-
-def _parameter(stops: Sequence[float], t: float) -> float:
-    return math.exp(t) if stops[-1] > 1 else math.sin(t) ** 2
+    symbol: str
+    stops: Sequence[float]
+    jumps: list[list[list[int]]]
+    measures: dict[int, list[dict[str, float]]]
+    # Stored data may lack these two.
+    knots: NotRequired[list[float]]
+    tables: NotRequired[dict[int, Table]]
 
 
 def _knots(stops: Sequence[float]) -> list[float]:
-    """The stops, and enough values between them to interpolate."""
-    places = _place(stops, stops)
-    between = [
-        float(f"{_parameter(stops, t):.4g}")
-        for low, high in itertools.pairwise(places)
-        for t in np.linspace(low, high, 1 + math.ceil(_GAPS * (high - low) / np.ptp(places)))[1:-1]
-    ]
-    return sorted([*stops, *between])
+    """The stops, and enough values between them to interpolate.
+
+    They are spread evenly in the coordinate in which the measures are smooth up to the ends, as in
+    explorer.js: log x for a positive parameter, and arcsin √x for one in [0, 1].
+    """
+    logarithmic = stops[-1] > 1
+    places = np.log(stops) if logarithmic else np.arcsin(np.sqrt(stops))
+    knots = list(stops)
+    for low, high in itertools.pairwise(places):
+        gaps = math.ceil(_GAPS * (high - low) / np.ptp(places))
+        for place in np.linspace(low, high, gaps + 1)[1:-1]:
+            parameter = math.exp(place) if logarithmic else math.sin(place) ** 2
+            knots.append(float(f"{parameter:.4g}"))  # short, since it is sent as text
+    return sorted(knots)
 
 
-def _columns(rows: Sequence[dict[str, Estimate]]) -> dict[str, dict[str, list[int]]]:
+def _table(rows: Sequence[Mapping[str, Estimate]]) -> Table:
     return {
         name: {
             "values": [round(row[name] / _UNIT) for row in rows],
-            "errors": [1 + round(row[name].error / _UNIT) for row in rows],
+            "errors": [1 + round(row[name].error / _UNIT) for row in rows],  # 1 for the rounding
         }
         for name in rows[0]
     }
 
 
-def _describe(family: Family, dims: list[int]) -> dict[str, Any]:
+def _rounded(row: Mapping[str, Estimate]) -> dict[str, float]:
+    return {name: round(value, _DECIMALS) for name, value in row.items()}
+
+
+def _dots(family: Family, parameter: float) -> list[list[int]]:
     # In every family, the jumps of two groups do not depend on how many others there are.
-    jumps = [np.rint(100 * typical_jumps(family.make(x), n=220)).astype(int).tolist() for x in family.stops]
+    jumps = typical_jumps(family.make(parameter), n=_DOTS)
+    return np.rint(_STEPS_PER_JUMP * jumps).astype(int).tolist()
+
+
+def _describe(family: Family, dims: list[int]) -> Description:
+    jumps = [_dots(family, stop) for stop in family.stops]
     knots = _knots(family.stops)
-    found = {d: {x: summary(family.make(x, d=d)) for x in knots} for d in dims}
+    measures = {}
+    tables = {}
+    for d in dims:
+        at_knots = {knot: summary(family.make(knot, d=d)) for knot in knots}
+        measures[d] = [_rounded(at_knots[stop]) for stop in family.stops]
+        tables[d] = _table(list(at_knots.values()))
     return {
         "symbol": family.symbol,
         "stops": family.stops,
         "jumps": jumps,
-        "measures": {d: [found[d][x] for x in family.stops] for d in dims},
+        "measures": measures,
         "knots": knots,
-        "tables": {d: _columns([*found[d].values()]) for d in dims},
+        "tables": tables,
     }
 
 
-def _match(family: dict[str, Any], d: int, index: float) -> str:
-    """The parameter of a described family that has this index, to about two digits."""
-    stops, indices = family["stops"], family["tables"][d]["wid_published"]["values"]
-    if not indices[0] <= (wanted := round(index / _UNIT)) <= indices[-1]:
-        return f"< {stops[0]:g}" if wanted < indices[0] else f"> {stops[-1]:g}"
-    places = _place(stops, family["knots"])
-    fine = np.linspace(places[0], places[-1], 2001)
-    value = _parameter(stops, np.interp(wanted, CubicSpline(places, indices)(fine), fine))
-    if stops[-1] > 1:
-        return f"≈ {float(f'{value:.2g}'):g}"
-    return f"≈ {value:.{2 if value < 0.99 or index == 1 else 4}f}"
-
-
-def explorer_data(dims: Sequence[int] | int) -> dict[str, Any]:
-    """For each family and each stop of its parameter: typical jumps, and for each d, measures and matches.
+def explorer_data(dims: Sequence[int] | int) -> dict[str, Description]:
+    """For each family and each stop of its parameter: typical jumps, and for each d, the measures.
 
     The `tables` hold the measures and their errors at the `knots`, in units of 1e-7.
     """
-    groups = list(dict.fromkeys(SAMPLED_GROUPS.integer("dims", d) for d in np.atleast_1d(dims)))
-    if not groups:
+    checked = [SAMPLED_GROUPS.integer("dims", d) for d in np.atleast_1d(dims)]
+    if not checked:
         raise ValueError(f"dims must hold a number of groups, got {dims!r}")
-    data = {name: _describe(family, groups) for name, family in FAMILIES.items()}
-    for own, d in itertools.product(data.values(), groups):
-        rows = own["measures"][d]
-        own.setdefault("matches", {})[d] = [
-            {name: _match(other, d, row["wid_published"]) for name, other in data.items() if other is not own}
-            for row in rows
-        ]
-        own["measures"][d] = [{key: round(x, 3) for key, x in row.items()} for row in rows]
-    return data
+    distinct = list(dict.fromkeys(checked))
+    return {name: _describe(family, distinct) for name, family in FAMILIES.items()}
 
 
-def _for_the_page(family: dict[str, Any]) -> dict[str, Any]:
-    # Data that an earlier release stored has only the measures at the stops, to three decimals.
-    tables = family.get("tables") or {
-        d: _columns([{name: Estimate(x, 5e-4) for name, x in row.items()} for row in rows])
-        for d, rows in family["measures"].items()
-    }
+def _table_at_stops(rows: list[dict[str, float]]) -> Table:
+    rounding = 0.5 / 10**_DECIMALS
+    return _table([{name: Estimate(value, rounding) for name, value in row.items()} for row in rows])
+
+
+def _for_the_page(family: Description) -> dict[str, object]:
+    tables = family.get("tables") or {d: _table_at_stops(rows) for d, rows in family["measures"].items()}
     return {
         "symbol": family["symbol"],
         "stops": family["stops"],
@@ -113,11 +120,11 @@ def _for_the_page(family: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def explorer_html(data: dict[str, Any]) -> str:
+def explorer_html(data: Mapping[str, Description]) -> str:
     """A self-contained fragment of HTML."""
     return fragment("explorer.js", {name: _for_the_page(family) for name, family in data.items()})
 
 
-def show_explorer(data: dict[str, Any]) -> None:
+def show_explorer(data: Mapping[str, Description]) -> None:
     """Display the explorer, or in print a line that says where it is."""
     show_fragment(explorer_html(data), "The explorer moves, so it is only in the book's web pages.")

@@ -2,14 +2,13 @@
 
 import json
 from importlib import resources
-from typing import Any
 
 
 def _read(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text("utf-8")
 
 
-def fragment(script: str, data: Any) -> str:
+def fragment(script: str, data: object) -> str:
     """The script finds `data`, its own element `root`, and `charts.js`. If it is not run, nothing shows."""
     # With no "<" in it, a user's label cannot end the script.
     numbers = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")

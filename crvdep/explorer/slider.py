@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -32,23 +31,36 @@ class Axis:
     names: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        ends = (Range(0, ends="()") if self.log else REAL).array("an axis's ends", [self.low, self.high])
-        if ends[0] == ends[1]:
+        low, high = self.checked("an axis's ends", [self.low, self.high])
+        if low == high:
             raise ValueError(f"an axis's ends must differ, got {self.low} twice")
+
+    def checked(self, name: str, values: ArrayLike) -> Array:
+        allowed = Range(0, ends="()") if self.log else REAL
+        return allowed.array(name, values).ravel()
+
+    def _scaled(self, values: ArrayLike) -> Array:
+        return np.log(values) if self.log else np.asarray(values)
 
     def place(self, values: ArrayLike) -> Array:
         """Where these values lie, from 0 to `SIDE`."""
-        scale: Any = np.log if self.log else np.asarray
-        return SIDE * (scale(values) - scale(self.low)) / (scale(self.high) - scale(self.low))
+        start = self._scaled(self.low)
+        end = self._scaled(self.high)
+        return SIDE * (self._scaled(values) - start) / (end - start)
 
-    def drawn(self) -> dict[str, Any]:
+    def _tick_values(self) -> Array:
         low, high = sorted([self.low, self.high])
-        values: Any = range(len(self.names))
         if self.log:
-            values = 10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high) + 1)
-        elif not self.names:
-            values = np.round(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high), 12) + 0.0
-        ticks = zip(np.rint(self.place(values)), self.names or [f"{x:g}" for x in values], strict=True)
+            return 10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high) + 1)
+        if self.names:
+            return np.arange(len(self.names), dtype=float)
+        values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+        return np.round(values, 12) + 0.0  # no tick reads 1e-17, or -0
+
+    def drawn(self) -> dict[str, object]:
+        values = self._tick_values()
+        texts = self.names or [f"{value:g}" for value in values]
+        ticks = zip(np.rint(self.place(values)), texts, strict=True)
         return {"label": self.label, "ticks": [(int(at), text) for at, text in ticks if 0 <= at <= SIDE]}
 
 
@@ -62,18 +74,17 @@ class Mark:
     colour: str = "blue"
     label: str = ""
 
-    def drawn(self, across: Axis, up: Axis) -> dict[str, Any]:
-        x, y = (
-            (Range(0, ends="()") if axis.log else REAL).array(name, values).ravel()
-            for name, values, axis in [("x", self.x, across), ("y", self.y, up)]
-        )
+    def drawn(self, across: Axis, up: Axis) -> dict[str, object]:
+        x = across.checked("x", self.x)
+        y = up.checked("y", self.y)
         if len(x) != len(y):
             raise ValueError(f"x and y must have the same length, got {len(x)} and {len(y)}")
+        points = np.c_[across.place(x), up.place(y)]
         return {
             "style": one_of("style", self.style, _STYLES),
             "colour": one_of("colour", self.colour, _COLOURS),
             "label": self.label,
-            "points": np.rint(np.c_[across.place(x), up.place(y)]).astype(int).ravel().tolist(),
+            "points": np.rint(points).astype(int).ravel().tolist(),
         }
 
 
@@ -99,38 +110,48 @@ class Frame:
 def jumps_panel(model: Model, title: str = "", n: int = 400) -> Panel:
     """What `plot_jumps` draws."""
     x, y = typical_jumps(model, n=n).T[:2]
-    marks = [Mark("-", [0, 3], [0, 3], "grey"), Mark(".", x, y)]
-    return Panel(Axis("v₁", 0, 3), Axis("v₂", 0, 3), marks, title)
+    limit = 3
+    diagonal = Mark("-", [0, limit], [0, limit], "grey")
+    return Panel(Axis("v₁", 0, limit), Axis("v₂", 0, limit), [diagonal, Mark(".", x, y)], title)
 
 
 def slider_html(figure: str, invitation: str, frames: Sequence[Frame], start: int = 0) -> str:
     """The HTML that `show_slider` displays."""
-    if len(frames) < 2 or len({len(frame.panels) for frame in frames}) != 1:
-        counts = [len(frame.panels) for frame in frames]
+    counts = [len(frame.panels) for frame in frames]
+    if len(frames) < 2 or len(set(counts)) != 1:
         raise ValueError(f"frames must be two or more, with the same number of panels, got {counts} panels")
     start = Range(0, len(frames) - 1).integer("start", start)
     parts: dict[str, int] = {}
 
-    def shared(part: dict[str, Any]) -> int:
+    def shared(part: dict[str, object]) -> int:
         """Most axes and marks are the same in every frame, and are stored once."""
         return parts.setdefault(json.dumps(part), len(parts))
 
-    def drawn(panel: Panel) -> dict[str, Any]:
-        x, y = panel.x, panel.y
+    def drawn_panel(panel: Panel) -> dict[str, object]:
         return {
-            "x": shared(x.drawn()),
-            "y": shared(y.drawn()),
-            "marks": [shared(mark.drawn(x, y)) for mark in panel.marks],
+            "x": shared(panel.x.drawn()),
+            "y": shared(panel.y.drawn()),
+            "marks": [shared(mark.drawn(panel.x, panel.y)) for mark in panel.marks],
             "title": panel.title,
-            "square": bool(x.low == y.low and x.high == y.high),
+            "square": bool(panel.x.low == panel.y.low and panel.x.high == panel.y.high),
         }
 
-    stops = [
-        {"setting": frame.setting, "panels": [*map(drawn, frame.panels)], "numbers": [*frame.numbers.items()]}
-        for frame in frames
-    ]
-    data = {"figure": figure, "invitation": invitation, "start": start, "frames": stops}
-    return fragment("slider.js", {**data, "parts": [*map(json.loads, parts)]})
+    def drawn_frame(frame: Frame) -> dict[str, object]:
+        return {
+            "setting": frame.setting,
+            "panels": [drawn_panel(panel) for panel in frame.panels],
+            "numbers": list(frame.numbers.items()),
+        }
+
+    drawn_frames = [drawn_frame(frame) for frame in frames]  # this fills `parts`
+    data = {
+        "figure": figure,
+        "invitation": invitation,
+        "start": start,
+        "frames": drawn_frames,
+        "parts": [json.loads(part) for part in parts],
+    }
+    return fragment("slider.js", data)
 
 
 def show_slider(figure: str, invitation: str, frames: Sequence[Frame], start: int = 0) -> None:
