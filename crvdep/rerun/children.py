@@ -7,33 +7,29 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
 from ipykernel import kernelspec
 
 from . import RerunError
 
-# Apart from the terminal's group, a child misses Ctrl-C, so only this process decides what happens then.
-_APART: dict[str, Any] = {
-    "start_new_session": True,
-    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-}
+_OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows has no sessions
 
 
 def _kill(child: subprocess.Popen[str]) -> None:
     """End a child and all that it started. A kernel has a session of its own, so no signal reaches both."""
-    family = []
+    descendants = []
     if child.poll() is None:
         with suppress(psutil.Error):
-            (head := psutil.Process(child.pid)).suspend()  # so that it starts no more
-            family = head.children(recursive=True)
-    for member in family:
+            process = psutil.Process(child.pid)
+            process.suspend()  # so that it starts no more
+            descendants = process.children(recursive=True)
+    for descendant in descendants:
         with suppress(psutil.Error):
-            member.kill()
+            descendant.kill()
     child.kill()
     child.wait()
-    psutil.wait_procs(family, timeout=0.5)
+    psutil.wait_procs(descendants, timeout=0.5)
 
 
 class Children:
@@ -48,19 +44,29 @@ class Children:
             Path(self._scratch.name, "kernels", "python3"), extra_arguments=["--log-level=CRITICAL"]
         )
         self._started: list[subprocess.Popen[str]] = []
-        self._lock, self.is_open = threading.Lock(), True
+        self._lock = threading.Lock()
+        self.is_open = True
         return self
 
-    def run(self, arguments: list[str], env: dict[str, str] | None = None, **options: Any) -> tuple[int, str]:
+    def run(
+        self, arguments: list[str], env: dict[str, str] | None = None, *, stdout: int | None = None
+    ) -> tuple[int, str]:
         """The exit code of `python -m ARGUMENTS`, and its output if that is piped."""
         own = {"JUPYTER_PATH": self._scratch.name, "TMPDIR": self._scratch.name, "PYTHONUTF8": "1"}
         environment = os.environ | own | (env or {})
-        environment.pop("MPLBACKEND", None)
+        environment.pop("MPLBACKEND", None)  # so that the kernel chooses its own
         with self._lock:
             if not self.is_open:
                 raise RerunError("interrupted")
-            command = [sys.executable, "-P", "-m", *arguments]
-            child = subprocess.Popen(command, env=environment, encoding="utf-8", **_APART, **options)
+            # Apart from the terminal's group, a child misses Ctrl-C, so only this process acts on it.
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", *arguments],
+                env=environment,
+                stdout=stdout,
+                encoding="utf-8",
+                start_new_session=True,
+                creationflags=_OWN_GROUP,
+            )
             self._started.append(child)
         output = child.communicate()[0]
         return child.returncode, output or ""

@@ -13,25 +13,25 @@ class FigureSettings:
     width: str | None = None
 
     def changed(self, style: str | None, width: str | None) -> "FigureSettings":
-        """This look with what was typed at the prompt, checked."""
+        """These settings with what was typed at the prompt, checked."""
         if all(x is None for x in (style, width, self.style, self.width)):
             return self
         from ..reporting import paper  # Matplotlib takes a second to load
 
         try:
-            look = FigureSettings(
+            changed = FigureSettings(
                 self.style if style is None else paper.read_style(style),
                 self.width if width is None else width,
             )
-            if look.width is not None:
-                paper.inches(look.width)
-            if look.style is not None:
-                paper.settings(look.style)
+            if changed.width is not None:
+                paper.inches(changed.width)
+            if changed.style is not None:
+                paper.settings(changed.style)
         except (ValueError, TypeError) as error:
             raise RerunError(str(error)) from error
-        return look
+        return changed
 
     def code(self) -> str:
-        """A cell that gives a notebook this look, so that the saved notebook repeats it by itself."""
+        """A cell that gives a notebook these settings, so that it repeats them by itself; or nothing."""
         given = ", ".join(f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
-        return given and f"from crvdep.reporting import for_paper\n\nfor_paper({given})"
+        return f"from crvdep.reporting import for_paper\n\nfor_paper({given})" if given else ""

@@ -5,6 +5,8 @@ import re
 
 from . import RerunError
 
+_INTEGER = re.compile(r"[-+]?\d{1,40}")  # long enough for a seed of 128 bits
+
 
 def number(name: str, text: str) -> float | int:
     """The number in a piece of text; an integer if it is written as one."""
@@ -15,7 +17,7 @@ def number(name: str, text: str) -> float | int:
             "list, where one is allowed, in brackets, as in [2, 3]"
         )
     try:
-        value = int(text) if re.fullmatch(r"[-+]?\d{1,40}", text) else float(text)
+        value = int(text) if _INTEGER.fullmatch(text) else float(text)
     except ValueError:
         value = math.nan
     if not math.isfinite(value):

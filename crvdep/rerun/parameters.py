@@ -2,10 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..core.arguments import UNIT, Range, one_of
 from ..families import FAMILIES
@@ -16,10 +15,10 @@ from ..models.compound import PHI
 from . import RerunError
 from .chapters import Chapter, suggestion
 from .numerals import number
-from .reading import Missing, Quoted, read_list
+from .reading import Missing, Quoted, Typed, read_list
 
 # A name means the same in every chapter, so its range is stated once.
-_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+_CHECKS: dict[str, Callable[..., object]] = {
     "phi": PHI.real,
     "phis": PHI.real,
     "z": UNIT.real,
@@ -34,17 +33,17 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "kind": partial(one_of, options=("species", "counts", "survival")),
 }
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
-_WORDS = {"None": None, "~": None} | {
-    case(word): value
-    for word, value in {"null": None, "true": True, "false": False}.items()
-    for case in (str.lower, str.title, str.upper)
-}
+_CONSTANTS = (
+    dict.fromkeys(["None", "~", "null", "Null", "NULL"])
+    | dict.fromkeys(["true", "True", "TRUE"], True)
+    | dict.fromkeys(["false", "False", "FALSE"], False)
+)
 # With decimal commas and the values that are not finite, so that these are refused and do not become text.
 _NUMERAL = re.compile(r"(?i)[-+−]?((\d+\.?\d*|\.\d+)(\s*,\s*[\d.]+)*(e[-+−]?\d+)?|nan|inf)")
 _STRUCTURE = re.compile(r"""\[.*\]|\{.*:.*\}|"[^"]*"|'[^']*'""", re.DOTALL)
 
 
-def _guess(name: str, typed: Any) -> Any:
+def _guess(name: str, typed: Typed) -> object:
     """What was typed, by its look alone, for a default such as None that names no kind."""
     if isinstance(typed, list):
         return [_guess(name, each) for each in typed]
@@ -54,34 +53,44 @@ def _guess(name: str, typed: Any) -> Any:
         return str(typed)
     if isinstance(typed, Missing):
         return None
-    if (text := typed.strip()) in _WORDS:
-        return _WORDS[text]
+    text = typed.strip()
+    if text in _CONSTANTS:
+        return _CONSTANTS[text]
     if _STRUCTURE.fullmatch(text):
         return _guess(name, read_list(text, name))
     return number(name, text) if _NUMERAL.fullmatch(text) else typed
 
 
-def _convert(name: str, typed: Any, default: Any) -> Any:
-    """What was typed, as the same kind of thing as the default."""
+def _one_value(name: str, text: str, example: object) -> object:
+    """The text as the same kind of thing as the example."""
+    if isinstance(example, bool):
+        word = text.strip().lower()
+        if word not in _TRUTH:
+            raise RerunError(f"{name} must be true or false, got {text!r}")
+        return _TRUTH[word]
+    if isinstance(example, int | float):
+        return number(name, text)
+    if isinstance(example, str):
+        return str(text)
+    return _guess(name, text)
+
+
+def _convert(name: str, typed: Typed, default: object) -> object:
+    """What was typed, as the same kind of thing as the default. One value may stand for a list."""
     if default in (None, ...) or isinstance(default, dict):
         return _guess(name, typed)
-    several = isinstance(default, list | tuple)
     if isinstance(typed, str) and typed.lstrip().startswith("[") and not isinstance(default, str):
         typed = read_list(typed, name)
-    item = next(iter(default), None) if several else default
-    if isinstance(typed, list) and several:
-        if not typed:
+    example = default
+    if isinstance(default, list | tuple):
+        example = default[0] if default else None
+        if typed == []:
             raise RerunError(f"{name} must have at least one value, got an empty list")
-        return [_convert(name, each, item) for each in typed]
+        if isinstance(typed, list):
+            return [_convert(name, each, example) for each in typed]
     if not isinstance(typed, str):
         raise RerunError(f"{name} takes one value, got {typed}; `crvdep sweep` runs several")
-    if isinstance(item, bool):
-        if typed.strip().lower() not in _TRUTH:
-            raise RerunError(f"{name} must be true or false, got {typed!r}")
-        return _TRUTH[typed.strip().lower()]
-    if isinstance(item, int | float):
-        return number(name, typed)
-    return str(typed) if isinstance(item, str) else _guess(name, typed)
+    return _one_value(name, typed, example)
 
 
 def require_known(chapter: Chapter, names: Iterable[str]) -> None:
@@ -92,43 +101,54 @@ def require_known(chapter: Chapter, names: Iterable[str]) -> None:
             )
 
 
-def convert(chapter: Chapter, typed: dict[str, Any]) -> dict[str, Any]:
+def convert(chapter: Chapter, typed: Mapping[str, Typed]) -> dict[str, object]:
     """Typed values as Python values. Unknown names and unreadable values are errors."""
     require_known(chapter, typed)
     return {name: _convert(name, value, chapter.defaults[name]) for name, value in typed.items()}
 
 
-def _in_range(name: str, value: Any) -> Any:
+def _in_range(name: str, value: object) -> object:
     if isinstance(value, list | tuple):
         return [_in_range(name, each) for each in value]
     checked = _CHECKS[name](name, value)
-    return checked if isinstance(checked, int) else value
+    return checked if isinstance(checked, int) else value  # a real number stays as it was typed
 
 
-def _require_at_most(chapter: Chapter, name: str, value: Any) -> None:
+def _has_the_books_meaning(chapter: Chapter, name: str) -> bool:
+    """In someone's own notebook a name may mean something else, as a default out of range shows."""
+    if name not in _CHECKS:
+        return False
+    try:
+        _in_range(name, chapter.defaults[name])
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _require_at_most(chapter: Chapter, name: str, value: object) -> None:
     most = chapter.limits[name]
-    for each in value if isinstance(value, list) else [value]:
+    values = value if isinstance(value, list) else [value]
+    for each in values:
         if isinstance(each, int | float) and each > most:
             raise RerunError(f"{name} can be at most {most} in {chapter.name}, got {each}")
 
 
-def _require_file(file: Any, cwd: Path) -> None:
+def _require_file(file: object, cwd: Path) -> None:
     if not (isinstance(file, str) and os.path.isfile(cwd / file)):
         raise RerunError(f"there is no file {file!r} in {cwd.resolve()}; --cwd names another folder")
 
 
-def complete(chapter: Chapter, values: dict[str, Any], cwd: Path = Path()) -> dict[str, Any]:
+def complete(chapter: Chapter, values: Mapping[str, object], cwd: Path = Path()) -> dict[str, object]:
     """All the chapter's parameters, with these values checked for a run in the folder `cwd`."""
-    parameters = {name: value for name, value in chapter.defaults.items() if value is not ...} | values
-    for name in (name for name in values if name in _CHECKS):
-        try:
-            _in_range(name, chapter.defaults[name])
-        except (TypeError, ValueError):
-            continue  # someone's own notebook, in which the name means something else
+    parameters = {name: value for name, value in chapter.defaults.items() if value is not ...}
+    parameters.update(values)
+    for name, value in values.items():
+        if not _has_the_books_meaning(chapter, name):
+            continue
         if name in chapter.limits:
-            _require_at_most(chapter, name, values[name])
+            _require_at_most(chapter, name, value)
         try:
-            parameters[name] = _in_range(name, values[name])
+            parameters[name] = _in_range(name, value)
         except (TypeError, ValueError) as error:
             raise RerunError(str(error)) from error
     if chapter.defaults.get("file") == "" and values.get("file"):  # empty stands for the bundled data

@@ -8,16 +8,19 @@ import itertools
 import re
 import unicodedata
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from . import RerunError
 
 # Spaces from a web page or a word processor, where YAML needs its own: in an indent, at a colon, before a #.
-_ODD = "[\u00a0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]"
-_MISPLACED = re.compile(rf"^[ -]*({_ODD})|({_ODD}) *:|:({_ODD})|({_ODD})#")
+_ODD_SPACE = "[\u00a0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]"
+_MISPLACED = re.compile(rf"^[ -]*({_ODD_SPACE})|({_ODD_SPACE}) *:|:({_ODD_SPACE})|({_ODD_SPACE})#")
 _QUOTE_OR_COMMENT = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*')|(?<![^ \t])#.*""")
+_DEEPEST = 3  # a grid of lists needs this many levels, and an alias that holds itself must end
+
+#: What was typed, with its structure read and its values still text.
+Typed = str | list["Typed"] | dict[str, "Typed"]
 
 
 class Quoted(str):
@@ -28,35 +31,52 @@ class Missing(str):
     """What follows a name and a colon with nothing after them."""
 
 
-def _plain(node: yaml.Node, depth: int = 0) -> Any:
-    where = f"line {node.start_mark.line + 1}"
-    if depth > 3:
-        raise RerunError(f"{where}: lists are nested too deeply")
-    if isinstance(node, yaml.ScalarNode):
-        return Quoted(node.value) if node.style else node.value or Missing()
-    if isinstance(node, yaml.MappingNode):
-        found = {}
-        for key, value in node.value:
-            if (name := str(_plain(key, depth + 1))) in found:
-                raise RerunError(f"line {key.start_mark.line + 1}: {name} is given twice")
-            found[name] = _plain(value, depth + 1)
-        return found
-    items = [_plain(item, depth + 1) for item in node.value]
-    tight = [b.start_mark.index - a.end_mark.index == 1 for a, b in itertools.pairwise(node.value)]
-    for k, joined in enumerate(tight):
-        pair = f"{items[k]},{items[k + 1]}"
-        if joined and not all(tight) and re.fullmatch(r"-?\d+,\d+", pair):
+def _line(node: yaml.Node) -> str:
+    return f"line {node.start_mark.line + 1}"
+
+
+def _mapping(node: yaml.Node, depth: int) -> dict[str, Typed]:
+    found = {}
+    for key, value in node.value:
+        name = str(_typed(key, depth + 1))
+        if name in found:
+            raise RerunError(f"{_line(key)}: {name} is given twice")
+        found[name] = _typed(value, depth + 1)
+    return found
+
+
+def _sequence(node: yaml.Node, depth: int) -> list[Typed]:
+    items = [_typed(item, depth + 1) for item in node.value]
+    # In [0,5, 1,5] the commas without a space are probably decimal.
+    unspaced = [b.start_mark.index - a.end_mark.index == 1 for a, b in itertools.pairwise(node.value)]
+    if all(unspaced):
+        return items
+    for left, right in itertools.compress(itertools.pairwise(items), unspaced):
+        pair = f"{left},{right}"
+        if re.fullmatch(r"-?\d+,\d+", pair):
             raise RerunError(
-                f"{where}: {pair} could be one number or two. Write decimals with a point, and put a "
+                f"{_line(node)}: {pair} could be one number or two. Write decimals with a point, and put a "
                 "space after each comma of a list"
             )
     return items
 
 
-def _parse(source: str, origin: str) -> Any:
+def _typed(node: yaml.Node, depth: int = 0) -> Typed:
+    if depth > _DEEPEST:
+        raise RerunError(f"{_line(node)}: lists are nested too deeply")
+    if isinstance(node, yaml.ScalarNode):
+        if node.style:
+            return Quoted(node.value)
+        return node.value or Missing()
+    if isinstance(node, yaml.MappingNode):
+        return _mapping(node, depth)
+    return _sequence(node, depth)
+
+
+def _parse(source: str, origin: str) -> Typed:
     try:
         node = yaml.compose(source, Loader=yaml.BaseLoader)
-        return {} if node is None else _plain(node)
+        return {} if node is None else _typed(node)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise RerunError(f"{origin}, {line}not valid YAML ({error.problem})") from error
@@ -66,7 +86,7 @@ def _parse(source: str, origin: str) -> Any:
         raise RerunError(f"{origin}, {error}") from error
 
 
-def read_list(text: str, name: str) -> Any:
+def read_list(text: str, name: str) -> Typed:
     """A list, a mapping or quoted text that was typed at the prompt, such as [2, 3]."""
     return _parse(text, name)
 
@@ -74,8 +94,8 @@ def read_list(text: str, name: str) -> Any:
 def _text(path: Path) -> str:
     content = path.read_bytes()
     try:
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if wide else "utf-8-sig")
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise RerunError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from error
     for k, line in enumerate(text.splitlines(), start=1):
@@ -88,7 +108,7 @@ def _text(path: Path) -> str:
     return text
 
 
-def read_file(path: Path) -> dict[str, Any]:
+def read_file(path: Path) -> dict[str, Typed]:
     """The `name: value` pairs of a YAML file, or of a run's record."""
     content = _parse(_text(path), str(path))
     if not content:

@@ -7,7 +7,6 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
@@ -22,13 +21,16 @@ from .record import make_record
 from .sockets import USE_SOCKETS
 from .workspace import staged
 
-MOST_POINTS = 1000
+MOST_POINTS = 1000  # hours of running; more is probably a mistake in the grid
+
+#: A run's headline results, or else why there are none.
+Outcome = dict[str, float] | str
 
 
 def run(
     chapter: Chapter,
-    values: dict[str, Any],
-    look: FigureSettings,
+    values: dict[str, object],
+    figures: FigureSettings,
     cwd: Path,
     out: Path,
     children: Children,
@@ -36,7 +38,7 @@ def run(
     progress: bool,
 ) -> dict[str, float]:
     """Execute a chapter in `cwd`, into the folder `out`, and return its headline results."""
-    record = make_record(chapter, complete(chapter, values, cwd), look)
+    record = make_record(chapter, complete(chapter, values, cwd), figures)
     with staged(out) as folder:
         (folder / "record.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
         arguments = [
@@ -60,7 +62,7 @@ def run(
         return json.loads(results.read_bytes()) if results.exists() else {}
 
 
-def read_grid(chapter: Chapter, path: Path) -> list[dict[str, Any]]:
+def read_grid(chapter: Chapter, path: Path) -> list[dict[str, object]]:
     """Every combination of the values that a YAML file lists for each parameter."""
     axes = {name: typed if isinstance(typed, list) else [typed] for name, typed in read_file(path).items()}
     count = math.prod(map(len, axes.values()))
@@ -68,12 +70,11 @@ def read_grid(chapter: Chapter, path: Path) -> list[dict[str, Any]]:
         raise RerunError(
             f"{path} makes {count} points; a sweep takes 1 to {MOST_POINTS}, from lines like 'phi: [1, 2]'"
         )
-    return [
-        convert(chapter, dict(zip(axes, point, strict=True))) for point in itertools.product(*axes.values())
-    ]
+    points = itertools.product(*axes.values())
+    return [convert(chapter, dict(zip(axes, point, strict=True))) for point in points]
 
 
-def refusals(chapter: Chapter, grid: list[dict[str, Any]], cwd: Path) -> list[str]:
+def refusals(chapter: Chapter, grid: list[dict[str, object]], cwd: Path) -> list[str]:
     """Why some points of a grid cannot run. It is an error if none can."""
     reasons = []
     for values in grid:
@@ -86,38 +87,35 @@ def refusals(chapter: Chapter, grid: list[dict[str, Any]], cwd: Path) -> list[st
     return list(dict.fromkeys(reasons))
 
 
-def _write_summary(
-    out: Path, points: dict[str, dict[str, Any]], outcomes: dict[str, dict[str, float] | str]
-) -> None:
-    names = list(next(iter(points.values())))
-    columns = list(
-        dict.fromkeys(key for point in points if isinstance(o := outcomes[point], dict) for key in o)
-    )
-    rows: list[list[Any]] = [
-        ["run", *names, *(f"result_{key}" if key in names else key for key in columns), "status"]
-    ]
+def _write_summary(out: Path, points: dict[str, dict[str, object]], outcomes: dict[str, Outcome]) -> None:
+    results = {point: outcome for point, outcome in outcomes.items() if isinstance(outcome, dict)}
+    parameters = list(next(iter(points.values())))
+    columns = list(dict.fromkeys(itertools.chain(*results.values())))
+    headings = [f"result_{name}" if name in parameters else name for name in columns]
+    rows: list[list[object]] = [["run", *parameters, *headings, "status"]]
     for point, values in points.items():
-        outcome = outcomes[point]
-        results, status = (outcome, "ok") if isinstance(outcome, dict) else ({}, outcome)
-        rows.append([point, *values.values(), *(results.get(key, "") for key in columns), status])
+        numbers = [results.get(point, {}).get(name, "") for name in columns]
+        status = "ok" if point in results else outcomes[point]
+        rows.append([point, *values.values(), *numbers, status])
     write_csv(out / ".results.csv", rows)
     (out / ".results.csv").replace(out / "results.csv")
 
 
 def sweep(
-    chapter: Chapter, grid: list[dict[str, Any]], look: FigureSettings, cwd: Path, out: Path, jobs: int
+    chapter: Chapter, grid: list[dict[str, object]], figures: FigureSettings, cwd: Path, out: Path, jobs: int
 ) -> list[str]:
     """Run every point into its own folder, write results.csv, and return a line for each failure.
 
     After an interruption the finished points stay, and results.csv says which they are.
     """
-    points = {f"point-{k:0{len(str(len(grid)))}}": values for k, values in enumerate(grid, start=1)}
-    outcomes: dict[str, dict[str, float] | str] = dict.fromkeys(points, "interrupted")
+    digits = len(str(len(grid)))
+    points = {f"point-{k:0{digits}}": values for k, values in enumerate(grid, start=1)}
+    outcomes: dict[str, Outcome] = dict.fromkeys(points, "interrupted")
     failures: dict[str, str] = {}
 
     def attempt(point: str) -> None:
         try:
-            outcomes[point] = run(chapter, points[point], look, cwd, out / point, children, progress=False)
+            outcomes[point] = run(chapter, points[point], figures, cwd, out / point, children, progress=False)
         except RerunError as error:
             if children.is_open:
                 outcomes[point] = f"failed: {error}"

@@ -12,14 +12,17 @@ from jupyter_client.provisioning import LocalProvisioner
 
 #: The environment in which Jupyter uses `Sockets`. The name is an entry point in pyproject.toml.
 USE_SOCKETS = {"JUPYTER_DEFAULT_PROVISIONER_NAME": "crvdep-sockets"}
+_LONGEST_FOLDER = 94  # macOS allows a socket's path 104 bytes, and its name takes the rest
 
 
 class Sockets(LocalProvisioner):
-    async def pre_launch(self, **kwargs: Any) -> dict[str, Any]:
+    async def pre_launch(self, **kwargs: object) -> dict[str, object]:
         self._folder = tempfile.TemporaryDirectory()
         manager: Any = self.parent
-        if os.name == "posix" and len(os.fsencode(self._folder.name)) < 95:  # a socket's path must be short
-            manager.transport, manager.ip, manager.cache_ports = "ipc", f"{self._folder.name}/k", False
+        if os.name == "posix" and len(os.fsencode(self._folder.name)) <= _LONGEST_FOLDER:
+            manager.transport = "ipc"
+            manager.ip = f"{self._folder.name}/k"
+            manager.cache_ports = False
         return await super().pre_launch(**kwargs)
 
     async def cleanup(self, restart: bool = False) -> None:

@@ -9,7 +9,7 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import nbformat
 import papermill
@@ -18,8 +18,9 @@ from nbclient.exceptions import DeadKernelError
 
 from .figure_settings import FigureSettings
 from .page import page
+from .record import Record
 
-_LOST = re.compile(r"FileNotFoundError|ModuleNotFoundError|No such file")
+_NOT_FOUND = re.compile(r"FileNotFoundError|ModuleNotFoundError|No such file")
 
 
 def _follow(command: int) -> None:
@@ -36,14 +37,18 @@ def _divert(stream: int, log: IO[bytes]) -> IO[str]:
     return before
 
 
-def _execute(source: Path, record: dict[str, Any], cwd: Path, bar: Any) -> nbformat.NotebookNode:
+def _insert_first_code(notebook: nbformat.NotebookNode, code: str) -> None:
+    first = next(k for k, cell in enumerate(notebook.cells) if cell.cell_type == "code")
+    cell = nbformat.v4.new_code_cell(code)
+    if notebook.nbformat_minor < 5:  # such a notebook's cells have no ids
+        del cell["id"]
+    notebook.cells.insert(first, cell)
+
+
+def _execute(source: Path, record: Record, cwd: Path, bar_to: IO[str] | None) -> nbformat.NotebookNode:
     chapter = nbformat.read(source, as_version=4)
     if code := FigureSettings(**record["figures"]).code():
-        first = next(k for k, cell in enumerate(chapter.cells) if cell.cell_type == "code")
-        cell = nbformat.v4.new_code_cell(code)
-        if chapter.nbformat_minor < 5:  # cells had no ids then
-            del cell["id"]
-        chapter.cells.insert(first, cell)
+        _insert_first_code(chapter, code)
     # The notebook's paths do not go to papermill: it would read braces in them as a template.
     return papermill.execute_notebook(
         chapter,
@@ -51,7 +56,7 @@ def _execute(source: Path, record: dict[str, Any], cwd: Path, bar: Any) -> nbfor
         record["parameters"],
         kernel_name="python3",
         language="python",
-        progress_bar=bar,
+        progress_bar={"file": bar_to} if bar_to else False,
         cwd=str(cwd),
     )
 
@@ -59,7 +64,7 @@ def _execute(source: Path, record: dict[str, Any], cwd: Path, bar: Any) -> nbfor
 def _cause(error: Exception, source: Path, cwd: Path, log: IO[bytes]) -> str:
     if isinstance(error, papermill.PapermillExecutionError):
         cause = f"{error.ename}: {error.evalue}"
-        if _LOST.search(cause):
+        if _NOT_FOUND.search(cause):
             own = "" if source.parent == cwd else f", such as its own, {source.parent}"
             cause += f". The notebook ran in {cwd}; --cwd names another folder{own}"
         return cause
@@ -77,7 +82,8 @@ def main(source: Path, folder: Path, cwd: Path, title: str, progress: bool) -> i
     record = json.loads((folder / "record.json").read_bytes())
     with tempfile.TemporaryFile() as log, _divert(1, log) as answer, _divert(2, log) as terminal:
         try:
-            notebook = _execute(source, record, cwd, progress and terminal.isatty() and {"file": terminal})
+            bar_to = terminal if progress and terminal.isatty() else None
+            notebook = _execute(source, record, cwd, bar_to)
             nbformat.write(notebook, folder / f"{record['chapter']}.ipynb")
             text = page(notebook, title, record, folder)
             (folder / f"{record['chapter']}.html").write_text(text, encoding="utf-8")

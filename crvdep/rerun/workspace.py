@@ -28,27 +28,41 @@ def _numbered(name: str, undo: ExitStack) -> Path:
     undo.callback(_remove_if_empty, _absent(Path("runs")))
     Path("runs").mkdir(exist_ok=True)
     for k in itertools.count(1):
+        folder = Path("runs", f"{name}-{k}")
         with suppress(FileExistsError):
-            (folder := Path("runs", f"{name}-{k}")).mkdir(parents=True)
+            folder.mkdir(parents=True)
             break
     undo.callback(_remove_if_empty, [folder])
     return folder
 
 
+def _require_unused(real: Path, as_typed: Path) -> None:
+    if not real.exists() or (real.is_dir() and not any(real.iterdir())):
+        return
+    hidden = next(real.glob(f"{_UNFINISHED}*"), None) if real.is_dir() else None
+    cause = f" (it holds {hidden.name}, from a run that is going on or was killed)" if hidden else ""
+    raise RerunError(
+        f"{as_typed} already exists and is not an empty folder{cause}; name another, or remove it"
+    )
+
+
+def _try_writing(folder: Path) -> None:
+    # Not by tempfile, which on Windows tries name after name in a folder that it may not write to.
+    probe = folder / f"{_UNFINISHED}{os.getpid()}"
+    probe.mkdir()
+    probe.rmdir()
+
+
 def _named(out: Path, undo: ExitStack) -> Path:
-    real = Path(os.path.realpath(out))  # own/new/.. is own, though it does not exist
-    out = real if ".." in out.parts and not out.exists() and real.exists() else out
-    if real.exists() and (not real.is_dir() or any(real.iterdir())):
-        hidden = real.is_dir() and next(real.glob(f"{_UNFINISHED}*"), None)
-        cause = f" (it holds {hidden.name}, from a run that is going on or was killed)" if hidden else ""
-        raise RerunError(
-            f"{out} already exists and is not an empty folder{cause}; name another, or remove it"
-        )
+    real = Path(os.path.realpath(out))
+    if (
+        ".." in out.parts and not out.exists() and real.exists()
+    ):  # own/new/.. is own, though it does not exist
+        out = real
+    _require_unused(real, out)
     undo.callback(_remove_if_empty, _absent(real))
     real.mkdir(parents=True, exist_ok=True)
-    # Not tempfile's, which on Windows tries name after name in a folder that it may not write to.
-    (probe := real / f"{_UNFINISHED}{os.getpid()}").mkdir()
-    probe.rmdir()
+    _try_writing(real)
     return out if out.exists() else real
 
 
@@ -91,6 +105,6 @@ def staged(out: Path) -> Iterator[Path]:
             raise RerunError(f"{out} was filled while this ran; this result is in {kept}")
         try:
             _move_all(folder, out)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt:  # finish first, so that no half of a result is left
             _move_all(folder, out)
             raise

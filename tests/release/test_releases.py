@@ -11,7 +11,7 @@ import stored
 
 import crvdep as cd
 from crvdep.rerun.chapters import find_chapter
-from crvdep.rerun.record import read_parameters
+from crvdep.rerun.record import read_run
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.json"))
 every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -81,5 +81,5 @@ def test_a_stored_posterior_can_be_drawn_from(written):
 
 @every_release
 def test_a_record_gives_back_its_parameters(release):
-    values, _ = read_parameters(find_chapter("wid"), release / "record.json")
+    values, _, _ = read_run(find_chapter("wid"), release / "record.json")
     assert values == {"dims": 6, "definition": "published"}

@@ -11,11 +11,12 @@ import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
+from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from crvdep.plotting import panels
 from crvdep.reporting import Verbatim, for_paper, show, table, tables
 from crvdep.reporting.maths import COMMANDS, is_formula
-from crvdep.rerun.myst import Myst
+from crvdep.rerun.rendering import render as render_notebook
 
 BOOK = Path(__file__).parents[2] / "book"
 LABELS = [
@@ -66,13 +67,18 @@ def test_a_cross_reference_is_a_role_on_the_page_and_its_words_elsewhere(markdow
     assert r"50\% of it (check)" in (tmp_path / "table-1.tex").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("render", [SITE, Myst("").render], ids=["site", "rerun"])
+def on_a_runs_page(text):
+    output = new_output("display_data", {"text/markdown": text})
+    return render_notebook(new_notebook(cells=[new_code_cell("table()", outputs=[output])]))
+
+
+@pytest.mark.parametrize("render", [SITE, on_a_runs_page], ids=["site", "rerun"])
 def test_labels_stay_text_on_the_page(markdown, render):
     table(["label", "again"], [(label, label) for label in LABELS])
     cells = BeautifulSoup(render(markdown[0]), "html.parser").select("td")
     assert [cell.text for cell in cells[::2]] == [cell.text for cell in cells[1::2]] == LABELS
     for cell in cells:
-        assert all(tag.name == "span" and not tag.attrs for tag in cell.find_all())
+        assert all(tag.name in ("p", "span") and not tag.attrs for tag in cell.find_all())
         assert not any(re.search(r"[$\\].", text) for text in cell.strings)  # nothing for MathJax to find
 
 

@@ -10,7 +10,7 @@ from crvdep.rerun import RerunError
 from crvdep.rerun.chapters import Chapter, chapter_paths, find_chapter
 from crvdep.rerun.children import Children
 from crvdep.rerun.parameters import _CHECKS, complete, convert
-from crvdep.rerun.record import read_parameters
+from crvdep.rerun.record import read_run
 from crvdep.rerun.runs import read_grid
 
 COMPOUND = find_chapter("compound")
@@ -36,7 +36,7 @@ def test_typed_values(name, text, value):
 def test_a_file_saved_on_windows(tmp_path, encoding):
     path = tmp_path / "values.yml"
     path.write_bytes("# φ\r\nphi: 1E-3\r\na: '2'\r\nphis:\r\n  - 1\r\n  - 5e0 \r\n\r\n".encode(encoding))
-    assert read_parameters(COMPOUND, path) == ({"phi": 0.001, "a": 2, "phis": [1, 5]}, [])
+    assert read_run(COMPOUND, path)[0] == {"phi": 0.001, "a": 2, "phis": [1, 5]}
 
 
 def test_a_grid_is_every_combination(tmp_path):
@@ -79,7 +79,7 @@ def test_a_default_of_none_takes_a_value_by_its_look(tmp_path, text, value):
     assert repr(complete(own, convert(own, {"seed": text}))["seed"]) == repr(value)
     if text != "{name}":  # a mapping, to YAML
         (tmp_path / "values.yml").write_text(f"seed: {text}\nother:")
-        assert repr(read_parameters(own, tmp_path / "values.yml")[0]) == repr({"seed": value, "other": None})
+        assert repr(read_run(own, tmp_path / "values.yml")[0]) == repr({"seed": value, "other": None})
 
 
 @pytest.mark.parametrize("text", ["0,5", "nan", "1e999"])
@@ -91,7 +91,7 @@ def test_a_default_of_none_does_not_make_text_of_a_bad_number(text):
 def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
     (tmp_path / "values.yml").write_text("a: 5\xa0km # so\xa0: far\nb: 'x\xa0: y'", encoding="utf-8")
     own = Chapter(Path("own.ipynb"), "Own", {"a": "", "b": ""})
-    assert read_parameters(own, tmp_path / "values.yml")[0] == {"a": "5\xa0km", "b": "x\xa0: y"}
+    assert read_run(own, tmp_path / "values.yml")[0] == {"a": "5\xa0km", "b": "x\xa0: y"}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from crvdep.rerun.chapters import find_chapter
-from crvdep.rerun.record import read_parameters
+from crvdep.rerun.record import read_run
 
 CRVDEP = [sys.executable, "-m", "crvdep"]
 ROOT = Path(__file__).parents[2]
@@ -68,7 +68,7 @@ def test_a_run_leaves_everything_and_its_record_repeats_it(tmp_path):
 
 
 def test_a_version_1_record_still_opens():
-    values, notes = read_parameters(find_chapter("wid"), Path(__file__).with_name("record_v1.json"))
+    values, _, notes = read_run(find_chapter("wid"), Path(__file__).with_name("record_v1.json"))
     assert values == {"dims": 6, "definition": "published"}
     assert "the chapter has changed since the record was made" in notes
 
@@ -127,7 +127,8 @@ def test_ctrl_c_leaves_nothing_half_written(own, arguments, left):
 )
 def test_a_checkout_builds_unless_a_cell_fails_or_warns(tmp_path, cell, builds):
     (tmp_path / "crvdep").mkdir()
-    shutil.copytree(ROOT / "book/_static", tmp_path / "book/_static")
+    for folder in ("book/_static", "book/_ext"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     (tmp_path / "_config.yml").write_bytes((ROOT / "_config.yml").read_bytes())
     (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: book/index\n")
     (tmp_path / "book/references.bib").touch()
