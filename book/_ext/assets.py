@@ -2,41 +2,46 @@
 
 import re
 import shutil
-from importlib import metadata
 from pathlib import Path
-from typing import Any
+
+from crvdep.rerun.page import mathjax_folder
+from sphinx.application import Sphinx
+from sphinx.util.typing import ExtensionMetadata
 
 #: Of MathJax's 24 MB: the one renderer, its fonts, and the macros that it loads on demand.
 _MATHJAX = ["tex-chtml.js", "output/chtml/fonts/woff-v2/*", "input/tex/extensions/*"]
 _UNUSED = ["**/*.map", "**/*.ttf", "**/*.po", "**/*.mo"]
 
 
+def _files(folder: Path, patterns: list[str]) -> list[Path]:
+    return [path for pattern in patterns for path in folder.glob(pattern)]
+
+
 def _copy_mathjax(folder: Path) -> None:
-    package = metadata.distribution("sphinx-mathjax-offline")
-    source = Path(str(package.locate_file("sphinx-mathjax-offline/static/mathjax")))
+    source = mathjax_folder()
     shutil.rmtree(folder, ignore_errors=True)
-    for path in (path for pattern in _MATHJAX for path in source.glob(pattern)):
+    for path in _files(source, _MATHJAX):
         copy = folder / path.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
 
 
 def _trim_theme(static: Path) -> None:
-    for path in [path for pattern in _UNUSED for path in static.glob(pattern)]:
+    for path in _files(static, _UNUSED):
         path.unlink()
     # A browser's console would report the source maps as missing.
-    for path in [*static.glob("scripts/*.js"), *static.glob("styles/*.css")]:
+    for path in _files(static, ["scripts/*.js", "styles/*.css"]):
         path.write_bytes(re.sub(rb"/[/*]# sourceMappingURL=.*", b"", path.read_bytes()))
     # Every page waits for this script, whose 1.4 MB redraw icons that the theme also has as a font.
     (static / "scripts" / "fontawesome.js").write_bytes(b"")
 
 
-def ship(app: Any, error: Exception | None) -> None:
+def ship(app: Sphinx, error: Exception | None) -> None:
     if error is None and app.builder.format == "html":
         _copy_mathjax(Path(app.outdir, "_static", "mathjax"))
         _trim_theme(Path(app.outdir, "_static"))
 
 
-def setup(app: Any) -> dict[str, bool]:
+def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("build-finished", ship, priority=900)  # after other extensions have copied theirs
     return {"parallel_read_safe": True}

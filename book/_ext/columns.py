@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from docutils import nodes
 from scipy.optimize import brentq
 from sphinx import addnodes
+from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
+from sphinx.util.typing import ExtensionMetadata
 
-#: A line of a table, and the gap between two columns, in average letters.
-_LINE, _GAP = 100, 3
-#: A table with more lines than this may break between pages.
-_TALL = 20
+# Widths are in average letters.
+_LINE = 100  # the width of the text
+_GAP = 3  # between two columns
+_SPACE = 0.5  # after a word
+_TEXT_LETTER = 1.1  # on the safe side, since a word that is too wide runs into the next column
+_WIDE_LETTER = 1.3  # of code, or of a formula
+_BOLD = 1.15  # how much wider the header's type is
+_TALL = 20  # a table with more lines than this may break between pages
 
 
 def share(least: Sequence[float], most: Sequence[float], room: float) -> list[float]:
@@ -30,26 +35,37 @@ def share(least: Sequence[float], most: Sequence[float], room: float) -> list[fl
     return np.clip(level, least, most).tolist()
 
 
+def _symbols(formula: str) -> int:
+    """How many symbols TeX sets: one for a command, and none for braces and the marks of scripts."""
+    commands_as_letters = re.sub(r"\\[a-zA-Z]+", "x", formula)
+    return len(re.sub(r"[{}^_ ]", "", commands_as_letters))
+
+
 def _words(cell: nodes.entry) -> list[float]:
     """Rough widths of the pieces of a cell that cannot break, each with its space."""
     widths: list[float] = []
     for text in cell.findall(nodes.Text):
         if isinstance(text.parent, nodes.math):
-            widths.append(1.3 * len(re.sub(r"[{}^_ ]", "", re.sub(r"\\[a-zA-Z]+", "x", text))) + 1)
+            widths.append(_WIDE_LETTER * _symbols(text) + 1)
         elif isinstance(text.parent, nodes.raw):  # a link's page, tied to its last word
             widths[-1:] = [sum(widths[-1:]) + len(" (p. 100)")]
         else:
-            letter = 1.3 if isinstance(text.parent, nodes.literal) else 1.1
-            widths += [letter * len(word) + 0.5 for word in text.split()]
-    bold = 1.15 if isinstance(cell.parent.parent, nodes.thead) else 1
+            letter = _WIDE_LETTER if isinstance(text.parent, nodes.literal) else _TEXT_LETTER
+            widths += [letter * len(word) + _SPACE for word in text.split()]
+    bold = _BOLD if isinstance(cell.parent.parent, nodes.thead) else 1
     return [bold * width for width in widths] or [0]
+
+
+def _wrapping_column(flush_right: bool, width: float) -> str:
+    ragged = "left" if flush_right else "right"
+    return rf">{{\ragged{ragged}\arraybackslash}}\Y{{{width / _LINE:.3f}}}"
 
 
 class Columns(SphinxPostTransform):
     default_priority = 500
     formats = ("latex",)
 
-    def run(self, **_: Any) -> None:
+    def run(self, **_: object) -> None:
         for cell in self.document.findall(nodes.entry):
             # An empty paragraph would make its row two lines tall.
             cell[:] = [part for part in cell if part.children or not isinstance(part, nodes.paragraph)]
@@ -60,23 +76,22 @@ class Columns(SphinxPostTransform):
 
     def _fit(self, table: nodes.table, rows: list[nodes.row]) -> None:
         columns = [[_words(cell) for cell in column] for column in zip(*rows, strict=True)]
-        least = [max(map(max, column)) + _GAP for column in columns]
-        most = [max(map(sum, column)) + _GAP for column in columns]
-        right = ["text-right" in cell["classes"] for cell in rows[0]]
+        unbroken = [[sum(words) for words in column] for column in columns]
+        least = [max(map(max, column)) + _GAP for column in columns]  # the longest word
+        most = [max(column) + _GAP for column in unbroken]  # the longest cell
+        flush_right = ["text-right" in cell["classes"] for cell in rows[0]]
         if sum(most) <= _LINE:
-            widths, spec = most, ["r" if flush else "l" for flush in right]
+            widths = most
+            spec = ["r" if right else "l" for right in flush_right]
         else:
             widths = share(least, most, _LINE)
-            spec = [
-                rf">{{\ragged{'left' if flush else 'right'}\arraybackslash}}\Y{{{width / _LINE:.3f}}}"
-                for flush, width in zip(right, widths, strict=True)
-            ]
-        lines = np.ceil([[sum(cell) for cell in column] for column in columns] / np.c_[widths])
-        if lines.max(axis=0).sum() > _TALL:
+            spec = list(map(_wrapping_column, flush_right, widths))
+        lines_in_cell = np.ceil(np.transpose(unbroken) / widths)
+        if lines_in_cell.max(axis=1).sum() > _TALL:
             table["classes"].append("longtable")
         table.parent.insert(table.parent.index(table), addnodes.tabular_col_spec(spec="".join(spec)))
 
 
-def setup(app: Any) -> dict[str, bool]:
+def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_post_transform(Columns)
     return {"parallel_read_safe": True}

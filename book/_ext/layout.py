@@ -2,37 +2,37 @@
 
 import json
 import shlex
-from typing import Any
 
 from crvdep.rerun.chapters import find_chapter
 from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.util.typing import ExtensionMetadata
 from sphinx_exercise.nodes import is_exercise_node
 from sphinx_proof.domain import ProofDomain
 
 
-def _is_folded(node: Any) -> bool:
+def _is_folded(node: nodes.Node) -> bool:
     return isinstance(node, nodes.container) and node.get("hide_mode") == "input"
 
 
-def join_folds(app: Any, doctree: nodes.document) -> None:
+def join_folds(app: Sphinx, doctree: nodes.document) -> None:
+    """Folded code without output moves into the fold that follows it."""
     for cell in list(doctree.findall(_is_folded)):
-        following: Any = cell.next_node(descend=False, siblings=True)
+        following = cell.next_node(descend=False, siblings=True)
         if len(cell.children) == 1 and _is_folded(following):
             following.children[0][:0] = cell.children[0].children
-            following["prompt_show"], following["prompt_hide"] = (
-                "Show set-up",
-                "Hide set-up",
-            )
+            following["prompt_show"] = "Show set-up"
+            following["prompt_hide"] = "Hide set-up"
             cell.parent.remove(cell)
 
 
-def mark_verdicts(app: Any, doctree: nodes.document) -> None:
+def mark_verdicts(app: Sphinx, doctree: nodes.document) -> None:
     for cell in doctree.findall(nodes.container):
         if cell.get("hide_mode") == "all" and cell["prompt_show"].startswith("✓"):
             cell["classes"].append("verdict")
 
 
-def drop_exercise_heading(app: Any, doctree: nodes.document) -> None:
+def drop_exercise_heading(app: Sphinx, doctree: nodes.document) -> None:
     """A notebook viewer needs the heading "Exercise". Here the exercise has a title of its own."""
     for exercise in list(doctree.findall(is_exercise_node)):
         section = exercise.parent
@@ -40,23 +40,23 @@ def drop_exercise_heading(app: Any, doctree: nodes.document) -> None:
             section.replace_self([nodes.target(), *section[1:]])  # the target inherits the section's anchor
 
 
-def add_command(app: Any, doctree: nodes.document) -> None:
+def _as_typed(value: object) -> str:
+    return shlex.quote(value if isinstance(value, str) else json.dumps(value))
+
+
+def add_command(app: Sphinx, doctree: nodes.document) -> None:
     path = str(app.env.doc2path(app.env.docname))
     if not path.endswith(".ipynb"):
         return
     chapter = find_chapter(path)
-    options = [
-        f"-p {name} {shlex.quote(value if isinstance(value, str) else json.dumps(value))}"
-        for name, value in chapter.defaults.items()
-        if value != ""
-    ]
+    options = [f"-p {name} {_as_typed(value)}" for name, value in chapter.defaults.items() if value != ""]
     command = " \\\n    ".join([f"crvdep run {chapter.name}", *options])
     page = doctree.next_node(nodes.section)
     page += nodes.rubric(text="Rerun this chapter with other values", classes=["rerun"])
     page += nodes.literal_block(command, command, language="bash")
 
 
-def setup(app: Any) -> dict[str, bool]:
+def setup(app: Sphinx) -> ExtensionMetadata:
     # sphinx-proof merges its data by itself, but its domain does not say so.
     ProofDomain.merge_domaindata = lambda *_: None
     app.connect("doctree-read", join_folds)

@@ -1,12 +1,13 @@
 """A Sphinx extension that executes chapters side by side, since `jupyter-book build` has no flag for it."""
 
 import os
-from typing import Any
 
 from crvdep.rerun.sockets import USE_SOCKETS
+from sphinx.application import Sphinx
+from sphinx.util.typing import ExtensionMetadata
 
 
-def setup(app: Any) -> dict[str, bool]:
+def setup(app: Sphinx) -> ExtensionMetadata:
     os.environ.update(USE_SOCKETS)
     app.parallel = 3  # pages go out in fixed batches, and three keep two cores busy for longest
     # This one does nothing while pages are read, but does not say so, and Sphinx would use one process.

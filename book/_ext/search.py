@@ -5,10 +5,12 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import PurePosixPath
-from typing import Any
 
 from docutils import nodes
+from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
 from sphinx.search.en import SearchEnglish
+from sphinx.util.typing import ExtensionMetadata
 
 
 class Unaccented(SearchEnglish):
@@ -17,7 +19,7 @@ class Unaccented(SearchEnglish):
         return super().stem("".join(letter for letter in letters if not unicodedata.combining(letter)))
 
 
-def join_letters(app: Any, doctree: nodes.document, _: str) -> None:
+def join_letters(app: Sphinx, doctree: nodes.document, _: str) -> None:
     """An accent in BibTeX leaves a name in three pieces, which would be indexed as three words."""
     for citation in doctree.findall(nodes.citation):
         for element in list(citation.findall(nodes.TextElement)):
@@ -37,28 +39,24 @@ def _terms(doctree: nodes.document) -> Iterator[tuple[str, str]]:
         yield node.astext(), place["ids"][0]
 
 
-def equip_search_page(app: Any, page: str, *_: Any) -> None:
+def _entry(env: BuildEnvironment, name: str) -> dict[str, object]:
+    title = env.titles[name].astext()
+    file_name = PurePosixPath(name).name.replace("_", " ")
+    return {"name": name, "titles": [title, file_name], "terms": list(_terms(env.get_doctree(name)))}
+
+
+def equip_search_page(app: Sphinx, page: str, *_: object) -> None:
     if page != "search":
         return
     numbers = {name: sections[""] for name, sections in app.env.toc_secnumbers.items() if sections.get("")}
-    chapters = [
-        {
-            "name": name,
-            "titles": [
-                app.env.titles[name].astext(),
-                PurePosixPath(name).name.replace("_", " "),
-            ],
-            "terms": list(_terms(app.env.get_doctree(name))),
-        }
-        for name in sorted(numbers, key=numbers.__getitem__)
-    ]
+    chapters = [_entry(app.env, name) for name in sorted(numbers, key=lambda name: numbers[name])]
     app.add_js_file(None, body="const CHAPTERS = " + json.dumps(chapters).replace("<", r"\u003c"))
     app.add_js_file(None, body="window.MathJax = " + json.dumps(app.config.mathjax3_config))
     for script in (app.config.mathjax_path, "search.js"):
         app.add_js_file(script, loading_method="defer")
 
 
-def setup(app: Any) -> dict[str, bool]:
+def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_search_language(Unaccented)
     app.connect("doctree-resolved", join_letters)
     app.connect("html-page-context", equip_search_page)

@@ -47,7 +47,7 @@ def cell(source, tags=(), shows=None, **mystnb):
 @pytest.fixture(scope="module")
 def tex(tmp_path_factory):
     root = tmp_path_factory.mktemp("print")
-    (root / "book").mkdir()
+    shutil.copytree(ROOT / "book/_ext", root / "book/_ext")
     for name in ("_config.yml", "book/print.sty", "book/references.bib"):
         shutil.copyfile(ROOT / name, root / name)
     (root / "_toc.yml").write_text(CONTENTS)
