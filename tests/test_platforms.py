@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 from packaging.requirements import Requirement
+from packaging.version import Version
 
 ROOT = Path(__file__).parents[1]
 #: The first major version of each action that runs on Node 24.
@@ -32,9 +33,10 @@ def test_the_two_commands_need_only_the_programs_of_the_venv(system, folder):
 def test_the_lock_asks_an_intel_mac_for_nothing_that_it_must_compile():
     mac = {"sys_platform": "darwin", "platform_machine": "x86_64"}
     pins = map(Requirement, text("requirements.lock").splitlines())
-    chosen = {pin.name: str(pin.specifier) for pin in pins if not pin.marker or pin.marker.evaluate(mac)}
+    chosen = {pin.name: pin.specifier for pin in pins if not pin.marker or pin.marker.evaluate(mac)}
     assert "turbohtml" not in chosen
-    assert chosen["argon2-cffi-bindings"] < "==26"
+    (pinned,) = chosen["argon2-cffi-bindings"]
+    assert Version(pinned.version) < Version("26")
 
 
 def test_binder_can_read_the_version_of_python():

@@ -1,12 +1,22 @@
+"""Each chapter follows its parameters.
+
+One run changes them all, which cannot show that each has an effect. So the chapter's code is read as well.
+"""
+
+import dis
 import json
 import re
 from pathlib import Path
+from types import CodeType
 
 import nbformat
 import papermill
 import pytest
 
+from crvdep.rerun.chapters import find_chapter
+
 BOOK = Path(__file__).parents[2] / "book"
+every_chapter = pytest.mark.parametrize("path", sorted(BOOK.glob("*.ipynb")), ids=lambda path: path.stem)
 OTHER = {
     "index": {"phis": 5},
     "explorer": {"dims": 4},
@@ -37,6 +47,53 @@ ONLY_AT_DEFAULTS = {"wid": "recompute the published ones", "compound": "K(1) = "
 NAMED = {"compound": "K(0.001) = "}
 
 
+def code_after_parameters(notebook):
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    (k,) = (k for k, cell in enumerate(cells) if "parameters" in cell.metadata.get("tags", []))
+    return "\n".join(cell.source for cell in cells[k + 1 :])
+
+
+def instructions(code):
+    yield from dis.get_instructions(code)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from instructions(inner)
+
+
+def ignored(names, source):
+    """The global names that the source never reads, or binds anew. The compiler knows which are local."""
+    steps = list(instructions(compile(source, "chapter", "exec")))
+    read = {step.argval for step in steps if step.opname in ("LOAD_NAME", "LOAD_GLOBAL")}
+    bound = {step.argval for step in steps if step.opname in ("STORE_NAME", "STORE_GLOBAL")}
+    return {name for name in names if name not in read or name in bound}
+
+
+@pytest.mark.parametrize(
+    ("source", "is_ignored"),
+    [
+        ("print(a)", False),
+        ("def f(): return a", False),
+        ("print(a, [a for a in (1, 2)])", False),
+        ("print(1, dict(a=2))", True),
+        ("def f(a): return a", True),
+        ("print([a for a in (1, 2)])", True),
+        ("a = 1; print(a)", True),
+        ("for a in (1, 2): print(a)", True),
+    ],
+)
+def test_an_ignored_parameter_is_noticed(source, is_ignored):
+    assert bool(ignored(["a"], source)) == is_ignored
+
+
+@every_chapter
+def test_each_parameter_is_read_and_never_replaced(path):
+    defaults = find_chapter(str(path)).defaults
+    other = OTHER[path.stem]
+    assert set(other) == set(defaults)
+    assert not [name for name in defaults if defaults[name] in (other[name], [other[name]])]
+    assert not ignored(defaults, code_after_parameters(nbformat.read(path, 4)))
+
+
 def results(notebook):
     """The fingerprints of a chapter's figures, and its tables and printed numbers."""
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
@@ -47,16 +104,17 @@ def results(notebook):
     return figures, printed + "".join(data.get("text/markdown", "") for data in shown)
 
 
-@pytest.mark.parametrize("path", sorted(BOOK.glob("*.ipynb")), ids=lambda path: path.stem)
+@every_chapter
 def test_results_move_with_the_parameters(path, tmp_path):
     parameters = OTHER[path.stem]
-    assert set(parameters) == set(papermill.inspect_notebook(path))
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)
-    rerun = papermill.execute_notebook(
-        path, tmp_path / "out.ipynb", parameters, cwd=tmp_path, progress_bar=False
-    )
-    (old_figures, old_text), (new_figures, new_text) = results(nbformat.read(path, 4)), results(rerun)
+    notebook = nbformat.read(path, 4)
+    unchanged = [f"assert {name} == {value!r}, {name!r}" for name, value in parameters.items()]
+    notebook.cells.append(nbformat.v4.new_code_cell("\n".join(unchanged)))
+    rerun = papermill.execute_notebook(notebook, None, parameters, cwd=tmp_path, progress_bar=False)
+    old_figures, old_text = results(nbformat.read(path, 4))
+    new_figures, new_text = results(rerun)
     assert new_text != old_text
     if words := ONLY_AT_DEFAULTS.get(path.stem):
         assert words in old_text
