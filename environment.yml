@@ -17,7 +17,7 @@ dependencies:
   - ipykernel
   - markdown-it-py>=3
   - mdit-py-plugins>=0.4
-  - pybtex
+  - packaging
   - pygments
   - psutil
   - pyyaml

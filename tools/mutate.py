@@ -29,13 +29,13 @@ COPY = ROOT / "mutants"
 CONFIG = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["mutmut"]
 SOURCES = sorted(path for pattern in CONFIG["only_mutate"] for path in ROOT.glob(pattern + ".py"))
 #: Files and functions that serve only posteriors.
-LEFT_OUT = {"palm.py", "latent.py", "subsets.py", "frailty.py", "latent", "_nodes", "_partners"}
+LEFT_OUT = {"latent", "_latent", "_nodes", "_partners"}  # folders and functions
 SLOW = 2  # seconds after which the baseline leaves a test, and ranks it as if it took ten times as long
 
 
 def mutants():
     """Each mutant's file, line, lines of its statement, and a function that gives the changed source."""
-    for path in (path for path in SOURCES if path.name not in LEFT_OUT):
+    for path in (path for path in SOURCES if path.parent.name not in LEFT_OUT):
         source = path.read_text()
         nodes = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
         hidden = re.sub(r"(?m)^( *)@(?=cached_property|property|lru_cache)", r"\1#@", source)
