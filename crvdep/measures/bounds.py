@@ -2,13 +2,14 @@
 
 import contextlib
 import math
-from typing import Any
+from typing import overload
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
 from ..core.arguments import Range
+from ..core.arrays import Array
 from ..core.estimate import Estimate, root, scaled
 from ..models.base import Model, checked, replicates
 from ..models.cloud import Cloud
@@ -18,6 +19,8 @@ from .levy_cost import cost, sampled_cost, smooth_cost
 from .two_models import planar_cost
 
 KEPT_MASS = Range(1e-9, 1e12)
+_ATOMS = Range(10, 5000)
+_CLOUD_SIZE = 2**14  # the points in each replicate of a truncated measure that has no formula
 
 
 def _equal(model: Model, other: Model) -> bool:
@@ -27,18 +30,21 @@ def _equal(model: Model, other: Model) -> bool:
     return False
 
 
-def _between(model: Model, other: Model, atoms: int) -> Estimate:
-    atoms = Range(10, 5000).integer("atoms", atoms)
+def _cost_between(model: Model, other: Model, atoms: int) -> Estimate:
+    """W*² between the Lévy measures of two models."""
+    atoms = _ATOMS.integer("atoms", atoms)
     if checked(other, "other").d != model.d:
         raise ValueError(f"model and other must have the same d, got {model.d} and {other.d}")
     if model is other or _equal(model, other):
         return Estimate(0.0)
-    # Of two measures on the diagonal, one with atoms is better as the source.
-    for source, target in sorted(
-        [(model, other), (other, model)], key=lambda pair: pair[0].mean_jumps() is None
-    ):
+
+    directions = [(model, other), (other, model)]
+    if model.mean_jumps() is None and other.mean_jumps() is not None:
+        directions.reverse()  # of two measures on the diagonal, one with atoms is better as the source
+    for source, target in directions:
         if target.spread() == 0:
             return cost(source, target.marginal)
+
     if model.d != 2:
         raise ValueError(f"d must be 2 unless model or other is exchangeable, got {model.d}")
     return planar_cost(model, other, atoms)
@@ -93,7 +99,10 @@ def levy_distance(model: Model, other: Model | None = None, *, atoms: int = 2000
     >>> round(levy_distance(Independent()), 10)
     1.1141595963
     """
-    return root(cost(checked(model)) if other is None else _between(checked(model), other, atoms))
+    model = checked(model)
+    if other is None:
+        return root(cost(model))
+    return root(_cost_between(model, other, atoms))
 
 
 def intensity_bound(model: Model, other: Model | None = None, *, atoms: int = 2000) -> Estimate:
@@ -138,14 +147,24 @@ def intensity_bound(model: Model, other: Model | None = None, *, atoms: int = 20
         return scaled(levy_distance(model), math.sqrt(model.a))
     if checked(model).a != checked(other, "other").a:
         raise ValueError(f"model and other must have the same a, got {model.a:g} and {other.a:g}")
-    one, two = model.marginal.m1, other.marginal.m1
-    gap, slack, weight = abs(one - two), one.error + two.error, model.a * model.d
-    square = _between(model, other, atoms)
-    total = Estimate(square + weight * gap**2, square.error + weight * slack * (2 * gap + slack))
+
+    # a‖m − m′‖², in which all d coordinates are alike.
+    gap = abs(model.marginal.m1 - other.marginal.m1)
+    gap_error = model.marginal.m1.error + other.marginal.m1.error
+    weight = model.a * model.d
+    shift = weight * gap**2
+    shift_error = weight * gap_error * (2 * gap + gap_error)
+
+    transport = _cost_between(model, other, atoms)
+    total = Estimate(transport + shift, transport.error + shift_error)
     return root(scaled(total, model.a))
 
 
-def compound_k(phi: ArrayLike) -> Any:
+@overload
+def compound_k(phi: float) -> Estimate: ...
+@overload
+def compound_k(phi: ArrayLike) -> Estimate | Array: ...
+def compound_k(phi: ArrayLike) -> Estimate | Array:
     r"""The constant in :math:`d_W^2 \le 4aK(\varphi)`, for two compound groups with unit gamma marginals.
 
     .. math::
@@ -188,14 +207,18 @@ def _log_cut(model: Model, r: float) -> float:
     """log(U₊⁻¹(r)/d), or the size below which jumps no longer count."""
 
     def surplus(log_x: float) -> float:
-        return float(model.tail_of_sum(np.array([model.d * math.exp(log_x)]))[0]) - r
+        summed_jump = np.array([model.d * math.exp(log_x)])
+        return float(model.tail_of_sum(summed_jump)[0]) - r
 
     low, high = log_edges(model)[[0, -1]]
     # U(s) ≤ U₊(s) ≤ d·U(s/d) keeps the search away from sizes where U₊ has few digits.
-    low = max(low, float(model.marginal.table.log_inverse(np.array(2 * r))) - math.log(model.d))
+    log_marginal_cut = float(model.marginal.table.log_inverse(np.array(2 * r)))
+    low = max(low, log_marginal_cut - math.log(model.d))
     if surplus(low) <= 0:
         return low
-    return high if surplus(high) >= 0 else scipy.optimize.brentq(surplus, low, high, xtol=1e-14)
+    if surplus(high) >= 0:
+        return high
+    return scipy.optimize.brentq(surplus, low, high, xtol=1e-14)
 
 
 def deep_cloud(model: Model, r: float, size: int) -> Cloud:
@@ -239,7 +262,9 @@ def truncated_distance(model: Model, r: float) -> Estimate:
         return levy_distance(model)
     if not model.sampled and model.mean_jumps() is None:
         log_cut = _log_cut(model, r)
-        if (across := model.off_diagonal(model.d * math.exp(log_cut))) is not None:
+        across = model.off_diagonal(model.d * math.exp(log_cut))
+        if across is not None:
             return root(smooth_cost(model, across, r, log_cut))
-    clouds = replicates(model, 2**14, model.series().reach(model.marginal.table, r))
+    depth = model.series().reach(model.marginal.table, r)
+    clouds = replicates(model, _CLOUD_SIZE, depth)
     return root(sampled_cost(model, clouds, model.marginal, r))

@@ -13,6 +13,13 @@ from ..models.ties import log_u_edges, tie_within
 from ..models.validation import formula_error
 from ..numerics.laws import REPLICATES, sobol
 
+# The sampled chance of a tie.
+_STEP = 0.5  # in log u: the integrand is smooth, so the rule's error is far below the noise
+_MOST_NODES = 600  # on each axis; the work grows as the square
+_CLOUD_SIZE = 2**13  # the points in each replicate
+_LOG_LEAST_LOAD = -8  # a jump v is left out if log(uv) is below this at every u
+_LOG_MOST_LOAD = 6  # beyond this log(uv), e^(−uv) is as good as 0
+
 
 def _pair(model: Model, groups: Sequence[int]) -> tuple[int, int]:
     allowed = Range(0, checked(model).d - 1)
@@ -52,7 +59,8 @@ def correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Estimate:
     0.75
     """
     i, j = _pair(model, groups)
-    cross, m2 = model.cross_moment(i, j), model.marginal.m2
+    cross = model.cross_moment(i, j)
+    m2 = model.marginal.m2
     error = model.tolerance * (cross != 0) + formula_error(model) + getattr(cross, "error", 0) / m2
     return clamp(Estimate(cross / m2, error), 0, 1, "the correlation")
 
@@ -66,21 +74,31 @@ def require_normalizable(marginal: Marginal) -> None:
 
 
 def _tie_by_cloud(model: Model, i: int, j: int, seed: int) -> Estimate:
-    """a∬ τ₁₁ e^(−aψ) du dw by the trapezoid rule, with ρ replaced by weighted points."""
+    """The chance that draws from groups i and j tie, a∬ τ₁₁ e^(−aψ) du dw.
+
+    It is summed by the trapezoid rule in log u and log w, with ρ replaced by weighted points.
+    """
     edges, _ = log_u_edges(model.marginal, model.a)
-    log_u = np.arange(edges[0], edges[-1], 0.5)
-    if len(log_u) > 600:
+    log_u = np.arange(edges[0], edges[-1], _STEP)
+    if len(log_u) > _MOST_NODES:
         raise AccuracyError(f"a = {model.a:g} is too small for a sampled route; simulate with sample_measure")
+
     series = model.series()
-    depth = series.depth(-log_u[-1] - 8)
-    log_v, masses = series.log_cloud(sobol(2**13, model.d + 1, seed), depth)
-    x, y = (np.exp(np.minimum(log_u[:, None] + log_v[:, group], 6)) for group in (i, j))
-    own = model.marginal.laplace(log_u)[0]
-    exponent = np.maximum(
-        own[:, None] + own - (np.expm1(-x) * masses) @ np.expm1(-y).T, np.maximum.outer(own, own)
-    )
-    tau = (x * np.exp(-x) * masses) @ (y * np.exp(-y)).T
-    return Estimate(model.a * float(np.sum(tau * np.exp(-model.a * exponent))) / 4)
+    depth = series.depth(_LOG_LEAST_LOAD - log_u[-1])
+    log_v, masses = series.log_cloud(sobol(_CLOUD_SIZE, model.d + 1, seed), depth)
+    # x = u·vᵢ and y = w·vⱼ, with a row for each node and a column for each jump.
+    x = np.exp(np.minimum(log_u[:, None] + log_v[:, i], _LOG_MOST_LOAD))
+    y = np.exp(np.minimum(log_u[:, None] + log_v[:, j], _LOG_MOST_LOAD))
+
+    # ψ(u, w) = ψ(u) + ψ(w) − ∫(1 − e⁻ˣ)(1 − e⁻ʸ) ρ, of which only the last term is sampled.
+    marginal_psi = model.marginal.laplace(log_u)[0]
+    overlap = (np.expm1(-x) * masses) @ np.expm1(-y).T
+    psi = marginal_psi[:, None] + marginal_psi - overlap
+    psi = np.maximum(psi, np.maximum.outer(marginal_psi, marginal_psi))  # which noise could break
+
+    tau = (x * np.exp(-x) * masses) @ (y * np.exp(-y)).T  # times the Jacobian uw
+    total = float(np.sum(tau * np.exp(-model.a * psi)))
+    return Estimate(model.a * total * _STEP**2)
 
 
 def normalized_correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Estimate:
@@ -128,12 +146,13 @@ def normalized_correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Esti
     0.75364
     """
     i, j = _pair(model, groups)
-    marginal = model.marginal
-    require_normalizable(marginal)
-    if (linear := correlation(model, groups)) in (0, 1):
+    require_normalizable(model.marginal)
+    linear = correlation(model, groups)
+    if linear in (0, 1):  # independent or equal measures stay so when normalised
         return Estimate(linear, linear.error + model.tolerance)
-    if (ratio := model.tie_ratio(i, j)) is None:
+    ratio = model.tie_ratio(i, j)
+    if ratio is None:
         between = average([_tie_by_cloud(model, i, j, seed) for seed in range(REPLICATES)])
-        ratio = scaled(between, 1 / tie_within(marginal, model.a))
+        ratio = scaled(between, 1 / tie_within(model.marginal, model.a))
     error = getattr(ratio, "error", model.tolerance) + formula_error(model)
     return clamp(Estimate(ratio, error), 0, 1, "the normalised correlation")

@@ -1,6 +1,11 @@
-"""Transport along the diagonal: from the summed jump to d times the marginal jump.
+"""Monotone transport along the diagonal: from the summed jump to d times the marginal jump.
 
-Its cost is the gap ∫₀ʳ (U₊⁻¹(t)/d − U⁻¹(t))² dt.
+With U₊ the tail of the summed jump and U that of the marginal, its cost for one coordinate is the gap
+
+    ∫₀ʳ (U₊⁻¹(t)/d − U⁻¹(t))² dt.
+
+Here are three ways to compute it. They use G(r) = ∫₀ʳ U⁻¹(t) dt and excess(x) = ∫ₓ^∞ U(u) du, and call a
+value of a tail a level.
 """
 
 import math
@@ -17,48 +22,76 @@ from ..numerics.interpolation import tabulate
 from ..numerics.quadrature import graded, integrate
 from ..numerics.refinement import refine
 
+_BELOW_LANDMARKS = 20  # G is needed this far, in log size, below the marginal's own small jumps
+_LEVEL_MARGIN = 10  # in log level: U₊ may be d times U, and d is at most 10,000
+_TRAPEZOID_STEPS = (16, 32, 64)  # nodes for each unit of t; the first serves d ≤ 10
+_SHORT_RANGE = 1e-3  # of x: over so little, Simpson's rule is exact to rounding
+_LOG_TINY = -700  # a smaller size would underflow
+
 
 def log_edges(model: Model) -> Array:
     """Quadrature edges in log(s/d) that cover every summed jump that matters."""
-    marks = model.marginal.table.landmarks
-    return np.concatenate([marks[:1] - math.log(model.d), marks])
+    landmarks = model.marginal.table.landmarks
+    return np.concatenate([landmarks[:1] - math.log(model.d), landmarks])
+
+
+def _log_size_range(table: Table) -> Array:
+    """The least and the greatest log U⁻¹(r) at which G is needed."""
+    return table.landmarks[[0, -1]] - [_BELOW_LANDMARKS, 0]
 
 
 @lru_cache(maxsize=32)
 def _tabulated_g(table: Table) -> Callable[[Array], Array]:
     """G, over every level that a summed jump can have. One interpolant serves all models."""
-    high, low = table.tail(table.landmarks[[0, -1]] + [-20, 0])
-    edges = np.linspace(math.log(low) - 10, math.log(high) + 10, 64)
-    g = tabulate(lambda t: table.integrated_inverse(np.exp(t)), edges, rtol=table.rtol)
+    high, low = table.tail(_log_size_range(table))
+    edges = np.linspace(math.log(low) - _LEVEL_MARGIN, math.log(high) + _LEVEL_MARGIN, 64)
+    interpolant = tabulate(lambda log_r: table.integrated_inverse(np.exp(log_r)), edges, rtol=table.rtol)
     least, most = np.exp(edges[[0, -1]])
-    return lambda level: g(np.log(np.minimum(np.maximum(level, least), most)))
+
+    def g(level: Array) -> Array:
+        inside = np.minimum(np.maximum(level, least), most)  # faster than np.clip
+        return interpolant(np.log(inside))
+
+    return g
 
 
 def _direct_g(table: Table, level: Array) -> Array:
     """G for a smooth table that serves too few models to repay an interpolant, or even its own inverse.
 
     G(r) is the least of ry + excess(y), so two Newton steps from the table's edges find y well enough.
+    They are taken in z, the table's own coordinate.
     """
-    low, high = table.axis.coordinate(table.landmarks[[0, -1]] + [-20, 0])
-    knots = np.concatenate([[high], table.edges[(low < table.edges) & (table.edges < high)][::-1], [low]])
+    low, high = table.axis.coordinate(_log_size_range(table))
+    inner_edges = table.edges[(low < table.edges) & (table.edges < high)]
+    knots = np.concatenate([[high], inner_edges[::-1], [low]])
     tails = table.tail_at(knots)
+
     log_r = np.log(np.clip(level, tails[0], tails[-1]))
     z = np.interp(log_r, np.log(tails), knots)
     for _ in range(2):
         tail = table.tail_at(z)
         z += (np.log(tail) - log_r) * tail / table.intensity(z)
+
     log_y = table.axis.log_size(z)
     return level * np.exp(log_y) + table.excess(log_y)
 
 
 @lru_cache(maxsize=256)
 def _trapezoid(table: Table, d: int, steps: int) -> tuple[Array, Array, Array]:
-    """Nodes x = c·exp(t − e⁻ᵗ), weights for the rule and its gap to the half as fine, and excess(x)."""
-    marks = table.landmarks
+    """The nodes x = c·exp(t − e⁻ᵗ) of a double exponential rule, two rows of weights, and excess(x).
+
+    The first row gives 2∫ dx, and the second its change from the rule with every other node.
+    """
+    landmarks = table.landmarks
     t = np.arange(-5 * steps, 8 * steps) / steps
-    log_x = marks[len(marks) // 2] - math.log(d) / 2 + t - np.exp(-t)
-    weights = 2 * np.exp(log_x) * (1 + np.exp(-t)) / steps * [np.ones(len(t)), (-1.0) ** np.arange(len(t))]
-    inside = (log_x > marks[0] - math.log(d)) & (log_x < marks[-1])
+    log_centre = landmarks[len(landmarks) // 2] - math.log(d) / 2
+    log_x = log_centre + t - np.exp(-t)
+
+    rule = 2 * np.exp(log_x) * (1 + np.exp(-t)) / steps
+    signs = (-1.0) ** np.arange(len(t))
+    weights = np.array([rule, rule * signs])
+
+    inside = (log_x > landmarks[0] - math.log(d)) & (log_x < landmarks[-1])
     return np.exp(log_x[inside]), weights[:, inside], table.excess(log_x[inside])
 
 
@@ -77,8 +110,26 @@ def quick_gap(model: Model, atol: float) -> Estimate | None:
         value, change = weights.dot(x * level + excess - g(level)).tolist()
         return Estimate(value, abs(change))
 
-    found = refine(trapezoid, (16, 32, 64), lambda _: atol)
-    return found.value if found.settled else None
+    gap = refine(trapezoid, _TRAPEZOID_STEPS, lambda _: atol)
+    return gap.value if gap.settled else None
+
+
+def _area_between(table: Table, log_x: Array, level: Array, r: float, log_floor: float) -> Array:
+    """∫_y^x (A − U(u)) du, for the level A and y = U⁻¹(A). Below exp(`log_floor`), U stays at r."""
+    x = np.exp(log_x)
+    log_ends = np.stack([table.log_inverse(level, polish=True), np.maximum(log_x, log_floor)])
+    y, floored_x = np.exp(log_ends)
+    tail_y, tail_x = table.tail(np.maximum(log_ends, _LOG_TINY))
+    excess_y, excess_x = table.excess(log_ends)
+    area = level * (x - y) - excess_y + excess_x + tail_x * (floored_x - x)
+
+    # Over a short range Simpson's rule keeps the digits that the differences above lose.
+    tail_middle = np.minimum(table.tail(np.log((x + y) / 2)), r)
+    simpson = (x - y) * (level - (tail_y + 4 * tail_middle + tail_x) / 6)
+    rounding = 10 * table.rtol * (excess_x + level * x)
+    short = np.abs(y - x) < _SHORT_RANGE * x
+    agrees = np.abs(simpson - area) < rounding
+    return np.where(short & agrees, simpson, area)
 
 
 def smooth_gap(
@@ -90,42 +141,51 @@ def smooth_gap(
     negative, and an error in A or y moves it only to second order. `log_cut` is log(U₊⁻¹(r)/d), and
     `target` is the measure with tail U, if that is not the model's own marginal.
     """
-    table, d = target or model.marginal.table, model.d
+    table = target or model.marginal.table
     edges = np.r_[log_edges(model), table.landmarks]
     if not model.marginal.smooth or target:
         edges = np.r_[edges, edges.min() - graded(1, 16)]  # U has not died out where its jumps have
+
     log_floor = -math.inf
+    rtol = 0.0
     if r < math.inf:
+        # Each truncated tail has a kink where it reaches r, and below both the two agree.
         log_floor = float(table.log_inverse(np.array(r), polish=True))
-        edges = np.maximum(np.r_[edges, log_floor, log_cut], max(edges.min(), min(log_floor, log_cut)))
+        lowest = max(edges.min(), min(log_floor, log_cut))
+        edges = np.maximum(np.r_[edges, log_floor, log_cut], lowest)
+        # The largest jumps may all lie on the diagonal, and then `atol` is far below the rounding in the gap.
+        rtol = 1e-10
 
     def integrand(log_x: Array) -> Array:
         x = np.exp(log_x)
-        level = np.minimum(model.tail_of_sum(d * x), r)
-        both = np.stack([table.log_inverse(level, polish=True), np.maximum(log_x, log_floor)])
-        size, tail, excess = np.exp(both), table.tail(np.maximum(both, -700)), table.excess(both)
-        inner = level * (x - size[0]) - excess[0] + excess[1] + tail[1] * (size[1] - x)
-        # Over a short range Simpson's rule keeps the digits that the differences above lose.
-        middle = np.minimum(table.tail(np.log((x + size[0]) / 2)), r)
-        simpson = (x - size[0]) * (level - (tail[0] + 4 * middle + tail[1]) / 6)
-        rounding = 10 * table.rtol * (excess[1] + level * x)
-        short = (np.abs(size[0] - x) < 1e-3 * x) & (np.abs(simpson - inner) < rounding)
-        return 2 * x * np.where(short, simpson, inner)
+        level = np.minimum(model.tail_of_sum(model.d * x), r)
+        return 2 * x * _area_between(table, log_x, level, r, log_floor)
 
-    # The largest jumps may all lie on the diagonal, and then `atol` is far below the rounding in the gap.
-    return integrate(integrand, edges, rtol=0 if r == math.inf else 1e-10, atol=atol)
+    return integrate(integrand, edges, rtol=rtol, atol=atol)
+
+
+def _squares_of_largest(table: Table, r: float) -> float:
+    """∫₀ʳ U⁻¹(t)² dt."""
+    if r >= table.mass:
+        return table.moments[2]
+    log_y = table.log_inverse(np.array(r), polish=True)
+    mass_at_y = r - table.tail(log_y)  # the part of an atom that makes up r
+    return float(table.moment_above(2, log_y) + np.exp(2 * log_y) * mass_at_y)
 
 
 def atomic_gap(means: Array, masses: Array, table: Table, r: float = math.inf) -> Estimate:
     """The gap when s/d takes the values `means` with these masses, which add up to r at most."""
-    order = np.argsort(-means)
-    means, masses = means[order], masses[order]
-    first = table.integrated_inverse(np.cumsum(masses))
-    second = table.moments[2]
-    if r < table.mass:
-        log_y = table.log_inverse(np.array(r), polish=True)
-        second = float(table.moment_above(2, log_y) + np.exp(2 * log_y) * (r - table.tail(log_y)))
-    own = float(masses @ means**2)
-    value = own - 2 * float(means @ np.diff(first, prepend=0)) + second
-    error = (5 * table.rtol + EPSILON * math.sqrt(len(means))) * (own + second)
-    return clamp(Estimate(value, error), 0, math.inf, "the cost along the diagonal")
+    falling = np.argsort(-means)
+    means = means[falling]
+    masses = masses[falling]
+
+    # The square is expanded. Each atom meets the part of U⁻¹ over its own range of levels.
+    g = table.integrated_inverse(np.cumsum(masses))
+    product = float(means @ np.diff(g, prepend=0))
+    source_squares = float(masses @ means**2)
+    target_squares = _squares_of_largest(table, r)
+    gap = source_squares - 2 * product + target_squares
+
+    rounding = 5 * table.rtol + EPSILON * math.sqrt(len(means))
+    error = rounding * (source_squares + target_squares)
+    return clamp(Estimate(gap, error), 0, math.inf, "the cost along the diagonal")

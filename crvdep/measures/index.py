@@ -64,12 +64,20 @@ def wid(model: Model, *, definition: str = "talk") -> Estimate:
     return index_from(cost(checked(model)), model, definition)
 
 
-def index_from(own: Estimate, model: Model, definition: str) -> Estimate:
-    """The index of a model whose W*² is known."""
+def _cost_at_independence(model: Model) -> Estimate:
     known = _greatest_costs(model.marginal.table)
-    if (most := known.get(model.d)) is None:
-        most = known[model.d] = cost(Independent(d=model.d, marginal=model.marginal))
-    ratio = Estimate(own / most, (own.error + own / most * most.error) / (most - most.error))
+    if model.d not in known:
+        known[model.d] = cost(Independent(d=model.d, marginal=model.marginal))
+    return known[model.d]
+
+
+def index_from(own: Estimate, model: Model, definition: str) -> Estimate:
+    """The index of a model whose W*² is `own`."""
+    greatest = _cost_at_independence(model)
+    q_squared = own / greatest
+    error = (own.error + q_squared * greatest.error) / (greatest - greatest.error)
+    ratio = Estimate(q_squared, error)
     if definition == "talk":
         ratio = root(ratio)
-    return clamp(Estimate(1 - ratio.unclamped, ratio.error + EPSILON * (ratio > 0)), 0, 1, "the index")
+    rounding = EPSILON if ratio > 0 else 0.0
+    return clamp(Estimate(1 - ratio.unclamped, ratio.error + rounding), 0, 1, "the index")

@@ -1,4 +1,8 @@
-"""The distance between two Lévy measures in the plane, neither of which lies on the diagonal."""
+"""The distance between two Lévy measures in the plane, neither of which lies on the diagonal.
+
+Each measure is sampled, and merged into centroids xₖ with masses pₖ, or yₗ with masses qₗ. With one more atom
+on each side for the origin, W*² is the least Σ γₖₗ ‖xₖ − yₗ‖² over the couplings γ of p and q.
+"""
 
 import numpy as np
 
@@ -8,46 +12,75 @@ from ..models.base import Model
 from ..models.cloud import Cloud
 from ..numerics.transport import guided_cost, rough_potential, transport_cost
 
-_POINTS = 2**16
+_CLOUD_SIZE = 2**16  # many points for each centroid
+_NEGLIGIBLE = 1e-5  # the share of ∫‖v‖² ρ that the smallest jumps may take with them to the origin
 _FEW_ATOMS = 500  # with more, it pays to solve a coarser problem first
-_SLACK = 0.003  # the duality gap that will do, as a share of the error that the atoms bring anyway
+_COARSENING = 6  # that problem has one atom for this many
+_DUALITY_GAP = 0.003  # what will do, as a share of the error that the atoms bring anyway
 
 
-def _atoms(model: Model, count: int, fold: bool) -> tuple[Cloud, float]:
-    """Centroids that stand in for ρ, and the error in W*² that they may bring."""
-    fine, other = (model.series().cloud(_POINTS, seed=seed) for seed in (0, 1))
-    # Two samples show their noise in what they give to smooth functions of the jump.
-    one, two = (
-        np.array([v * v, w * w, v * w, np.maximum(v, w) ** 2]) @ masses
-        for (v, w), masses in ((cloud.points.T, cloud.masses) for cloud in (fine, other))
-    )
-    noise = 2 * np.abs(one - two).sum()
-    # The smallest jumps join the origin: their mass can be so large that it would drown the rest in POT.
-    squares = fine.points[:, 0] ** 2 + fine.points[:, 1] ** 2
-    order = np.argsort(squares)
-    moments = np.cumsum((fine.masses * squares)[order])
-    first = np.searchsorted(moments, 1e-5 * moments[-1])
-    points, masses = fine.points[order[first:]], fine.masses[order[first:]]
-    cloud, scatter = Cloud(np.sort(points, axis=1) if fold else points, masses).merged(count)
-    return cloud, scatter + noise + 2e-5 * moments[-1] * (first > 0)
+def _quadratic_moments(cloud: Cloud) -> Array:
+    v, w = cloud.points.T
+    return np.array([v * v, w * w, v * w, np.maximum(v, w) ** 2]) @ cloud.masses
 
 
-def _balanced(one: Cloud, two: Cloud) -> tuple[Array, Array, Array, Array]:
-    """Each side gets a last atom at the origin that can give or take all of the other."""
-    (x, p), (y, q), origin = one, two, np.zeros((1, 2))
-    return np.r_[x, origin], np.r_[p, q.sum()], np.r_[y, origin], np.r_[q, p.sum()]
+def _without_smallest(cloud: Cloud) -> tuple[Cloud, float]:
+    """The cloud without its smallest jumps, and the error in W*² that this may bring.
+
+    Their mass can be so large that it would drown the rest in POT.
+    """
+    squares = cloud.points[:, 0] ** 2 + cloud.points[:, 1] ** 2
+    rising = np.argsort(squares)
+    moment_below = np.cumsum((cloud.masses * squares)[rising])
+    dropped = np.searchsorted(moment_below, _NEGLIGIBLE * moment_below[-1])
+    kept = rising[dropped:]
+    error = 2 * _NEGLIGIBLE * moment_below[-1] if dropped else 0.0
+    return Cloud(cloud.points[kept], cloud.masses[kept]), error
+
+
+def _centroids(model: Model, count: int, fold: bool) -> tuple[Cloud, float]:
+    """Atoms that stand in for ρ, and the error in W*² that they may bring."""
+    sample = model.series().cloud(_CLOUD_SIZE, seed=0)
+    replicate = model.series().cloud(_CLOUD_SIZE, seed=1)
+    noise = 2 * np.abs(_quadratic_moments(sample) - _quadratic_moments(replicate)).sum()
+
+    sample, truncation = _without_smallest(sample)
+    if fold:
+        sample = Cloud(np.sort(sample.points, axis=1), sample.masses)
+    centroids, merging = sample.merged(count)
+    return centroids, merging + noise + truncation
+
+
+def _with_origin(cloud: Cloud, other: Cloud) -> Cloud:
+    """The cloud with a last atom at the origin, which can give or take all of the other."""
+    points = np.r_[cloud.points, np.zeros((1, 2))]
+    masses = np.r_[cloud.masses, other.masses.sum()]
+    return Cloud(points, masses)
+
+
+def _balanced(source: Cloud, target: Cloud) -> tuple[Array, Array, Array, Array]:
+    """x, p, y and q, with equal total masses."""
+    x, p = _with_origin(source, target)
+    y, q = _with_origin(target, source)
+    return x, p, y, q
 
 
 def planar_cost(model: Model, other: Model, atoms: int) -> Estimate:
     """W*², by POT."""
     # Between symmetric measures no mass need cross the diagonal, so half the plane is enough.
     fold = model.symmetric and other.symmetric
-    (one, first), (two, second) = (_atoms(m, atoms, fold) for m in (model, other))
-    (x, p, y, q), atol = _balanced(one, two), _SLACK * (first + second)
+    source, source_error = _centroids(model, atoms, fold)
+    target, target_error = _centroids(other, atoms, fold)
+    x, p, y, q = _balanced(source, target)
+    atol = _DUALITY_GAP * (source_error + target_error)
+
     cost = None
-    if (count := min(len(x), len(y))) > _FEW_ATOMS:
-        coarse = _balanced(one.merged(count // 6)[0], two.merged(count // 6)[0])
-        cost = guided_cost(x, p, y, q, rough_potential(*coarse, y), atol)
+    count = min(len(x), len(y))
+    if count > _FEW_ATOMS:
+        coarse_source, _ = source.merged(count // _COARSENING)
+        coarse_target, _ = target.merged(count // _COARSENING)
+        potential = rough_potential(*_balanced(coarse_source, coarse_target), y)
+        cost = guided_cost(x, p, y, q, potential, atol)
     if cost is None:
         cost = transport_cost(x, p, y, q, atol=atol)
-    return Estimate(cost, cost.error + first + second)
+    return Estimate(cost, cost.error + source_error + target_error)

@@ -51,7 +51,7 @@ def test_the_error_of_a_bound_covers_both_means_and_the_transport(monkeypatch):
     one, two = (cd.Additive(0.5, d=3, a=7, marginal=cd.Gamma(rate)) for rate in (0.25, 1))
     monkeypatch.setitem(vars(one.marginal), "m1", Estimate(4, 0.02))
     monkeypatch.setitem(vars(two.marginal), "m1", Estimate(1, 0.01))
-    monkeypatch.setattr(bounds, "_between", lambda *_: Estimate(5, 0.5))
+    monkeypatch.setattr(bounds, "_cost_between", lambda *_: Estimate(5, 0.5))
     found = cd.intensity_bound(one, two)
     assert found**2 == pytest.approx(7 * 5 + 7**2 * 3 * 3**2)
     worst = math.sqrt(7 * 5.5 + 7**2 * 3 * 3.03**2) - found

@@ -1,4 +1,8 @@
-"""The law of a sum of finitely many kinds of jump, by FFT on an even lattice."""
+"""A compound Poisson law, by FFT on an even lattice.
+
+If jumps of k steps come at the rate tλₖ, their sum S has E[zˢ] = exp(t Σ λₖ(zᵏ − 1)). One FFT gives the
+exponent at the roots of unity, and for each t an inverse FFT gives the law of S modulo the lattice's length.
+"""
 
 import math
 
@@ -6,6 +10,8 @@ import numpy as np
 import scipy
 
 from ...core.arrays import Array
+
+_DEVIATIONS_BELOW = 8  # the window starts this far below the mean: positive jumps give a light lower tail
 
 
 class SumOnLattice:
@@ -15,25 +21,39 @@ class SumOnLattice:
     """
 
     def __init__(self, sizes: Array, rates: Array, width: float, cells: int) -> None:
-        self.step, self.cells = width / cells, cells
+        self.step = width / cells
+        self.cells = cells
+
         # A jump is split between two nodes so as to keep its square. To keep its size instead would add
         # to the variance with every jump, and centring restores the mean anyway.
-        lower, rest = np.divmod(sizes / self.step, 1)
-        upper = rates * rest * (2 * lower + rest) / (2 * lower + 1)
-        self.mean, self.second = rates @ lower + upper.sum(), rates @ (lower + rest) ** 2
-        nodes = lower.astype(np.int64) % cells
-        jumps = np.bincount(nodes, rates - upper, cells) + np.roll(np.bincount(nodes, upper, cells), 1)
-        jumps[0] = 0
-        jumps[0] = -jumps.sum()
-        self.exponent = scipy.fft.rfft(jumps)
-        self.exponent[0] = 0
+        whole, fraction = np.divmod(sizes / self.step, 1)
+        rates_above = rates * fraction * (2 * whole + fraction) / (2 * whole + 1)
+        rates_below = rates - rates_above
+        # Both are in steps, at t = 1.
+        self.mean = rates @ whole + rates_above.sum()
+        self.variance = rates @ (whole + fraction) ** 2
+
+        nodes = whole.astype(np.int64) % cells
+        node_rates = np.bincount(nodes, rates_below, cells)
+        node_rates += np.roll(np.bincount(nodes, rates_above, cells), 1)
+        node_rates[0] = 0  # a jump of no steps changes nothing
+        node_rates[0] = -node_rates.sum()  # the −1 in each zᵏ − 1
+        self.exponent = scipy.fft.rfft(node_rates)
+        self.exponent[0] = 0  # exactly, so that the law has mass 1
 
     def survival(self, t: float) -> tuple[Array, Array]:
         """Rising deviations from the mean, and the chance of exceeding each."""
         # The atom at 0 stays out of the transform, or its rounding would swamp rare jumps.
         chance = scipy.fft.irfft(np.expm1(t * self.exponent), self.cells)
         chance[0] += 1
-        first = max(math.floor(t * self.mean - 8 * math.sqrt(t * self.second)), 0)
-        beyond = np.cumsum(np.roll(chance, -first)[::-1])
-        survival = np.r_[0, np.maximum.accumulate(beyond.clip(0, 1))[:-1], 1][::-1]
-        return self.step * (first - t * self.mean - 0.5 + np.arange(self.cells + 1)), survival
+
+        mean = t * self.mean
+        sd = math.sqrt(t * self.variance)
+        first = max(math.floor(mean - _DEVIATIONS_BELOW * sd), 0)
+        chance = np.roll(chance, -first)
+
+        from_top = np.cumsum(chance[::-1])
+        from_top = np.maximum.accumulate(from_top.clip(0, 1))  # undoes rounding
+        survival = np.r_[0, from_top[:-1], 1][::-1]
+        cell_edges = first - mean - 0.5 + np.arange(self.cells + 1)
+        return self.step * cell_edges, survival

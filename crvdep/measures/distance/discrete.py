@@ -14,6 +14,16 @@ from ..bounds import KEPT_MASS, deep_cloud
 
 ATOMS = Range(2, 20_000)
 MOST_PAIRS = 25_000_000  # about 1.3 GB
+_CLOUD_ENTRIES = 2**22  # the coordinates of all the points of a cloud: 32 MB
+_LOG2_MOST_POINTS = 17  # several for each of the most atoms
+_WORKING_EXPONENT = 400  # points near 2⁴⁰⁰ leave their squares room at both ends of the floats
+
+
+def _cloud_size(d: int) -> int:
+    """A power of two that suits the memory, but has a point for each group."""
+    log2_affordable = np.log2(_CLOUD_ENTRIES / d)
+    log2_least = np.ceil(np.log2(d))
+    return 2 ** int(np.clip(log2_affordable, log2_least, _LOG2_MOST_POINTS))
 
 
 def discretize(model: Model, r: float, n: int) -> tuple[Array, Array]:
@@ -47,14 +57,23 @@ def discretize(model: Model, r: float, n: int) -> tuple[Array, Array]:
     >>> points.shape, round(float(masses.sum()), 12)
     ((50, 2), 3.0)
     """
-    r, n = KEPT_MASS.real("r", r), ATOMS.integer("n", n)
-    size = 2 ** int(np.clip(np.log2(2**22 / checked(model).d), np.ceil(np.log2(model.d)), 17))
-    cloud = deep_cloud(model, r, size).largest(r)
-    missing = r - cloud.masses.sum()
-    if missing <= 1e-10 * r:
+    r = KEPT_MASS.real("r", r)
+    n = ATOMS.integer("n", n)
+    cloud = deep_cloud(model, r, _cloud_size(checked(model).d)).largest(r)
+    padding = r - cloud.masses.sum()
+    if padding <= 1e-10 * r:  # rounding alone
         return cloud.merged(n)[0]
     points, masses = cloud.merged(n - 1)[0]
-    return np.r_[points, np.zeros((1, model.d))], np.r_[masses, missing]
+    origin = np.zeros((1, model.d))
+    return np.r_[points, origin], np.r_[masses, padding]
+
+
+def _sample(name: str, values: ArrayLike) -> Array:
+    """A sample with one row for each point."""
+    sample = REAL.array(name, values)
+    if sample.ndim not in (1, 2) or not sample.size:
+        raise ValueError(f"{name} must have shape (n, d) or (n,) and not be empty, got {sample.shape}")
+    return sample.reshape(len(sample), -1)
 
 
 def empirical_distance(x: ArrayLike, y: ArrayLike) -> Estimate:
@@ -99,26 +118,26 @@ def empirical_distance(x: ArrayLike, y: ArrayLike) -> Estimate:
     >>> round(empirical_distance([[0, 0], [1, 1]], [[3, 4], [4, 5]]), 9)
     5.0
     """
-    samples = []
-    for name, values in (("x", x), ("y", y)):
-        sample = REAL.array(name, values)
-        if sample.ndim not in (1, 2) or not sample.size:
-            raise ValueError(f"{name} must have shape (n, d) or (n,) and not be empty, got {sample.shape}")
-        samples.append(sample.reshape(len(sample), -1))
-    first, second = samples
+    first = _sample("x", x)
+    second = _sample("y", y)
     if first.shape[1] != second.shape[1]:
         raise ValueError(
             f"x and y must have the same number of columns, got {first.shape} and {second.shape}"
         )
     paired("columns", x=x, y=y)
-    n, m = len(first), len(second)
+    n = len(first)
+    m = len(second)
     if n * m > MOST_PAIRS:
         raise ValueError(f"x and y may make at most {MOST_PAIRS:,} pairs, got {n:,} × {m:,}; use subsamples")
-    # A power of two changes no digit, and this one leaves the squares room at both ends of the floats.
-    shift = 400 - math.frexp(max(np.abs(first).max(), np.abs(second).max()))[1]
+
+    # Scaling by a power of two changes no digit.
+    _, exponent = math.frexp(max(np.abs(first).max(), np.abs(second).max()))
+    shift = _WORKING_EXPONENT - exponent
     # Whole masses: a rounded 1/n would leave crumbs to be carried between far clusters.
     total = math.lcm(n, m)
-    p, q = np.full(n, total / n), np.full(m, total / m)
+    p = np.full(n, total / n)
+    q = np.full(m, total / m)
+
     cost = transport_cost(np.ldexp(first, shift), p, np.ldexp(second, shift), q)
     distance = root(scaled(cost, 1 / total))
     with np.errstate(over="ignore"):  # Estimate refuses infinity

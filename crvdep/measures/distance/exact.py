@@ -1,10 +1,17 @@
-"""The distance d_W itself, and the lower bound that encloses it with the intensity bound."""
+"""The distance d_W itself, and the lower bound that encloses it with the intensity bound.
+
+A set A enters only through t = aP₀(A). With F the law of the mean of its d masses, and G that of one of them,
+
+    W²(t) = (d − 1) t (M₂ − M₁₁) + d ∫₀¹ (F⁻¹(p) − G⁻¹(p))² dp,   tL ≤ W²(t) ≤ tW*².
+
+F and G come from their Laplace transforms or by FFT, on finer and finer lattices. d_W² is the greatest W²(t).
+"""
 
 import math
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, cast
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -13,6 +20,7 @@ from numpy.polynomial import Polynomial
 from ...core.arguments import UNIT
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError, Estimate, clamp, root, scaled
+from ...marginals.atomic import AtomicTable
 from ...models.base import Model, checked
 from ...models.validation import formula_error
 from ...numerics.refinement import Refined, refine
@@ -20,30 +28,47 @@ from ..levy_cost import cost
 from .compound_poisson import SumOnLattice
 from .laplace import SumOfJumps, quantile_gap
 
-#: From a model, the greatest aP₀(A) and a fineness, to W² as a function of aP₀(A).
-Route = Callable[[Model, float, int], Callable[[float], float]]
-
 # The least error of each route, as a share of a·d·M₂: what a finer lattice does not show.
 _INVERSION_FLOOR = 4e-8  # aliasing in the Fourier series
 _ATOMIC_FLOOR = 3e-5  # atoms of the law that fall between nodes
 _SAMPLED_FLOOR = 5e-4  # noise that two clouds share by chance
-_ROUGHEST = 0.01  # with fewer than two digits, a distance is refused
+
 _GOAL = 2.5  # refinement stops at this many floors, which makes the 1e-7 that is promised
-_LATTICES = (10, 16, 32, 64, 128)
-_MANY_JUMPS = 10, 200  # make a narrow law, which the first lattice would miss, and then the second
+_ROUGHEST = 0.01  # with fewer than two digits, a distance is refused
 _NEARLY_NORMAL = 1e-3  # of a·d·M₂: laws too narrow for any lattice are this close to normal ones
 _LONE_JUMPS = 1e-10  # two at once are then too rare to count, so the masses are the jumps
-_DEVIATIONS, _LARGEST_JUMPS = 18, 6  # the width of a lattice holds this many of each, so nothing wraps round
+
+_LATTICES = (10, 16, 32, 64, 128)  # the steps of each, in the order in which they are tried
+_MANY_JUMPS = (10, 200)  # make a narrow law, which the first lattice would miss, and then the second
 _QUANTILES = 64  # points on a survival curve, for each step of the lattice
+_DEVIATIONS = 18  # the window of an FFT holds this many standard deviations,
+_LARGEST_JUMPS = 6  # and this many of the largest jumps, so that nothing wraps round
+_CELLS = 2**12  # in that window, for each step of the lattice
+_SAMPLED_CELLS = 2**15  # in all: more would only resolve the noise
+_CLOUD_SIZE = 2**16  # keeps that noise near `_SAMPLED_FLOOR`
+
+
+class _Route(NamedTuple):
+    """A way to compute W²."""
+
+    #: From a model, the greatest t and the steps of a lattice, to W² as a function of t.
+    method: Callable[[Model, float, int], Callable[[float], float]]
+    lattices: Sequence[int]
+    floor: float
 
 
 def _moment_cost(model: Model) -> Estimate:
+    """L, in a form that does not cancel near exchangeability."""
+    d = model.d
+    m2 = model.marginal.m2
     spread = model.spread()
-    across, kept = (model.d - 1) * spread, math.sqrt(1 - (1 - 1 / model.d) * spread / model.marginal.m2)
-    value = 2 * across / (1 + kept)
+    across = (d - 1) * spread
+    sd_ratio = math.sqrt(1 - (1 - 1 / d) * spread / m2)  # of the mean of the masses, to one of them
+    value = 2 * across / (1 + sd_ratio)
+
     tolerance = max(model.tolerance, 100 * model.marginal.table.rtol)
-    slack = getattr(spread, "error", 0) + formula_error(model) * model.marginal.m2
-    return Estimate(value, tolerance * abs(value) + (model.d - 1) * slack / kept)
+    spread_error = getattr(spread, "error", 0) + formula_error(model) * m2
+    return Estimate(value, tolerance * abs(value) + (d - 1) * spread_error / sd_ratio)
 
 
 def moment_bound(model: Model) -> Estimate:
@@ -79,132 +104,168 @@ def moment_bound(model: Model) -> Estimate:
 
 
 def _cost_by_inversion(model: Model, most: float, steps: int) -> Callable[[float], float]:
-    """t ↦ W² between the masses of a set with aP₀(A) = t and their exchangeable counterpart."""
-    d, table = model.d, model.marginal.table
-    mean, second, across = model.marginal.m1, model.marginal.m2, (d - 1) * model.spread()
-    top = table.landmarks[-2]
-    laws = [
-        SumOfJumps(lambda x: model.tail_of_sum(d * x), (mean, second - across / d), top, most, steps),
-        SumOfJumps(lambda x: table.tail(np.log(x)), (mean, second), top, most, steps),
-    ]
+    """W²(t) for t up to `most`, by inverting Laplace transforms."""
+    d = model.d
+    table = model.marginal.table
+    m1 = model.marginal.m1
+    m2 = model.marginal.m2
+    across = (d - 1) * model.spread()
+    log_top = table.landmarks[-2]
+    mean_mass = SumOfJumps(lambda x: model.tail_of_sum(d * x), (m1, m2 - across / d), log_top, most, steps)
+    one_mass = SumOfJumps(lambda x: table.tail(np.log(x)), (m1, m2), log_top, most, steps)
+    points = _QUANTILES * steps + 1
 
     def squared_distance(t: float) -> float:
-        curves = [law.survival(t, _QUANTILES * steps + 1) for law in laws]
-        fine, coarse = (quantile_gap(*((x[::k], p[::k]) for x, p in curves)) for k in (1, 2))
+        x, p = mean_mass.survival(t, points)
+        y, q = one_mass.survival(t, points)
+        fine = quantile_gap((x, p), (y, q))
+        coarse = quantile_gap((x[::2], p[::2]), (y[::2], q[::2]))
         return t * across + d * (4 * fine - coarse) / 3  # Richardson's extrapolation
 
     return squared_distance
 
 
-def _atoms(tail: Callable[[Array], Array], second: float, marks: Array, steps: int) -> tuple[Array, Array]:
+def _atoms(tail: Callable[[Array], Array], m2: float, log_range: Array, steps: int) -> tuple[Array, Array]:
     """Sizes and masses that stand in for a measure with this tail and this second moment."""
-    edges = np.exp(np.arange(marks[0], marks[-1] + 1 / steps, 1 / steps))
-    sizes, masses = (edges[1:] + edges[:-1]) / 2, np.maximum(-np.diff(tail(edges)), 0)
-    return sizes * math.sqrt(second / (masses @ sizes**2)), masses
+    low, high = log_range
+    edges = np.exp(np.arange(low, high + 1 / steps, 1 / steps))
+    sizes = (edges[1:] + edges[:-1]) / 2
+    masses = np.maximum(-np.diff(tail(edges)), 0)
+    stretch = math.sqrt(m2 / (masses @ sizes**2))
+    return sizes * stretch, masses
 
 
 def _cost_by_lattice(model: Model, most: float, steps: int) -> Callable[[float], float]:
-    """The same, for a model whose jumps are finitely many, sampled, or of nearly one size."""
-    d, table, second = model.d, cast(Any, model.marginal.table), model.marginal.m2
-    jumps: list[Any]
-    across, largest, cells = (d - 1) * model.spread(), table.landmarks[-1], 2**12 * steps
-    if model.mean_jumps() is not None:
-        jumps = [model.mean_jumps(), (table.sizes, table.masses)]
+    """W²(t) by FFT, for a model whose jumps are finitely many, sampled, or of nearly one size."""
+    d = model.d
+    table = model.marginal.table
+    m2 = model.marginal.m2
+    across = (d - 1) * model.spread()
+    cells = _CELLS * steps
+
+    # The sizes and masses of the mean of a jump's coordinates, and of one coordinate.
+    mean_jumps = model.mean_jumps()
+    if mean_jumps is not None and isinstance(table, AtomicTable):
+        marginal_jumps = table.sizes, table.masses
+        log_largest = table.landmarks[-1]
     elif model.sampled:
         # Both laws come from one sample, so that most of its noise cancels. It has none in the far tail.
-        points, masses = model.series().cloud(2**16, seed=steps)
-        jumps = [(points.mean(axis=1), masses), (points.ravel(), np.repeat(masses / d, d))]
-        across, largest, cells = d * float(masses @ points.var(axis=1)), table.landmarks[-4], 2**15
+        points, masses = model.series().cloud(_CLOUD_SIZE, seed=steps)
+        mean_jumps = points.mean(axis=1), masses
+        marginal_jumps = points.ravel(), np.repeat(masses / d, d)
+        across = d * float(masses @ points.var(axis=1))
+        log_largest = table.landmarks[-4]
+        cells = _SAMPLED_CELLS
     else:
-        largest, marks = table.landmarks[-3], table.landmarks[[2, -2]] - [math.log(d), 0]
-        jumps = [
-            _atoms(lambda x: model.tail_of_sum(d * x), second - across / d, marks, 8 * steps),
-            _atoms(lambda x: table.tail(np.log(x)), second, marks, 8 * steps),
-        ]
-    width = _DEVIATIONS * math.sqrt(most * second) + _LARGEST_JUMPS * math.exp(largest)
-    laws = [SumOnLattice(sizes, masses, width, cells) for sizes, masses in jumps]
-    # The two laws have one mean, so it is enough to compare their deviations from it.
-    return lambda t: t * across + d * quantile_gap(*(law.survival(t) for law in laws))
+        log_range = table.landmarks[[2, -2]] - [math.log(d), 0]
+        mean_jumps = _atoms(lambda x: model.tail_of_sum(d * x), m2 - across / d, log_range, 8 * steps)
+        marginal_jumps = _atoms(lambda x: table.tail(np.log(x)), m2, log_range, 8 * steps)
+        log_largest = table.landmarks[-3]
+
+    width = _DEVIATIONS * math.sqrt(most * m2) + _LARGEST_JUMPS * math.exp(log_largest)
+    mean_mass = SumOnLattice(*mean_jumps, width, cells)
+    one_mass = SumOnLattice(*marginal_jumps, width, cells)
+
+    def squared_distance(t: float) -> float:
+        # The two laws have one mean, so it is enough to compare their deviations from it.
+        return t * across + d * quantile_gap(mean_mass.survival(t), one_mass.survival(t))
+
+    return squared_distance
 
 
-def _routes(model: Model, t: float) -> list[tuple[Route, Sequence[int], float]]:
-    """The routes to try, each with its lattices and the least error that it can claim."""
-    atomic = _cost_by_lattice, _LATTICES[1:], _ATOMIC_FLOOR
+def _effective_jumps(model: Model, t: float) -> float:
+    """About how many jumps make up the masses of a set."""
+    return t * model.d * model.marginal.m1**2 / model.marginal.m2
+
+
+def _routes(model: Model, t: float) -> list[_Route]:
+    """The routes to try, in order."""
+    atomic = _Route(_cost_by_lattice, _LATTICES[1:], _ATOMIC_FLOOR)
     if model.mean_jumps() is not None:
         return [atomic]
     if model.sampled:
-        return [(_cost_by_lattice, _LATTICES[1:], _SAMPLED_FLOOR)]
-    floor, skipped = max(_INVERSION_FLOOR, model.tolerance), bisect(_MANY_JUMPS, _jumps(model, t))
+        return [_Route(_cost_by_lattice, _LATTICES[1:], _SAMPLED_FLOOR)]
+    floor = max(_INVERSION_FLOOR, model.tolerance)
+    skipped = bisect(_MANY_JUMPS, _effective_jumps(model, t))
     if model.marginal.smooth:
-        return [(_cost_by_inversion, _LATTICES[skipped:], floor)]
+        return [_Route(_cost_by_inversion, _LATTICES[skipped:], floor)]
     # An end to the marginal's support puts kinks in the law, which slow the inversion or defeat it.
-    return [(_cost_by_inversion, _LATTICES[max(skipped, 1) :], floor), atomic]
+    skipped = max(skipped, 1)
+    return [_Route(_cost_by_inversion, _LATTICES[skipped:], floor), atomic]
 
 
 def _argmax(f: Callable[[float], float], low: float, high: float, noise: float) -> float:
     """Where a smooth function is greatest on a short interval. The right end, if it rises throughout."""
-    points = np.linspace(low, high, 5)[[0, 1, 3, 4]]
-    values = [f(t) for t in points]
-    slope = Polynomial.fit(points, values, 3).deriv()(np.linspace(low, high, 20))
-    if slope.min() * (high - low) > -noise:
+    points = np.linspace(low, high, 5)[[0, 1, 3, 4]]  # Chebyshev's four
+    cubic = Polynomial.fit(points, [f(t) for t in points], 3)
+    slopes = cubic.deriv()(np.linspace(low, high, 20))
+    if slopes.min() * (high - low) > -noise:
         return high
-    inner = scipy.optimize.minimize_scalar(
-        lambda t: -f(t), bounds=(low, high), options={"xatol": 1e-6 * high}
-    ).x
-    return max([inner, *points], key=f)
+    peak = scipy.optimize.minimize_scalar(lambda t: -f(t), bounds=(low, high), options={"xatol": 1e-6 * high})
+    return max([peak.x, *points], key=f)
 
 
-def _along(
-    route: Route, lattices: Sequence[int], model: Model, shortest: float, t: float, goal: float
-) -> Refined[float]:
-    """The greatest W² of the sets with aP₀(A) from `shortest` to t."""
-    on = cache(lambda steps: cache(route(model, t, steps)))
+def _supremum(route: _Route, model: Model, low: float, high: float, atol: float) -> Refined[float]:
+    """The greatest W²(t) for t from `low` to `high`."""
 
-    def at(mass: float) -> Refined[float]:
-        return refine(lambda steps: on(steps)(mass), lattices, lambda _: goal, lambda a, b: abs(a - b))
+    @cache
+    def on_lattice(steps: int) -> Callable[[float], float]:
+        return cache(route.method(model, high, steps))
 
-    whole = at(t)
-    if shortest == t:
-        return whole
+    def refined(t: float) -> Refined[float]:
+        return refine(
+            lambda steps: on_lattice(steps)(t),
+            route.lattices,
+            lambda _: atol,
+            lambda new, old: abs(new - old),
+        )
+
+    at_high = refined(high)
+    if low == high:
+        return at_high
     # The search needs only a lattice that sees the rise over its interval to two digits.
-    noise = max(goal, whole.error, whole.value * (1 - shortest / t) / 100)
-    coarse = next(f for f in map(on, lattices) if abs(f(t) - whole.value) <= noise)
-    best = _argmax(coarse, shortest, t, goal)
-    return whole if best == t else max(whole, at(best))
-
-
-def _jumps(model: Model, t: float) -> float:
-    """About how many jumps make up the masses of a set."""
-    return t * model.d * model.marginal.m1**2 / model.marginal.m2
+    rise = at_high.value * (1 - low / high)
+    noise = max(atol, at_high.error, rise / 100)
+    coarse = next(f for f in map(on_lattice, route.lattices) if abs(f(high) - at_high.value) <= noise)
+    best = _argmax(coarse, low, high, atol)
+    return at_high if best == high else max(at_high, refined(best))
 
 
 def _beyond_normal(model: Model) -> float:
     """About the most that skewness adds to the moment bound: a quantile moves by less than a large jump."""
     table = model.marginal.table
     large = table.moment_above(2, table.landmarks) < 0.02 * model.marginal.m2
-    return model.d * math.exp(2 * table.landmarks[large][0])
+    log_large_jump = table.landmarks[large][0]
+    return model.d * math.exp(2 * log_large_jump)
 
 
 def _squared_distance(model: Model, t: float, *, supremum: bool) -> Estimate:
-    least, most = scaled(_moment_cost(model), t), scaled(cost(model), t)
-    total = t * model.d * model.marginal.m2
-    enclosure = abs(most - least) + most.error + least.error
-    if enclosure <= _INVERSION_FLOOR * total:
-        return Estimate((least + most) / 2, enclosure)
-    if _jumps(model, t) < _LONE_JUMPS:
-        return Estimate(most, most.error + _GOAL * _INVERSION_FLOOR * total)
+    """W²(t), or its supremum up to t."""
+    lower = scaled(_moment_cost(model), t)
+    upper = scaled(cost(model), t)
+    scale = t * model.d * model.marginal.m2
+    enclosure = abs(upper - lower) + upper.error + lower.error
+    if enclosure <= _INVERSION_FLOOR * scale:
+        return Estimate((lower + upper) / 2, enclosure)
+    if _effective_jumps(model, t) < _LONE_JUMPS:
+        return Estimate(upper, upper.error + _GOAL * _INVERSION_FLOOR * scale)
+
     # A set with less mass than this falls short of the lower bound for the whole space.
-    shortest = t * min(least / most, 0.999) if supremum else t
-    tried: list[Estimate] = []
-    for route, lattices, floor in _routes(model, t):
-        value, error, settled = _along(route, lattices, model, shortest, t, (_GOAL - 1) * floor * total)
-        tried.append(Estimate(value, error + (floor + formula_error(model)) * total))
-        if settled or (route is _cost_by_lattice and error <= _ROUGHEST * total):
+    least_t = t * min(lower / upper, 0.999) if supremum else t
+    results: list[Estimate] = []
+    for route in _routes(model, t):
+        atol = (_GOAL - 1) * route.floor * scale
+        value, error, settled = _supremum(route, model, least_t, t, atol)
+        results.append(Estimate(value, error + (route.floor + formula_error(model)) * scale))
+        if settled or (route.method is _cost_by_lattice and error <= _ROUGHEST * scale):
             # An inversion that did not settle may be biased, so it stands only if the FFT confirms it.
-            confirmed = [x for x in tried if abs(x - value) <= x.error / 2]
-            return clamp(min(confirmed, key=lambda x: x.error), least, most, "the squared distance")
-    if (skew := _beyond_normal(model)) <= _NEARLY_NORMAL * total:
-        return Estimate(least, least.error + skew)
+            confirmed = [result for result in results if abs(result - value) <= result.error / 2]
+            best = min(confirmed, key=lambda result: result.error)
+            return clamp(best, lower, upper, "the squared distance")
+
+    skewness = _beyond_normal(model)
+    if skewness <= _NEARLY_NORMAL * scale:
+        return Estimate(lower, lower.error + skewness)
     raise AccuracyError(
         f"the law of the masses of {model} is too rough to invert; moment_bound and intensity_bound "
         "still enclose the distance"
