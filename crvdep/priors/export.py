@@ -4,12 +4,13 @@ import builtins
 import keyword
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from string import Template
 from typing import NamedTuple
 
 from ..core.arguments import one_of
-from .series import WIDTH, IndexSeries
+from .series import WIDTH, IndexSeries, Logits
 
 _STAN = """\
 real $name(real index) {
@@ -110,8 +111,8 @@ $terms
     return xp.where(given <= low, first, xp.where(given >= high, last, inside))[()]
 '''
 
-# Stan's own words, and those of the C++ that it becomes.
-_STAN_WORDS = """
+# The names that a function may not take. A * stands for any text.
+_STAN_KEYWORDS = """
 array auto break cholesky_factor_corr cholesky_factor_cov column_stochastic_matrix complex complex_matrix
 complex_row_vector complex_vector continue corr_matrix cov_matrix data else export extern false fatal_error
 for functions generated if in int jacobian lower matrix model multiplier offset ordered parameters
@@ -119,27 +120,82 @@ positive_ordered print profile quantities real reject repeat return row_stochast
 static struct sum_to_zero_matrix sum_to_zero_vector target then transformed true truncate tuple typedef
 unit_vector until upper var vector void while
 """
-_R_WORDS = """
-break else FALSE for function if in Inf NA NA_character_ NA_complex_ NA_integer_ NA_real_ NaN next NULL repeat
-TRUE while
+# These endings make a function a density, a generator or the like.
+_STAN_ENDINGS = "*__ *_cdf *_jacobian *_lccdf *_lcdf *_log *_lp *_lpdf *_lpmf *_lupdf *_lupmf *_rng"
+# The functions that Stan and R both have.
+_MATHEMATICS = """
+abs acos acosh asin asinh atan atan2 atanh beta chol2inv choose col cos cosh crossprod determinant digamma exp
+expm1 fft floor head lbeta lchoose lgamma log log10 log1p log2 max mean min norm pi prod proj qr quantile rank
+round row sd sin sinh sqrt step sum svd tail tan tanh tcrossprod trace trigamma trunc
 """
+# The rest of Stan's library. `stanc --dump-stan-math-signatures` lists all but the solvers and reduce_sum.
+_STAN_FUNCTIONS = """
+*_array *_matrix *_vector *_constrain *_unconstrain *_factorial *_infinity *_kind *_multiply *_qf *_unnorm
+add add_diag algebra_solver* append_col append_row arg binary_log_loss block cbrt ceil cholesky_* cols
+columns_dot_* complex_schur_* conj csr_* cumulative_sum dae dae_tol diagonal dims distance divide dot_product
+dot_self e eigendecompose* eigenvalues* eigenvectors* elt_divide erf erfc exp2 fdim fft2 fma fmax fmin fmod
+gamma_p gamma_q generalized_inverse generate_laplace_options get_imag get_real gp_*_cov hmm_* hypergeometric_*
+hypot inc_beta int_step integrate_1d* integrate_ode* inv inv_Phi inv_cloglog inv_erfc inv_fft* inv_inc_beta
+inv_logit inv_sqrt inv_square inverse inverse_spd is_inf is_nan lambert_w* laplace_* ldexp lmgamma lmultiply
+log1m* log1p_exp log_*_exp log_determinant* log_inv_logit* log_mix log_softmax logical_* logit
+machine_precision map_rect matrix_exp matrix_power mdivide_* minus modulus multiply multiply_lower_* norm1
+norm2 not_a_number num_elements ode_* owens_t Phi Phi_approx plus polar pow qr_* quad_form* reduce_sum*
+reverse rows rows_dot_* segment singular_values size softmax solve_newton* solve_powell* sort_* sqrt2 square
+squared_distance sub_col sub_row subtract svd_* symmetrize_* tgamma to_array_* to_complex to_int trace_*
+transpose uniform_simplex variance
+"""
+_R_KEYWORDS = """
+break else F FALSE for function if in Inf NA NA_character_ NA_complex_ NA_integer_ NA_real_ NaN next NULL
+repeat T TRUE while
+"""
+# R lets a function mask any other. These are the ones that a sampler's own formulas are likely to call.
+_R_FUNCTIONS = "ceiling gamma plogis pnorm qlogis qnorm sign t var"
+
+
+def _words(*texts: str) -> list[str]:
+    return " ".join(texts).split()
 
 
 class _Language(NamedTuple):
-    text: str
+    template: str
     comment: str
     indent: int
     log: str
     between_rows: str
-    reserved: Iterable[str]
-    #: The names that a function may not share with its own text: any in Stan, and in R those that it calls.
-    used: str
+    reserved: Sequence[str]
 
 
 LANGUAGES = {
-    "stan": _Language(_STAN, "//", 2, "log", "}, {", _STAN_WORDS.split(), r"(?<![$\w])\w+"),
-    "r": _Language(_R, "#", 2, "log", "), c(", _R_WORDS.split(), r"\w+(?=\()"),
-    "python": _Language(_PYTHON, "#", 4, "xp.log", "], [", [*keyword.kwlist, *dir(builtins)], "numpy"),
+    "stan": _Language(
+        template=_STAN,
+        comment="//",
+        indent=2,
+        log="log",
+        between_rows="}, {",
+        reserved=[
+            *_words(_STAN_KEYWORDS, _STAN_ENDINGS, _MATHEMATICS, _STAN_FUNCTIONS),
+            *re.findall(r"(?<![$\w])\w+", _STAN),  # a function may not share the name of its own variable
+        ],
+    ),
+    "r": _Language(
+        template=_R,
+        comment="#",
+        indent=2,
+        log="log",
+        between_rows="), c(",
+        reserved=[
+            *_words(_R_KEYWORDS, _MATHEMATICS, _R_FUNCTIONS),
+            *re.findall(r"\w+(?=\()", _R),  # it would call itself in place of these
+        ],
+    ),
+    "python": _Language(
+        template=_PYTHON,
+        comment="#",
+        indent=4,
+        log="xp.log",
+        between_rows="], [",
+        reserved=[*keyword.kwlist, *dir(builtins), "numpy"],
+    ),
 }
 
 
@@ -149,21 +205,24 @@ def require_name(name: str, language: str) -> None:
         raise TypeError(f"name must be a string, got {name!r}")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(f"name must be a letter, then letters, digits or underscores, got {name!r}")
-    # In Stan these endings make a function a density, a generator or the like.
-    special = language == "stan" and re.search(r"_(_|lu?p[dm]f|lc?cdf|cdf|log|lp|rng|jacobian)$", name)
-    if special or name in rules.reserved or name in re.findall(rules.used, rules.text):
+    if any(fnmatchcase(name, pattern) for pattern in rules.reserved):
         raise ValueError(f"name {name!r} already has a meaning in {language}; choose another")
 
 
-def _header(series: IndexSeries, family: str, error: float) -> list[str]:
-    logits, (low, high) = series.logits, series.logits.reach
+def _harmless_in_comment(text: str) -> str:
+    """A user's text must not leave its comment."""
+    text = textwrap.shorten(text, 300)  # on one line
+    text = re.sub(r"[^ -~]", "?", text)  # Stan takes ASCII only
+    text = re.sub(r"(?<=coding)(?=[:=])", " ", text)  # Python obeys "coding:" in line 2
+    return text.replace("#include", "# include")
+
+
+def _header(logits: Logits, family: str, error: float) -> list[str]:
+    low, high = logits.reach
     definition = '"talk", WID = 1 - q' if logits.talk else '"published", I = 1 - q^2'
-    # A user's text must not leave its comment. Stan takes ASCII only, and Python obeys "coding:" in line 2.
-    family = re.sub(r"[^ -~]", "?", textwrap.shorten(family, 300))
-    family = re.sub(r"(?<=coding)(?=[:=])|(?<=#)(?=include)", " ", family)
     return [
         "The parameter that gives an index of dependence. Written by crvdep.",
-        f"Family: {family}",
+        f"Family: {_harmless_in_comment(family)}",
         f"Definition: {definition}",
         f"Range: the index goes from {low:.10g} to {high:.10g}",
         f"  as the parameter goes from {logits.first:.10g} to {logits.last:.10g}.",
@@ -175,24 +234,33 @@ def _header(series: IndexSeries, family: str, error: float) -> list[str]:
 def write(series: IndexSeries, language: str, name: str, family: str, error: float) -> str:
     """`IndexSeries.parameter` in another language, under a header that says what it is."""
     require_name(name, language)
-    rules, logits = LANGUAGES[language], series.logits
+    rules = LANGUAGES[language]
+    logits = series.logits
     margin = " " * rules.indent
 
     def listed(numbers: list[float]) -> str:
         lines = textwrap.wrap(", ".join(map(repr, numbers)), 80, break_on_hyphens=False)
         return textwrap.indent("\n".join(lines), 2 * margin)
 
-    names = ("low", "high", "first", "last", "cut_low", "cut_high", "tail_low", "tail_high", "width")
-    numbers = (*logits.reach, logits.first, logits.last, *series.cuts, *series.tails, WIDTH)
-    talk = f" + {rules.log}(((1 - index) + (1 - low)) / ((1 - index) + (1 - high)))"
-    body = Template(rules.text).substitute(
-        dict(zip(names, map(repr, numbers), strict=True)),
+    talk_term = f" + {rules.log}(((1 - index) + (1 - low)) / ((1 - index) + (1 - high)))"
+    between_rows = f"\n{margin}{rules.between_rows}\n"
+    body = Template(rules.template).substitute(
         name=name,
-        talk=talk if logits.talk else "",
+        low=logits.reach[0],
+        high=logits.reach[1],
+        first=logits.first,
+        last=logits.last,
+        cut_low=series.cuts[0],
+        cut_high=series.cuts[1],
+        tail_low=series.tails[0],
+        tail_high=series.tails[1],
+        width=WIDTH,
+        talk=talk_term if logits.talk else "",
         edges=listed(series.edges.tolist()),
-        terms=f"\n{margin}{rules.between_rows}\n".join(map(listed, series.terms.tolist())),
+        terms=between_rows.join(map(listed, series.terms.tolist())),
         edge_count=len(series.edges),
         pieces=len(series.terms),
         length=series.terms.shape[1],
     )
-    return "".join(f"{rules.comment} {line}\n" for line in _header(series, family, error)) + body
+    header = "".join(f"{rules.comment} {line}\n" for line in _header(logits, family, error))
+    return header + body
