@@ -1,10 +1,14 @@
-"""From a value of the index to a hyperparameter."""
+"""From a value of the index, or of any other measure, to a hyperparameter.
 
-import itertools
+The measure is tried at one place after another along the family's curve. As soon as two neighbours lie on
+opposite sides of the target, Brent's method finds the root between them.
+"""
+
 import math
-import numbers
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 import scipy
@@ -12,78 +16,174 @@ import scipy
 from ..core.arguments import REAL, UNIT
 from ..core.estimate import EPSILON, AccuracyError, Estimate
 from ..models.base import Model
-from .curve import STEP, Bounds, Curve, IndexCurve, name_of
+from .arguments import number_and_error
+from .curve import Bounds, Curve, IndexCurve, name_of
+from .series_fit import LEAST_JUMP
 
-_PLACES = 17  # where a function is tried, from the middle outwards: the ends are slow, and often not needed
-_HALVINGS = 12  # how closely to approach a parameter at which the function fails, before giving up
+Member = TypeVar("Member", bound=Model)
+
+_PLACES = 17  # evenly spaced, for a measure that may rise and fall
+_FIRST_BRACKET = 0.2  # of the range, on each side of its middle: it holds most targets of the index
+_HALVINGS = 12  # how closely to approach a parameter at which the measure fails, before giving up
+_NEGLIGIBLE = 1e-9  # a miss or an error this small is forgiven at an end of the range
+_TINY = 1e-16  # keeps the odds of 0 and of 1 finite
 
 
-def _match(curve: Curve, function: Callable[[Model], float], target: float) -> Model:
-    """A model at which any function takes this value."""
-    name = name_of(function)
-    values: dict[float, Estimate] = {}
-    failures: dict[float, Exception] = {}
+@dataclass
+class _RootSearch:
+    """The search for a place t on the curve with measure(t) = target."""
 
-    def miss(t: float) -> float:
-        if t not in values:
-            value = function(curve.model_at(t))
-            value = value[()] if isinstance(value, np.ndarray) else value
-            if isinstance(value, bool) or not isinstance(value, numbers.Real):
-                raise TypeError(f"definition must return one number, but {name} returned {value!r}")
-            if not math.isfinite(value):
-                raise AccuracyError(f"{name} of {curve.name} is {value} at {curve.parameter_at(t):g}")
-            values[t] = Estimate(value, getattr(value, "error", 0.0))
-        close = abs(values[t] - target) <= values[t].error / 20 + 4 * EPSILON * abs(target)
-        return 0.0 if close else values[t] - target
+    curve: Curve
+    name: str
+    measure: Callable[[float], Estimate]
+    target: float
+    #: A place at which the measure raises one of these is left out.
+    tolerated: tuple[type[Exception], ...] = ()
+    #: Whether Brent's method works on the log-odds of the measure.
+    log_odds: bool = False
+    values: dict[float, Estimate] = field(default_factory=dict)
+    failures: dict[float, Exception] = field(default_factory=dict)
 
-    def places() -> Iterator[float]:
-        yield from sorted(
-            np.linspace(curve.ends[0], curve.ends[1], _PLACES), key=lambda t: abs(t - curve.ends.mean())
-        )
+    def root(self, places: Iterable[float]) -> float | None:
+        """The first root that these places lead to, or None if the target is out of reach."""
+        for t in self._with_halvings(places):
+            try:
+                if self._miss(t) == 0:
+                    return t
+            except self.tolerated as error:
+                self.failures[t] = error
+            for low, high in self._neighbours():
+                if self._is_bracket(low, high):
+                    return self._brent(low, high)
+        for t in self.curve.ends:
+            if t in self.values and self._nearly_met(t):
+                return t
+        return None
+
+    def _miss(self, t: float) -> float:
+        """It has the sign of measure − target, and is 0 well within the measure's error."""
+        if t not in self.values:
+            self.values[t] = self.measure(t)
+        value = self.values[t]
+        target = self.target
+        if abs(value - target) <= value.error / 20 + 4 * EPSILON * abs(target):
+            return 0.0
+        if self.log_odds:
+            return math.log((value + _TINY) / (target + _TINY) * (1 - target + _TINY) / (1 - value + _TINY))
+        return value - target
+
+    def _nearly_met(self, t: float) -> bool:
+        value = self.values[t]
+        return abs(value - self.target) <= min(value.error, _NEGLIGIBLE)
+
+    def _neighbours(self) -> list[tuple[float, float]]:
+        return list(pairwise(sorted([*self.values, *self.failures])))
+
+    def _with_halvings(self, places: Iterable[float]) -> Iterator[float]:
+        """The places, and then those that close in on each edge between a value and a failure."""
+        yield from places
         for _ in range(_HALVINGS):
-            pairs = itertools.pairwise(sorted([*values, *failures]))
-            yield from [(low + high) / 2 for low, high in pairs if (low in values) != (high in values)]
+            for low, high in self._neighbours():
+                if (low in self.values) != (high in self.values):
+                    yield (low + high) / 2
 
-    for t in places():
-        try:
-            if miss(t) == 0:
-                return curve.model_at(t)
-        except (ArithmeticError, ValueError) as error:
-            failures[t] = error
-        for low, high in itertools.pairwise(sorted([*values, *failures])):
-            if low in values and high in values and (miss(low) < 0) != (miss(high) < 0):
-                t = scipy.optimize.brentq(miss, low, high, xtol=1e-15 * (high - low))
-                scale = max(abs(target), min(abs(miss(low)), abs(miss(high)), 1))
-                if abs(miss(t)) > STEP * scale + 2 * values[t].error:
-                    raise ValueError(
-                        f"{name} of {curve.name} jumps over {target:g} at {curve.parameter_at(t):g}"
-                    )
-                return curve.model_at(t)
-    cause = next(iter(failures.values()), None)
-    if cause and not values:
-        cause.add_note(f"{name} failed at every parameter of {curve.name} that calibrate tried")
-        raise cause
-    for t in curve.ends:
-        if t in values and abs(miss(t)) <= min(values[t].error, 1e-9):
-            return curve.model_at(t)
+    def _is_bracket(self, low: float, high: float) -> bool:
+        if low not in self.values or high not in self.values:
+            return False
+        return (self._miss(low) < 0) != (self._miss(high) < 0)
+
+    def _brent(self, low: float, high: float) -> float:
+        """The root in a bracket. Brent's method ends at a jump just as well, so that is checked."""
+        t = scipy.optimize.brentq(self._miss, low, high, xtol=1e-15 * (high - low))
+        nearer_miss = min(abs(self.values[end] - self.target) for end in (low, high))
+        scale = max(abs(self.target), min(nearer_miss, 1))
+        value = self.values[t]
+        if self._miss(t) != 0 and abs(value - self.target) > LEAST_JUMP * scale + 2 * value.error:
+            raise ValueError(
+                f"{self.name} of {self.curve.name} jumps over {self.target:g} at "
+                f"{self.curve.parameter_at(t):g}"
+            )
+        return t
+
+
+def _out_of_reach(target: float, reach: str) -> ValueError:
+    return ValueError(f"target = {target:.8g} is out of reach: {reach}")
+
+
+def _match_index(curve: IndexCurve, target: float) -> float:
+    """The place with this index, to the accuracy of the index itself. It needs no series."""
+    # The ends are the slowest places, and often not needed.
+    middle = curve.ends.mean()
+    half_width = _FIRST_BRACKET * np.ptp(curve.ends)
+    places = [middle - half_width, middle + half_width, *curve.ends]
+    if not hasattr(curve.family, "bounds"):  # a user's function, whose index may rise and fall
+        places += list(np.linspace(curve.ends[0], curve.ends[1], _PLACES))
+
+    # In log-odds, an index is nearly linear in the logarithm of its parameter.
+    search = _RootSearch(curve, "the index", curve.index_at, target, log_odds=curve.logarithmic)
+    t = search.root(places)
+    if t is None:
+        raise _out_of_reach(target, curve.describe_reach())
+
+    error = search.values[t].error
+    if error > max(min(target, 1 - target), _NEGLIGIBLE):
+        raise AccuracyError(
+            f"target = {target:.8g} cannot be told from {round(target)}: the index of {curve.name} "
+            f"has an error of {error:.0e} there. Choose a target further from that end"
+        )
+    return t
+
+
+def _describe_values(search: _RootSearch) -> str:
+    curve = search.curve
+    values = search.values
     seen = (
-        f"{name} of {curve.name} was between {min(values.values()):.8g} and {max(values.values()):.8g} at "
-        f"{len(values)} parameters from {curve.parameter_at(min(values)):g} to "
-        f"{curve.parameter_at(max(values)):g}"
+        f"{search.name} of {curve.name} was between {min(values.values()):.8g} and "
+        f"{max(values.values()):.8g} at {len(values)} parameters from "
+        f"{curve.parameter_at(min(values)):g} to {curve.parameter_at(max(values)):g}"
     )
-    if cause:
-        seen += f", and failed at {curve.parameter_at(next(iter(failures))):g}: {cause}"
-    raise ValueError(f"target = {target:.8g} is out of reach: {seen}") from cause
+    if search.failures:
+        t, failure = next(iter(search.failures.items()))
+        seen += f", and failed at {curve.parameter_at(t):g}: {failure}"
+    return seen
+
+
+def _match_function(curve: Curve, function: Callable[[Model], float], target: float) -> float:
+    """A place at which a user's function of the model takes this value."""
+    name = name_of(function)
+
+    def measure(t: float) -> Estimate:
+        result = function(curve.model_at(t))
+        number = number_and_error(result)
+        if number is None:
+            raise TypeError(f"definition must return one number, but {name} returned {result!r}")
+        value, error = number
+        if not math.isfinite(value):
+            raise AccuracyError(f"{name} of {curve.name} is {value} at {curve.parameter_at(t):g}")
+        return Estimate(value, error)
+
+    grid = np.linspace(curve.ends[0], curve.ends[1], _PLACES)
+    middle_outwards = sorted(grid, key=lambda t: abs(t - curve.ends.mean()))
+    search = _RootSearch(curve, name, measure, target, tolerated=(ArithmeticError, ValueError))
+    t = search.root(middle_outwards)
+    if t is not None:
+        return t
+
+    first_failure = next(iter(search.failures.values()), None)
+    if first_failure and not search.values:
+        first_failure.add_note(f"{name} failed at every parameter of {curve.name} that calibrate tried")
+        raise first_failure
+    raise _out_of_reach(target, _describe_values(search)) from first_failure
 
 
 def calibrate(
-    family: Callable[..., Model],
+    family: Callable[..., Member],
     target: float,
     *,
     definition: str | Callable[[Model], float],
     bounds: Bounds | None = None,
-    **fixed: Any,
-) -> Any:
+    **fixed: object,
+) -> Member:
     """The model of a family that has a given index, or a given value of any other measure.
 
     Parameters
@@ -132,5 +232,9 @@ def calibrate(
     3.0
     """
     if callable(definition):
-        return _match(Curve(family, bounds, fixed), definition, REAL.real("target", target))
-    return IndexCurve(family, definition, bounds, fixed).solve(UNIT.real("target", target))
+        curve = Curve(family, bounds, fixed)
+        t = _match_function(curve, definition, REAL.real("target", target))
+    else:
+        curve = IndexCurve(family, definition, bounds, fixed)
+        t = _match_index(curve, UNIT.real("target", target))
+    return family(float(curve.parameter_at(t)), **fixed)

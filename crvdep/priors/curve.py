@@ -1,75 +1,77 @@
 """The index of a family as a function of its parameter, and the way back."""
 
-import itertools
-import math
-from collections.abc import Callable
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from ..core.arguments import REAL, one_of
 from ..core.arrays import Array
-from ..core.estimate import AccuracyError, Estimate
+from ..core.estimate import Estimate
 from ..measures.index import DEFINITIONS, wid
 from ..models.base import Model, checked
+from .arguments import real_points
 from .export import write
 from .series import IndexSeries, Logits
-from .series_fit import STEP, SeriesFit
+from .series_fit import SeriesFit
 
 Bounds = tuple[float, float]
 
 _WIDE = 20  # bounds further apart than this factor are searched in the logarithm
 
 
-def name_of(function: Any) -> str:
+def name_of(function: object) -> str:
     """What to call a function in a message. A partial goes by the name of what it wraps."""
     function = getattr(function, "func", function)
     return getattr(function, "__name__", type(function).__name__)
 
 
-def _brief(value: Any) -> str:
-    return (
-        name_of(value) if callable(value) else repr(value.item() if isinstance(value, np.generic) else value)
-    )
-
-
-def points(x: ArrayLike, name: str = "x") -> Array:
-    floats = np.asarray(x).dtype.kind == "f"
-    return REAL.array(
-        name, np.asarray(x, float).clip(-1e308, 1e308) if floats else x
-    )  # infinity is a fair question
+def _argument_text(value: object) -> str:
+    if callable(value):
+        return name_of(value)
+    return repr(value.item() if isinstance(value, np.generic) else value)
 
 
 class Curve:
-    """One family along t, which is its parameter or, over a wide range, the logarithm of it."""
+    """One family along the place t, which is its parameter or, over a wide range, the logarithm of it."""
 
-    def __init__(self, family: Callable[..., Model], bounds: Bounds | None, fixed: dict[str, Any]) -> None:
+    def __init__(
+        self, family: Callable[..., Model], bounds: Bounds | None, fixed: Mapping[str, object]
+    ) -> None:
         if not callable(family):
             raise TypeError(f"family must be a class, such as Compound, or a function, got {family!r}")
-        self.family, self.fixed, self.name = family, fixed, getattr(family, "__name__", "the family")
-        if bounds is None and (bounds := getattr(family, "bounds", None)) is None:
+        self.family = family
+        self.fixed = fixed
+        self.name = getattr(family, "__name__", "the family")
+
+        if bounds is None:
+            bounds = getattr(family, "bounds", None)
+        if bounds is None:
             raise ValueError(
                 f"bounds must be given for {self.name}, as (low, high) for one number that it takes"
             )
-        ends = REAL.array("bounds", bounds)
-        if ends.shape != (2,) or not ends[0] < ends[1]:
+        pair = REAL.array("bounds", bounds)
+        if pair.shape != (2,) or not pair[0] < pair[1]:
             raise ValueError(f"bounds must be a pair (low, high) with low < high, got {bounds!r}")
-        self.bounds = float(ends[0]), float(ends[1])
-        self.logarithmic = bool(0 < _WIDE * ends[0] < ends[1])
-        self.ends = self.place(ends)
+        low, high = pair.tolist()
+        self.bounds: Bounds = (low, high)
+        self.logarithmic = 0 < _WIDE * low < high
+        #: The places of the bounds.
+        self.ends = self.place(pair)
 
     def place(self, parameter: Array) -> Array:
         parameter = np.clip(parameter, *self.bounds)
         return np.log(parameter) if self.logarithmic else parameter
 
-    def parameter_at(self, t: Any) -> Any:
-        inside = np.clip(np.exp(t) if self.logarithmic else t, *self.bounds)
-        return np.where(
-            t <= self.ends[0], self.bounds[0], np.where(t >= self.ends[1], self.bounds[1], inside)
-        )
+    def parameter_at(self, t: float | Array) -> Array:
+        """The inverse of `place`. An end gives its bound exactly, which exp(log(x)) need not."""
+        low, high = self.bounds
+        parameter = np.clip(np.exp(t) if self.logarithmic else t, low, high)
+        parameter = np.where(t >= self.ends[1], high, parameter)
+        return np.where(t <= self.ends[0], low, parameter)
 
     def model(self, parameter: float) -> Model:
         return checked(self.family(parameter, **self.fixed), "the result of family")
@@ -104,7 +106,11 @@ class IndexCurve(Curve):
     """
 
     def __init__(
-        self, family: Callable[..., Model], definition: str, bounds: Bounds | None, fixed: dict[str, Any]
+        self,
+        family: Callable[..., Model],
+        definition: str,
+        bounds: Bounds | None,
+        fixed: Mapping[str, object],
     ) -> None:
         super().__init__(family, bounds, fixed)
         if callable(definition):
@@ -134,42 +140,6 @@ class IndexCurve(Curve):
             f"{self.at_ends[1]:.8g} as its parameter goes from {self.bounds[0]:g} to {self.bounds[1]:g}"
         )
 
-    def solve(self, target: float) -> Model:
-        """A model with this index, to the accuracy of the index itself. It needs no series."""
-        index = cache(self.index_at)
-
-        def miss(t: float) -> float:
-            # In log-odds, an index is nearly linear in the logarithm of its parameter.
-            value = index(t)
-            if abs(value - target) <= max(value.error / 20, 1e-15):
-                return 0.0
-            if not self.logarithmic:
-                return value - target
-            return math.log((value + 1e-16) / (target + 1e-16) * (1 - target + 1e-16) / (1 - value + 1e-16))
-
-        # The ends are the slowest points, and often not needed. A user's function may also rise and fall.
-        brackets: list[Any] = [self.ends.mean() + np.ptp(self.ends) * np.array([-0.2, 0.2]), self.ends]
-        if not hasattr(self.family, "bounds"):
-            brackets += itertools.pairwise(np.linspace(self.ends[0], self.ends[1], 17))
-        for low, high in brackets:
-            if miss(low) * miss(high) <= 0:
-                t = scipy.optimize.brentq(miss, low, high, xtol=1e-15 * (high - low))
-                self._require_hit(t, index(t), target)
-                return self.model_at(t)
-        for t in self.ends:
-            if abs(index(t) - target) <= min(index(t).error, 1e-9):
-                return self.model_at(t)
-        raise ValueError(f"target = {target:.8g} is out of reach: {self.describe_reach()}")
-
-    def _require_hit(self, t: float, found: Estimate, target: float) -> None:
-        if abs(found - target) > STEP + 2 * found.error:
-            raise ValueError(f"the index of {self.name} jumps over {target:g} at {self.parameter_at(t):g}")
-        if found.error > max(min(target, 1 - target), 1e-9):
-            raise AccuracyError(
-                f"target = {target:.8g} cannot be told from {round(target)}: the index of {self.name} "
-                f"has an error of {found.error:.0e} there. Choose a target further from that end"
-            )
-
     @property
     def direction(self) -> int:
         """1 if the index rises with the parameter, and −1 if it falls."""
@@ -180,8 +150,10 @@ class IndexCurve(Curve):
         def index(parameter: float) -> Estimate:
             return wid(self.model(parameter), definition=self.definition)
 
-        logits = Logits(self.definition == "talk", self.reach, *self.bounds[:: self.direction])
-        return SeriesFit(index, logits, self.at_ends, self.name).series(self.parameter_at(self.ends.mean()))
+        first, last = self.bounds[:: self.direction]
+        logits = Logits(self.definition == "talk", self.reach, first, last)
+        middle = float(self.parameter_at(self.ends.mean()))
+        return SeriesFit(index, logits, self.at_ends, self.name).series(middle)
 
     @property
     def series(self) -> IndexSeries:
@@ -191,7 +163,7 @@ class IndexCurve(Curve):
     def error(self) -> float:
         return self._fitted[1]
 
-    def index(self, parameter: ArrayLike) -> Any:
+    def index(self, parameter: ArrayLike) -> Array:
         """The index at a parameter.
 
         Parameters
@@ -204,13 +176,14 @@ class IndexCurve(Curve):
         float or array
             Within `error` of what `wid` gives.
         """
-        return self.series.index(points(parameter, "parameter").clip(*self.bounds))[()]
+        inside = real_points(parameter, "parameter").clip(*self.bounds)
+        return self.series.index(inside)[()]
 
     def slope(self, parameter: Array) -> Array:
         """The absolute derivative of the index in the parameter."""
         return self.series.slope(np.clip(parameter, *self.bounds))
 
-    def parameter(self, index: Any, *, xp: Any = np) -> Any:
+    def parameter(self, index: Any, *, xp: ModuleType = np) -> Any:
         """The parameter that has an index.
 
         Parameters
@@ -234,10 +207,12 @@ class IndexCurve(Curve):
         if xp is np:
             if type(index).__module__.startswith(("pytensor", "jax._src.interpreters")):
                 raise TypeError("index is symbolic, so xp must be its library: pytensor.tensor or jax.numpy")
-            return self.series.parameter(points(index, "index"))[()]
+            return self.series.parameter(real_points(index, "index"))[()]
         if not hasattr(xp, "arcsinh"):
             raise TypeError(f"xp must be an array library, such as pytensor.tensor or jax.numpy, got {xp!r}")
-        return self.series.parameter(index if hasattr(index, "ndim") else points(index, "index"), xp)
+        if not hasattr(index, "ndim"):
+            index = real_points(index, "index")
+        return self.series.parameter(index, xp)
 
     def source(self, language: str, *, name: str = "parameter_from_index") -> str:
         """The text of a function that does what `parameter` does, and needs nothing from this library.
@@ -260,12 +235,12 @@ class IndexCurve(Curve):
         ValueError
             If `name` is not an identifier that the language and the function leave free.
         """
-        fixed = "".join(f", {key}={_brief(value)}" for key, value in self.fixed.items())
+        fixed = "".join(f", {key}={_argument_text(value)}" for key, value in self.fixed.items())
         return write(self.series, language, name, f"{self.name}(parameter{fixed})", self.error)
 
 
 def index_curve(
-    family: Callable[..., Model], *, definition: str, bounds: Bounds | None = None, **fixed: Any
+    family: Callable[..., Model], *, definition: str, bounds: Bounds | None = None, **fixed: object
 ) -> IndexCurve:
     """The map between a family's parameter and its index, as one short series.
 

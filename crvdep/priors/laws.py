@@ -6,25 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arguments import UNIT, Range
+from ..core.arguments import UNIT
+from ..core.arrays import Array, Seed
 from ..models.base import Model
-from ..numerics.laws import Law, as_law, generator
-from .curve import Bounds, IndexCurve, points
+from ..numerics.laws import Law, as_law
+from .arguments import Size, real_points, uniforms
+from .curve import Bounds, IndexCurve
+
+_LEAST_MASS = 1e-9  # with less within reach, the differences of a distribution function have few digits
 
 
-def law_of_index(index_law: Any) -> Law:
+def law_of_index(index_law: object) -> Law:
     from scipy import stats
 
-    given = stats.uniform() if index_law is None or index_law == "uniform" else index_law
-    law = as_law("index_law", given, '"uniform" or scipy.stats.beta(2, 2)')
+    if index_law is None or index_law == "uniform":
+        index_law = stats.uniform()
+    law = as_law("index_law", index_law, '"uniform" or scipy.stats.beta(2, 2)')
     if law.support[0] < 0 or law.support[1] > 1:
         raise ValueError(f"index_law must lie in [0, 1], got a law whose support is {law.support}")
     return law
-
-
-def uniforms(size: Any, rng: Any) -> Any:
-    shape = () if size is None else Range(0, 1e8).array("size", size, whole=True).astype(int)
-    return generator(rng).random(shape)
 
 
 class ParameterPrior:
@@ -53,26 +53,34 @@ class ParameterPrior:
     (5,)
     """
 
-    def __init__(self, curve: IndexCurve, index_law: Any) -> None:
-        self._curve, self._law = curve, law_of_index(index_law)
+    def __init__(self, curve: IndexCurve, index_law: object) -> None:
+        self._curve = curve
+        self._law = law_of_index(index_law)
         _ = curve.series  # refuses an index that is not monotone
-        self._start, self._stop = (float(self._law.cdf(x)) for x in curve.reach[:: curve.direction])
-        if abs(self._stop - self._start) < 1e-9:
+        self.bounds = curve.bounds
+        self.reach = curve.reach
+
+        # The distribution function of the index, at the lower bound of the parameter and at the upper.
+        at_lower, at_upper = curve.reach[:: curve.direction]
+        self._start = float(self._law.cdf(np.asarray(at_lower)))
+        self._stop = float(self._law.cdf(np.asarray(at_upper)))
+        mass = abs(self._stop - self._start)
+        if mass < _LEAST_MASS:
             raise ValueError(f"index_law must put mass within reach: {curve.describe_reach()}")
-        self.bounds, self.reach = curve.bounds, curve.reach
-        self.mass_lost = 1 - abs(self._stop - self._start)
+        self.mass_lost = 1 - mass
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_path" in state:  # release 55c328a kept a table here. The series is made when first needed.
-            state["_curve"] = curve = state.pop("_path")
+            curve = state.pop("_path")
             curve.definition = "talk" if state.pop("_talk") else "published"
+            state["_curve"] = curve
             del state["_square"], state["_sign"]
         vars(self).update(state)
 
     def __repr__(self) -> str:
         return f"<prior on {self.bounds} for {self._curve.name}, with mass_lost = {self.mass_lost:.2g}>"
 
-    def cdf(self, x: ArrayLike) -> Any:
+    def cdf(self, x: ArrayLike) -> Array:
         """The chance that the parameter is at most x.
 
         Parameters
@@ -83,11 +91,13 @@ class ParameterPrior:
         -------
         float or ndarray
         """
-        x = points(x)
-        chance = (self._law.cdf(self._curve.index(x)) - self._start) / (self._stop - self._start)
-        return np.where(x <= self.bounds[0], 0.0, np.where(x >= self.bounds[1], 1.0, chance.clip(0, 1)))[()]
+        x = real_points(x)
+        low, high = self.bounds
+        level = self._law.cdf(self._curve.index(x))
+        chance = (level - self._start) / (self._stop - self._start)
+        return np.select([x <= low, x >= high], [0.0, 1.0], chance.clip(0, 1))[()]
 
-    def pdf(self, x: ArrayLike) -> Any:
+    def pdf(self, x: ArrayLike) -> Array:
         """The density of the parameter; 0 outside `bounds`.
 
         Parameters
@@ -98,13 +108,14 @@ class ParameterPrior:
         -------
         float or ndarray
         """
-        x = points(x)
+        x = real_points(x)
+        low, high = self.bounds
         with np.errstate(all="ignore"):
             density = self._law.pdf(self._curve.index(x)) * self._curve.slope(x)
-        inside = (self.bounds[0] <= x) & (x <= self.bounds[1]) & ~np.isnan(density)
+        inside = (low <= x) & (x <= high) & ~np.isnan(density)
         return np.where(inside, density / (1 - self.mass_lost), 0.0)[()]
 
-    def logpdf(self, x: ArrayLike) -> Any:
+    def logpdf(self, x: ArrayLike) -> Array:
         """The logarithm of the density, for a Metropolis step.
 
         Parameters
@@ -119,7 +130,7 @@ class ParameterPrior:
         with np.errstate(divide="ignore"):
             return np.log(self.pdf(x))
 
-    def ppf(self, q: ArrayLike) -> Any:
+    def ppf(self, q: ArrayLike) -> Array:
         """The quantile of the parameter.
 
         Parameters
@@ -131,10 +142,10 @@ class ParameterPrior:
         float or ndarray
         """
         q = UNIT.array("q", q)
-        inside = self._curve.parameter(self._law.ppf(self._start + q * (self._stop - self._start)))
-        return np.where(q == 0, self.bounds[0], np.where(q == 1, self.bounds[1], inside))[()]
+        index = self._law.ppf(self._start + q * (self._stop - self._start))
+        return np.select([q == 0, q == 1], self.bounds, self._curve.parameter(index))[()]
 
-    def rvs(self, size: Any = None, rng: Any = None, *, random_state: Any = None) -> Any:
+    def rvs(self, size: Size = None, rng: Seed = None, *, random_state: Seed = None) -> Array:
         """Independent draws of the parameter.
 
         Parameters
@@ -155,11 +166,11 @@ class ParameterPrior:
 
 def parameter_prior(
     family: Callable[..., Model],
-    index_law: Any = "uniform",
+    index_law: object = "uniform",
     *,
     definition: str,
     bounds: Bounds | None = None,
-    **fixed: Any,
+    **fixed: object,
 ) -> ParameterPrior:
     r"""The prior on a hyperparameter under which the index has a given law.
 

@@ -6,6 +6,22 @@ from ..core.arguments import POSITIVE
 from ..measures.index import wid
 from ..models.base import TOTAL_MASS, Model, checked
 
+_INDEX_SLACK = 1e-9  # rounding, beyond the errors of two indices that should be equal
+_VARIANCE_SLACK = 1e-6  # relative: the moments of a user's marginal come from quadrature
+
+
+def _require_only_scale_changed(model: Model, rescaled: Model, sd: float) -> None:
+    """A user's model may keep sizes of its own, which the inherited `scaled` does not know of."""
+    old = wid(model, definition="published")
+    new = wid(rescaled, definition="published")
+    index_moved = abs(new - old) > 2 * (old.error + new.error) + _INDEX_SLACK
+    variance_miss = abs(rescaled.a * rescaled.marginal.m2 / sd**2 - 1)
+    if index_moved or variance_miss > _VARIANCE_SLACK:
+        raise ValueError(
+            f"{type(model).__name__} must define scaled, to multiply its jumps by a factor: as it stands, "
+            f"the index goes from {old:.6f} to {new:.6f}, and the variance is missed by {variance_miss:.1%}"
+        )
+
 
 def match_moments(model: Model, *, mean: float, sd: float) -> Model:
     r"""The same family and index, with this prior mean and standard deviation of a group's total mass.
@@ -39,19 +55,16 @@ def match_moments(model: Model, *, mean: float, sd: float) -> Model:
     >>> match_moments(Hierarchical(2), mean=3, sd=1.5)
     Hierarchical(alpha=2.0, rate=2.0, a=6.0)
     """
-    mean, sd, marginal = POSITIVE.real("mean", mean), POSITIVE.real("sd", sd), checked(model).marginal
+    mean = POSITIVE.real("mean", mean)
+    sd = POSITIVE.real("sd", sd)
+    marginal = checked(model).marginal
     try:
-        other = model.scaled(POSITIVE.real("the factor", sd / mean * sd * marginal.m1 / marginal.m2))
-        other = replace(other, a=TOTAL_MASS.real("a", mean / other.marginal.m1))
+        factor = POSITIVE.real("the factor", sd / mean * sd * marginal.m1 / marginal.m2)
+        rescaled = model.scaled(factor)
+        a = TOTAL_MASS.real("a", mean / rescaled.marginal.m1)
+        rescaled = replace(rescaled, a=a)
     except ValueError as error:
         raise ValueError(f"mean = {mean:g} and sd = {sd:g} are out of reach for {model}: {error}") from error
     if not model._tested:
-        old, new = (wid(x, definition="published") for x in (model, other))
-        miss = abs(other.a * other.marginal.m2 / sd**2 - 1)
-        if abs(new - old) > 2 * (old.error + new.error) + 1e-9 or miss > 1e-6:
-            raise ValueError(
-                f"{type(model).__name__} must define scaled, to multiply its jumps by a factor: as it "
-                "stands, "
-                f"the index goes from {old:.6f} to {new:.6f}, and the variance is missed by {miss:.1%}"
-            )
-    return other
+        _require_only_scale_changed(model, rescaled, sd)
+    return rescaled

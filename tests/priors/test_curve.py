@@ -129,7 +129,7 @@ def test_a_sampled_index_is_smoothed_and_owns_its_error(monkeypatch, seed):
 )
 def test_what_has_no_curve_is_refused(monkeypatch, index, error, message):
     pretend(monkeypatch, lambda z: Estimate(index(z)))
-    monkeypatch.setattr("crvdep.priors.series_fit._MOST", 400)
+    monkeypatch.setattr("crvdep.priors.series_fit._MOST_VALUES", 400)
     with pytest.raises(error, match=message):
         index_curve(Additive, definition="published")
 
