@@ -20,7 +20,6 @@ _BOOK_MODULES = (
     "psutil",
     "ipykernel",
     "yaml",
-    "tqdm",
     "sphinx-mathjax-offline",
 )
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

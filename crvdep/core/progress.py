@@ -43,7 +43,9 @@ def progress(
     from tqdm import tqdm
 
     # miniters=0 lets an item of no weight move the clock. A size is given, as some terminals report 0.
-    with tqdm(desc=label, total=total, delay=DELAY, bar_format=_FORMAT, miniters=0, ncols=80, nrows=24) as bar:
+    with tqdm(
+        desc=label, total=total, delay=DELAY, bar_format=_FORMAT, miniters=0, ncols=80, nrows=24
+    ) as bar:
         _SHOWN.append(bar)
         try:
             for item in items:

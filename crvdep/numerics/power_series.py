@@ -18,6 +18,7 @@ from ..core.estimate import AccuracyError
 from .laws import choose
 from .logarithms import log, log_sum
 
+TOO_UNLIKELY = "the counts are too unlikely under this prior for floats; check a and the exposures"
 _E_FOLDS = 45  # a term this far below the largest is lost in rounding, even ten thousand of them
 _LIKE_SIZE = 100  # factors within this many e-folds of 1 need no logarithms
 _RESCALE_AT = 1e50  # a coefficient below this, times such a factor, is far from overflow
@@ -70,9 +71,7 @@ def _saddle(log_c: Array, focus: Array) -> Array:
     # For each variable, the terms that hold no other. The search starts where the greatest of them is 1.
     alone = powers.sum(axis=1) == powers.T
     if not alone.any(axis=1).all():
-        raise AccuracyError(
-            "the counts are too unlikely under this prior for floats; check a and the exposures"
-        )
+        raise AccuracyError(TOO_UNLIKELY)
     start = [-np.max(logs[own] / powers[own, i]) for i, own in enumerate(alone)]
     rough = {"xtol": 1e-5, "ftol": 1e-4}  # the saddle only sets a scale
     return scipy.optimize.root(miss_and_jacobian, start, jac=True, method="lm", options=rough).x

@@ -29,7 +29,7 @@ class Band(NamedTuple):
 
     value: Array
     #: Through the lack of values: the error of truncation or of extrapolation.
-    doubt: Array
+    truncation: Array
     #: Through the errors of the values.
     noise: Array
 
@@ -118,13 +118,13 @@ def _best_interpolant(*known: tuple[float, ...]) -> _Interpolant:
 
     def error(interpolant: _Interpolant) -> float:
         band = interpolant(middles)
-        return np.sum([band.doubt, band.noise])
+        return np.sum([band.truncation, band.noise])
 
     with np.errstate(all="ignore"):
         in_x = _newton(nodes, values, errors, in_expit=False)
         in_expit = _newton(nodes, values, errors, in_expit=True)
         best = min([line, *in_x, *in_expit], key=error)  # a NaN never beats the first
-    at_middle = best(middles).doubt.max()
+    at_middle = best(middles).truncation.max()
 
     def interpolant(x: Array) -> Band:
         value, truncation, noise = best(x)

@@ -19,7 +19,7 @@ COMMANDS = ["run compound", "sweep compound grid.yml", "build", "fit counts grid
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Children, "run", lambda *_, **__: pytest.fail("a kernel was started"))
-    monkeypatch.setitem(fit.callback.__globals__, "_analyse", lambda *_, **__: pytest.fail("a fit began"))
+    monkeypatch.setitem(fit.callback.__globals__, "_fit", lambda *_, **__: pytest.fail("a fit began"))
 
 
 @pytest.fixture

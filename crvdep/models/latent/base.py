@@ -286,7 +286,7 @@ def gamma_latent(directing: Marginal, law: Callable[[Array], tuple[Array | float
     def nodes(counts: Counts) -> Nodes:
         log_x, log_masses = rule(directing.table, counts._replace(slack=counts.slack + SPREAD))
         shape, scale = law(np.exp(log_x))
-        kernel = GammaKernel(shape + np.zeros(len(log_x)), log(scale).clip(-1e290))
+        kernel = GammaKernel(shape + np.zeros(len(log_x)), np.maximum(log(scale), -1e290))
         return Nodes(log_masses, [kernel] * len(counts.shape))
 
     return Latent(nodes)

@@ -14,6 +14,7 @@ from ...core.arrays import Array, Integers
 from ...core.estimate import EPSILON, AccuracyError
 from ...marginals.counts import Counts
 from ...models.latent.base import Latent
+from ...numerics.power_series import TOO_UNLIKELY
 from ...numerics.refinement import refine
 
 #: Enough nodes for their spacing to be lost in the spread of a draw.
@@ -67,9 +68,7 @@ def from_logs(log_weight: float, n: Integers, logs: Array, log_shifted: Array) -
     """From each group's log-weights with 0, 1 and 2 more events. The errors are those of rounding."""
     here, one, two = logs
     if not np.isfinite(logs).all() or (one - here).min() < -_RANGE or (two - 2 * one + here).max() > _RANGE:
-        raise AccuracyError(
-            "the counts are too unlikely under this prior for floats; check a and the exposures"
-        )
+        raise AccuracyError(TOO_UNLIKELY)
     mean = (n + 1) * np.exp(one - here)
     relative_variance = (n + 2) * np.exp(two - one) / mean - 1
     relative_sd = np.sqrt(np.maximum(relative_variance, 0))

@@ -28,9 +28,7 @@ def _peak(height: Callable[[float], float], start: float, ends: Array) -> float:
     """Where a dear and slightly noisy function is highest, by quadratic models in a trust region."""
     heights: list[float] = []
     failures: dict[float, Exception] = {}
-    ticks = progress(
-        itertools.count(), "Fitting a", total=_USUAL_FITS + 1, weight=lambda k: k < _USUAL_FITS
-    )
+    ticks = progress(itertools.count(), "Fitting a", total=_USUAL_FITS + 1, weight=lambda k: k < _USUAL_FITS)
 
     def depth(x: Array) -> float:
         next(ticks)
