@@ -34,5 +34,6 @@ dependencies:
       - sphinx-mathjax-offline
       - sphinx-proof>=0.4.1
       - sphinx-exercise>=1.2.1
+      - arviz-stats>=0.7
       - arviz-base>=0.7
       - -e .

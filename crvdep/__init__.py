@@ -21,8 +21,10 @@ from .models.hierarchical import Hierarchical
 from .models.jumps import FromJumps
 from .models.thinned import Thinned
 from .posterior import PoissonPosterior, poisson_posterior
-from .posterior.fitting import Check, Fit, fit_counts, fit_species, fit_survival
+from .posterior.fitting import Check, Fit, fit_counts, fit_mixture, fit_species, fit_survival
 from .posterior.index import IndexPosterior, index_posterior
+from .posterior.mixture import MixturePosterior, NormalInverseWishart, mixture_posterior
+from .posterior.species.forecast import Forecast, Quantity
 from .posterior.species.posterior import SpeciesPosterior, species_posterior
 from .posterior.survival.posterior import SurvivalPosterior, survival_posterior
 from .priors.calibration import calibrate
@@ -45,6 +47,7 @@ __all__ = [
     "Estimate",
     "Exchangeable",
     "Fit",
+    "Forecast",
     "FromDensity",
     "FromJumps",
     "Gamma",
@@ -56,9 +59,12 @@ __all__ = [
     "IndexPosterior",
     "Marginal",
     "MarginalFromDensity",
+    "MixturePosterior",
     "Model",
+    "NormalInverseWishart",
     "ParameterPrior",
     "PoissonPosterior",
+    "Quantity",
     "RuledOut",
     "SpeciesPosterior",
     "SurvivalPosterior",
@@ -70,6 +76,7 @@ __all__ = [
     "discretize",
     "empirical_distance",
     "fit_counts",
+    "fit_mixture",
     "fit_species",
     "fit_survival",
     "index_curve",
@@ -78,6 +85,7 @@ __all__ = [
     "kernel_mixture",
     "levy_distance",
     "match_moments",
+    "mixture_posterior",
     "moment_bound",
     "normalize",
     "normalized_correlation",

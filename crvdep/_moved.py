@@ -21,7 +21,7 @@ MODULES = {
     "numerics.plane": "models.plane",
     "numerics.progress": "core.progress",  # which a released chapter imports
     "posterior.draws": "posterior.drawing",
-    "posterior.fitting.patterns": "posterior.fitting.loads",
+    "posterior.fitting.patterns": "posterior.species.loads",
     "posterior.lifetimes": "posterior.survival.lifetimes",
     "survival": "posterior.survival",
 }

@@ -14,7 +14,7 @@ ORDER = [*ORDER.split(), "reporting", "explorer", "rerun", "cli"]
 ROOMS = {
     "models": {"latent"},
     "measures": {"distance"},
-    "posterior": {"counts", "survival", "species", "fitting"},
+    "posterior": {"counts", "survival", "species", "mixture", "fitting"},
 }
 
 

@@ -9,6 +9,7 @@ import click
 
 from ..datasets.counts import EventCounts, counts_in
 from ..datasets.layout import Layout, read_sheet
+from ..datasets.measurements import Observations, measurements_in
 from ..datasets.names import listed
 from ..datasets.species import species_in
 from ..datasets.survival import Trial, survival_in
@@ -17,17 +18,19 @@ from .options import Command, at_most_one
 if TYPE_CHECKING:
     import pandas
 
-Data: TypeAlias = "pandas.DataFrame | EventCounts | Trial"
+Data: TypeAlias = "pandas.DataFrame | EventCounts | Trial | Observations"
 _READERS: dict[str, Callable[..., Data]] = {
     "species": species_in,
     "counts": counts_in,
     "survival": survival_in,
+    "mixture": measurements_in,
 }
 #: The flags of one kind of data. Those of the layout apply to all.
 _OWN_FLAGS = {
     "species": ("group", "species", "count", "groups_in"),
     "counts": ("group", "count", "exposure"),
     "survival": ("time", "event", "group", "count", "event_value"),
+    "mixture": ("value", "group"),
 }
 _LAYOUT_FLAGS = Layout.__optional_keys__
 #: Each flag's placeholder and its help.
@@ -39,6 +42,7 @@ _FLAGS = {
     "time": ("COLUMN", "The times."),
     "event": ("COLUMN", "The column that tells an event from censoring."),
     "event_value": ("CODE", "The code of an event; every other is censoring."),
+    "value": ("COLUMN", "For a mixture, the measurements; repeat it for several."),
     "groups_in": ("rows|columns", "Which way a table of species lies."),
     "where": ("COLUMN=TEXT", "Keep only such rows; or with !=, leave them out."),
     "ignore": ("COLUMN", "Pass over a column. An empty name vouches for the rest of the table."),
@@ -48,7 +52,7 @@ _FLAGS = {
     "decimal": ("MARK", "The decimal mark."),
     "thousands": ("MARK", "The mark for thousands."),
 }
-_REPEATABLE = "species", "event_value", "where", "ignore"
+_REPEATABLE = "value", "species", "event_value", "where", "ignore"
 
 
 def _flag(name: str) -> str:
@@ -103,7 +107,7 @@ def description(kind: str, options: dict[str, Any]) -> dict[str, object]:
 def _groups(data: Data) -> list[str]:
     if isinstance(data, EventCounts):
         return list(data.groups)
-    if isinstance(data, Trial):
+    if isinstance(data, Trial | Observations):
         return sorted(set(data.group))
     return list(data.index)
 

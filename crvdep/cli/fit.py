@@ -1,16 +1,19 @@
 """`crvdep fit`."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 
 from ..datasets import EventCounts, Trial
+from ..datasets.measurements import Observations
 from ..datasets.numerals import is_number, rough_value
 from ..families import FAMILIES
 from ..measures.index import DEFINITIONS
-from ..posterior.fitting import Fit, fit_counts, fit_species, fit_survival
+from ..posterior.fitting import Fit, fit_counts, fit_mixture, fit_species, fit_survival
 from ..rerun import workspace
 from ..rerun.numerals import number
 from . import columns
@@ -19,6 +22,12 @@ from .options import FILE, json_option, keywords, number_option, out_option, sho
 
 if TYPE_CHECKING:
     from scipy.stats.distributions import rv_frozen
+
+if TYPE_CHECKING:
+    import pandas
+
+#: The options of one kind of data.
+_KINDS = {"edges": "survival", "at": "survival", "reference": "survival", "more": "species"}
 
 
 def _index_law(text: str) -> "str | rv_frozen":
@@ -50,16 +59,25 @@ def _edges(context: click.Context, option: click.Parameter, text: str | None) ->
     return [number("edges", part) for part in parts]
 
 
+def _in_order(labels: np.ndarray) -> "pandas.Categorical":
+    import pandas
+
+    names = sorted(set(labels.tolist()))
+    if all(map(is_number, names)):  # centre 2 goes before centre 10
+        names.sort(key=rough_value)
+    return pandas.Categorical(labels, names)
+
+
 def _fit(data: columns.Data, **options: Any) -> Fit:
     import pandas
 
     if isinstance(data, EventCounts):
         return fit_counts(pandas.Series(data.counts, data.groups), data.exposure, **options)
     if isinstance(data, Trial):
-        names = sorted(set(data.group.tolist()))
-        if all(map(is_number, names)):  # centre 2 goes before centre 10
-            names.sort(key=rough_value)
-        return fit_survival(data.time, data.event, pandas.Categorical(data.group, names), **options)
+        return fit_survival(data.time, data.event, _in_order(data.group), **options)
+    if isinstance(data, Observations):
+        result = fit_mixture(data.y, _in_order(data.group), **options)
+        return replace(result, notes=(*data.y.attrs["notes"], *result.notes))
     return fit_species(data, **options)
 
 
@@ -73,7 +91,7 @@ def _warn(result: Fit) -> None:
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(["species", "counts", "survival"], case_sensitive=False))
+@click.argument("kind", type=click.Choice(["species", "counts", "survival", "mixture"], case_sensitive=False))
 @click.argument("file", type=FILE)
 @click.option(
     "--family",
@@ -108,6 +126,7 @@ def _warn(result: Fit) -> None:
 @click.option(
     "--reference", metavar="GROUP", help="For survival, the group to compare with. [default: the first]"
 )
+@number_option("more", "For species, the observations to forecast in each group. [default: as many again]")
 @columns.column_options
 @json_option
 @out_option
@@ -133,6 +152,7 @@ def fit(
       species   site, and one for each species; or site, species and perhaps count
       counts    group, count, exposure
       survival  time, event (1, or 0 if censored), group
+      mixture   value, group
 
     \b
     Examples:
@@ -140,11 +160,13 @@ def fit(
       crvdep fit species otus.tsv --groups-in columns
       crvdep fit counts wards.xlsx --count falls --exposure "bed days" --json
       crvdep fit survival trial.csv --at 365 --reference placebo --out thesis/trial
+      crvdep fit mixture birds.csv --value length --value depth --group island
     """
     description = columns.description(kind, flags)
-    survival_options = {name: value for name, value in flags.items() if value is not None}
-    if survival_options and kind != "survival":
-        raise click.UsageError(f"--{next(iter(survival_options))} applies to survival, not to {kind}")
+    own_options = {name: value for name, value in flags.items() if value is not None}
+    foreign = [name for name in own_options if _KINDS[name] != kind]
+    if foreign:
+        raise click.UsageError(f"--{foreign[0]} applies to {_KINDS[foreign[0]]}, not to {kind}")
     request = {
         "kind": kind,
         "file": str(file),
@@ -154,7 +176,7 @@ def fit(
         "a_fitted": a is None,
     }
     with workspace.destination(out, f"fit-{kind}") as out, workspace.staged(out) as folder, short_messages():
-        fixed = keywords(families, sigma, a=a, **survival_options)
+        fixed = keywords(families, sigma, a=a, **own_options)
         family = [FAMILIES[name].make for name in families] or None
         law = _index_law(index_law)
         data = columns.read(kind, file, description)

@@ -49,6 +49,35 @@ def leukaemia() -> Trial:
     return Trial(np.array(time), np.array(event), np.array(arm))
 
 
+def penguins() -> "pandas.DataFrame":
+    """344 penguins of three species on three islands of the Palmer Archipelago, Antarctica.
+
+    Kristen Gorman and the Palmer Station LTER measured them. The table is the one that R's package
+    palmerpenguins distributes, under CC0.
+
+    Returns
+    -------
+    pandas.DataFrame, shape (344, 8)
+        The `species`, the `island`, four measurements, the `sex` and the `year`. Two birds were not measured.
+
+    See Also
+    --------
+    crvdep.fit_mixture : Takes its measurements, with the islands as groups.
+
+    References
+    ----------
+    Gorman, Williams and Fraser (2014). PLoS ONE 9(3), e90081.
+
+    Examples
+    --------
+    >>> penguins().groupby("species")["island"].nunique().to_dict()
+    {'Adelie': 3, 'Chinstrap': 1, 'Gentoo': 1}
+    """
+    import pandas
+
+    return pandas.read_csv(Path(__file__).with_name("penguins.csv"))
+
+
 def pumps() -> EventCounts:
     """The failures of ten pumps in a nuclear plant, and their thousands of hours in service.
 

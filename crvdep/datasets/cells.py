@@ -99,7 +99,7 @@ def _ambiguous(cells: _DistinctTexts, best: Array, rival: Array, whole: bool) ->
     """The texts that the rival marks read as other numbers, where nothing shows that those are wrong."""
     rival_fails = np.isnan(rival)
     differs = np.isfinite(rival) & (best != rival)
-    reads_thousands = differs & (best > rival)
+    reads_thousands = differs & (np.abs(best) > np.abs(rival))
     if rival_fails.any() and not reads_thousands.any():
         return np.zeros_like(differs)
     # Thousands are taken on trust only beside a number that has no other reading, such as 1,250.5.
@@ -109,12 +109,12 @@ def _ambiguous(cells: _DistinctTexts, best: Array, rival: Array, whole: bool) ->
         return differs
     # 1.125 is a fraction wherever commas or tabs part the cells, and a fraction can be meant.
     no_comma = np.array(["," not in text for text in cells.texts])
-    fraction = no_comma & (best < rival)
+    fraction = no_comma & (np.abs(best) < np.abs(rival))
     return differs & ~fraction
 
 
-def read_numbers(sheet: Sheet, columns: Sequence[int], *, whole: bool = False) -> Array:
-    """Numbers from 0 up, with a column for each. One decimal mark serves them all."""
+def read_numbers(sheet: Sheet, columns: Sequence[int], *, whole: bool = False, signed: bool = False) -> Array:
+    """Numbers, from 0 up unless `signed`, with a column for each. One decimal mark serves them all."""
     cells = _DistinctTexts(sheet, columns)
     advice = "; write 0 if none were seen" if whole else ""
     cells.refuse(cells.texts == "", f"the cell is empty{advice}")
@@ -130,7 +130,7 @@ def read_numbers(sheet: Sheet, columns: Sequence[int], *, whole: bool = False) -
     ambiguous = _ambiguous(cells, values, by_marks[-1], whole)
     cells.refuse(ambiguous, "{} may have a mark for thousands or for decimals", _DECIMAL_MARKS)
 
-    cells.refuse(values < 0, "{} is negative")
+    cells.refuse((values < 0) & (not signed), "{} is negative")
     if whole:
         cells.refuse(values % 1 != 0, "{} is not a whole number, so it is not a count")
     return values[cells.codes].reshape(len(sheet.rows), len(columns))

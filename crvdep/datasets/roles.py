@@ -11,7 +11,7 @@ def assign_given(sheet: Sheet, given: Mapping[str, Names | None]) -> None:
     for role, names in given.items():
         if names is None:
             continue
-        if role != "species" and len(several(names)) != 1:
+        if role not in ("species", "value") and len(several(names)) != 1:
             raise ValueError(f"{role} must name one column, got {names!r}")
         columns = [sheet.column_named(role, name) for name in several(names)]
         sheet.assign(role, *columns)

@@ -5,6 +5,7 @@ before k. So one dictionary of these running sums finds every subtotal.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -71,6 +72,16 @@ def refuse_a_row_of_totals(sheet: Sheet, column: int, lines: Array, names: Seque
     place = sheet.texts(column).index(name)
     readings = [sheet.to_drop(column, name, "it is one"), as_it_stands("it is data")]
     sheet.ask(f"{name!r} looks like the sum or the mean of other rows", readings, place=place)
+
+
+def refuse_a_summary_row(sheet: Sheet, column: int, names: list[str]) -> None:
+    """Among measurements, only its name gives such a row away. It is alone in its group."""
+    lone = [name for name, size in Counter(names).items() if size == 1 and _HINT.search(plain(name))]
+    if lone and not sheet.vouched:
+        readings = [sheet.to_drop(column, lone[0], "it is one"), as_it_stands("it is data")]
+        sheet.ask(
+            f"{lone[0]!r} looks like the sum or the mean of other rows", readings, place=names.index(lone[0])
+        )
 
 
 def refuse_a_column_of_totals(sheet: Sheet, columns: Sequence[int], counts: Array) -> None:

@@ -23,6 +23,7 @@ from .kernels import PointKernel, loads
 from .rule import rule
 from .table import Table
 
+_BLUR = 0.03  # in an opposite level, so that a chain does not swing between two values
 _BLOCK = 2**20  # values in memory at a time
 # Caps on logarithms. Floats end at e⁷⁰⁹, and these leave room for the factors and the sums that follow.
 _MOST_LOG_MEAN = 690
@@ -99,6 +100,16 @@ class Events:
         log_likelihoods = PointKernel(log_x).log_moments(np.array([log_e]), distinct)[0]
         return log_x[choose(log_likelihoods + log_masses, rows, rng)]
 
+    def jump_quantiles(self, q: Integers, log_e: Array, levels: Array) -> Array:
+        """Quantiles of the same law, where each has an exposure of its own."""
+        log_x, log_masses = self.rule
+        below = special.softmax(log_masses + q[:, None] * log_x - loads(log_e, log_x), axis=1).cumsum(axis=1)
+        return log_x[np.sum(below[:, :-1] <= levels[:, None], axis=1)]
+
+    def opposite(self, q: Integers, log_e: Array, log_x: Array, rng: np.random.Generator) -> Array:
+        """Uniform levels for `jump_quantiles`. A closed form takes them from the far side of these jumps."""
+        return rng.random(len(q))
+
     def draw_unseen(self, t: Array, log_e: float, rng: np.random.Generator) -> Array:
         """For each t, the sum of the jumps of t·ρ₁ that brought no event: a Poisson number at each node."""
         log_x, log_masses = self.rule
@@ -174,6 +185,14 @@ class GammaEvents(Events):
 
     def draw_jumps(self, q: Integers, log_e: float, rng: np.random.Generator) -> Array:
         return self._log_gamma_draws(q.astype(float) - self.sigma, log_e, rng)
+
+    def jump_quantiles(self, q: Integers, log_e: Array, levels: Array) -> Array:
+        quantiles = special.gammaincinv(q - self.sigma, levels)
+        return np.log(np.maximum(quantiles, 1e-300)) - np.logaddexp(math.log(self.rate), log_e)
+
+    def opposite(self, q: Integers, log_e: Array, log_x: Array, rng: np.random.Generator) -> Array:
+        above = special.gammaincc(q - self.sigma, np.exp(log_x + np.logaddexp(math.log(self.rate), log_e)))
+        return (above + rng.uniform(-_BLUR, _BLUR, len(q))) % 1
 
     def draw_unseen(self, t: Array, log_e: float, rng: np.random.Generator) -> Array:
         if self.sigma:

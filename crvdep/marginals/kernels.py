@@ -58,6 +58,9 @@ class Kernel(Protocol):
     ) -> Array:
         """log v under the weight v^q e^(−ev); or, for q = 0, the logarithm of a sum of `copies[k]` draws."""
 
+    def draw_groups(self, node: Integers, q: Integers, log_e: Array, rng: np.random.Generator) -> Array:
+        """`draw` for several groups at once, with a column of q and of the result for each exposure."""
+
     def log_laplace(self, s: Complex, node: Integers) -> Complex:
         """log E[e^(−sv)], shape (len(node), len(s))."""
 
@@ -116,6 +119,11 @@ class GammaKernel:
         shapes, log_scales = np.broadcast_arrays(self.shape, self.log_scale)
         log_rate = np.logaddexp(-log_scales[node], log_e)
         return log_gamma_draws(shapes[node] * copies + q, rng) - log_rate
+
+    def draw_groups(self, node: Integers, q: Integers, log_e: Array, rng: np.random.Generator) -> Array:
+        shapes, log_scales = np.broadcast_arrays(self.shape, self.log_scale)
+        log_rates = np.logaddexp(-log_scales[node, None], log_e)
+        return log_gamma_draws(shapes[node, None] + q, rng) - log_rates
 
     def log_laplace(self, s: Complex, node: Integers) -> Complex:
         def column(values: Array | float) -> Array | float:
@@ -186,6 +194,13 @@ class PointKernel:
             present = np.where(q > 0, 1.0, self._present_given_miss(loads(log_e, log_x)))
         trials = copies + np.zeros_like(node)
         return log_x + log(binomial(trials, present, rng))
+
+    def draw_groups(self, node: Integers, q: Integers, log_e: Array, rng: np.random.Generator) -> Array:
+        log_x = self.log_x[node]
+        present = (
+            True if self.chance == 1 else rng.random(q.shape) < self._present_given_miss(loads(log_x, log_e))
+        )
+        return np.where(present | (q > 0), log_x[:, None], -np.inf)
 
     def log_laplace(self, s: Complex, node: Integers) -> Complex:
         load = s * np.exp(self.log_x[node, None])

@@ -114,6 +114,9 @@ class RuleKernel:
 
         return Factors(np.eye(len(distinct))[rows], np.zeros(()), at)
 
+    def draw_groups(self, node: Integers, q: Integers, log_e: Array, rng: np.random.Generator) -> Array:
+        return np.transpose([self.draw(node, own, e, rng) for own, e in zip(q.T, log_e, strict=True)])
+
     def log_laplace(self, s: Complex, node: Integers) -> Complex:
         x = np.exp(self._shared.log_x.clip(LOG_TINY))
         laplace_minus_one = special.expm1(-s[..., None] * x) / x @ self._shared.size_biased[:, node]
@@ -163,7 +166,9 @@ class RuleKernel:
             return log_sum(log_present + p * log_x.clip(LOG_ZERO), 1).clip(_LOG_EMPTY)[rows]
 
         log_m0, log_m1, log_m2 = map(log_moment, range(3))
-        jumps = binomial(copies, np.exp(log_m0 - log_miss).clip(max=1), rng)  # those that are not 0
+        jumps = binomial(
+            np.asarray(copies), np.exp(log_m0 - log_miss).clip(max=1), rng
+        )  # those that are not 0
         log_sums = np.full(len(node), -np.inf)
 
         # The gamma law has the mean and the variance of the sum.

@@ -71,7 +71,7 @@ def poisson(mean: Array, rng: np.random.Generator) -> Array:
     return np.where(mean < _HUGE_COUNT, draws, mean)
 
 
-def binomial(trials: Array | Integers | int, chance: Array | float, rng: np.random.Generator) -> Array:
+def binomial(trials: Array | Integers, chance: Array | float, rng: np.random.Generator) -> Array:
     """Binomial draws as floats, however many the trials."""
     exact = rng.binomial(np.minimum(trials, _HUGE_COUNT).astype(int), chance)
     limit = poisson(trials * chance * (trials >= _HUGE_COUNT), rng)

@@ -39,7 +39,7 @@ class IndexPosterior:
     mean, sd : Estimate
         Of the index.
     log_evidence : Estimate
-        The logarithm of the evidence, averaged over the prior.
+        The logarithm of the evidence, averaged over the prior. None for a mixture.
     model : Model
         The member of the family whose index is `mean`.
     error : float
@@ -53,7 +53,7 @@ class IndexPosterior:
 
     mean: Estimate
     sd: Estimate
-    log_evidence: Estimate
+    log_evidence: Estimate | None
     model: Model
     error: float
     definition: str

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Generic
@@ -21,13 +21,15 @@ from ...models.thinned import Thinned
 from ...priors.curve import name_of
 from ...priors.laws import law_of_index
 from ..index import IndexPosterior
+from ..mixture.posterior import MixturePosterior
 from . import report
 from .average import Average, Member
 from .check import Check, compare
+from .likelihood import Level
 from .pool import Pool
 from .prior import Family, FamilyPrior
 from .report import LABELS, PrintedTable, shown
-from .smoothing import index_posterior_of, interval_of
+from .smoothing import index_posterior_of, interval_of, weighted_indices
 from .study import Columns, Findings, Posterior, Study, StudyWithEvidence, with_key
 
 if TYPE_CHECKING:
@@ -42,16 +44,16 @@ _MOST_ROWS = 12  # of a table of groups, when a fit prints itself
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Generic[Posterior]):
-    """What `fit_species`, `fit_counts` and `fit_survival` return. It prints as a short report.
+    """What `fit_species`, `fit_counts`, `fit_survival` and `fit_mixture` return. It prints as a short report.
 
     Attributes
     ----------
     index : IndexPosterior
         Averaged over the families.
-    posterior : SpeciesPosterior, PoissonPosterior or SurvivalPosterior
+    posterior : SpeciesPosterior, PoissonPosterior, SurvivalPosterior or MixturePosterior
         Of the groups, averaged over all the unknowns.
     log_evidence : Estimate
-        Of the data, under the whole prior.
+        Of the data, under the whole prior. None for a mixture.
     families : pandas.DataFrame
         For each family its `log_evidence`, its posterior `weight`, and the mean `index` with the `low` and
         `high` ends of its central 95%. One that could not be computed has weight 0, and the reason in `note`.
@@ -79,12 +81,13 @@ class Fit(Generic[Posterior]):
     _study: Study[Posterior] | None = field(default=None, kw_only=True)
 
     @property
-    def log_evidence(self) -> Estimate:
+    def log_evidence(self) -> Estimate | None:
         return self.index.log_evidence
 
     @property
     def by_family(self) -> Columns:
-        return self._families or _family_columns({type(self.model).__name__.lower(): self.index}, {})
+        only = {type(self.model).__name__.lower(): self.index}
+        return self._families or family_columns(only, _weights(only), only, {})
 
     @property
     def families(self) -> "pandas.DataFrame":
@@ -108,7 +111,7 @@ class Fit(Generic[Posterior]):
         errors : bool
             Whether to add the numerical error of each computed column.
         **options
-            For survival, another `at` or `reference` than the fit was given.
+            For survival, another `at` or `reference` than the fit was given; for species, another `more`.
 
         Returns
         -------
@@ -131,7 +134,7 @@ class Fit(Generic[Posterior]):
         return compare(self.study.statistics(self.posterior, np.random.default_rng(0)))
 
     def plot(self) -> "Figure":
-        """The posterior of the index, and the groups with their intervals; for survival, the curves too.
+        """The posterior of the index, and the groups with their intervals, over their curves or densities.
 
         Returns
         -------
@@ -144,7 +147,8 @@ class Fit(Generic[Posterior]):
     def to_arviz(self) -> "xarray.DataTree":
         """The draws behind `summary`, with the index and the spread that each was drawn under.
 
-        They are resampled from weighted points, and are no Markov chain. This needs the extra `arviz`.
+        They are resampled from weighted points, and only a mixture has Markov chains.
+        This needs the extra `arviz`.
 
         Returns
         -------
@@ -160,9 +164,15 @@ class Fit(Generic[Posterior]):
         except ImportError as error:
             raise ImportError('to_arviz needs the extra "arviz": pip install arviz-base') from error
         variables = self.study.variables(self.posterior)
+        chains = len(self.posterior._run.draws) if isinstance(self.posterior, MixturePosterior) else 1
         coords: dict = {axis: list(labels) for _, axes in variables.values() for axis, labels in axes.items()}
         return arviz_base.from_dict(
-            {"posterior": {name: values[None] for name, (values, _) in variables.items()}},
+            {
+                "posterior": {
+                    name: values.reshape(chains, -1, *values.shape[1:])
+                    for name, (values, _) in variables.items()
+                }
+            },
             coords=coords,
             dims={name: list(axes) for name, (_, axes) in variables.items()},
         )
@@ -171,16 +181,18 @@ class Fit(Generic[Posterior]):
         index = self.index
         label = LABELS[index.definition]
         low, high = (shown(end, 4) for end in interval_of(index))
-        head = [
-            f"{label}: mean {shown(index.mean, 4)}, sd {shown(index.sd)}, 95% from {low} to {high}",
-            f"log evidence: {shown(self.log_evidence, 2)}",
-            f"at the centre: {_brief(self.model)}",
-        ]
-        rows = [
-            [name, shown(weight, 2), shown(log_evidence, 1), *(shown(x, 4) for x in indices)]
-            for name, log_evidence, weight, *indices, _ in zip(*self.by_family.values(), strict=True)
-        ]
-        families = PrintedTable("", ["family", "weight", "log evidence", label, "low", "high"], rows)
+        head = [f"{label}: mean {shown(index.mean, 4)}, sd {shown(index.sd)}, 95% from {low} to {high}"]
+        rows = [["family", "weight", "log evidence", label, "low", "high"]]
+        for name, log_evidence, weight, *indices, _ in zip(*self.by_family.values(), strict=True):
+            rows.append(
+                [str(name), shown(weight, 2), shown(log_evidence, 1), *(shown(x, 4) for x in indices)]
+            )
+        if self.log_evidence is None:
+            rows = [row[:2] + row[3:] for row in rows]
+        else:
+            head.append(f"log evidence: {shown(self.log_evidence, 2)}")
+        head.append(f"at the centre: {_brief(self.model)}")
+        families = PrintedTable("", rows[0], rows[1:])
         notes = [f"Note: {note}." for note in self.notes]
         if self._study is None:
             return ["\n".join(head), families, *notes]
@@ -245,20 +257,56 @@ def _centre(members: Sequence[Member]) -> tuple[float, Model, float]:
     return a, *members[0].candidate.prior.model(index, median([point.sigma for point in points]), a, mean)
 
 
-def _family_columns(indices: dict[str, IndexPosterior | None], reasons: dict[str, str]) -> Columns:
-    known = {name: own.log_evidence for name, own in indices.items() if own is not None}
+def _weights(indices: Mapping[str, IndexPosterior]) -> dict[str, Estimate]:
+    """From the families' evidences."""
+    known = {name: own.log_evidence for name, own in indices.items() if own.log_evidence is not None}
     weights = dict(zip(known, special.softmax(list(known.values())), strict=True))
     pooled = sum(weights[name] * own.error for name, own in known.items())
+    return {
+        name: Estimate(weight, abs(weight * ((1 - 2 * weight) * known[name].error + pooled)))
+        for name, weight in weights.items()
+    }
+
+
+def family_columns(
+    names: Iterable[str],
+    weights: Mapping[str, Estimate],
+    indices: Mapping[str, IndexPosterior],
+    reasons: Mapping[str, str],
+) -> Columns:
+    """A family with no index has its reason."""
     rows = []
-    for name, index in indices.items():
-        if index is None:
-            rows.append([name, None, Estimate(0), None, None, None, reasons[name]])
-            continue
-        error = weights[name] * ((1 - 2 * weights[name]) * known[name].error + pooled)
-        weight = Estimate(weights[name], abs(error))
-        rows.append([name, index.log_evidence, weight, index.mean, *interval_of(index), ""])
-    names = "family", "log_evidence", "weight", "index", "low", "high", "note"
-    return dict(zip(names, zip(*rows, strict=True), strict=True))
+    for name in names:
+        weight = weights.get(name, Estimate(0))
+        if name in indices:
+            index = indices[name]
+            rows.append([name, index.log_evidence, weight, index.mean, *interval_of(index), ""])
+        else:
+            rows.append([name, None, weight, None, None, None, reasons[name]])
+    headers = "family", "log_evidence", "weight", "index", "low", "high", "note"
+    return dict(zip(headers, zip(*rows, strict=True), strict=True))
+
+
+def family_priors(
+    family: Families,
+    definition: str,
+    index_law: object,
+    a: float | None,
+    level: Level | None,
+    d: int,
+    fixed: dict[str, object],
+    free_sigma: bool,
+) -> dict[str, Callable[[], FamilyPrior]]:
+    """What the user asked for, checked. Each prior is made when it is called, which may fail."""
+    one_of("definition", definition, DEFINITIONS)
+    law_of_index(index_law)
+    a = None if a is None else TOTAL_MASS.real("a", a)
+    if "d" in fixed:
+        raise TypeError("d cannot be given: it is the number of groups in the data")
+    return {
+        name: partial(FamilyPrior, own, definition, index_law, a, level, {"d": d, **fixed}, free_sigma)
+        for name, own in _named(family, fixed).items()
+    }
 
 
 def fitted(
@@ -269,22 +317,12 @@ def fitted(
     a: float | None,
     fixed: dict[str, object],
 ) -> Fit[Posterior]:
-    one_of("definition", definition, DEFINITIONS)
-    law_of_index(index_law)
-    a = None if a is None else TOTAL_MASS.real("a", a)
-    if "d" in fixed:
-        raise TypeError("d cannot be given: it is the number of groups in the data")
-    families = _named(family, fixed)
     versions = study.versions()
     level = next(iter(versions.values())).level
-    fixed = {"d": len(study.groups), **fixed}
-    priors = {
-        name: partial(FamilyPrior, own, definition, index_law, a, level, fixed)
-        for name, own in families.items()
-    }
+    priors = family_priors(family, definition, index_law, a, level, len(study.groups), fixed, level is None)
     average = Average(priors, list(versions.values()))
 
-    by_family = {name: [m for m in average.members if m.family == name] for name in families}
+    by_family = {name: [m for m in average.members if m.family == name] for name in priors}
     computed = {name: members for name, members in by_family.items() if members}
     evidences = {
         name: special.logsumexp([m.candidate.particles.log_evidence for m in own])
@@ -293,10 +331,13 @@ def fitted(
     a, model, miss = _centre(computed[max(evidences, key=evidences.__getitem__)])
     log_versions = math.log(len(versions))
     indices = {
-        name: index_posterior_of(own, log_versions, model, miss) if own else None
-        for name, own in by_family.items()
+        name: index_posterior_of(weighted_indices(own), log_versions, model, miss)
+        for name, own in computed.items()
     }
-    index = index_posterior_of(average.members, log_versions + math.log(len(computed)), model, miss)
+    index = index_posterior_of(
+        weighted_indices(average.members), log_versions + math.log(len(computed)), model, miss
+    )
+    assert index.log_evidence is not None
 
     reasons = {name: str(error) for (name, _), error in average.failures.items()}
     notes = [
@@ -306,6 +347,5 @@ def fitted(
     ]
     posterior = study.posterior(Pool(average.members), average.members, index.log_evidence)
     notes = list(dict.fromkeys(notes + average.notes))
-    return Fit(
-        index, a, model, posterior, tuple(notes), _families=_family_columns(indices, reasons), _study=study
-    )
+    families = family_columns(priors, _weights(indices), indices, reasons)
+    return Fit(index, a, model, posterior, tuple(notes), _families=families, _study=study)

@@ -6,11 +6,11 @@ MOST_SPECIES = 20_000
 MOST_OBSERVATIONS = 10_000_000
 
 
-def require_groups(d: int) -> None:
+def require_groups(d: int, most: int = MOST_GROUPS) -> None:
     if d < 2:
         raise ValueError(f"dependence needs at least 2 groups, got {d}")
-    if d > MOST_GROUPS:
-        raise ValueError(f"a fit takes at most {MOST_GROUPS} groups, got {d:,}; merge some")
+    if d > most:
+        raise ValueError(f"a fit takes at most {most} groups, got {d:,}; merge some")
 
 
 def require_events(total: float) -> None:

@@ -101,10 +101,10 @@ class Pool:
         error = STANDARD_ERRORS * np.sqrt(squares * (REPLICATES - 1) / REPLICATES)
         return Found(value, error + self.lost * np.abs(value))
 
-    def choose(self, size: int, rng: np.random.Generator) -> Integers:
+    def choose(self, size: int, rng: np.random.Generator, most: int = _POINTS[1]) -> Integers:
         """A point for each draw. Going back to one is dear, so a few serve all, by systematic sampling."""
         cost = max(data.cost for data in self.data)
-        count = min(size, max(int(np.clip(_DRAWING / cost, *_POINTS)), size // _DRAWS_EACH))
+        count = min(size, max(int(np.clip(_DRAWING / cost, _POINTS[0], most)), size // _DRAWS_EACH))
         order = np.lexsort((np.array([point.spread for point in self.points]), self.owner))
         ends = np.cumsum(self.weights[order])
         chosen = order[np.searchsorted(ends, (np.arange(count) + rng.random()) / count * ends[-1])]

@@ -86,8 +86,9 @@ class FamilyPrior:
         a: float | None,
         level: Level | None,
         fixed: dict[str, Any],
+        free_sigma: bool = False,
     ) -> None:
-        """The jumps are scaled to the `level` of the data, or else σ is free. `fixed` goes to the family."""
+        """The jumps are scaled to the `level` of the data, if they have one. `fixed` goes to the family."""
         self.law = law_of_index(index_law)
         self.a = a
         self.level = level
@@ -101,7 +102,7 @@ class FamilyPrior:
             return found
 
         self.curves = [curve()]
-        if level is None and _takes_a_marginal(family, self.curves[0]):
+        if free_sigma and _takes_a_marginal(family, self.curves[0]):
             try:
                 self.curves += [curve(marginal=GeneralizedGamma(sigma)) for sigma in _SIGMAS[1:]]
             except (TypeError, ValueError) as error:

@@ -15,32 +15,24 @@ from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
-from ...marginals.counts import Counts
 from ...models.base import TOTAL_MASS
 from ...models.latent.base import log_factorials
-from ...numerics import sharp_peaks
-from ...numerics.laws import choose, log_gamma_draws
+from ...numerics.laws import choose
 from ...numerics.log_f import LogF
 from ...numerics.logarithms import log_sum
 from ..species.franchise import MOST_OBSERVATIONS, Franchise
+from ..species.integrand import FURTHEST, Integrand, depth_for
+from ..species.loads import PatternTable
 from .likelihood import IMPOSSIBLE, Conditional, Level, Point
-from .loads import Factor, PatternTable, factor
 
 _FRANCHISE = 300  # observations, below which the exact route is the quicker one
 _LEAST_POWER = 3  # tails in log u that fall by a lower power cannot be sampled
 _SAFE_POWER = 10  # and from this one on they give no trouble
-_FURTHEST = 600  # in log u; floats end soon after
-_SLACK = 1.5  # in log u: how far the latent nodes serve beyond the points that they were laid for
-_NEAR = 0.2  # for each 200 species, what Newton's next step promises to gain. It is then taken on trust
-_MOST_STEPS = 40  # of Newton; two or three are the rule
-_FLAT = 0.01  # the least curvature, which keeps a step finite
-_STEEP = 3  # the greatest, for each observation of a group; more is rounding
 _ORDERS = 4, 6, 9, 13  # Gauss nodes to a panel of latent values
 _SETTLED = 0.01  # the change in the log evidence from one order to the next
 _PEAKED = 50  # species, and observations in a group
 _KEPT = 8  # exposures that a point keeps, to draw from
 _EMPTY_DRAWS = 16  # behind the shares of a group with no data, at each point
-_DEPTH = 10, 200  # in a·(e-folds) and in e-folds: how far down such a group's jumps are drawn
 
 
 def _concentration(counts: Integers) -> float:
@@ -72,6 +64,9 @@ class Shares:
         self.draw_cost = float(counts.size)
         self.efforts = int(np.clip(1000 / size, 4, 24)), 1024
 
+    def integrand(self, point: Point, depth: float = 0.0) -> Integrand:
+        return Integrand(self.table, point.model, point.a, self.order, depth)
+
     def _franchise(self, point: Point) -> Franchise | None:
         """Where the groups saw few species, the exposures of a hierarchy have tails too long to sample."""
         if point.model.latent().summed is None:
@@ -95,7 +90,7 @@ class Shares:
             first = np.unique(self.table.pattern, return_index=True)[1]
             return Conditional(float(exact), 0.0, chances[:, np.r_[first, -1]], np.zeros((0, self.d)))
 
-        integrand = _Integrand(self, point)
+        integrand = self.integrand(point)
         unit = -math.log(point.a * point.model.marginal.m1)
         sizes = self.table.n[self.observed]
         peak = integrand.peak(unit + (near[0] if near is not None and len(near) else np.log(sizes)))
@@ -103,7 +98,7 @@ class Shares:
             return IMPOSSIBLE
         proposal = LogF(*peak, sizes)
         x = proposal.draw(effort, rng)
-        x = x[np.abs(x).max(axis=1) < _FURTHEST]
+        x = x[np.abs(x).max(axis=1) < FURTHEST]
         if not len(x):
             return IMPOSSIBLE
         log_weights = integrand.values(x) - proposal.log_density(x)
@@ -128,7 +123,7 @@ class Shares:
         values: list[float] = []
         for version, order in zip(versions, _ORDERS, strict=True):
             version.order = order
-            values.append(_Integrand(version, point).values(peak)[0])
+            values.append(version.integrand(point).values(peak)[0])
             if len(values) > 1 and abs(values[-1] - values[-2]) < _SETTLED:
                 break
         return versions[len(values) - 2], 2 * abs(values[-1] - values[-2])
@@ -143,15 +138,13 @@ class Shares:
         """One draw of log u, for the groups with data."""
         if (franchise := self._franchise(point)) is None:
             return rng.choice(state[1:]) - math.log(point.a * point.model.marginal.m1)
-        log_masses = franchise.draw_log_masses(rng)[self.observed] - math.log(franchise.rate)
-        return np.minimum(log_gamma_draws(self.table.n[self.observed], rng) - log_masses, _FURTHEST)
+        return franchise.draw_log_exposures(rng)
 
     def draw(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> Array:
         """The shares of the species that were seen, and last that of all the rest; shape (size, d, k + 1)."""
         if (franchise := self._franchise(point)) is not None:
             return franchise.draw(size, rng)
-        depth = 0 if len(self.observed) == self.d else min(_DEPTH[0] / point.a, _DEPTH[1])
-        integrand = _Integrand(self, point, depth)
+        integrand = self.integrand(point, depth_for(self.table.n, point.a))
         shares = []
         for rows in np.array_split(np.arange(size), min(1 + size // 16, _KEPT)):
             x = self.exposures(point, state, rng)[None]
@@ -163,7 +156,7 @@ class Shares:
 
     def replicate(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> list[Integers]:
         """New tables at exposures from the posterior, with counts of 0, 1, and 2 for any more."""
-        integrand = _Integrand(self, point)
+        integrand = self.integrand(point)
         x = self.exposures(point, state, rng)[None]
         nodes = integrand.latent.nodes(integrand.counts(x))
         groups = zip(nodes.kernels, integrand.log_exposures(x)[0], strict=True)
@@ -182,68 +175,3 @@ class Shares:
             uniforms[first, np.arange(len(node))] *= some[first, node]
             tables.append((uniforms < some[:, node]) * (2 - (uniforms < np.exp(log_one)[:, node])))
         return tables
-
-
-class _Integrand:
-    """As a function of log u for the groups with data. Its latent nodes move to where they are needed."""
-
-    def __init__(self, data: Shares, point: Point, depth: float = 0.0) -> None:
-        self.data = data
-        self.a = point.a
-        self.latent = point.model.latent()
-        self.depth = depth
-        self.sizes = data.table.n[data.observed]
-        self._laid: tuple[Array, Array, Factor] | None = None
-
-    def log_exposures(self, x: Array) -> Array:
-        log_u = np.full((len(x), self.data.d), -np.inf)
-        log_u[:, self.data.observed] = x
-        return log_u
-
-    def counts(self, x: Array) -> Counts:
-        low, high = x.min(axis=0), x.max(axis=0)
-        middle = ((low + high) / 2).clip(-_FURTHEST / 2, _FURTHEST / 2)
-        slack = np.max([high - middle, middle - low]) + _SLACK + self.depth
-        exposure = np.exp(self.log_exposures(middle[None])[0])
-        counts = Counts(exposure, self.data.table.shape, self.data.order, slack, sharp_peaks.RESOLUTION)
-        # Only along a line can a peak be found between the nodes.
-        return counts if self.latent.lined else counts._replace(resolution=math.inf)
-
-    def factor(self, x: Array) -> Factor:
-        if self._laid is None or (x < self._laid[0]).any() or (x > self._laid[1]).any():
-            found = factor(self.latent, self.counts(x), self.data.table, self.a)
-            self._laid = x.min(axis=0) - _SLACK, x.max(axis=0) + _SLACK, found
-        return self._laid[2]
-
-    def values(self, x: Array) -> Array:
-        return self.factor(x).values(self.log_exposures(x)) + x @ self.sizes
-
-    def peak(self, start: Array) -> tuple[Array, Array] | None:
-        """The peak and the curvature there, or None if the table is impossible or too unlikely for floats."""
-        observed = self.data.observed
-        best = -math.inf
-        reach = 2.0  # of a step, in log u
-        x = start.clip(-_FURTHEST / 2, _FURTHEST / 2)
-        step = np.zeros(len(start))
-        for _ in range(_MOST_STEPS):
-            trial = x + step
-            if np.abs(trial).max() > 2 * _FURTHEST:
-                return None
-            value, loads, bend = self.factor(trial[None]).derivatives(self.log_exposures(trial[None])[0])
-            value += trial @ self.sizes
-            if value > best:
-                x = trial
-                best = value
-                slope = self.sizes - loads[observed]
-                bends, axes = np.linalg.eigh(bend[np.ix_(observed, observed)])
-                bends = np.abs(bends).clip(_FLAT, _STEEP * self.sizes.max())
-                newton = axes @ (slope @ axes / bends)
-                reach *= 1.5
-            elif best == -math.inf:
-                return None
-            else:
-                reach = np.abs(step).max() / 4
-            step = newton * min(1, reach / (np.abs(newton).max() + 1e-300))
-            if slope @ step < 2 * _NEAR * max(1, self.data.species / 200) and np.abs(step).max() < 1:
-                break
-        return x + step, (axes * bends) @ axes.T

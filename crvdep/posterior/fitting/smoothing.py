@@ -6,12 +6,13 @@ by as much as the kernel spreads them, so that the smoothing keeps the variance.
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from ...core.arguments import store
-from ...core.arrays import Array
+from ...core.arrays import Array, Integers
 from ...core.estimate import Estimate
 from ...models.base import Model
 from ...numerics.logarithms import log
@@ -19,7 +20,7 @@ from ..index import IndexPosterior
 from .average import Member, replicate_error
 from .candidate import REPLICATES
 from .pool import TAILS
-from .prior import from_score, to_score
+from .prior import FamilyPrior, from_score, to_score
 
 _GRID = np.linspace(-7, 7, 141)  # in a candidate's standard deviations
 _BANDWIDTH = 1.06  # Silverman's factor
@@ -31,23 +32,46 @@ _END_MASS = 0.02  # and holds at most this mass
 _UNSEEN = 1e-6  # a weight below which a candidate gets no grid of its own
 
 
-class _Indices:
-    """The weighted indices of some candidates' points, all in one row."""
+class WeightedIndices(NamedTuple):
+    """A sample from the posterior within one family."""
 
-    def __init__(self, members: Sequence[Member]) -> None:
-        self.law = members[0].candidate.prior.law
-        ends = np.array([member.candidate.prior.reach for member in members])
+    prior: FamilyPrior
+    indices: Array
+    log_weights: Array
+    replicate: Integers
+    #: The error in its log evidence that the replicates do not show.
+    bias: float
+
+
+def weighted_indices(members: Sequence[Member]) -> list[WeightedIndices]:
+    samples = []
+    for _, _, candidate in members:
+        own = candidate.particles
+        indices = np.array([point.index for point in own.points])
+        samples.append(
+            WeightedIndices(
+                candidate.prior, indices, own.log_weights, own.replicate, candidate.unsampled_error
+            )
+        )
+    return samples
+
+
+class _Indices:
+    """Some of those samples, all in one row."""
+
+    def __init__(self, each: Sequence[WeightedIndices]) -> None:
+        self.law = each[0].prior.law
+        ends = np.array([own.prior.reach for own in each])
         self.reach = ends.min(), ends.max()
-        each = [member.candidate.particles for member in members]
         log_weights = np.concatenate([own.log_weights for own in each])
         self.log_total = float(special.logsumexp(log_weights))
         self.weights = np.exp(log_weights - self.log_total)
         self.replicate = np.concatenate([own.replicate for own in each])
-        self.values = np.array([point.index for own in each for point in own.points])
+        self.values = np.concatenate([own.indices for own in each])
         self.scores = to_score(self.law, self.reach, self.values)
 
         #: The candidate that each point belongs to; and of each candidate, what follows.
-        self.owner = np.repeat(np.arange(len(each)), [len(own) for own in each])
+        self.owner = np.repeat(np.arange(len(each)), [len(own.indices) for own in each])
         self.shares = np.bincount(self.owner, self.weights)
         within = np.concatenate([special.softmax(own.log_weights) for own in each])
         self.means = np.bincount(self.owner, within * self.scores)
@@ -87,17 +111,20 @@ class _Indices:
 
 
 def index_posterior_of(
-    members: Sequence[Member], log_count: float, model: Model, miss: float
+    samples: Sequence[WeightedIndices], log_count: float | None, model: Model, miss: float
 ) -> IndexPosterior:
-    """There are e^`log_count` equally likely candidates, and `miss` is the error of their indices."""
-    points = _Indices(members)
+    """There are e^`log_count` equally likely candidates, or None if the weights hold no evidence.
+
+    `miss` is the error of the indices.
+    """
+    points = _Indices(samples)
     law = points.law
     low, high = points.reach
     weights = points.weights
     mean = weights @ points.values
     squares = (points.values - mean) ** 2
     sd = math.sqrt(weights @ squares)
-    bias = points.shares @ [member.candidate.unsampled_error for member in members]
+    bias = points.shares @ [sample.bias for sample in samples]
     noise = float(replicate_error(np.bincount(points.replicate, weights)))
 
     edges, grid = points.grid()
@@ -116,10 +143,10 @@ def index_posterior_of(
     posterior = IndexPosterior(
         Estimate(mean, float(points.error(points.values)) + miss),
         Estimate(sd, float(points.error(squares)) / (2 * sd + 1e-300) + miss),
-        Estimate(points.log_total - log_count, float(noise + bias)),
+        None if log_count is None else Estimate(points.log_total - log_count, float(noise + bias)),
         model,
         float(min(cdf_error.max(), 1)),
-        members[0].candidate.prior.curves[0].definition,
+        samples[0].prior.curves[0].definition,
         _law=law,
         _index=np.r_[low, edges, high],
         _cdf=np.r_[0, cdf, 1],

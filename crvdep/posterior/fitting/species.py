@@ -2,26 +2,33 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arguments import store
 from ...core.arrays import Array, Booleans, Integers, Seed
-from ...core.estimate import Estimate
+from ...core.estimate import AccuracyError, Estimate
 from ..drawing import PriorAndData
+from ..species.forecast import Condition, Forecast, Quantity, accumulation, checked_more, summary_size
 from ..species.posterior import SpeciesPosterior, species_table, table_labels
 from .average import Member
 from .averaged import Averaged
+from .candidate import REPLICATES
 from .check import ALL, REPLICATED, Statistic
 from .fit import Families, Fit, fitted
 from .likelihood import Likelihood
 from .limits import MOST_OBSERVATIONS, MOST_SPECIES, require_groups
-from .pool import Found, Pool
+from .pool import Draws, Found, Pool
+from .report import shown
 from .shares import Shares
-from .study import Columns, Findings, Variables, estimates, interval
+from .study import Columns, Findings, Panels, Variables, estimates, interval, pair_columns
 
 _CHECKED_POINTS = 50  # that serve the replicates
+_CONDITIONS = 100  # points behind a forecast; each costs as much as ten draws
+_STEPS = 7  # of an accumulation curve, which is smooth
+_CURVES = 400  # draws behind its band
 _OF_THE_TABLE = (
     "the percentage of species seen once in all",
     "the species seen in one group only",
@@ -46,10 +53,40 @@ class AveragedShares(Averaged, SpeciesPosterior):
 
         return self._sample(self.share.shape, shares, size, rng)
 
+    @cached_property
+    def _forecasts(self) -> dict[bytes, Forecast]:
+        return {}
+
+    def forecast_once(self, more: Integers) -> Forecast:
+        """The report, the tables and the figure all want the same one."""
+        if more.tobytes() not in self._forecasts:
+            self._forecasts[more.tobytes()] = self.forecast(more)
+        return self._forecasts[more.tobytes()]
+
+    @property
+    def _counts(self) -> Integers:
+        return _shares(self.pool.data[0]).counts[:, self.seen]
+
+    def _conditions(self, size: int, rng: np.random.Generator) -> list[Condition]:
+        pool = self.pool
+        return [
+            Condition(point.model, point.a, _shares(data).exposures(point, state, rng), len(rows))
+            for rows, _, data, point, state in pool.visit(pool.choose(size, rng, _CONDITIONS), "Drawing")
+        ]
+
 
 def _shares(data: Likelihood) -> Shares:
     assert isinstance(data, Shares)
     return data
+
+
+def _with_interval(name: str, quantity: Quantity, whole: bool = False) -> Columns:
+    draws = quantity.sample()
+    mean: Columns = {name: estimates(Found(quantity.mean, quantity.error))}
+    if whole:
+        low, high = (end.astype(int).tolist() for end in quantity.interval())
+        return mean | {f"{name}_low": low, f"{name}_high": high}
+    return mean | interval(Draws(draws, np.arange(len(draws)) * REPLICATES // len(draws)), f"{name}_")
 
 
 def _tallies(table: Integers) -> Array:
@@ -67,6 +104,12 @@ class SpeciesStudy:
     groups: tuple[Hashable, ...]
     species: tuple[Hashable, ...]
     counts: Integers
+    more: ArrayLike | None = None
+
+    @property
+    def further(self) -> Integers:
+        """The observations of the forecast: by default, as many again."""
+        return self.counts.sum(axis=1) if self.more is None else checked_more(self.more, self.groups)
 
     def describe(self) -> str:
         seen = self.counts.any(axis=0).sum()
@@ -100,7 +143,36 @@ class SpeciesStudy:
         }
         heading = "The chance that the next observation is of a species seen in no group, with 95% intervals:"
         meaning = "chance that the next observation\nis of a species seen in no group"
-        return Findings(columns, "unseen", meaning, [(heading, {x: x for x in columns})], {})
+        printed = [(heading, {x: x for x in columns})]
+        try:
+            ahead = posterior.forecast_once(self.further)
+            hills = {"hill_1": posterior.diversity(1), "hill_2": posterior.diversity(2)}
+        except AccuracyError as error:
+            return Findings(
+                columns,
+                "unseen",
+                meaning,
+                [(f"There is no forecast: {error}.\n{heading}", printed[0][1])],
+                {},
+            )
+
+        columns |= {
+            "more": self.further.tolist(),
+            **_with_interval("richness", ahead.part("richness"), whole=True),
+        }
+        for name, hill in hills.items():
+            columns |= _with_interval(name, hill)
+        low, high = map(int, ahead.interval(of="total"))
+        headers = {"group": "group", "more": "more"}
+        for name in ("richness", *hills):
+            headers |= {name: name.replace("hill_", "Hill "), f"{name}_low": "low", f"{name}_high": "high"}
+        heading = (
+            f"After more observations, the groups will have shown {shown(ahead.total)} species in all, 95% "
+            f"from {low:,} to {high:,}.\nEach group's richness then, and its diversity in Hill numbers of "
+            "order 1 and 2:"
+        )
+        total = {"mean": ahead.total, "error": ahead.total.error, "interval": [low, high]}
+        return Findings(columns, "unseen", meaning, [*printed, (heading, headers)], {"total_richness": total})
 
     def tables(self, posterior: AveragedShares) -> dict[str, Columns]:
         shares: Columns = {
@@ -110,7 +182,18 @@ class SpeciesStudy:
             "share": posterior.share.ravel(),
             "share_error": posterior.errors[:, :-1].ravel(),
         }
-        return {"shares": shares}
+        try:
+            pairs = {
+                "shared": posterior.forecast_once(self.further).part("shared"),
+                "overlap": posterior.overlap(),
+            }
+        except AccuracyError:  # the findings say why
+            return {"shares": shares}
+        matrices: dict[str, Array] = {}
+        for name, own in pairs.items():
+            low, high = own.interval()
+            matrices |= {name: own.mean, f"{name}_low": low, f"{name}_high": high, f"{name}_error": own.error}
+        return {"shares": shares, "pairs": pair_columns(self.groups, matrices)}
 
     def statistics(self, posterior: AveragedShares, rng: np.random.Generator) -> list[Statistic]:
         pool = posterior.pool
@@ -127,8 +210,18 @@ class SpeciesStudy:
         unseen: Variables = {"unseen": (posterior.draws.values, {"group": self.groups})}
         return posterior.unknowns("index", "spread", "sigma") | unseen
 
-    def panels(self, posterior: AveragedShares) -> None:
-        return None
+    def panels(self, posterior: AveragedShares) -> Panels | None:
+        from .panels import height, plot_accumulation
+
+        steps = np.rint(np.linspace(0, 1, _STEPS)[:, None] * self.further).astype(int)
+        try:
+            posterior.forecast_once(self.further)
+            curves = accumulation(posterior, steps, min(summary_size(posterior, self.further), _CURVES))
+        except AccuracyError:  # the findings say why
+            return None
+        return Panels(
+            height(len(self.groups)), partial(plot_accumulation, self.groups, self.counts, steps, curves)
+        )
 
 
 def fit_species(
@@ -138,6 +231,7 @@ def fit_species(
     definition: str,
     index_law: object = "uniform",
     a: float | None = None,
+    more: ArrayLike | None = None,
     **fixed: object,
 ) -> Fit[AveragedShares]:
     """The index and the groups' shares, from a table of species.
@@ -159,6 +253,8 @@ def fit_species(
         The prior of the index.
     a : float, optional
         By default it follows from the spread, whose prior is Exponential(1).
+    more : d whole numbers, or one for all groups, optional
+        The further observations that the report forecasts. By default, as many again in each group.
     **fixed
         Further arguments of the families, such as `marginal`, and `bounds` for their parameter.
 
@@ -185,12 +281,13 @@ def fit_species(
     >>> fit = fit_species([[9, 4, 1], [8, 5, 0]], Additive, definition="published")
     >>> print(fit.index.mean > 0.5, fit.check().passed)
     True True
-    >>> list(fit.summary().columns)
-    ['observations', 'species', 'unseen', 'low', 'high']
+    >>> list(fit.summary().columns[:7])
+    ['observations', 'species', 'unseen', 'low', 'high', 'more', 'richness']
     """
     table = species_table(counts, None, MOST_SPECIES, MOST_OBSERVATIONS)
     require_groups(len(table))
     if not table.any():
         raise ValueError("counts must have an observation, but all are 0")
-    study = SpeciesStudy(*table_labels(counts, table), table)
+    groups, species = table_labels(counts, table)
+    study = SpeciesStudy(groups, species, table, None if more is None else checked_more(more, groups))
     return fitted(study, family, definition, index_law, a, fixed)

@@ -1,6 +1,6 @@
 """What a fit needs from one kind of data, beyond its likelihood: how to report it and how to check it."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -90,6 +90,13 @@ def estimates(found: Found) -> list[Estimate]:
 def interval(draws: Draws, prefix: str = "") -> Columns:
     low, high = (estimates(draws.quantile(level)) for level in TAILS)
     return {f"{prefix}low": low, f"{prefix}high": high}
+
+
+def pair_columns(groups: Sequence[Hashable], matrices: Mapping[str, Array]) -> Columns:
+    """A row for each two groups."""
+    first, second = (places.tolist() for places in np.triu_indices(len(groups), 1))
+    pairs: Columns = {"group": [groups[i] for i in first], "other": [groups[j] for j in second]}
+    return pairs | {name: matrix[first, second] for name, matrix in matrices.items()}
 
 
 def with_key(findings: Findings) -> Findings:

@@ -224,7 +224,7 @@ class SurvivalStudy:
         }
 
     def panels(self, posterior: AveragedHazards) -> Panels:
-        from .curves import height, plot_curves
+        from .panels import height, plot_curves
 
         def curves(group: int, times: Array) -> Array:
             return posterior.surviving(times, group).values

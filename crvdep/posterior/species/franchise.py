@@ -26,6 +26,7 @@ from ...numerics.power_series import log_convolve
 from ...numerics.quadrature import gauss_panels, graded
 from ...numerics.special import log_gamma_density, log_pochhammer
 from ...numerics.sums import Tree
+from .integrand import FURTHEST
 
 MOST_OBSERVATIONS = 10_000  # the work grows as their square
 _E_FOLDS = 45  # the fall at which a term is far below rounding
@@ -174,11 +175,13 @@ class Franchise:
         groups = [_dirichlet(np.r_[q, 0] + c[node, None] * base, rng) for q in self.table]
         return np.stack(groups, axis=1)
 
-    def draw_log_masses(self, rng: np.random.Generator) -> Array:
-        """One draw of the groups' total masses, at unit rate. Given c, the data say nothing of them."""
+    def draw_log_exposures(self, rng: np.random.Generator) -> Array:
+        """One draw of log u, for the groups with data. Given c, the data say nothing of the total masses."""
         _, c, joint = self._joint(_ROUGH_ORDER)
         concentration = rng.choice(c, p=joint.sum(axis=1) / joint.sum())
-        return log_gamma_draws(np.full(len(self.n), concentration), rng)
+        observed = self.n > 0
+        log_masses = log_gamma_draws(np.full(len(self.n), concentration), rng)[observed] - math.log(self.rate)
+        return np.minimum(log_gamma_draws(self.n[observed], rng) - log_masses, FURTHEST)
 
 
 def _dirichlet(shapes: Array, rng: np.random.Generator) -> Array:

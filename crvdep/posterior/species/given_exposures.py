@@ -20,11 +20,11 @@ _MOST_DEPTH = 200  # in e-folds, well within the range of floats
 
 
 def choose_exposures(
-    points: Array, log_weights: Array, size: int, rng: np.random.Generator
+    points: Array, log_weights: Array, size: int, rng: np.random.Generator, fewest: int = _EXPOSURES
 ) -> list[tuple[Array, Integers]]:
     """Resample weighted points in log u: each one chosen, with those of `size` draws that are to have it."""
     # Systematic resampling leaves few distinct exposures, and adds little noise.
-    count = min(size, max(_EXPOSURES, size // _DRAWS_EACH))
+    count = min(size, max(fewest, size // _DRAWS_EACH))
     ends = np.exp(log_weights - log_sum(log_weights, 0)).cumsum()
     places = np.searchsorted(ends[:-1], (np.arange(count) + rng.random()) / count)
     # The first shuffle decides which exposures get one draw more, and the second the order of the draws.

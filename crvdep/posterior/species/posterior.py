@@ -5,11 +5,12 @@ import math
 import reprlib
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arguments import NON_NEGATIVE, labels_of, one_of, store
+from ...core.arguments import NON_NEGATIVE, Range, labels_of, one_of, store
 from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import AccuracyError, Estimate, RuledOut
 from ...core.progress import progress
@@ -21,6 +22,7 @@ from ..counts.posterior import require_groups, require_sum_at_most
 from ..drawing import PriorAndData, checked_size, interval_draws, tails
 from . import franchise
 from .exposures import Integral, integrate
+from .forecast import Condition, Forecast, Quantity, forecast, shapes
 from .franchise import Franchise, Prediction
 from .given_exposures import GivenExposures, choose_exposures
 from .partition import Partition, distinct_patterns
@@ -28,6 +30,7 @@ from .partition import Partition, distinct_patterns
 MOST_SPECIES = 2000  # each point of the integral has a term for each distinct pattern
 MOST_OBSERVATIONS = 1_000_000  # rounding in the log evidence grows with them
 _BLOCK = 2**26  # drawn shares in memory at a time
+_CONDITIONS = 100  # exposures behind a forecast; each costs as much as ten draws
 
 Labels = tuple[Hashable, ...]
 
@@ -129,6 +132,88 @@ class SpeciesPosterior:
             extremes = np.sort(np.r_[extremes, draws], axis=0)
             extremes = np.delete(extremes, np.s_[in_tail:-in_tail], axis=0)
         return extremes[in_tail - 1], extremes[-in_tail]
+
+    def forecast(self, more: ArrayLike) -> Forecast:
+        """The species that the groups will have shown after further observations.
+
+        Parameters
+        ----------
+        more : d whole numbers, or one for all groups
+            The further observations in each group.
+
+        Returns
+        -------
+        Forecast
+
+        Raises
+        ------
+        AccuracyError
+            If millions of new species are expected.
+
+        Examples
+        --------
+        One Dirichlet process that has shown n = 4 observations brings 1/5 + 1/6 new species in two more:
+
+        >>> from crvdep import Independent
+        >>> forecast = species_posterior(Independent(), [[3, 1, 0], [0, 0, 4]]).forecast(2)
+        >>> print(forecast.richness.round(1), forecast.interval()[1])
+        [2.4 1.4] [4. 3.]
+        """
+        return forecast(self, more)
+
+    def diversity(self, order: int) -> Quantity:
+        """Each group's Hill number: so many equally common species would be as diverse.
+
+        Parameters
+        ----------
+        order : {1, 2}
+            1 gives exp(−Σ p log p), and 2 gives 1/Σ p². Order 0, the number of species, is infinite; ask
+            `forecast` for it at a stated effort.
+
+        Returns
+        -------
+        Quantity
+            With an entry for each group.
+
+        Examples
+        --------
+        >>> from crvdep import Independent
+        >>> hill = species_posterior(Independent(), [[500, 500, 0], [0, 0, 1000]]).diversity(2)
+        >>> print(hill.mean.round(1), hill.interval()[0].round(1))
+        [2. 1.] [2. 1.]
+        """
+        return self._shapes["shannon" if Range(1, 2).integer("order", order) == 1 else "simpson"]
+
+    def overlap(self) -> Quantity:
+        """The Morisita–Horn overlap 2Σpq/(Σp² + Σq²) of each two groups, from 0 for none to 1.
+
+        Returns
+        -------
+        Quantity
+            Of shape (d, d).
+        """
+        return self._shapes["overlap"]
+
+    @cached_property
+    def _shapes(self) -> dict[str, Quantity]:
+        return shapes(self)
+
+    @property
+    def _counts(self) -> Integers:
+        table = self._source.data[0]
+        return table[:, table.any(axis=0)]
+
+    def _conditions(self, size: int, rng: np.random.Generator) -> list[Condition]:
+        model: Model = self._source.model
+        _, _, points, log_weights = self._source.data
+        if points is not None:
+            chosen = choose_exposures(points, log_weights, size, rng, _CONDITIONS)
+            return [Condition(model, model.a, point, len(rows)) for point, rows in chosen]
+        sizes = map(len, np.array_split(np.arange(size), min(size, max(_CONDITIONS, size // 16))))
+        if not self._counts.size:
+            return [Condition(model, model.a, np.zeros(0), own) for own in sizes]
+        exact = Franchise(model, self._counts)
+        return [Condition(model, model.a, exact.draw_log_exposures(rng), own) for own in sizes]
 
 
 def species_table(counts: ArrayLike, d: int | None, most_species: int, most_observations: int) -> Integers:

@@ -1,16 +1,15 @@
 """Right-censored times, checked and reduced to events and exposure by group and interval."""
 
-import reprlib
 from collections.abc import Hashable
-from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arguments import REAL, UNIT, missing, paired, precision
+from ...core.arguments import REAL, UNIT, paired, precision
 from ...core.arrays import Array, Integers
 from ...core.estimate import EPSILON
+from ..groups import entries, groups_of
 
 MOST_INTERVALS = 1000  # each is a posterior to compute
 _SLACK = 1.5e-8  # of an interval, within which a time is on its edge: half the digits of a float64
@@ -32,68 +31,6 @@ class LifeTable(NamedTuple):
     edges: Array
     events: Array
     exposure: Array
-
-
-def _is_date(values: object) -> bool:
-    """NumPy's dates and durations must stay as they are: in nanoseconds they would become integers."""
-    return isinstance(values, (np.ndarray, np.generic)) and values.dtype.kind in "mM"
-
-
-def _entries(name: str, values: ArrayLike) -> list[object]:
-    """A column, as a list of Python's own objects."""
-    if isinstance(values, (list, tuple)) and any(isinstance(x, tuple) for x in values):
-        return list(values)  # NumPy would spread the tuples over columns
-    as_array = np.ma.asarray if np.ma.is_masked(values) else np.asarray
-    column = as_array(values, dtype=object)
-    if column.ndim != 1:
-        raise ValueError(f"{name} must be a list with an entry for each subject, got {reprlib.repr(values)}")
-    if type(values) is np.ndarray and _is_date(values):
-        return list(values)
-    return [x.item() if isinstance(x, np.generic) and not _is_date(x) else x for x in column.tolist()]
-
-
-def _is_label(label: object) -> bool:
-    if isinstance(label, tuple):
-        return all(map(_is_label, label))
-    if isinstance(label, (str, bytes)):
-        return bool(label.strip())
-    return isinstance(label, Hashable) and not missing(label)
-
-
-def _in_order(labels: set[Hashable]) -> list[Hashable]:
-    """Sorted, numbers before names. Labels with no order of their own go as defined, or by their text."""
-    by_text = sorted(labels, key=repr)
-    try:
-        return sorted(by_text, key=lambda label: (isinstance(label, str), label))
-    except TypeError:
-        kind = type(by_text[0])
-        members: list[Hashable] = (
-            [member for member in kind if member in labels] if issubclass(kind, Enum) else []
-        )
-        return members + [label for label in by_text if label not in members]
-
-
-def _groups(group: ArrayLike, d: int | None) -> tuple[tuple[Hashable, ...], Integers]:
-    """The labels in order, and each subject's place among them."""
-    labels = _entries("group", group)
-    for row, label in enumerate(labels):
-        if not _is_label(label):
-            raise ValueError(
-                f"group[{row}] must be a name or a number, or another hashable label that is not missing, "
-                f"got {label!r}"
-            )
-    used = set(labels)
-    dtype = getattr(group, "dtype", None)
-    categories = getattr(dtype, "categories", None)
-    if categories is not None:
-        # A category with no subject is a group only where the model has room for every category.
-        order = [label for label in categories.tolist() if label in used or len(categories) == d]
-    else:
-        order = _in_order(used)
-    if d is not None and len(order) != d:
-        raise ValueError(f"group must have d = {d} different labels, got {len(order)}: {reprlib.repr(order)}")
-    places = {label: k for k, label in enumerate(order)}
-    return tuple(order), np.array([places[label] for label in labels], dtype=int)
 
 
 def _require_rising(ends: Array, spacing: float) -> None:
@@ -142,10 +79,10 @@ def _on_edges(times: Array, ends: Array, spacing: float) -> Array:
 
 
 def subjects_of(time: ArrayLike, event: ArrayLike, group: ArrayLike, d: int | None = None) -> Subjects:
-    times = REAL.array("time", _entries("time", time))
-    flags = [int(x) if isinstance(x, bool) else x for x in _entries("event", event)]
+    times = REAL.array("time", entries("time", time))
+    flags = [int(x) if isinstance(x, bool) else x for x in entries("event", event)]
     seen = UNIT.array("event", flags, whole=True)
-    groups, rows = _groups(group, d)
+    groups, rows = groups_of(group, d)
     if not len(times) == len(seen) == len(rows):
         raise ValueError(
             f"time, event and group must have the same length, got {len(times)}, {len(seen)} and {len(rows)}"

@@ -1,0 +1,211 @@
+"""How the fit of a mixture is reported and checked."""
+
+import itertools
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.progress import progress
+from ..mixture.data import Measurements
+from ..mixture.densities import replicate
+from ..mixture.posterior import MixturePosterior
+from ..mixture.run import monte_carlo_error
+from .candidate import REPLICATES
+from .check import ALL, REPLICATED, Statistic
+from .pool import TAILS, Draws, Found
+from .study import Columns, Findings, Panels, Variables, estimates, pair_columns
+
+#: The places of the unknowns in a draw. The normal scores follow them.
+FAMILY, INDEX, SPREAD, TOTAL_MASS = range(4)
+_MOST_CLUSTERS = 8  # that get a column in the report
+_POINTS = 150  # of a density's curve
+_DRAWS = 250  # of each chain, behind such a curve
+_FAR = 3  # interdecile ranges from the median, beyond which a value is left outside the picture
+_LEVELS = {
+    "lowest tenth": 0.1,
+    "lower quartile": 0.25,
+    "median": 0.5,
+    "upper quartile": 0.75,
+    "highest tenth": 0.9,
+}
+
+
+def unknowns_of(posterior: MixturePosterior) -> Array:
+    """Shape (chain, draw, unknowns)."""
+    return np.array([[draw.unknowns for draw in chain] for chain in posterior._run.draws])
+
+
+class DensityCurves(NamedTuple):
+    """Of one column. All but the first have a row for each group."""
+
+    y: Array
+    mean: Array
+    error: Array
+    low: Array
+    high: Array
+
+
+def _view(values: Array) -> Array:
+    first, median, last = np.quantile(values, [0.1, 0.5, 0.9])
+    near = values[np.abs(values - median) <= _FAR * (last - first)]
+    margin = 0.08 * (np.ptp(near) or 1.0)
+    return np.linspace(near.min() - margin, near.max() + margin, _POINTS)
+
+
+@lru_cache(maxsize=1)  # the table and the figure both want them
+def _curves(posterior: MixturePosterior) -> list[DensityCurves]:
+    chains = [chain[:: max(len(chain) // _DRAWS, 1)] for chain in posterior._run.draws]
+    thinned = replace(posterior, _run=posterior._run._replace(draws=chains))
+    curves = []
+    for name, values in zip(posterior.columns, posterior._data.y.T, strict=True):
+        y = _view(values)
+        draws = thinned.density_draws(y, column=name)
+        low, high = np.quantile(draws, TAILS, axis=(0, 1))
+        curves.append(DensityCurves(y, draws.mean(axis=(0, 1)), monte_carlo_error(draws), low, high))
+    return curves
+
+
+def _clusters_by_group(posterior: MixturePosterior) -> tuple[Draws, Draws]:
+    """The clusters that hold an observation of each group, and those that hold no other group's."""
+    present = [posterior._counts(draw.labels) > 0 for draw in posterior._draws]
+    clusters = np.array([own.sum(axis=0) for own in present], dtype=float)
+    private = np.array([own[own.sum(axis=1) == 1].sum(axis=0) for own in present], dtype=float)
+    half_chains = np.arange(len(present)) * REPLICATES // len(present)
+    return Draws(clusters, half_chains), Draws(private, half_chains)
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureStudy:
+    data: Measurements
+    #: The labels of the rows of y.
+    rows: tuple[Hashable, ...]
+
+    @property
+    def groups(self) -> tuple[Hashable, ...]:
+        return self.data.groups
+
+    def describe(self) -> str:
+        names = ", ".join(map(str, self.data.columns))
+        return f"{len(self.data.y):,} observations of {names} in {len(self.groups)} groups"
+
+    def findings(self, posterior: MixturePosterior) -> Findings:
+        clusters, private = _clusters_by_group(posterior)
+        low, high = np.quantile(clusters.values, TAILS, axis=0, method="inverted_cdf").astype(int).tolist()
+        columns: Columns = {
+            "group": self.groups,
+            "observations": self.data.sizes.tolist(),
+            "clusters": estimates(clusters.mean()),
+            "low": low,
+            "high": high,
+            "private": estimates(private.mean()),
+        }
+        counted = {name: name for name in columns}
+        table = posterior._counts(posterior.clusters)
+        members: Columns = {f"in_cluster_{k}": row.tolist() for k, row in enumerate(table[:_MOST_CLUSTERS])}
+        if len(table) > _MOST_CLUSTERS:
+            members["in_others"] = table[_MOST_CLUSTERS:].sum(axis=0).tolist()
+        headers = {name: name.removeprefix("in_").replace("_", " ") for name in ("group", *members)}
+        found = posterior._run.diagnostics
+        printed = [
+            ("The observations in each cluster, by one partition that sums up the posterior:", headers),
+            (
+                f"The chains agree: R-hat is up to {found.r_hat.max():.2f}, with {found.ess.min():,.0f} "
+                "effective draws or more.\nEach group's clusters, tiny ones included, with 95% intervals; "
+                "and those that no other has:",
+                counted,
+            ),
+        ]
+        base = self.data.base
+        settings: dict[str, object] = {
+            "columns": list(self.data.columns),
+            "base": {
+                "mean": base.mean.tolist(),
+                "kappa": base.kappa,
+                "df": base.df,
+                "scale": base.scale.tolist(),
+            },
+            "n_clusters": posterior.n_clusters,
+            "r_hat": found.r_hat.max(),
+            "ess": found.ess.min(),
+        }
+        return Findings(columns | members, "clusters", "clusters, tiny ones included", printed, settings)
+
+    def tables(self, posterior: MixturePosterior) -> dict[str, Columns]:
+        data = self.data
+        labels = posterior.clusters
+        sizes = np.bincount(labels)
+        clusters: Columns = {"cluster": range(len(sizes)), "observations": sizes}
+        clusters["groups"] = np.count_nonzero(posterior._counts(labels), axis=1)
+        for name, values in zip(data.columns, data.y.T, strict=True):
+            clusters[f"mean of {name}"] = np.bincount(labels, values) / sizes
+        curves = _curves(posterior)
+        names = list(itertools.product(data.columns, self.groups, range(_POINTS)))
+        densities: Columns = {
+            "column": [name for name, _, _ in names],
+            "group": [group for _, group, _ in names],
+            "value": np.concatenate([np.tile(own.y, len(self.groups)) for own in curves]),
+            "density": estimates(
+                Found(np.array([x.mean for x in curves]), np.array([x.error for x in curves]))
+            ),
+            "low": np.ravel([own.low for own in curves]),
+            "high": np.ravel([own.high for own in curves]),
+        }
+        return {
+            "clusters": clusters,
+            "observations": {
+                "row": self.rows,
+                "group": [self.groups[i] for i in data.row],
+                "cluster": labels,
+            },
+            "densities": densities,
+            "pairs": pair_columns(self.groups, {"shared": posterior.shared}),
+            "diagnostics": posterior._run.diagnostics._asdict(),
+        }
+
+    def _measured(self, y: Array) -> dict[tuple[str, Hashable], float]:
+        """The statistics of the check, by their names and groups."""
+        names = self.data.columns
+        found: dict[tuple[str, Hashable], float] = {}
+        for i, group in enumerate(self.groups):
+            own = y[self.data.row == i]
+            quantiles = np.quantile(own, list(_LEVELS.values()), axis=0)
+            for (level, name), value in zip(itertools.product(_LEVELS, names), quantiles.flat, strict=True):
+                found[f"the {level} of {name}", group] = value
+        signs = np.sign(y - np.median(y, axis=0))
+        for j, k in itertools.combinations(range(len(names)), 2):
+            found[f"the concordance of {names[j]} and {names[k]}", ALL] = np.mean(signs[:, j] * signs[:, k])
+        return found
+
+    def statistics(self, posterior: MixturePosterior, rng: np.random.Generator) -> list[Statistic]:
+        draws = posterior._draws
+        normals = self.data.normals
+        chosen = np.linspace(0, len(draws) - 1, REPLICATED).astype(int)
+        replicated = np.array(
+            [
+                list(self._measured(replicate(normals, draws[k], self.data.row, rng)).values())
+                for k in progress(chosen, "Checking")
+            ]
+        )
+        observed = self._measured(self.data.y)
+        return [Statistic(*key, observed[key], own) for key, own in zip(observed, replicated.T, strict=True)]
+
+    def variables(self, posterior: MixturePosterior) -> Variables:
+        unknowns = unknowns_of(posterior)
+        flat = unknowns.reshape(-1, unknowns.shape[2])
+        clusters, _ = _clusters_by_group(posterior)
+        return {
+            "index": (flat[:, INDEX], {}),
+            "spread": (flat[:, SPREAD], {}),
+            "n_clusters": (np.array([draw.labels.max() + 1.0 for draw in posterior._draws]), {}),
+            "clusters": (clusters.values, {"group": self.groups}),
+        }
+
+    def panels(self, posterior: MixturePosterior) -> Panels:
+        from .panels import density_height, plot_densities
+
+        curves = [(own.y, own.mean, own.low, own.high) for own in _curves(posterior)]
+        return Panels(density_height(self.data), partial(plot_densities, self.data, curves))

@@ -1,0 +1,218 @@
+"""One Markov chain for a mixture. Its state is the partition, the exposures u, and the prior. A sweep
+
+1. now and then splits or merges, and moves u and the prior, with the jumps integrated out;
+2. draws the posterior measure given u, and now and then uᵢ ~ Gamma(nᵢ)/Tᵢ given its total masses T;
+3. draws each atom's normal law, given its observations if it has any;
+4. seats all the observations. One that falls in the dust, by the prior's density, opens a cluster.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, Integers
+from ..species.integrand import FURTHEST, depth_for
+from ..species.jumps import Jumps, Tilted, jumps_between
+from ..species.measure import Completion, Measure
+from .collapsed import Prior, Proposal, collapsed_step, typical_exposures
+from .data import Measurements
+from .normal import features
+from .seating import Menu, Seating, menu
+from .split_merge import RULES, Union, split_or_merge
+
+_TOLERANCE = 5e-4  # double hits of the dust, for each new cluster in as many observations again
+_FAINT = 0.003  # the observations that an empty atom expects, below which it joins the dust
+_GRID = 2  # in log u: the ends of the latent nodes lie on it, so that the same nodes serve many sweeps
+_SPLIT_EVERY = 12  # sweeps; a try costs about as much as one of them
+_EXPOSURES_EVERY = 4  # a new u costs half a sweep, and the partition moves more slowly than that
+#: Sweeps between the collapsed steps: where the prior is unknown; where the data hardly see the groups' total
+#: masses, which would else crawl; and where shared jumps tie those masses together.
+_COLLAPSE_EVERY = 6, 12, 180
+
+
+class Draw(NamedTuple):
+    #: Of the atoms' normal laws, in standard units. The dust counts as one more atom after them.
+    coefficients: Array
+    menu: Menu
+    labels: Integers
+    unknowns: tuple[float, ...]
+    #: The greatest log-exposure, which shows whether the chain came near the end of floats.
+    reach: float
+
+
+@dataclass
+class State:
+    labels: Integers
+    #: For the groups with data.
+    log_u: Array
+    prior: Prior
+    rng: np.random.Generator
+    sweeps: int = 0
+
+
+def _compact(labels: Integers) -> Integers:
+    """The same partition, labelled 0, 1, 2, …"""
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+
+
+def first_state(
+    data: Measurements, prior: Prior, centres: int, by_group: bool, rng: np.random.Generator
+) -> State:
+    """Each point joins the nearest of some random ones; in its own group, if asked or if none can share."""
+    x = data.normals.standard(data.y)
+    chosen = x[rng.choice(len(x), min(centres, len(x)), replace=False)]
+    labels = _compact(np.argmax(x @ chosen.T - np.sum(chosen**2, axis=1) / 2, axis=1))
+    state = State(labels, typical_exposures(prior, data.sizes[data.sizes > 0]), prior, rng)
+    sweeper = Sweeper(data, state, None)
+    if by_group or np.isneginf(sweeper.log_rates(sweeper.table())).any():
+        state.labels = _compact(labels * len(data.groups) + data.row)
+    return state
+
+
+class Sweeper:
+    """What the sweeps of one chain have in common. It changes the `state` that it is given."""
+
+    def __init__(self, data: Measurements, state: State, propose: Proposal | None) -> None:
+        self.state = state
+        self.propose = propose
+        self.row = data.row
+        self.sizes = data.sizes
+        self.d = len(self.sizes)
+        self.observed = self.sizes > 0
+        self.normals = data.normals
+        x = self.normals.standard(data.y)
+        self.everyone = Union(x, features(x), data.row, self.normals)
+        self.columns = self.everyone.features.T.copy()
+        self.seating = Seating(
+            np.c_[self.everyone.features, self.normals.log_predictive(x)], data.row, self.d
+        )
+        self._jumps_between = lru_cache(maxsize=16)(self._lay_nodes)
+        self._tilted: Tilted | None = None
+        self._completed: Completion | None = None
+        #: Those of the first clusters, while they are still a draw given the partition and u.
+        self.last_jumps: Array | None = None
+        unknown, loose, tied = _COLLAPSE_EVERY
+        self.collapse_every = unknown if propose else tied if state.prior.model.latent().blocks() else loose
+
+    def _lay_nodes(self, low: int, high: int) -> Jumps:
+        return jumps_between(self.state.prior.model.latent(), _GRID * low, _GRID * high, self.sizes)
+
+    def _log_u(self, without_data: float = -math.inf) -> Array:
+        log_u = np.full(self.d, without_data)
+        log_u[self.observed] = self.state.log_u
+        return log_u
+
+    def tilted(self) -> Tilted:
+        """The jumps given the present u and prior."""
+        if self._tilted is None:
+            log_u = self.state.log_u
+            high = min(log_u.max() + depth_for(self.sizes, self.state.prior.a), FURTHEST)
+            jumps = self._jumps_between(math.floor(log_u.min() / _GRID), math.ceil(high / _GRID))
+            self._tilted = jumps.given(self._log_u())
+        return self._tilted
+
+    def _completion(self) -> Completion:
+        if self._completed is None:
+            unseen = self.tilted().unseen(self.state.prior.a)
+            log_w = self._log_u(self.state.log_u.min())
+            self._completed = Completion(unseen, log_w, np.maximum(self.sizes, 1), _TOLERANCE)
+        return self._completed
+
+    def _move_exposures(self, log_u: Array) -> None:
+        self.state.log_u = np.minimum(log_u, FURTHEST)
+        self._tilted = self._completed = None
+
+    def log_rates(self, q: Integers) -> Array:
+        return self.tilted().log_rates(q) + math.log(self.state.prior.a)
+
+    def table(self) -> Integers:
+        """The counts, with a row for each cluster."""
+        labels = self.state.labels
+        return np.bincount(labels * self.d + self.row, minlength=(labels.max() + 1) * self.d).reshape(
+            -1, self.d
+        )
+
+    def _split_or_merge(self) -> None:
+        state = self.state
+        rule = RULES[state.sweeps // _SPLIT_EVERY % len(RULES)]
+        labels = split_or_merge(self.everyone, state.labels, rule, self.log_rates, self.d, state.rng)
+        if labels is not state.labels:
+            state.labels = _compact(labels)
+            self.last_jumps = None
+
+    def _collapsed_step(self) -> None:
+        state = self.state
+        prior, log_u = collapsed_step(self.table().T, state.prior, state.log_u, self.propose, state.rng)
+        if prior is not state.prior:
+            state.prior = prior
+            self._jumps_between.cache_clear()
+        self._move_exposures(log_u)
+        self.last_jumps = None
+
+    def _without_faint_atoms(self, measure: Measure, clusters: int) -> tuple[Array, Integers]:
+        """The shares, with the dust last, and the atoms that they are of.
+
+        An empty atom's law is a draw from the prior, so a faint one is as good as dust.
+        """
+        faint = (self.sizes + 1) @ measure.shares < _FAINT
+        faint[:clusters] = False
+        kept = np.flatnonzero(~faint)
+        dust = measure.dust + measure.shares @ faint
+        return np.concatenate([measure.shares[:, kept], dust[:, None]], axis=1), kept
+
+    def _laws(self, atoms: int) -> Array:
+        """The coefficients of each atom's log-density. Last comes the dust, whose own is the last feature."""
+        sums = np.array([np.bincount(self.state.labels, column, atoms) for column in self.columns], float).T
+        coefficients = np.zeros((atoms + 1, len(self.columns) + 1))
+        coefficients[:-1, :-1] = self.normals.draw(sums, self.state.rng)
+        coefficients[-1, -1] = 1
+        return coefficients
+
+    def sweep(self) -> Draw:
+        state = self.state
+        rng = state.rng
+        state.sweeps += 1
+        if state.sweeps % _SPLIT_EVERY == 0 and len(self.row) > 1:
+            self._split_or_merge()
+        if state.sweeps % self.collapse_every == 0:
+            self._collapsed_step()
+
+        table = self.table()
+        measure = self._completion().draw(self.tilted().draw(table, rng, self.last_jumps), rng)
+        if state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
+            arrivals = rng.standard_gamma(self.sizes[self.observed])
+            self._move_exposures(np.log(arrivals) - measure.log_totals[self.observed])
+
+        shares, atoms = self._without_faint_atoms(measure, len(table))
+        coefficients = self._laws(len(atoms))
+        choices = menu(shares)
+        seats = self.seating.draw(coefficients, choices, rng)
+        occupied = np.flatnonzero(np.bincount(seats, minlength=len(atoms))[: len(atoms)])
+        self.last_jumps = measure.log_jumps[atoms[occupied]]
+        in_dust = np.flatnonzero(seats == len(atoms))
+        seats[in_dust] += np.arange(len(in_dust))
+        state.labels = _compact(seats)
+        return Draw(coefficients[:-1, :-1], choices, state.labels, state.prior.unknowns, state.log_u.max())
+
+
+def _small(draw: Draw) -> Draw:
+    """In as little memory as will do."""
+    atoms = draw.menu.atoms.astype(np.min_scalar_type(len(draw.coefficients)))
+    labels = draw.labels.astype(np.min_scalar_type(draw.labels.max()))
+    return draw._replace(menu=Menu(atoms, draw.menu.shares.astype(np.float32)), labels=labels)
+
+
+def advance(
+    data: Measurements, state: State, propose: Proposal | None, until: int, stride: int
+) -> tuple[State, list[Draw]]:
+    """Sweep until the chain has that length, and keep each draw whose number is a multiple of `stride`."""
+    sweeper = Sweeper(data, state, propose)
+    draws = []
+    while state.sweeps < until:
+        draw = sweeper.sweep()
+        if state.sweeps % stride == 0:
+            draws.append(_small(draw))
+    return state, draws

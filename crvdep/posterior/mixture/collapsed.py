@@ -1,0 +1,84 @@
+"""Given the partition, move the exposures u, and an unknown prior too, with the jumps integrated out.
+
+The exposures come from a few weighted particles about their peak, one of which is the present u. The mean of
+those weights estimates the probability of the partition without bias, so a Metropolis step between two priors
+may compare such estimates and is still exact.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, Integers
+from ...core.estimate import AccuracyError
+from ...models.base import Model
+from ...numerics.laws import choose
+from ...numerics.log_f import LogF
+from ...numerics.logarithms import log_sum
+from ..species.integrand import FURTHEST, Integrand
+from ..species.loads import PatternTable
+
+_PARTICLES = 6  # with more, a step costs more than it gains
+_ORDER = 4  # of the latent rule
+_PROPOSALS = 3  # of a prior, to share the cost of the present one's estimate
+
+
+class Prior(NamedTuple):
+    #: Its own `a` does not count.
+    model: Model
+    a: float
+    #: The unknowns that it stands for, if it is not fixed.
+    unknowns: tuple[float, ...] = ()
+
+
+#: A step that leaves the law of the unknowns in balance, so that only the evidence decides on it.
+Proposal = Callable[[Prior, np.random.Generator], Prior]
+
+
+def typical_exposures(prior: Prior, sizes: Integers) -> Array:
+    """log(n/T), at the prior mean of the total mass T."""
+    return np.log(sizes) - math.log(prior.a * prior.model.marginal.m1)
+
+
+def _particles(
+    table: PatternTable, prior: Prior, present: Array | None, rng: np.random.Generator
+) -> tuple[float, Array | None]:
+    """The estimate of the log-probability of the table, up to a constant, and one particle by its weight."""
+    integrand = Integrand(table, prior.model, prior.a, _ORDER)
+    peak = integrand.peak(typical_exposures(prior, integrand.sizes))  # a start at `present` would bias it
+    if peak is None:
+        return -math.inf, present
+    proposal = LogF(*peak, integrand.sizes)
+    x = np.concatenate([proposal.draw(1, rng) for _ in range(_PARTICLES)])  # one by one, to be independent
+    if present is not None:
+        x[0] = present
+    x = x[np.abs(x).max(axis=1) <= FURTHEST]
+    if not len(x):
+        return -math.inf, present
+    log_weights = integrand.values(x) - proposal.log_density(x)
+    (chosen,) = choose(log_weights[None], np.zeros(1, dtype=int), rng)
+    return float(log_sum(log_weights, 0)) + table.copies.sum() * math.log(prior.a), x[chosen]
+
+
+def collapsed_step(
+    counts: Integers, prior: Prior, log_u: Array, propose: Proposal | None, rng: np.random.Generator
+) -> tuple[Prior, Array]:
+    """`counts` has a row for each group, and `log_u` an entry for each group with data."""
+    table = PatternTable(counts)
+    log_evidence, moved = _particles(table, prior, log_u, rng)
+    if moved is None or log_evidence == -math.inf:
+        return prior, log_u
+    for _ in range(_PROPOSALS * (propose is not None)):
+        assert propose is not None
+        other = propose(prior, rng)
+        try:
+            other_evidence, other_u = _particles(table, other, None, rng)
+        except AccuracyError:  # its jumps spread over more sizes than floats hold
+            continue
+        if other_u is not None and other_evidence - log_evidence > -rng.standard_exponential():
+            prior = other
+            log_evidence = other_evidence
+            moved = other_u
+    return prior, moved

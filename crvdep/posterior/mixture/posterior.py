@@ -1,0 +1,304 @@
+"""The posterior of a mixture of normals whose weights are the normalised measures."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...core.arguments import REAL, labels_of, same_order
+from ...core.arrays import Array, Integers, Seed
+from ...core.estimate import Estimate
+from ...measures.correlation import require_normalizable
+from ...models.base import Model
+from ...numerics.laws import generator
+from ...sampling.draws import MOST_VALUES
+from ..counts.posterior import require_groups
+from ..drawing import tails
+from .chain import Draw
+from .collapsed import Prior
+from .data import Measurements, measurements
+from .densities import column_densities, densities
+from .normal import NormalInverseWishart
+from .run import STARTS, Run, monte_carlo_error, run
+from .summary_partition import summary_partition
+
+if TYPE_CHECKING:
+    import pandas
+
+_MOST_COMPARED = 10_000  # observations; their similarities take 400 MB
+_BLOCK = 2**23  # values in memory at a time
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MixturePosterior:
+    """What `mixture_posterior` returns. Nothing in it depends on how a chain labelled its clusters.
+
+    Attributes
+    ----------
+    groups, columns : tuple
+        The groups' labels in sorted order, and the names of the columns of `y`.
+    base : NormalInverseWishart
+    n_clusters : Estimate
+        The posterior mean number of clusters that hold an observation. It counts the many tiny ones that
+        come and go, so it is larger than the number in `clusters`.
+    clusters : ndarray, shape (n,)
+        One partition that sums up the posterior, by the variation of information. Cluster 0 is the largest.
+    table : pandas.DataFrame
+        The observations of each of those clusters in each group. It shows which clusters the groups share.
+    shared : ndarray, shape (d, d)
+        The posterior mean number of clusters that hold observations of both of two groups.
+    similarity : ndarray, shape (n, n)
+        The chance that two observations are in one cluster. It is made when asked for, up to n = 10,000.
+    error : float
+        A cautious estimate of the Monte Carlo error in such a chance.
+    diagnostics : pandas.DataFrame
+        The `r_hat` and the effective sample size `ess` of each quantity that was watched.
+    notes : tuple of str
+        What was done to the data.
+
+    See Also
+    --------
+    mixture_posterior : Makes one, and shows its use.
+    """
+
+    _data: Measurements = field(kw_only=True)
+    _run: Run = field(kw_only=True)
+
+    def __repr__(self) -> str:
+        found = self._run.diagnostics
+        head = (
+            f"<mixture for {len(self._data.y):,} observations in {len(self.groups)} groups: "
+            f"{self.n_clusters:.1f} clusters; R-hat up to {found.r_hat.max():.2f}, and "
+            f"{found.ess.min():,.0f} effective draws or more>"
+        )
+        return "\n".join([head, *(f"Note: {note}." for note in self.notes)])
+
+    @property
+    def groups(self) -> tuple[Hashable, ...]:
+        return self._data.groups
+
+    @property
+    def columns(self) -> tuple[Hashable, ...]:
+        return self._data.columns
+
+    @property
+    def base(self) -> NormalInverseWishart:
+        return self._data.base
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._data.notes
+
+    @property
+    def _draws(self) -> list[Draw]:
+        return [draw for chain in self._run.draws for draw in chain]
+
+    def _by_chain(self, values: Iterable[Array | float]) -> Array:
+        """From one value for each draw."""
+        stacked = np.array(list(values))
+        return stacked.reshape(len(self._run.draws), -1, *stacked.shape[1:])
+
+    @property
+    def diagnostics(self) -> "pandas.DataFrame":
+        import pandas
+
+        return pandas.DataFrame(self._run.diagnostics._asdict()).set_index("quantity")
+
+    @property
+    def error(self) -> float:
+        return 3 * 0.5 / math.sqrt(self._run.diagnostics.ess.min())  # a chance has a deviation of 1/2 at most
+
+    @cached_property
+    def n_clusters(self) -> Estimate:
+        counts = self._by_chain(draw.labels.max() + 1.0 for draw in self._draws)
+        return Estimate(counts.mean(), float(monte_carlo_error(counts)))
+
+    def _counts(self, labels: np.ndarray) -> Integers:
+        """With a row for each cluster and a column for each group."""
+        d = len(self.groups)
+        labels = labels.astype(int)
+        return np.bincount(labels * d + self._data.row, minlength=(labels.max() + 1) * d).reshape(-1, d)
+
+    @cached_property
+    def shared(self) -> Array:
+        present = np.concatenate([self._counts(draw.labels) > 0 for draw in self._draws]).astype(float)
+        return present.T @ present / len(self._draws)
+
+    @cached_property
+    def clusters(self) -> Integers:
+        return summary_partition([draw.labels for draw in self._draws])
+
+    @property
+    def table(self) -> "pandas.DataFrame":
+        import pandas
+
+        groups = pandas.Index(self.groups, name="group", tupleize_cols=False)
+        return pandas.DataFrame(self._counts(self.clusters), columns=groups).rename_axis("cluster")
+
+    @cached_property
+    def similarity(self) -> Array:
+        n = len(self._data.y)
+        if n > _MOST_COMPARED:
+            raise ValueError(
+                f"similarity is made for up to {_MOST_COMPARED:,} observations, and there are {n:,}; "
+                "clusters and table sum it up"
+            )
+        draws = self._draws
+        together = np.zeros((n, n), dtype=np.float32)
+        step = max(int(_BLOCK / (n * self.n_clusters)), 1)
+        for start in range(0, len(draws), step):
+            each = [
+                np.arange(int(x.labels.max()) + 1)[:, None] == x.labels for x in draws[start : start + step]
+            ]
+            members = np.concatenate(each, dtype=np.float32)
+            together += members.T @ members
+        return np.divide(together, len(draws), dtype=float)
+
+    def _points(self, x: ArrayLike, column: Hashable) -> Array:
+        points = REAL.array("x", x)
+        p = len(self.columns) if column is None else 1
+        if p == 1 and points.ndim < 2:
+            return points.reshape(-1, 1)
+        if points.ndim != 2 or points.shape[1] != p:
+            raise ValueError(f"x must have a row of {p} for each point, got shape {points.shape}")
+        same_order("x", labels_of(x, "columns"), "y", list(self.columns))
+        return points
+
+    def _densities(self, points: Array, column: Hashable) -> Iterator[Array]:
+        if column is None:
+            return densities(self._data.normals, self._draws, points)
+        if column in self.columns:
+            place = self.columns.index(column)
+        elif isinstance(column, int) and 0 <= column < len(self.columns):
+            place = column
+        else:
+            raise ValueError(f"column must be one of {self.columns} or its position, got {column!r}")
+        return column_densities(self._data.normals, self._draws, points[:, 0], place)
+
+    def _in_blocks(self, x: ArrayLike, column: Hashable) -> Iterator[Array]:
+        """`density_draws`, for a few of the points at a time."""
+        points = self._points(x, column)
+        blocks = 1 + len(points) * len(self.groups) * len(self._draws) // _BLOCK
+        return (self._by_chain(self._densities(own, column)) for own in np.array_split(points, blocks))
+
+    def density(self, x: ArrayLike, *, column: Hashable = None) -> Array:
+        """The posterior mean of each group's density, which is that of its next observation.
+
+        Parameters
+        ----------
+        x : array, shape (m,) or (m, p)
+        column : name or position, optional
+            For the density of that column alone. Then `x` has shape (m,).
+
+        Returns
+        -------
+        ndarray, shape (d, m)
+        """
+        points = self._points(x, column)
+        return sum(self._densities(points, column), np.zeros((1, 1))) / len(self._draws)
+
+    def density_draws(self, x: ArrayLike, *, column: Hashable = None) -> Array:
+        """The densities of each stored draw.
+
+        Parameters
+        ----------
+        x, column
+            As for `density`.
+
+        Returns
+        -------
+        ndarray, shape (chain, draw, d, m)
+        """
+        points = self._points(x, column)
+        most = MOST_VALUES // (2 * len(self.groups) * len(self._draws))
+        if len(points) > most:
+            raise ValueError(f"x may have {most:,} points at a time for all the draws, got {len(points):,}")
+        return self._by_chain(self._densities(points, column))
+
+    def density_error(self, x: ArrayLike, *, column: Hashable = None) -> Array:
+        """Three Monte Carlo standard errors of `density`.
+
+        Parameters
+        ----------
+        x, column
+            As for `density`.
+
+        Returns
+        -------
+        ndarray, shape (d, m)
+        """
+        return np.hstack([monte_carlo_error(draws) for draws in self._in_blocks(x, column)])
+
+    def interval(self, x: ArrayLike, level: float = 0.95, *, column: Hashable = None) -> tuple[Array, Array]:
+        """A band for each density: at each point, the ends of a central credible interval.
+
+        Parameters
+        ----------
+        x, column
+            As for `density`.
+        level : float in (0, 0.999]
+
+        Returns
+        -------
+        low, high : ndarray, shape (d, m)
+        """
+        ends = [np.quantile(draws, tails(level), axis=(0, 1)) for draws in self._in_blocks(x, column)]
+        low, high = np.concatenate(ends, axis=2)
+        return low, high
+
+
+def mixture_posterior(
+    model: Model, y: ArrayLike, group: ArrayLike, *, base: NormalInverseWishart | None = None, rng: Seed = 0
+) -> MixturePosterior:
+    r"""Densities and clusters, where group i follows :math:`\int \mathrm N(y \mid \theta)\,P_i(d\theta)`.
+
+    Four Markov chains run on all the cores, from dispersed starts, until they agree. There is no burn-in or
+    length to choose, and a seed gives the same result on any number of cores.
+
+    Parameters
+    ----------
+    model : Model
+        With at most 100 groups, and infinitely many jumps.
+    y : array, Series or data frame, shape (n,) or (n, p)
+        Up to 200,000 rows and 10 columns, with no missing value. A column that is rounded so coarsely that
+        its ties would become clusters is spread over its steps, and `notes` says so.
+    group : n labels
+        With d different values. A category of pandas with no row is predicted from the others.
+    base : NormalInverseWishart, optional
+        By default it is centred on the medians, and a cluster is about half as wide as the data, so that no
+        answer depends on the unit of a column.
+    rng : int, numpy.random.Generator or None
+        A seed, or the generator to draw from.
+
+    Returns
+    -------
+    MixturePosterior
+
+    Raises
+    ------
+    ValueError
+        If a value is missing, a column is constant, or the data are past a limit.
+    AccuracyError
+        If the chains do not come to agree.
+
+    See Also
+    --------
+    fit_mixture : Learns the dependence too.
+
+    Examples
+    --------
+    >>> from crvdep import Additive
+    >>> y = [-2.1, -1.8, -2.4, -2.0, 3.0, -1.9, 2.7, 3.3, 3.1, 2.9]
+    >>> posterior = mixture_posterior(Additive(0.5), y, list("aaaaabbbbb"))
+    >>> print(posterior.clusters.tolist().count(posterior.clusters[0]), posterior.density([0, 3]).shape)
+    5 (2, 2)
+    """
+    require_groups(model)
+    require_normalizable(model.marginal)
+    data = measurements(y, group, base, model.d)
+    priors = [Prior(model, model.a)] * len(STARTS)
+    return MixturePosterior(_data=data, _run=run(data, priors, generator(rng)))

@@ -1,0 +1,168 @@
+"""Run several chains from dispersed starts until they agree, and keep their draws.
+
+The chains double in length, or nearly, and the first fifth of each is always dropped. They have settled when
+every watched quantity has a rank-normalised split R-hat near 1, and enough effective draws.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.estimate import AccuracyError
+from ...core.parallel import on_all_cores
+from ...core.progress import progress
+from .chain import Draw, State, advance, first_state
+from .collapsed import Prior, Proposal
+from .data import Measurements
+from .densities import densities
+
+#: Each chain's start: the number of clusters, and whether every group has its own.
+STARTS = (1, False), (1, True), (5, False), (20, False)
+MOST_R_HAT = 1.03  # four chains with 200 effective draws come near 1.02 by chance alone
+FEWEST_EFFECTIVE = 200  # at which a mean is known to a fifth of its standard deviation
+_AMPLE = 1200  # effective draws, which are sought as long as that is quick
+_QUICK = 24e3  # milliseconds of all the cores together, by the estimate below
+_MOST_WORK = 2.4e6  # after which the chains are given up
+_FIRST_LENGTH = 600  # sweeps
+_GROWTH = 1.25, 2.0  # the least and the most by which the chains lengthen
+_PIECE = 4e3  # milliseconds of one chain, after which it reports back
+_WARM_UP = 0.2  # of each chain
+_KEPT = 1500, 4e7  # the most draws of a chain that are stored, and the most labels in them
+_LANDMARKS = 0.1, 0.3, 0.5, 0.7, 0.9  # the densities are watched at these quantiles of the data
+_FAR = 400  # a log-exposure that is near the end of floats,
+_MOST_FAR = 0.03  # and the share of the draws that may have one
+
+#: Further quantities to watch, by their names, from the unknowns of the draws.
+Watch = Callable[[Array], dict[str, Array]]
+
+
+class Diagnostics(NamedTuple):
+    quantity: list[str]
+    r_hat: Array
+    ess: Array
+
+
+class Run(NamedTuple):
+    #: A list for each chain.
+    draws: list[list[Draw]]
+    diagnostics: Diagnostics
+    sweeps: int
+
+
+def monte_carlo_error(values: Array) -> Array:
+    """Three standard errors of the mean over the first two axes, which are the chain and the draw."""
+    from arviz_stats.base import array_stats
+
+    unit = np.abs(values).max(axis=(0, 1)).clip(1e-300)
+    with np.errstate(invalid="ignore", divide="ignore"):  # a constant has no autocorrelation
+        return 3 * unit * np.nan_to_num(array_stats.mcse(values / unit, chain_axis=0, draw_axis=1))
+
+
+def _watched(data: Measurements, draws: list[list[Draw]], watch: Watch | None) -> dict[str, Array]:
+    """Only what does not depend on the clusters' labels."""
+    by_first_column = data.y[data.y[:, 0].argsort()]
+    landmarks = by_first_column[(np.array(_LANDMARKS) * len(data.y)).astype(int)]
+    heights = np.array([list(densities(data.normals, chain, landmarks)) for chain in draws])
+    watched = {"clusters": np.array([[draw.labels.max() + 1.0 for draw in chain] for chain in draws])}
+    if watch is not None:
+        watched |= watch(np.array([[draw.unknowns for draw in chain] for chain in draws]))
+    for i, group in enumerate(data.groups):
+        for k, level in enumerate(_LANDMARKS):
+            watched[f"density of {group} at {level:.0%}"] = heights[:, :, i, k]
+    return watched
+
+
+def _diagnostics(watched: dict[str, Array]) -> Diagnostics:
+    from arviz_stats.base import array_stats
+
+    values = np.array(list(watched.values()))
+    with np.errstate(invalid="ignore", divide="ignore"):  # a constant has no autocorrelation
+        r_hat = array_stats.rhat(values)
+        ess = array_stats.ess(values)
+    constant = np.ptp(values, axis=(1, 2)) == 0
+    return Diagnostics(list(watched), np.where(constant, 1, r_hat), np.where(constant, values[0].size, ess))
+
+
+def _cost(data: Measurements, propose: Proposal | None) -> float:
+    """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
+    return (
+        1
+        + len(data.y) * (1 + len(data.columns) / 4) / 7000
+        + len(data.groups) / 30
+        + 2 * (propose is not None)
+    )
+
+
+def _unsettled(found: Diagnostics, sweeps: int) -> AccuracyError:
+    worst = found.ess.argmin()
+    return AccuracyError(
+        f"after {sweeps:,} sweeps each, the chains still disagree: R-hat is up to {found.r_hat.max():.2f}, "
+        f"and the {found.quantity[worst]} has {found.ess[worst]:.0f} effective draws. The data have several "
+        "clusterings that they seldom pass between. Take a sample of the rows or fewer columns, or give a "
+        "base with a larger scale"
+    )
+
+
+def _require_within_floats(draws: list[list[Draw]]) -> None:
+    if np.mean([draw.reach > _FAR for chain in draws for draw in chain]) > _MOST_FAR:
+        raise AccuracyError("the posterior reaches total masses that are too small for floats; raise a")
+
+
+class _Chains:
+    def __init__(self, data: Measurements, states: list[State], propose: Proposal | None) -> None:
+        self.data = data
+        self.states = states
+        self.propose = propose
+        self.draws: list[list[Draw]] = [[] for _ in states]
+        self.length = 0
+        #: Every so many sweeps a draw is kept.
+        self.stride = 1
+
+    def lengthen(self, length: int) -> None:
+        while length / self.stride > min(_KEPT[0], _KEPT[1] / len(self.data.y)):
+            self.stride *= 2
+            self.draws = [chain[1::2] for chain in self.draws]
+        piece = math.ceil(_PIECE / _cost(self.data, self.propose))
+        stops = [*range(self.length + piece, length, piece), length]
+        for stop in progress(stops, f"Running the chains to {length:,} sweeps"):
+            tasks = [
+                partial(advance, self.data, state, self.propose, stop, self.stride) for state in self.states
+            ]
+            for k, (state, draws) in enumerate(on_all_cores(tasks)):
+                self.states[k] = state
+                self.draws[k] += draws
+        self.length = length
+
+    def after_warm_up(self) -> list[list[Draw]]:
+        return [chain[math.ceil(_WARM_UP * len(chain)) :] for chain in self.draws]
+
+
+def run(
+    data: Measurements,
+    priors: Sequence[Prior],
+    rng: np.random.Generator,
+    propose: Proposal | None = None,
+    watch: Watch | None = None,
+) -> Run:
+    """`priors` has one for each of the `STARTS`."""
+    starts = zip(priors, STARTS, rng.spawn(len(STARTS)), strict=True)
+    chains = _Chains(data, [first_state(data, prior, *start, own) for prior, start, own in starts], propose)
+    cost = len(STARTS) * _cost(data, propose)
+    length = _FIRST_LENGTH
+    while True:
+        chains.lengthen(length)
+        draws = chains.after_warm_up()
+        found = _diagnostics(_watched(data, draws, watch))
+        # R-hat² − 1 falls as one over the length, and the effective draws rise with it.
+        needed = max(FEWEST_EFFECTIVE / found.ess.min(), (found.r_hat.max() - 1) / (MOST_R_HAT - 1))
+        wanted = min(_AMPLE / found.ess.min(), _QUICK / (cost * length * _GROWTH[0]))
+        if needed <= 1 and wanted <= 1:
+            _require_within_floats(draws)
+            return Run(draws, found, length)
+        if not cost * length * min(needed, 8) < _MOST_WORK:
+            raise _unsettled(found, length)
+        length = math.ceil(length * np.clip(1.1 * max(needed, wanted), *_GROWTH))

@@ -1,0 +1,71 @@
+"""Seat all the observations at once, each at an atom in proportion to its share times its density.
+
+Most of a sweep's time would go here. So a group sees only the atoms that it has, the observations lie in
+blocks of one group each, and the chances are in single precision.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, Integers
+from ...numerics.logarithms import log
+
+_BLOCK_SIZES = 8, 256  # observations: a longer block is quicker, but its padding is wasted
+_IN_CACHE = 2**16  # chances that are worked on together
+_NEGLIGIBLE = -80  # a log-chance beside the largest; `exp` is slow where it underflows
+_NEVER = -1e30  # the logarithm of no share
+
+
+class Menu(NamedTuple):
+    """For each group, its atoms and their shares, the largest last. Rows are padded with shares of 0."""
+
+    atoms: Integers
+    shares: Array
+
+
+def menu(shares: Array) -> Menu:
+    """From a row for each group, with a column for every atom."""
+    width = np.count_nonzero(shares, axis=1).max()
+    atoms = shares.argsort(axis=1)[:, -width:]
+    return Menu(atoms, shares[np.arange(len(shares))[:, None], atoms])
+
+
+class Seating:
+    def __init__(self, features: Array, row: Integers, d: int) -> None:
+        """The log-density of an atom is linear in `features`, whose first column is 1."""
+        sizes = np.bincount(row, minlength=d)
+        self.length = int(np.clip(8 * round(len(row) / d / 24), *_BLOCK_SIZES))
+        blocks = -(-sizes // self.length)
+        #: The group of each block, and the place of each observation in all the blocks together.
+        self.group = np.repeat(np.arange(d), blocks)
+        padding = blocks * self.length - sizes
+        self.place = np.empty_like(row)
+        self.place[row.argsort(kind="stable")] = np.arange(len(row)) + np.repeat(
+            padding.cumsum() - padding, sizes
+        )
+        self.row = row
+        padded = np.tile(features[0], (len(self.group) * self.length, 1))
+        padded[self.place] = features
+        self.features = padded.reshape(len(self.group), self.length, -1).swapaxes(1, 2).copy()
+
+    def draw(self, coefficients: Array, menu: Menu, rng: np.random.Generator) -> Integers:
+        """The atom of each observation."""
+        width = menu.atoms.shape[1]
+        terms = coefficients[menu.atoms]
+        terms[..., 0] += np.maximum(log(menu.shares), _NEVER)
+        # The smallest shares come first, where single precision still resolves them.
+        running_sum = np.tri(width, dtype=np.float32)
+        uniforms = 1 - rng.random((len(self.group), 1, self.length))
+        slots = np.empty((len(self.group), self.length), dtype=np.int32)
+        step = max(_IN_CACHE // (width * self.length), 1)
+        for start in range(0, len(self.group), step):
+            blocks = slice(start, start + step)
+            logs = terms[self.group[blocks]] @ self.features[blocks]
+            logs -= logs.max(axis=1, keepdims=True)
+            chances = logs.astype(np.float32)
+            np.exp(np.maximum(chances, _NEGLIGIBLE, out=chances), out=chances)
+            ends = running_sum @ chances
+            levels = (uniforms[blocks] * ends[:, -1:]).astype(np.float32)
+            np.sum(ends[:, :-1] < levels, axis=1, out=slots[blocks])
+        return menu.atoms.ravel()[self.row * width + slots.ravel()[self.place]]

@@ -1,0 +1,377 @@
+"""What draws of the posterior measure say: the species in further observations, diversity and overlap.
+
+Given a draw with the shares pᵢⱼ, species j is among m further observations of group i with the chance
+1 − (1 − pᵢⱼ)^m, and each observation that falls in the dust is a new species.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ...core.arguments import Range, labels_of, one_of, same_order
+from ...core.arrays import Array, Booleans, Integers, Seed
+from ...core.estimate import Estimate
+from ...core.progress import progress
+from ...models.base import Model
+from ...numerics.laws import generator
+from ..drawing import checked_size, tails
+from .integrand import Integrand, depth_for
+from .jumps import jumps_between
+from .loads import PatternTable
+from .measure import Completion, Measure, Unseen
+
+MORE = Range(0, 1e9)
+_TOLERANCE = 4e-3  # double hits of the dust, for each new species. It is half of that many species too many
+_ORDER = 4  # of the latent rule for the species that were seen
+_DRAWS = 100, 1000  # the fewest and the most behind a summary
+_VALUES = 2e7  # shares in all of those draws, which take a few seconds
+_MARGIN = 2.0  # in log u: how far the nodes reach beyond the exposures that are expected
+_FINE = 20  # observations for each effective species, at which the dust adds nothing to Σp²
+_BLOCK = 2**22  # drawn jumps in memory at a time
+
+
+class Condition(NamedTuple):
+    """A model and exposures from the posterior, and the number of draws to make given them."""
+
+    #: Its own `a` does not count.
+    model: Model
+    a: float
+    #: For the groups with data.
+    log_u: Array
+    size: int
+
+
+class Species(Protocol):
+    """A posterior for a table of species."""
+
+    @property
+    def groups(self) -> tuple[Hashable, ...]: ...
+
+    @property
+    def _counts(self) -> Integers:
+        """The table, without the species that nobody saw."""
+
+    def _conditions(self, size: int, rng: np.random.Generator) -> list[Condition]: ...
+
+
+class _Draw(NamedTuple):
+    measure: Measure
+    unseen: Unseen
+    #: Draws with the same number were made under one `Condition`.
+    batch: int
+
+
+def _seen_jumps(table: PatternTable, given: Condition, rng: np.random.Generator) -> Iterator[Array]:
+    if not len(table.q):
+        yield from np.zeros((given.size, 0, len(table.n)))
+        return
+    integrand = Integrand(table, given.model, given.a, _ORDER, depth_for(table.n, given.a))
+    factor = integrand.factor(given.log_u[None])
+    log_u = integrand.log_exposures(given.log_u[None])[0]
+    step = 1 + _BLOCK // (len(table.pattern) * len(log_u))
+    for start in range(0, given.size, step):
+        yield from factor.draw(log_u, min(step, given.size - start), rng)[0]
+
+
+def _measures(posterior: Species, effort: Integers, size: int, rng: np.random.Generator) -> Iterator[_Draw]:
+    """Draws that are fine enough for `effort` further observations in each group."""
+    table = PatternTable(posterior._counts)
+    observed = table.n > 0
+    effort = effort.clip(1)
+    for batch, given in enumerate(progress(posterior._conditions(size, rng), "Drawing the measures")):
+        log_u = np.full(len(effort), -np.inf)
+        log_u[observed] = given.log_u
+        log_unit = -math.log(given.a * given.model.marginal.m1)
+        log_inverse_total = np.where(observed, log_u - np.log(table.n.clip(1)), log_unit)
+        log_w = log_inverse_total + np.log(effort)
+        ends = np.r_[given.log_u, log_w, log_inverse_total]
+        high = min(ends.max() + _MARGIN + depth_for(table.n, given.a), 650)
+        jumps = jumps_between(given.model.latent(), ends.min() - _MARGIN, high, 0 * table.n)
+        completion = Completion(jumps.given(log_u).unseen(given.a), log_w, effort, _TOLERANCE)
+        for log_seen in _seen_jumps(table, given, rng):
+            yield _Draw(completion.draw(log_seen, rng), completion.unseen, batch)
+
+
+def _pilot(posterior: Species, effort: Integers) -> Measure:
+    return next(_measures(posterior, effort, 1, generator(0))).measure
+
+
+def summary_size(posterior: Species, effort: Integers) -> int:
+    return int(np.clip(_VALUES / (1 + _pilot(posterior, effort).shares.size), *_DRAWS))
+
+
+def _mean_and_error(values: Array, batches: Integers) -> tuple[Array, Array]:
+    """Three standard errors, which allow for the draws of a batch being alike."""
+    mean = values.mean(axis=0)
+    starts = np.flatnonzero(np.diff(batches, prepend=-1))
+    sums = np.add.reduceat(values - mean, starts)
+    return mean, 3 * np.sqrt(np.sum(sums**2, axis=0)) / len(values)
+
+
+Simulation = Callable[[int, np.random.Generator], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """The posterior of some numbers, from seeded draws. `diversity` and `overlap` return one.
+
+    Attributes
+    ----------
+    mean : ndarray
+    error : ndarray
+        A cautious estimate of the numerical error in each mean.
+
+    See Also
+    --------
+    SpeciesPosterior.diversity : Makes one, and shows its use.
+    """
+
+    mean: Array
+    error: Array
+    _draws: Array = field(repr=False)
+    _simulate: Simulation = field(repr=False)
+
+    def __array__(self, dtype: type | None = None, copy: bool | None = None) -> Array:
+        return np.array(self.mean, dtype=dtype, copy=copy)
+
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        """The ends of central credible intervals, from the draws behind the mean.
+
+        Parameters
+        ----------
+        level : float in (0, 0.999]
+
+        Returns
+        -------
+        low, high : ndarray
+        """
+        low, high = np.quantile(self._draws, tails(level), axis=0, method="inverted_cdf")
+        return low, high
+
+    def sample(self, size: int | None = None, *, rng: Seed = None) -> Array:
+        """Draws, along the first axis.
+
+        Parameters
+        ----------
+        size : int, optional
+            So many new ones. By default, the 100 to 1,000 behind the mean.
+        rng : int, numpy.random.Generator or None
+
+        Returns
+        -------
+        ndarray
+        """
+        if size is None:
+            return self._draws.copy()
+        size = checked_size(size, self.mean.size)
+        rng = generator(rng)
+        return rng.permutation(self._simulate(size, rng)) if size else self._draws[:0]
+
+
+# Further observations
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """The species after further observations, counting those already seen.
+
+    Attributes
+    ----------
+    groups : tuple
+    more : ndarray, shape (d,)
+        The further observations in each group.
+    richness : ndarray, shape (d,)
+        The posterior mean of the number of species that each group will have shown.
+    shared : ndarray, shape (d, d)
+        The same for the species that both of two groups will have shown.
+    total : Estimate
+        The same for all the groups together.
+    error : float
+        A cautious estimate of the numerical error in `richness` and `shared`.
+
+    See Also
+    --------
+    SpeciesPosterior.forecast : Makes one, and shows its use.
+    """
+
+    groups: tuple[Hashable, ...]
+    more: Integers
+    richness: Array
+    shared: Array
+    total: Estimate
+    error: float
+    #: Each of the three, by its name.
+    _parts: dict[str, Quantity] = field(repr=False)
+
+    def part(self, of: str) -> Quantity:
+        return self._parts[one_of("of", of, tuple(self._parts))]
+
+    def interval(self, level: float = 0.95, *, of: str = "richness") -> tuple[Array, Array]:
+        """The ends of central predictive intervals, which are whole numbers.
+
+        Parameters
+        ----------
+        level : float in (0, 0.999]
+        of : {"richness", "shared", "total"}
+
+        Returns
+        -------
+        low, high : ndarray
+            In the shape of that attribute.
+        """
+        return self.part(of).interval(level)
+
+    def sample(self, size: int | None = None, *, of: str = "richness", rng: Seed = None) -> Array:
+        """Draws of the numbers of species, along the first axis. With one seed, those of all three agree.
+
+        Parameters
+        ----------
+        size : int, optional
+            So many new ones. By default, the 100 to 1,000 behind the intervals.
+        of : {"richness", "shared", "total"}
+        rng : int, numpy.random.Generator or None
+
+        Returns
+        -------
+        ndarray
+        """
+        return self.part(of).sample(size, rng=rng)
+
+
+def checked_more(more: ArrayLike, groups: tuple[Hashable, ...]) -> Integers:
+    same_order("more", labels_of(more), "the groups", list(groups))
+    numbers = MORE.array("more", more, whole=True)
+    if numbers.shape not in ((), (len(groups),)):
+        raise ValueError(
+            f"more must be one number, or one for each of {len(groups)} groups, got {numbers.shape}"
+        )
+    return np.full(len(groups), numbers, dtype=int)
+
+
+def _already_seen(counts: Integers, measure: Measure) -> Booleans:
+    seen = np.zeros(measure.shares.shape, dtype=bool)
+    seen[:, : counts.shape[1]] = counts > 0
+    return seen
+
+
+def _observe(measure: Measure, more: Integers, rng: np.random.Generator) -> tuple[Booleans, Integers]:
+    """Which atoms are hit, and the number of hits in the dust."""
+    hits = rng.multinomial(more, np.column_stack([measure.shares * (1 - 1e-12), measure.dust]))
+    return hits[:, :-1] > 0, hits[:, -1]
+
+
+def _tally(present: Array, in_dust: Array | Integers) -> Array:
+    """The species that pairs share and, last, the total, from each atom's chance of being in each group."""
+    shared = present @ present.T
+    np.fill_diagonal(shared, present.sum(axis=1) + in_dust)
+    total = np.sum(1 - np.prod(1 - present, axis=0)) + in_dust.sum()
+    return np.append(shared, total)
+
+
+def _tallies(
+    posterior: Species, more: Integers, size: int, rng: np.random.Generator
+) -> tuple[Array, Array, Integers]:
+    """For each draw of the measure: the tally's mean given it, a draw of the tally, and its batch."""
+    counts = posterior._counts
+    means, draws, batches = [], [], []
+    for measure, _, batch in _measures(posterior, more, size, rng):
+        seen = _already_seen(counts, measure)
+        chances = -np.expm1(special.xlog1py(more[:, None], -measure.shares.clip(max=1)))
+        means.append(_tally(np.maximum(seen, chances), more * measure.dust))
+        hit, in_dust = _observe(measure, more, rng)
+        draws.append(_tally((seen | hit).astype(float), in_dust))
+        batches.append(batch)
+    return np.array(means), np.array(draws), np.array(batches)
+
+
+def _pick(of: str, tallies: Array) -> Array:
+    d = math.isqrt(tallies.shape[-1] - 1)
+    shared = tallies[..., :-1].reshape(*tallies.shape[:-1], d, d)
+    return {"richness": np.einsum("...ii->...i", shared), "shared": shared, "total": tallies[..., -1]}[of]
+
+
+def _new_tallies(posterior: Species, more: Integers, of: str, size: int, rng: np.random.Generator) -> Array:
+    return _pick(of, _tallies(posterior, more, size, rng)[1])
+
+
+def forecast(posterior: Species, more: ArrayLike) -> Forecast:
+    more = checked_more(more, posterior.groups)
+    means, draws, batches = _tallies(posterior, more, summary_size(posterior, more), generator(0))
+    mean, error = _mean_and_error(means, batches)
+    now = _tally((posterior._counts > 0).astype(float), 0 * more)
+    error += _TOLERANCE * (mean - now).clip(0)
+    parts = {
+        of: Quantity(
+            _pick(of, mean), _pick(of, error), _pick(of, draws), partial(_new_tallies, posterior, more, of)
+        )
+        for of in ("richness", "shared", "total")
+    }
+    total = Estimate(mean[-1], error[-1])
+    largest_error = float(error[:-1].max())
+    return Forecast(
+        posterior.groups, more, parts["richness"].mean, parts["shared"].mean, total, largest_error, parts
+    )
+
+
+def accumulation(posterior: Species, steps: Integers, size: int) -> Array:
+    """Draws of each group's richness after each row of `steps`, which rise; shape (size, steps, d)."""
+    rng = generator(0)
+    counts = posterior._counts
+    curves = np.empty((size, *steps.shape))
+    for curve, (measure, _, _) in zip(curves, _measures(posterior, steps[-1], size, rng), strict=True):
+        seen = _already_seen(counts, measure)
+        in_dust = 0 * steps[0]
+        for k, more in enumerate(np.diff(steps, axis=0, prepend=0)):
+            hit, new = _observe(measure, more, rng)
+            seen |= hit
+            in_dust += new
+            curve[k] = seen.sum(axis=1) + in_dust
+    return curves
+
+
+# Diversity and overlap
+
+
+def _effort_for_diversity(posterior: Species) -> Integers:
+    effort = np.full(len(posterior.groups), 10 * _FINE)
+    while np.sum(_pilot(posterior, effort).shares ** 2, axis=1).min() * effort[0] < _FINE:
+        effort *= 3
+    return effort
+
+
+def _shapes(
+    posterior: Species, effort: Integers, size: int, rng: np.random.Generator
+) -> tuple[dict[str, Array], Integers]:
+    """Draws of the two Hill numbers and of the overlap, and their batches."""
+    entropies, products, batches = [], [], []
+    for measure, unseen, batch in _measures(posterior, effort, size, rng):
+        of_dust = unseen.entropy(measure.dust_rates, -measure.log_totals)
+        entropies.append(special.entr(measure.shares).sum(axis=1) + of_dust)
+        products.append(measure.shares @ measure.shares.T)
+        batches.append(batch)
+    squares = np.einsum("sii->si", np.array(products))
+    overlap = 2 * np.array(products) / (squares[:, :, None] + squares[:, None])
+    return {"shannon": np.exp(entropies), "simpson": 1 / squares, "overlap": overlap}, np.array(batches)
+
+
+def _new_shapes(posterior: Species, effort: Integers, of: str, size: int, rng: np.random.Generator) -> Array:
+    return _shapes(posterior, effort, size, rng)[0][of]
+
+
+def shapes(posterior: Species) -> dict[str, Quantity]:
+    """The Hill numbers "shannon" and "simpson", and the "overlap", from the same draws."""
+    effort = _effort_for_diversity(posterior)
+    draws, batches = _shapes(posterior, effort, summary_size(posterior, effort), generator(0))
+    found = {}
+    for of, values in draws.items():
+        mean, error = _mean_and_error(values, batches)
+        found[of] = Quantity(
+            mean, error + _TOLERANCE / 4 * mean, values, partial(_new_shapes, posterior, effort, of)
+        )
+    return found
