@@ -32,12 +32,13 @@ class LogF:
         #: For each stretch, the width along each axis.
         self.widths = np.sqrt((1 + np.outer(_STRETCHES, variances)) / eigenvalues)
 
-    def draw(self, size: int, rng: np.random.Generator) -> Array:
+    def draw(self, size: int, rng: np.random.Generator, independent: bool = False) -> Array:
+        """Unless they are to be `independent`, the draws are shared out evenly among the widths."""
         log_numerator = log_gamma_draws(np.tile(self.alpha, (size, 1)), rng)
         log_denominator = log_gamma_draws(np.tile(self.beta, (size, 1)), rng)
         innovations = (log_numerator - log_denominator - np.log(self.alpha / self.beta)) * self.unit
-        systematic = (np.arange(size) + rng.random()) / size
-        stretch = np.searchsorted(np.cumsum(_SHARES)[:-1], systematic)
+        levels = rng.random(size) if independent else (np.arange(size) + rng.random()) / size
+        stretch = np.searchsorted(np.cumsum(_SHARES)[:-1], levels)
         along_axes = innovations @ self.axes * self.widths[stretch]
         return self.centre + along_axes @ self.axes.T / self.unit
 

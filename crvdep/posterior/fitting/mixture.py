@@ -26,7 +26,7 @@ from .mixture_study import FAMILY, INDEX, SPREAD, TOTAL_MASS, MixtureStudy, unkn
 from .prior import FamilyPrior
 from .smoothing import WeightedIndices, index_posterior_of
 
-_MEMORIES = 0.0, 0.6, 0.9, 0.98  # how much of its scores a proposal keeps: each suits some width of posterior
+_MEMORIES = 0.0, 0.5, 0.8, 0.96  # how much of its scores a proposal keeps: each suits some width of posterior
 _FIRST_SCORES = (-1.0, 0.5), (1.0, -0.5), (0.5, 0.5), (-0.5, -0.5)  # of the index and the spread, by chain
 _NEAR_INDEPENDENCE = 0.01  # below this index a prior needs some d/(index·spread²) values in its atoms,
 _MOST_VALUES = 1e6  # and is not proposed if they are more than this. For 10 groups that is 0.06% of the prior
@@ -44,8 +44,10 @@ class _Unknowns(NamedTuple):
         return Prior(point.model, point.a, (family, point.index, point.spread, point.a, *scores))
 
     def propose(self, prior: Prior, rng: np.random.Generator) -> Prior:
-        """Crank and Nicolson's step, which keeps the normal law in balance; half the time to any family."""
-        family = int(prior.unknowns[FAMILY] if rng.random() < 0.5 else rng.integers(len(self.priors)))
+        """Crank and Nicolson's step, which keeps the normal law in balance; half the time to another family."""
+        family = int(prior.unknowns[FAMILY])
+        if len(self.priors) > 1 and rng.random() < 0.5:
+            family = int(family + rng.integers(1, len(self.priors))) % len(self.priors)
         scores = np.array(prior.unknowns[TOTAL_MASS + 1 :])
         memory = rng.choice(_MEMORIES, len(scores))
         other = self.at(family, memory * scores + np.sqrt(1 - memory**2) * rng.standard_normal(len(scores)))

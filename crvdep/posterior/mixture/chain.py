@@ -26,11 +26,11 @@ from .split_merge import RULES, Union, split_or_merge
 _TOLERANCE = 5e-4  # double hits of the dust, for each new cluster in as many observations again
 _FAINT = 0.003  # the observations that an empty atom expects, below which it joins the dust
 _GRID = 2  # in log u: the ends of the latent nodes lie on it, so that the same nodes serve many sweeps
-_SPLIT_EVERY = 12  # sweeps; a try costs about as much as one of them
+_SPLIT_EVERY = 5  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # a new u costs half a sweep, and the partition moves more slowly than that
 #: Sweeps between the collapsed steps: where the prior is unknown; where the data hardly see the groups' total
 #: masses, which would else crawl; and where shared jumps tie those masses together.
-_COLLAPSE_EVERY = 6, 12, 180
+_COLLAPSE_EVERY = 12, 12, 180
 
 
 class Draw(NamedTuple):
@@ -175,7 +175,7 @@ class Sweeper:
         state = self.state
         rng = state.rng
         state.sweeps += 1
-        if state.sweeps % _SPLIT_EVERY == 0 and len(self.row) > 1:
+        if state.sweeps % _SPLIT_EVERY == 0:
             self._split_or_merge()
         if state.sweeps % self.collapse_every == 0:
             self._collapsed_step()

@@ -20,7 +20,7 @@ from ...numerics.logarithms import log_sum
 from ..species.integrand import FURTHEST, Integrand
 from ..species.loads import PatternTable
 
-_PARTICLES = 6  # with more, a step costs more than it gains
+_PARTICLES = 8  # with more, a step costs more than it gains
 _ORDER = 4  # of the latent rule
 _PROPOSALS = 3  # of a prior, to share the cost of the present one's estimate
 
@@ -51,7 +51,7 @@ def _particles(
     if peak is None:
         return -math.inf, present
     proposal = LogF(*peak, integrand.sizes)
-    x = np.concatenate([proposal.draw(1, rng) for _ in range(_PARTICLES)])  # one by one, to be independent
+    x = proposal.draw(_PARTICLES, rng, independent=True)
     if present is not None:
         x[0] = present
     x = x[np.abs(x).max(axis=1) <= FURTHEST]

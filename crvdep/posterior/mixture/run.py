@@ -1,6 +1,6 @@
 """Run several chains from dispersed starts until they agree, and keep their draws.
 
-The chains double in length, or nearly, and the first fifth of each is always dropped. They have settled when
+The chains lengthen in rounds, and the first fifth of each is always dropped. They have settled when
 every watched quantity has a rank-normalised split R-hat near 1, and enough effective draws.
 """
 
@@ -22,16 +22,16 @@ from .densities import densities
 
 #: Each chain's start: the number of clusters, and whether every group has its own.
 STARTS = (1, False), (1, True), (5, False), (20, False)
-MOST_R_HAT = 1.03  # four chains with 200 effective draws come near 1.02 by chance alone
-FEWEST_EFFECTIVE = 200  # at which a mean is known to a fifth of its standard deviation
+MOST_R_HAT = 1.05  # four chains with 100 effective draws come near 1.04 by chance alone
+FEWEST_EFFECTIVE = 100  # for the slowest quantity, whose mean is then known to 0.3 of its standard deviation
 _AMPLE = 1200  # effective draws, which are sought as long as that is quick
-_QUICK = 24e3  # milliseconds of all the cores together, by the estimate below
+_QUICK = 20e3  # milliseconds of all the cores together, by the estimate below
 _MOST_WORK = 2.4e6  # after which the chains are given up
-_FIRST_LENGTH = 600  # sweeps
-_GROWTH = 1.25, 2.0  # the least and the most by which the chains lengthen
+_FIRST_LENGTH = 1000  # sweeps
+_GROWTH = 1.25, 1.7  # the least and the most by which the chains lengthen
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.2  # of each chain
-_KEPT = 1500, 4e7  # the most draws of a chain that are stored, and the most labels in them
+_KEPT = 2500, 4e7  # the most draws of a chain that are stored, and the most labels in them
 _LANDMARKS = 0.1, 0.3, 0.5, 0.7, 0.9  # the densities are watched at these quantiles of the data
 _FAR = 400  # a log-exposure that is near the end of floats,
 _MOST_FAR = 0.03  # and the share of the draws that may have one
@@ -93,7 +93,7 @@ def _cost(data: Measurements, propose: Proposal | None) -> float:
         1
         + len(data.y) * (1 + len(data.columns) / 4) / 7000
         + len(data.groups) / 30
-        + 2 * (propose is not None)
+        + 1.5 * (propose is not None)
     )
 
 

@@ -1,8 +1,8 @@
 """Split one cluster or merge two, with the jumps and the normal laws integrated out, given the exposures u.
 
-A partition has the weight Π a·τ_q(u)·(the evidence of the cluster's points). Two *anchors* are drawn. If they
-sit together, their cluster is divided between them by one of the rules below; if not, their clusters are
-merged, and the rule gives the chance of the way back. A rule sees the points, but not how they sit now.
+A partition has the weight Π a·τ_q(u)·(the evidence of the cluster's points). Two *anchors* are drawn, from
+one cluster or from two, whatever their sizes. One cluster is divided between them by one of the rules below.
+Two are merged, and the rule gives the chance of the way back. It sees the points, but not how they sit now.
 """
 
 import math
@@ -19,6 +19,7 @@ from .normal import Normals
 _FITS = 4  # steps of EM. More fit no better than the posterior's own spread
 _SMOOTHING = 0.3  # imagined points on each side, in each group
 _WHOLE = 0.2  # Beta(1, this) is the part of a group that leaves. It favours all of it
+_WITH_UNION = np.array([[1, 0], [0, 1], [1, 1]])  # from two rows to those and their sum
 
 
 class Union(NamedTuple):
@@ -76,7 +77,15 @@ def _by_group(union: Union, leaves: Booleans | None, rng: np.random.Generator) -
     return _blindly(union.row == union.row[1], _WHOLE, leaves, rng)
 
 
-RULES: tuple[Rule, ...] = _by_shape, _at_random, _by_group
+RULES: tuple[Rule, ...] = _by_shape, _at_random, _by_shape, _by_group
+
+
+def _anchors(labels: Integers, first: int, second: int, rng: np.random.Generator) -> Integers | None:
+    """Two points, one from each of these clusters. A cluster of one has no two."""
+    members = np.flatnonzero(labels == first)
+    stays = members[rng.integers(len(members))]
+    others = members[members != stays] if first == second else np.flatnonzero(labels == second)
+    return np.array([stays, others[rng.integers(len(others))]]) if len(others) else None
 
 
 def split_or_merge(
@@ -88,24 +97,38 @@ def split_or_merge(
     rng: np.random.Generator,
 ) -> Integers:
     """The labels after one Metropolis step. `log_rates` gives log(a·τ_q) for rows of counts q."""
-    anchors = rng.choice(len(labels), 2, replace=False)
-    first, second = labels[anchors]
+    clusters = labels.max() + 1
+    first = int(rng.integers(clusters))
+    splitting = rng.random() < 0.5
+    second = first if splitting else (first + rng.integers(1, max(clusters, 2))) % clusters
+    anchors = _anchors(labels, first, second, rng)
+    if anchors is None or (first == second and not splitting):
+        return labels
     inside = (labels == first) | (labels == second)
     inside[anchors] = False
     members = np.concatenate([anchors, np.flatnonzero(inside)])
     union = Union(everyone.x[members], everyone.features[members], everyone.row[members], everyone.normals)
-    splitting = first == second
-    leaves, log_chance = rule(union, None if splitting else labels[members] == second, rng)
-    if log_chance == -math.inf:
-        return labels
 
-    parts = np.bincount(union.row + d * leaves, minlength=2 * d).reshape(2, d)
-    sums = np.array([~leaves, leaves], dtype=float) @ union.features
-    log_weights = log_rates(np.vstack([parts, parts.sum(axis=0)]))
-    log_weights += union.normals.log_evidence(np.vstack([sums, sums.sum(axis=0)]))
-    for_splitting = log_weights[0] + log_weights[1] - log_chance - log_weights[2]
-    if (for_splitting if splitting else -for_splitting) < -rng.standard_exponential():
+    def for_splitting(leaves: Booleans) -> float:
+        """The log-weight of the two parts, less that of their union, as Metropolis and Hastings need it."""
+        parts = np.bincount(union.row + d * leaves, minlength=2 * d).reshape(2, d)
+        sums = np.array([~leaves, leaves], dtype=float) @ union.features
+        log_weights = log_rates(_WITH_UNION @ parts) + union.normals.log_evidence(_WITH_UNION @ sums)
+        # The chances of these anchors: in a merge, over that in a split.
+        stay, leave = parts.sum(axis=1)
+        anchoring = (stay + leave) * (stay + leave - 1) / (stay * leave * (clusters + splitting))
+        return log_weights[0] + log_weights[1] - log_weights[2] + math.log(anchoring)
+
+    luck = rng.standard_exponential()
+    if splitting:
+        leaves, log_chance = rule(union, None, rng)
+        accepted = log_chance - for_splitting(leaves) < luck
+    else:
+        leaves = labels[members] == second
+        luck -= for_splitting(leaves)
+        accepted = luck > 0 and -rule(union, leaves, rng)[1] < luck  # most merges fail before the dear rule
+    if not accepted:
         return labels
     moved = labels.copy()
-    moved[members[leaves]] = labels.max() + 1 if splitting else first
+    moved[members[leaves]] = clusters if splitting else first
     return moved
