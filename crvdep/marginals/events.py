@@ -16,6 +16,7 @@ from scipy import special
 from ..core.arrays import Array, Complex, Integers
 from ..numerics.laws import choose, log_gamma_draws, poisson
 from ..numerics.logarithms import log, log_sum, softplus
+from ..numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..numerics.power_series import draw_patterns, log_exp_line
 from ..numerics.special import log_pochhammer
 from .counts import Counts, log_hit
@@ -23,7 +24,6 @@ from .kernels import PointKernel, loads
 from .rule import rule
 from .table import Table
 
-_BLUR = 0.03  # in an opposite level, so that a chain does not swing between two values
 _BLOCK = 2**20  # values in memory at a time
 # Caps on logarithms. Floats end at e⁷⁰⁹, and these leave room for the factors and the sums that follow.
 _MOST_LOG_MEAN = 690
@@ -187,12 +187,10 @@ class GammaEvents(Events):
         return self._log_gamma_draws(q.astype(float) - self.sigma, log_e, rng)
 
     def jump_quantiles(self, q: Integers, log_e: Array, levels: Array) -> Array:
-        quantiles = special.gammaincinv(q - self.sigma, levels)
-        return np.log(np.maximum(quantiles, 1e-300)) - np.logaddexp(math.log(self.rate), log_e)
+        return log_gamma_at(q - self.sigma, levels) - np.logaddexp(math.log(self.rate), log_e)
 
     def opposite(self, q: Integers, log_e: Array, log_x: Array, rng: np.random.Generator) -> Array:
-        above = special.gammaincc(q - self.sigma, np.exp(log_x + np.logaddexp(math.log(self.rate), log_e)))
-        return (above + rng.uniform(-_BLUR, _BLUR, len(q))) % 1
+        return opposite_levels(q - self.sigma, np.exp(log_x + np.logaddexp(math.log(self.rate), log_e)), rng)
 
     def draw_unseen(self, t: Array, log_e: float, rng: np.random.Generator) -> Array:
         if self.sigma:

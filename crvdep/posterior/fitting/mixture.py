@@ -44,7 +44,7 @@ class _Unknowns(NamedTuple):
         return Prior(point.model, point.a, (family, point.index, point.spread, point.a, *scores))
 
     def propose(self, prior: Prior, rng: np.random.Generator) -> Prior:
-        """Crank and Nicolson's step, which keeps the normal law in balance; half the time to another family."""
+        """Crank and Nicolson's step, which keeps the normal law in balance; half the time to a new family."""
         family = int(prior.unknowns[FAMILY])
         if len(self.priors) > 1 and rng.random() < 0.5:
             family = int(family + rng.integers(1, len(self.priors))) % len(self.priors)

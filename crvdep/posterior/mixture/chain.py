@@ -4,6 +4,8 @@
 2. draws the posterior measure given u, and now and then uᵢ ~ Gamma(nᵢ)/Tᵢ given its total masses T;
 3. draws each atom's normal law, given its observations if it has any;
 4. seats all the observations. One that falls in the dust, by the prior's density, opens a cluster.
+
+The jumps, u and the seats are overrelaxed where they can be: the new draw lies opposite to the last.
 """
 
 import math
@@ -14,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, Integers
+from ...numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..species.integrand import FURTHEST, depth_for
 from ..species.jumps import Jumps, Tilted, jumps_between
 from ..species.measure import Completion, Measure
@@ -26,7 +29,7 @@ from .split_merge import RULES, Union, split_or_merge
 _TOLERANCE = 5e-4  # double hits of the dust, for each new cluster in as many observations again
 _FAINT = 0.003  # the observations that an empty atom expects, below which it joins the dust
 _GRID = 2  # in log u: the ends of the latent nodes lie on it, so that the same nodes serve many sweeps
-_SPLIT_EVERY = 5  # sweeps; a try costs about half as much as one of them
+_SPLIT_EVERY = 9  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # a new u costs half a sweep, and the partition moves more slowly than that
 #: Sweeps between the collapsed steps: where the prior is unknown; where the data hardly see the groups' total
 #: masses, which would else crawl; and where shared jumps tie those masses together.
@@ -183,13 +186,15 @@ class Sweeper:
         table = self.table()
         measure = self._completion().draw(self.tilted().draw(table, rng, self.last_jumps), rng)
         if state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
-            arrivals = rng.standard_gamma(self.sizes[self.observed])
-            self._move_exposures(np.log(arrivals) - measure.log_totals[self.observed])
+            sizes = self.sizes[self.observed]
+            log_totals = measure.log_totals[self.observed]
+            levels = opposite_levels(sizes, np.exp(state.log_u + log_totals), rng)
+            self._move_exposures(log_gamma_at(sizes, levels) - log_totals)
 
         shares, atoms = self._without_faint_atoms(measure, len(table))
         coefficients = self._laws(len(atoms))
         choices = menu(shares)
-        seats = self.seating.draw(coefficients, choices, rng)
+        seats = self.seating.draw(coefficients, choices, state.labels, rng)
         occupied = np.flatnonzero(np.bincount(seats, minlength=len(atoms))[: len(atoms)])
         self.last_jumps = measure.log_jumps[atoms[occupied]]
         in_dust = np.flatnonzero(seats == len(atoms))

@@ -1,5 +1,8 @@
 """Seat all the observations at once, each at an atom in proportion to its share times its density.
 
+An observation's chances lie round a circle. It takes a uniform place within its present atom's arc, and moves
+to the opposite point. That keeps the law, and makes the clusters' sizes wander faster than fresh draws would.
+
 Most of a sweep's time would go here. So a group sees only the atoms that it has, the observations lie in
 blocks of one group each, and the chances are in single precision.
 """
@@ -49,15 +52,23 @@ class Seating:
         padded[self.place] = features
         self.features = padded.reshape(len(self.group), self.length, -1).swapaxes(1, 2).copy()
 
-    def draw(self, coefficients: Array, menu: Menu, rng: np.random.Generator) -> Integers:
-        """The atom of each observation."""
+    def _slots(self, menu: Menu, atoms: int, present: Integers) -> Integers:
+        """Where on its group's menu each observation's `present` atom is, in blocks."""
+        slot_of = np.zeros((len(menu.atoms), atoms), dtype=int)
+        slot_of[np.arange(len(slot_of))[:, None], menu.atoms] = np.arange(menu.atoms.shape[1])
+        slots = np.zeros((len(self.group), self.length), dtype=int)
+        slots.ravel()[self.place] = slot_of.ravel()[self.row * atoms + present]
+        return slots
+
+    def draw(self, coefficients: Array, menu: Menu, present: Integers, rng: np.random.Generator) -> Integers:
+        """The next atom of each observation."""
         width = menu.atoms.shape[1]
         terms = coefficients[menu.atoms]
         terms[..., 0] += np.maximum(log(menu.shares), _NEVER)
         # The smallest shares come first, where single precision still resolves them.
         running_sum = np.tri(width, dtype=np.float32)
-        uniforms = 1 - rng.random((len(self.group), 1, self.length))
-        slots = np.empty((len(self.group), self.length), dtype=np.int32)
+        uniforms = rng.random((len(self.group), self.length))
+        slots = self._slots(menu, len(coefficients), present)
         step = max(_IN_CACHE // (width * self.length), 1)
         for start in range(0, len(self.group), step):
             blocks = slice(start, start + step)
@@ -66,6 +77,11 @@ class Seating:
             chances = logs.astype(np.float32)
             np.exp(np.maximum(chances, _NEGLIGIBLE, out=chances), out=chances)
             ends = running_sum @ chances
-            levels = (uniforms[blocks] * ends[:, -1:]).astype(np.float32)
-            np.sum(ends[:, :-1] < levels, axis=1, out=slots[blocks])
+
+            here = (np.arange(len(ends))[:, None] * width + slots[blocks]) * self.length + np.arange(self.length)
+            levels = ends.ravel()[here] - uniforms[blocks] * chances.ravel()[here]
+            total = ends[:, -1]
+            levels += np.where(2 * levels > total, -total, total) / 2
+            below = ends[:, :-1] < levels.astype(np.float32)[:, None]
+            slots[blocks] = below.view(np.uint8).sum(axis=1, dtype=np.min_scalar_type(width))
         return menu.atoms.ravel()[self.row * width + slots.ravel()[self.place]]

@@ -1,0 +1,111 @@
+"""The chains against a sum over all the partitions of a few observations."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from clusterings import Enumeration, partitions
+from scipy import special
+
+import crvdep as cd
+from crvdep.posterior.mixture import chain, collapsed, data, run, split_merge
+
+Y, GROUP = [-1.2, 0.4, -0.9, 1.9, 0.1], [0, 0, 1, 1, 1]
+BASE = cd.NormalInverseWishart(0, 0.3, 4, 1)
+BETA = cd.MarginalFromDensity(lambda x: 2 * (1 - x) / x, support=(0, 1))
+
+
+class Scored(cd.Compound):
+    def latent(self):
+        directing = cd.MarginalFromDensity(lambda x: 1 / x, support=(0, 1))
+        return cd.models.gamma_latent(directing, lambda x: (1, x))
+
+
+MODELS = [
+    cd.Compound(0.3, a=1.5),
+    cd.Additive(0.6, marginal=cd.GeneralizedGamma(0.5)),
+    cd.Additive(0.5, a=2, marginal=BETA),
+    cd.Hierarchical(2, a=2),
+    cd.Independent(a=0.7),
+    cd.Clayton(1.0),
+    Scored(1),
+]
+
+
+def agree(posterior, truth, x):
+    assert posterior.n_clusters == pytest.approx(truth.n_clusters, abs=1.3 * posterior.n_clusters.error)
+    assert posterior.n_clusters.error < 0.2
+    assert np.abs(posterior.similarity - truth.similarity).max() < posterior.error < 0.12
+    errors = posterior.density_error(x)
+    assert (np.abs(posterior.density(x) - truth.density(x)) < 1.3 * errors).all()  # four standard errors
+    assert errors.max() < 0.03
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_each_family(model, short):
+    n = 4 if isinstance(model, cd.Clayton | Scored) or model.marginal is BETA else 5  # their sums are dear
+    truth = Enumeration(partial(cd.species_posterior, model), Y[:n], GROUP[:n], BASE, 2)
+    agree(cd.mixture_posterior(model, Y[:n], GROUP[:n], base=BASE), truth, [-1.0, 0.3, 4.0])
+
+
+def test_three_groups_in_two_columns(short):
+    model = cd.Thinned(0.6, d=3)
+    base = cd.NormalInverseWishart([1, 0], 0.4, 4.5, [[1, 0.4], [0.4, 2]])
+    y, group = [[0, 0.2], [0.3, -0.1], [2.5, 2.2], [0.9, 1.0]], [0, 1, 1, 2]
+    truth = Enumeration(partial(cd.species_posterior, model), y, group, base, 3)
+    posterior = cd.mixture_posterior(model, y, group, base=base)
+    agree(posterior, truth, [[0.2, 0.1], [2.0, 2.0]])
+
+    across = np.linspace(-25, 25, 501)
+    joint = posterior.density(np.c_[across, np.full(len(across), 0.5)])
+    assert posterior.density([0.5], column=1)[:, 0] == pytest.approx(np.trapezoid(joint, across), rel=2e-3)
+
+
+def test_a_group_with_no_data_is_predicted(short):
+    import pandas
+
+    model = cd.Additive(0.7, d=3)
+    truth = Enumeration(partial(cd.species_posterior, model), Y[:3], GROUP[:3], BASE, 3)
+    group = pandas.Categorical(GROUP[:3], [0, 1, 2])
+    agree(cd.mixture_posterior(model, Y[:3], group, base=BASE), truth, [-1.0, 0.3])
+
+
+@pytest.mark.parametrize("rule", dict.fromkeys(split_merge.RULES), ids=lambda rule: rule.__name__)
+def test_a_split_or_merge_keeps_the_law_of_the_partition(rule):
+    """One step from exact draws, under the weights of one Dirichlet process. Sweeps could hide its fault."""
+    rng = np.random.default_rng(0)
+    measured = data.measurements(Y, GROUP, BASE, 2)
+    state = chain.State(np.zeros(5, int), np.zeros(2), collapsed.Prior(cd.Exchangeable(), 1.0), rng)
+    everyone = chain.Sweeper(measured, state, None).everyone
+    truth = Enumeration(partial(cd.species_posterior, cd.Exchangeable(a=2)), Y, GROUP, BASE, 2)
+
+    def log_rates(q):
+        return np.log(2) + special.gammaln(q.sum(axis=1))
+
+    changes = []
+    for labels in rng.choice(np.array(partitions(5)), 4000, p=truth.weights):
+        moved = split_merge.split_or_merge(everyone, labels, rule, log_rates, 2, rng)
+        changes.append(len(set(moved)) - len(set(labels)))
+    moves = np.count_nonzero(changes)
+    assert moves > 300
+    assert abs(sum(changes)) < 3 * np.sqrt(moves)  # as many splits as merges
+
+
+def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
+    monkeypatch.setattr(run, "_FIRST_LENGTH", 1000)
+    y, group, a = [-1.5, -1.4, 1.6, 1.5], [0, 0, 1, 1], 1.5
+    nodes, weights = special.roots_sh_legendre(4)
+    evidences = {}
+    for family in (cd.Additive, cd.Hierarchical):
+        models = [cd.calibrate(family, index, definition="published", a=a) for index in nodes]
+        sums = [Enumeration(partial(cd.species_posterior, model), y, group, BASE, 2) for model in models]
+        evidences[family] = weights * np.exp([own.log_evidence for own in sums])
+    total = sum(evidences.values())
+
+    fit = cd.fit_mixture(y, group, list(evidences), definition="published", base=BASE, a=a)
+    assert fit.index.mean == pytest.approx(total @ nodes / total.sum(), abs=fit.index.mean.error)
+    assert fit.index.mean.error < 0.06
+    assert abs(total @ nodes / total.sum() - 0.5) > 0.07  # so the prior alone would fail
+    weight = fit.by_family["weight"][0]
+    assert weight == pytest.approx(evidences[cd.Additive].sum() / total.sum(), abs=weight.error)
+    assert weight.error < 0.12

@@ -1,0 +1,120 @@
+import pickle
+
+import joblib
+import numpy as np
+import pandas
+import pytest
+from scipy import stats
+
+import crvdep as cd
+from crvdep.posterior.mixture import data, run
+from crvdep.posterior.mixture.summary_partition import summary_partition
+
+MODEL = cd.Additive(0.5, a=0.5)
+GROUP = np.repeat(["a", "b"], 20)
+Y = np.random.default_rng(0).normal(np.repeat([-4, 0, 0, 4], 10), 0.3)
+
+
+@pytest.fixture(scope="module")
+def posterior():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(run, "_QUICK", 0)
+        patch.setattr(run, "_FIRST_LENGTH", 400)
+        return cd.mixture_posterior(MODEL, Y, GROUP)
+
+
+def test_it_finds_which_cluster_the_groups_share(posterior):
+    assert posterior.table.sort_values(["a", "b"]).to_numpy().tolist() == [[0, 10], [10, 0], [10, 10]]
+    assert posterior.shared[0, 1] == pytest.approx(1, abs=0.4)
+    assert posterior.diagnostics["r_hat"].max() <= 1.05
+    assert posterior.diagnostics["ess"].min() >= 100
+
+
+def test_densities_have_mass_one_and_lie_in_their_bands(posterior):
+    x = np.linspace(-40, 40, 801)
+    density = posterior.density(x)
+    assert np.trapezoid(density, x) == pytest.approx(1, abs=1e-3)
+    low, high = posterior.interval([-4, 0])
+    assert (low < posterior.density([-4, 0])).all() and (posterior.density([-4, 0]) < high).all()
+    assert posterior.density_draws([-4, 0]).shape[::2] == (4, 2)
+
+
+def test_no_answer_depends_on_the_unit_or_the_cores(posterior, short):
+    with joblib.parallel_config(backend="sequential"):
+        other = cd.mixture_posterior(MODEL, 1024 * Y, GROUP)
+    assert np.array_equal(other.similarity, posterior.similarity)
+    assert 1024 * other.density([0, 4096]) == pytest.approx(posterior.density([0, 4]), rel=1e-9)
+
+
+def test_it_survives_a_pickle(posterior):
+    assert np.array_equal(pickle.loads(pickle.dumps(posterior)).density([0]), posterior.density([0]))
+
+
+def test_an_outlier_and_a_group_of_one_leave_the_rest_alone(posterior, short):
+    wider = cd.mixture_posterior(cd.Additive(0.5, d=3, a=0.5), [*Y, 1e6, 0.1], [*GROUP, "a", "c"])
+    assert np.sum(wider.clusters == wider.clusters[-2]) == 1
+    assert wider.density([-4, 0])[0] == pytest.approx(posterior.density([-4, 0])[0], rel=0.2)
+    assert wider.density([0])[2, 0] > 5 * wider.density([-2.5])[2, 0]
+
+
+def test_rounded_values_do_not_become_clusters(short):
+    y = np.rint(np.random.default_rng(1).normal(0, 1.3, 300))
+    posterior = cd.mixture_posterior(cd.Exchangeable(a=0.3), y, np.arange(300) % 2)
+    assert "rounded to 1," in repr(posterior)
+    x = np.array([-1, -0.5, 0, 0.5, 1])
+    assert posterior.density(x)[0] == pytest.approx(stats.norm.pdf(x, 0, 1.35), rel=0.2)
+
+
+def test_a_few_ties_are_taken_as_they_are():
+    measured = data.measurements([1, 1, 1, 2, 2, 5], list("aaabbb"), None, 2)
+    assert measured.y.ravel().tolist() == [1, 1, 1, 2, 2, 5]
+    assert not measured.notes
+
+
+@pytest.mark.parametrize(
+    ("y", "words"),
+    [
+        (np.c_[Y, np.ones(40)], r"'y\[:, 1\]' is constant"),
+        (pandas.Series(np.r_[np.zeros(38), 1, 2], name="dose"), "'dose' has one value in most"),
+        (np.r_[Y[:-1], np.nan], "missing value in 1 of its 40 rows, first at position 39"),
+        ([None, *Y[1:]], "missing value"),
+        (pandas.array([pandas.NA, *Y[1:]], dtype="Float64"), "missing value"),
+        (np.ma.masked_greater(Y, 4), "missing value"),
+        (np.r_[Y[:-1], np.inf], r"y\[39\]"),
+        (np.r_[Y[:-1], 1e12], r"y\[39\] is 1.*code or a slip"),
+        (np.arange(40) % 2, "takes only 2 values"),
+        (Y[1:], "same length"),
+        (np.zeros((40, 11)), "10 columns"),
+    ],
+)
+def test_bad_values_name_their_cause(y, words):
+    with pytest.raises(ValueError, match=words):
+        cd.mixture_posterior(MODEL, y, GROUP)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [((0, 0, 4, 1), "kappa"), (([0, 0], 1, 1, 1), "df"), (([0, 0], 1, 4, [[1, 2], [2, 1]]), "positive definite")],
+)
+def test_a_bad_base_is_refused(arguments, words):
+    with pytest.raises(ValueError, match=words):
+        cd.NormalInverseWishart(*arguments)
+
+
+def test_a_model_that_cannot_be_normalised_is_refused():
+    with pytest.raises(ValueError, match="finite"):
+        cd.mixture_posterior(cd.FromJumps([[1, 1]], [1]), Y, GROUP)
+
+
+def test_chains_that_disagree_are_refused(monkeypatch):
+    monkeypatch.setattr(run, "_FIRST_LENGTH", 20)
+    monkeypatch.setattr(run, "_MOST_WORK", 100)
+    with pytest.raises(cd.AccuracyError, match=r"still disagree.*Take a sample"):
+        cd.mixture_posterior(MODEL, Y, GROUP)
+
+
+def test_the_summary_partition_is_the_one_that_noise_was_added_to():
+    rng = np.random.default_rng(0)
+    true = np.repeat([0, 1, 2], [30, 20, 10])
+    noisy = [rng.permutation(5)[np.where(rng.random(60) < 0.15, rng.integers(5, size=60), true)] for _ in range(50)]
+    assert np.array_equal(summary_partition(noisy), true)
