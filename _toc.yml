@@ -25,6 +25,7 @@ parts:
       - file: book/borrowing
       - file: book/species
       - file: book/learning
+      - file: book/mixtures
       - file: book/fitting
   - caption: In your own work
     numbered: 2

@@ -32,6 +32,7 @@ OTHER = {
     "borrowing": {"family": "hierarchical", "target": 0.3, "definition": "talk", "file": "trial.csv"},
     "species": {"family": "additive", "target": 0.5, "definition": "talk", "file": "woods.csv", "seed": 1},
     "learning": {"definition": "talk", "file": "wards.csv", "kind": "counts", "seed": 1},
+    "mixtures": {"file": "lakes.csv", "value": ["depth"], "group": "lake", "definition": "talk", "seed": 1},
     "your_prior": {"d": 3, "definition": "talk", "seed": 2},
     "choosing": {"target": 0.35, "definition": "talk", "d": 2, "seed": 3},
     "own_model": {"z": 1, "d": 3, "definition": "talk"},
@@ -40,6 +41,7 @@ OTHER = {
 FILES = {
     "trial.csv": "time,event,group\n1,1,$a\n2,1,$a\n4,0,_b\n3,1,_b\n7,1,c\n9,0,c\n",
     "woods.csv": "site,oak,ash,$elm,yew\nnorth,19,8,3,0\nsouth,18,15,0,4\nwest,5,9,2,1\n",
+    "lakes.csv": "lake,depth\n$a,1.1\n$a,1.4\n$a,NA\n$a,5.2\n_b,5.5\n_b,4.9\n",
     "wards.csv": "group,count,exposure\na,3,2\nb,14,3\n",
 }
 #: Words that are true at the defaults only, and words that must name the other values.

@@ -31,9 +31,9 @@ _FAINT = 0.003  # the observations that an empty atom expects, below which it jo
 _GRID = 2  # in log u: the ends of the latent nodes lie on it, so that the same nodes serve many sweeps
 _SPLIT_EVERY = 9  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # a new u costs half a sweep, and the partition moves more slowly than that
-#: Sweeps between the collapsed steps: where the prior is unknown; where the data hardly see the groups' total
-#: masses, which would else crawl; and where shared jumps tie those masses together.
-_COLLAPSE_EVERY = 12, 12, 180
+_LOOSE = 12  # sweeps between collapsed steps, where the data hardly see the total masses, which would crawl
+_TIED = 180  # and where shared jumps tie those masses together
+_OBSERVATIONS_A_SWEEP = 25  # a partition takes so much longer to renew, and an unknown prior waits for it
 
 
 class Draw(NamedTuple):
@@ -59,6 +59,10 @@ class State:
 def _compact(labels: Integers) -> Integers:
     """The same partition, labelled 0, 1, 2, …"""
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+
+
+def sweeps_between_priors(data: Measurements) -> int:
+    return int(np.clip(len(data.y) // _OBSERVATIONS_A_SWEEP, 3, _LOOSE))
 
 
 def first_state(
@@ -97,8 +101,9 @@ class Sweeper:
         self._completed: Completion | None = None
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
-        unknown, loose, tied = _COLLAPSE_EVERY
-        self.collapse_every = unknown if propose else tied if state.prior.model.latent().blocks() else loose
+        self.collapse_every = _TIED if state.prior.model.latent().blocks() else _LOOSE
+        if propose is not None:
+            self.collapse_every = sweeps_between_priors(data)
 
     def _lay_nodes(self, low: int, high: int) -> Jumps:
         return jumps_between(self.state.prior.model.latent(), _GRID * low, _GRID * high, self.sizes)

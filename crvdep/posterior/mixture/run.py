@@ -15,7 +15,7 @@ from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ...core.parallel import on_all_cores
 from ...core.progress import progress
-from .chain import Draw, State, advance, first_state
+from .chain import Draw, State, advance, first_state, sweeps_between_priors
 from .collapsed import Prior, Proposal
 from .data import Measurements
 from .densities import densities
@@ -25,9 +25,9 @@ STARTS = (1, False), (1, True), (5, False), (20, False)
 MOST_R_HAT = 1.05  # four chains with 100 effective draws come near 1.04 by chance alone
 FEWEST_EFFECTIVE = 100  # for the slowest quantity, whose mean is then known to 0.3 of its standard deviation
 _AMPLE = 1200  # effective draws, which are sought as long as that is quick
-_QUICK = 20e3  # milliseconds of all the cores together, by the estimate below
+_QUICK = 10e3, 24e3  # milliseconds of all the cores together, by the estimate below; and for a fit
 _MOST_WORK = 2.4e6  # after which the chains are given up
-_FIRST_LENGTH = 1000  # sweeps
+_FIRST_LENGTH = 600  # sweeps
 _GROWTH = 1.25, 1.7  # the least and the most by which the chains lengthen
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.2  # of each chain
@@ -89,12 +89,9 @@ def _diagnostics(watched: dict[str, Array]) -> Diagnostics:
 
 def _cost(data: Measurements, propose: Proposal | None) -> float:
     """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
-    return (
-        1
-        + len(data.y) * (1 + len(data.columns) / 4) / 7000
-        + len(data.groups) / 30
-        + 1.5 * (propose is not None)
-    )
+    seating = len(data.y) * (1 + len(data.columns) / 4) / 7000
+    priors = 0 if propose is None else 20 / sweeps_between_priors(data)
+    return 1 + seating + len(data.groups) / 30 + priors
 
 
 def _unsettled(found: Diagnostics, sweeps: int) -> AccuracyError:
@@ -159,7 +156,7 @@ def run(
         found = _diagnostics(_watched(data, draws, watch))
         # R-hat² − 1 falls as one over the length, and the effective draws rise with it.
         needed = max(FEWEST_EFFECTIVE / found.ess.min(), (found.r_hat.max() - 1) / (MOST_R_HAT - 1))
-        wanted = min(_AMPLE / found.ess.min(), _QUICK / (cost * length * _GROWTH[0]))
+        wanted = min(_AMPLE / found.ess.min(), _QUICK[propose is not None] / (cost * length * _GROWTH[0]))
         if needed <= 1 and wanted <= 1:
             _require_within_floats(draws)
             return Run(draws, found, length)

@@ -78,7 +78,9 @@ class Seating:
             np.exp(np.maximum(chances, _NEGLIGIBLE, out=chances), out=chances)
             ends = running_sum @ chances
 
-            here = (np.arange(len(ends))[:, None] * width + slots[blocks]) * self.length + np.arange(self.length)
+            here = (np.arange(len(ends))[:, None] * width + slots[blocks]) * self.length + np.arange(
+                self.length
+            )
             levels = ends.ravel()[here] - uniforms[blocks] * chances.ravel()[here]
             total = ends[:, -1]
             levels += np.where(2 * levels > total, -total, total) / 2

@@ -38,7 +38,7 @@ class PatternTable:
         )
         self.n = counts.sum(axis=1)
         self.degree = self.q.sum(axis=1)
-        self.shape = tuple(self.q.max(axis=0) + 3)
+        self.shape = tuple(self.q.max(axis=0, initial=0) + 3)
         #: The counts that occur, and for each pattern and group with a count, its place among them.
         self.values = np.union1d(0, self.q)
         self.rows, self.groups = np.nonzero(self.q)

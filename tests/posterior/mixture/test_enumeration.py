@@ -92,7 +92,7 @@ def test_a_split_or_merge_keeps_the_law_of_the_partition(rule):
 
 
 def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
-    monkeypatch.setattr(run, "_FIRST_LENGTH", 1000)
+    monkeypatch.setattr(run, "_FIRST_LENGTH", 600)
     y, group, a = [-1.5, -1.4, 1.6, 1.5], [0, 0, 1, 1], 1.5
     nodes, weights = special.roots_sh_legendre(4)
     evidences = {}

@@ -18,7 +18,7 @@ Y = np.random.default_rng(0).normal(np.repeat([-4, 0, 0, 4], 10), 0.3)
 @pytest.fixture(scope="module")
 def posterior():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(run, "_QUICK", 0)
+        patch.setattr(run, "_QUICK", (0, 0))
         patch.setattr(run, "_FIRST_LENGTH", 400)
         return cd.mixture_posterior(MODEL, Y, GROUP)
 
@@ -94,7 +94,11 @@ def test_bad_values_name_their_cause(y, words):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [((0, 0, 4, 1), "kappa"), (([0, 0], 1, 1, 1), "df"), (([0, 0], 1, 4, [[1, 2], [2, 1]]), "positive definite")],
+    [
+        ((0, 0, 4, 1), "kappa"),
+        (([0, 0], 1, 1, 1), "df"),
+        (([0, 0], 1, 4, [[1, 2], [2, 1]]), "positive definite"),
+    ],
 )
 def test_a_bad_base_is_refused(arguments, words):
     with pytest.raises(ValueError, match=words):
@@ -116,5 +120,7 @@ def test_chains_that_disagree_are_refused(monkeypatch):
 def test_the_summary_partition_is_the_one_that_noise_was_added_to():
     rng = np.random.default_rng(0)
     true = np.repeat([0, 1, 2], [30, 20, 10])
-    noisy = [rng.permutation(5)[np.where(rng.random(60) < 0.15, rng.integers(5, size=60), true)] for _ in range(50)]
+    noisy = [
+        rng.permutation(5)[np.where(rng.random(60) < 0.15, rng.integers(5, size=60), true)] for _ in range(50)
+    ]
     assert np.array_equal(summary_partition(noisy), true)

@@ -1,0 +1,100 @@
+"""Mixtures: `python benchmarks/mixtures.py speed`, `size`, `ranks` or `base`.
+
+`speed` gives effective draws of the densities for each second of CPU, and `size` the cost of a sweep.
+`ranks` sees whether simulated truths have uniform ranks, and `base` how far the index moves with the base.
+The first three run on one core, so that all the work is counted.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from time import perf_counter, process_time
+
+import joblib
+import numpy as np
+from arviz_stats.base import array_stats
+from memory import peak_memory
+from scipy import stats
+
+import crvdep as cd
+from crvdep.datasets import penguins
+from crvdep.posterior.mixture import chain, data
+from crvdep.posterior.mixture.collapsed import Prior
+
+SIZES = np.array([482, 124, 150, 77, 205, 154, 141, 143, 117, 384, 151, 185])
+POINTS = np.array([-3.0, -1.5, -0.7, 0.0, 0.5, 1.2])
+BASE = cd.NormalInverseWishart(0, 1, 4, 2)
+FAMILIES = cd.Additive, cd.Compound, cd.Thinned, cd.Hierarchical
+
+
+def hospitals(total: int) -> tuple[np.ndarray, np.ndarray]:
+    """Twelve groups, each with its own proportions of three overlapping clusters."""
+    rng = np.random.default_rng(0)
+    sizes = np.rint(SIZES * total / SIZES.sum()).astype(int)
+    cluster = np.concatenate([rng.choice(3, n, p=rng.dirichlet([30, 8, 2])) for n in sizes])
+    y = rng.normal(np.take([0.3, -0.7, -2.5], cluster), np.take([0.5, 0.8, 1.1], cluster))
+    return y, np.repeat(np.arange(len(sizes)), sizes)
+
+
+def efficiency(name: str, sample: Callable[[], np.ndarray]) -> None:
+    start = process_time()
+    draws = sample()
+    seconds = process_time() - start
+    effective = np.median(array_stats.ess(draws, chain_axis=0, draw_axis=1, method="mean"))
+    print(
+        f"{name:14}{seconds:6.0f} s{effective:7.0f} effective{effective / seconds:7.1f} a second", flush=True
+    )
+
+
+def speed() -> None:
+    y, group = hospitals(SIZES.sum())
+    for family, parameter in zip(FAMILIES, (0.5, 1, 0.5, 1), strict=True):
+        posterior = partial(cd.mixture_posterior, family(parameter, d=len(SIZES)), y, group, base=BASE)
+        efficiency(family.__name__, lambda posterior=posterior: posterior().density_draws(POINTS))
+
+
+def size() -> None:
+    for total in (10_000, 100_000):
+        measured = data.measurements(*hospitals(total), BASE, None)
+        state = chain.first_state(
+            measured, Prior(cd.Additive(0.5, d=12), 1.0), 5, False, np.random.default_rng(0)
+        )
+        with peak_memory() as megabytes:
+            chain.advance(measured, state, None, 200, 200)
+            start = process_time()
+            chain.advance(measured, state, None, 600, 1)  # as many draws as a chain of 100,000 stores
+            print(f"{total:,}: {(process_time() - start) / 0.4:.1f} ms a sweep, {max(megabytes):.0f} MB")
+
+
+def ranks(studies: int) -> None:
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from clusterings import calibration_ranks
+
+    models = [cd.calibrate(family, 0.5, definition="published", d=3, a=2) for family in FAMILIES]
+    rng = np.random.default_rng(0)
+    found = [calibration_ranks(models[k % len(models)], [15, 8, 2], rng) for k in range(studies)]
+    print("uniform ranks, p =", stats.kstest(found, "uniform", axis=0).pvalue.round(2))
+
+
+def base() -> None:
+    birds = penguins().dropna(subset="body_mass_g")
+    y = birds.filter(regex="_mm|_g")
+    usual = data.measurements(y, birds["island"], None, None).base
+    for width in (1, 0.5, 2):
+        own = cd.NormalInverseWishart(usual.mean, usual.kappa * width**2, usual.df, usual.scale * width**2)
+        start = perf_counter()
+        fit = cd.fit_mixture(y, birds["island"], definition="published", base=own)
+        index = fit.index.mean
+        found = f"index {index:.2f} ± {index.error:.2f}, {fit.posterior.n_clusters:.1f} clusters"
+        print(f"clusters {width} times as wide: {found}, in {perf_counter() - start:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["speed", "size", "ranks", "base"])
+    parser.add_argument("--studies", type=int, default=200, help="for the ranks")
+    options = parser.parse_args()
+    with joblib.parallel_config(backend="loky" if options.part == "base" else "sequential"):
+        {"speed": speed, "size": size, "ranks": partial(ranks, options.studies), "base": base}[options.part]()
