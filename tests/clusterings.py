@@ -75,7 +75,7 @@ BASE = cd.NormalInverseWishart(0, 0.2, 4, 1)
 def calibration_ranks(model, sizes, rng):
     """Draw a mixture and its data from the prior, and rank three of its true values among the posterior's.
 
-    They are the first group's density at 0, the last group's less the first's at 1, and the number of clusters.
+    They are the first group's density at 0, the last's less the first's at 1, and the number of clusters.
     """
     shares = special.softmax(cd.sample_measure(model, tol=1e-5, rng=rng).log_weights.T, axis=1)
     variances = BASE.scale[0, 0] / rng.chisquare(BASE.df, shares.shape[1])

@@ -24,7 +24,7 @@ from ...numerics.laws import choose, poisson
 from ...numerics.logarithms import log, log_sum
 from ...numerics.power_series import exp_series
 from .likelihood import Conditional, Level, Point
-from .saddle import Jumps, saddle_point
+from .saddle import SetJumps, saddle_point
 
 _ORDER = 3  # Gauss nodes to a panel of latent values
 _RESOLUTIONS = 12, 400  # a mass that is one large jump shows the spacing of the nodes, and a sum hides it
@@ -138,13 +138,13 @@ class _Sample:
         self.origin = np.take_along_axis(self.origin, chosen, axis=1)
         return -np.log(size * np.take_along_axis(chances, chosen, axis=1))
 
-    def _jumps(self, point: Point, masses: Array, seed: int) -> Jumps:
+    def _jumps(self, point: Point, masses: Array, seed: int) -> SetJumps:
         latent = point.model.latent()
         order = _ORDER + seed % 4 * latent.sampled  # sampled nodes differ from order to order
         coarse, fine = _RESOLUTIONS
         resolution = np.clip(coarse / masses.mean() ** 2, coarse, fine)
         shape = tuple(self.n.max(axis=0) + 3)
-        return Jumps(*latent.split(Counts(self.e.max(axis=0), shape, order, 0.0, resolution)), masses)
+        return SetJumps(*latent.split(Counts(self.e.max(axis=0), shape, order, 0.0, resolution)), masses)
 
     def _given_jumps(self, more: int) -> tuple[Array, Array]:
         sets, size, _ = self.copies.shape

@@ -19,7 +19,7 @@ _MOST_STEPS = 60  # of Newton; about five are the rule
 _HUGE = 680  # the logarithm of a number of jumps that floats still hold
 
 
-class Tilted(NamedTuple):
+class TiltedMoments(NamedTuple):
     """The prior under the weight e^(−s·μ), with a row for each set."""
 
     #: The logarithm of the factor on each node's intensity.
@@ -32,7 +32,7 @@ class Tilted(NamedTuple):
     within: Array
 
 
-class Jumps:
+class SetJumps:
     """The jumps in sets of mass t = aP₀(A): those that groups may share, at nodes, and each group's own."""
 
     def __init__(self, nodes: Nodes, own: Own | None, t: Array) -> None:
@@ -69,14 +69,14 @@ class Jumps:
             terms[:, :, groups] = kernel.series(s[:, groups], 3)
         return terms
 
-    def tilted(self, s: Array) -> Tilted:
+    def tilted(self, s: Array) -> TiltedMoments:
         terms = self.cumulants(s)
         log_tilts = terms[0].sum(axis=1)
         means = np.exp(self.log_means + log_tilts)
         own = self.own_series(s, 3)
         _, mean, half_variance = own + (terms @ means[:, :, None])[..., 0]
         between = (terms[1] * means[:, None]) @ terms[1].swapaxes(1, 2)
-        return Tilted(log_tilts, self.gain(log_tilts) + own[0].sum(axis=1), mean, between, 2 * half_variance)
+        return TiltedMoments(log_tilts, self.gain(log_tilts) + own[0].sum(axis=1), mean, between, 2 * half_variance)
 
 
 class Saddle(NamedTuple):
@@ -91,7 +91,7 @@ class Saddle(NamedTuple):
     sharpness: Array
 
 
-def saddle_point(jumps: Jumps, n: Integers, e: Array) -> Saddle:
+def saddle_point(jumps: SetJumps, n: Integers, e: Array) -> Saddle:
     seen = n > 0  # a count of 0 is itself the tilt sᵢ = eᵢ
     identity = np.eye(n.shape[1])
 

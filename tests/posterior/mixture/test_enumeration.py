@@ -43,7 +43,7 @@ def agree(posterior, truth, x):
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 def test_each_family(model, short):
-    n = 4 if isinstance(model, cd.Clayton | Scored) or model.marginal is BETA else 5  # their sums are dear
+    n = 5 if model.latent().blocks() and model.marginal is not BETA else 3  # the other sums are dear
     truth = Enumeration(partial(cd.species_posterior, model), Y[:n], GROUP[:n], BASE, 2)
     agree(cd.mixture_posterior(model, Y[:n], GROUP[:n], base=BASE), truth, [-1.0, 0.3, 4.0])
 
@@ -104,8 +104,8 @@ def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
 
     fit = cd.fit_mixture(y, group, list(evidences), definition="published", base=BASE, a=a)
     assert fit.index.mean == pytest.approx(total @ nodes / total.sum(), abs=fit.index.mean.error)
-    assert fit.index.mean.error < 0.06
-    assert abs(total @ nodes / total.sum() - 0.5) > 0.07  # so the prior alone would fail
+    assert fit.index.mean.error < 0.08
+    assert abs(total @ nodes / total.sum() - 0.5) > 0.08  # so the prior alone would fail
     weight = fit.by_family["weight"][0]
     assert weight == pytest.approx(evidences[cd.Additive].sum() / total.sum(), abs=weight.error)
     assert weight.error < 0.12

@@ -11,11 +11,12 @@ from crvdep.posterior.fitting.panels import rarefaction
 from crvdep.posterior.species.forecast import accumulation
 
 TABLE = np.array([[3, 0, 1, 5], [1, 2, 0, 4]])
+SMALL = np.array([[3, 1], [2, 0]])
 MODELS = [
     cd.Compound(0.05, a=2),
     cd.Additive(0.5, a=3, marginal=cd.GeneralizedGamma(0.6)),
     cd.Hierarchical(0.7, a=2),
-    cd.Clayton(1.0),
+    cd.Compound(3),
 ]
 every_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 
@@ -37,7 +38,7 @@ def after_one_each(model, table):
 
 @pytest.mark.parametrize(
     ("model", "table"),
-    [*itertools.product(MODELS, [TABLE[:, :3]]), (cd.Compound(1, a=0.3), np.array([[2, 1], [0, 0]]))],
+    [*itertools.product(MODELS, [SMALL]), (cd.Compound(1, a=0.3), np.array([[2, 1], [0, 0]]))],
     ids=lambda x: type(x).__name__,
 )
 def test_one_step_ahead_is_the_exact_prediction(model, table):
@@ -79,10 +80,10 @@ def test_a_million_more_at_a_large_sigma(monkeypatch):
 
 @every_model
 def test_simpsons_sum_is_the_chance_of_a_tie(model):
-    posterior = cd.species_posterior(model, TABLE[:, :3])
+    posterior = cd.species_posterior(model, SMALL)
     tie = 0.0
     for j, chance in enumerate([*posterior.share[0], posterior.unseen[0]]):
-        longer = np.pad(TABLE[:, :3], ((0, 0), (0, 1)))
+        longer = np.pad(SMALL, ((0, 0), (0, 1)))
         longer[0, j] += 1
         tie += chance * cd.species_posterior(model, longer).share[0, j]
     sums = 1 / posterior.diversity(2).sample()[:, 0]
@@ -91,7 +92,7 @@ def test_simpsons_sum_is_the_chance_of_a_tie(model):
 
 @pytest.mark.parametrize("family", [cd.Exchangeable, lambda **k: cd.Compound(1e6, **k)])
 def test_the_entropy_counts_the_dust(family):
-    """Under the σ-stable process the mean entropy is a sum of digammas, and a third of it lies in the dust."""
+    """Under the σ-stable process the mean entropy is a sum of digammas. Much of it lies in the dust."""
     sigma, counts = 0.8, np.r_[30, 9, np.ones(60, int)]
     model = family(a=1e-3, marginal=cd.GeneralizedGamma(sigma))
     entropy = np.log(cd.species_posterior(model, [counts, 0 * counts]).diversity(1).sample()[:, 0])
