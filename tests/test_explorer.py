@@ -1,6 +1,7 @@
 """What the sliders and the explorer send to a page. `tests/browser` tries them there."""
 
 import json
+import re
 from pathlib import Path
 
 import nbformat
@@ -8,7 +9,17 @@ import numpy as np
 import pytest
 
 from crvdep import Additive, wid
-from crvdep.explorer import Axis, Frame, Mark, Panel, explorer_data, explorer_html, families
+from crvdep.explorer import (
+    Axis,
+    Frame,
+    Mark,
+    Panel,
+    explorer_data,
+    explorer_html,
+    families,
+    show_explorer,
+    show_slider,
+)
 from crvdep.explorer.slider import SIDE, slider_html
 from crvdep.families import FAMILIES
 
@@ -44,6 +55,12 @@ def test_points_and_ticks_share_a_scale_and_repeats_are_sent_once():
 
 
 DOT = Mark("o", [1], [1])
+
+
+@pytest.mark.parametrize("show", [lambda: show_slider("", "", frames(DOT, DOT)), lambda: show_explorer({})])
+def test_a_script_prints_one_sentence(show, capsys):
+    show()
+    assert re.fullmatch(r"[A-Z][\w ,']+ web[\w ,]+\.\n", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(

@@ -85,8 +85,10 @@ for (const name of names) family.add(new Option(name));
 for (const d of dims) groups.add(new Option(d));
 
 // The whole setting: a family, d, and the one number that is held, which is the parameter or an index.
-// The controls and the address are written from it, and never read back.
+// That number is there as a `value`, and as it is `written` in the address.
+// The controls and the address are written from the setting, and never read back.
 let state, positions;
+let editing; // the box whose text has been changed since the setting was last shown
 
 function current() {
   const own = curve(state.family, state.d), held = INDICES[state.held];
@@ -97,6 +99,10 @@ function current() {
     const { value, error } = at(found.value), moved = [-1, 1].map((side) => at(found.value + side * found.error));
     values[key] = { value, error: error + Math.max(...moved.map((other) => Math.abs(other.value - value))) };
   }
+  // Bounds that are close could cross, by their errors or by being rounded to different digits.
+  const { moment_bound: lower, intensity_bound: upper } = values;
+  upper.value = Math.max(lower.value, upper.value);
+  upper.error = lower.error = Math.max(lower.error, upper.error);
   // Where a parameter reaches independence or exchangeability, the index is exact.
   const { wid_published: index } = values;
   if (!own.log && Number.isInteger(found.value) && Number.isInteger(+index.value.toFixed(7))) {
@@ -135,17 +141,18 @@ function panels(own, x) {
 
 function show({ sliding = false } = {}) {
   const { own, found, values } = current(), text = parameterText(own, found);
+  editing = null;
   family.value = state.family;
   groups.value = state.d;
   // A value between two stops becomes one, so that an arrow key leads to its neighbours.
-  const here = Number(text) || found.value;
+  const here = Number(text) || +found.value.toPrecision(3);
   if (!sliding) positions = [...new Set([...own.stops, here])].sort((a, b) => a - b);
   slider.max = positions.length - 1;
   slider.value = positions.indexOf(here);
   slider.setAttribute("aria-valuetext", `${own.symbol} = ${text}`);
   typed.parameter.previousSibling.textContent = own.symbol;
   for (const [name, input] of Object.entries(typed)) {
-    const held = name === state.held && !found.beyond, short = held && String(state.value).length < 10;
+    const held = name === state.held && !found.beyond, short = held && state.written.length < 9;
     input.value = short ? state.value : name in INDICES ? digits(values[INDICES[name]], 3) : text;
     input.classList.toggle("held", held);
     input.removeAttribute("aria-invalid");
@@ -170,7 +177,7 @@ function hold(held, text) {
   if (!(low <= value && value <= high)) {
     return `${LABELS[INDICES[held]] ?? symbol} must be a number from ${low} to ${high}, got “${text.slice(0, 20)}”.`;
   }
-  Object.assign(state, { held, value });
+  Object.assign(state, { held, value, written: plain });
 }
 
 function readAddress() {
@@ -181,9 +188,9 @@ function readAddress() {
     faults.push(`${name} must be one of ${options.join(", ")}, got “${wanted.slice(0, 20)}”.`);
     return options[0];
   }
-  state = { family: choose("family", names), d: choose("d", dims), held: "parameter" };
+  state = { family: choose("family", names), d: choose("d", dims) };
   const { stops } = data[state.family];
-  state.value = stops.at(-1) > 1 ? 1 : 0.5;
+  hold("parameter", stops.at(-1) > 1 ? "1" : "0.5");
   const held = Object.keys(typed).find((name) => query.has(name));
   if (held) faults.push(hold(held, query.get(held)));
   show();
@@ -194,7 +201,7 @@ function writeAddress() {
   if (root.closest(".jp-Notebook")) return; // there the address is JupyterLab's
   const url = new URL(location);
   for (const name in typed) url.searchParams.delete(name);
-  for (const pair of [["family", state.family], ["d", state.d], [state.held, state.value]]) url.searchParams.set(...pair);
+  for (const pair of [["family", state.family], ["d", state.d], [state.held, state.written]]) url.searchParams.set(...pair);
   try {
     history.replaceState(history.state, "", url);
   } catch {
@@ -204,7 +211,9 @@ function writeAddress() {
 
 family.addEventListener("change", () => {
   if (state.held === "parameter") {
-    Object.assign(state, { held: "published", value: Math.min(current().values.wid_published.value, 1) });
+    // The tables have seven decimals. That is too long to be echoed, so the box still shows three.
+    const index = Math.min(current().values.wid_published.value, 1);
+    hold("published", Number.isInteger(index) ? String(index) : index.toFixed(7));
   }
   state.family = family.value;
   show();
@@ -214,15 +223,24 @@ groups.addEventListener("change", () => {
   show();
 });
 slider.addEventListener("input", () => {
-  Object.assign(state, { held: "parameter", value: positions[slider.value] });
+  const value = positions[slider.value];
+  Object.assign(state, { held: "parameter", value, written: String(value) });
   show({ sliding: true });
 });
-for (const [name, input] of Object.entries(typed)) {
-  input.addEventListener("change", () => {
-    const fault = hold(name, input.value);
-    if (!fault) return show();
-    notice.textContent = `${fault} The numbers below have not changed.`;
-    input.setAttribute("aria-invalid", true);
+function enter(input) {
+  const fault = hold(input.name, input.value);
+  if (!fault) return show();
+  notice.textContent = `${fault} The numbers below have not changed.`;
+  input.setAttribute("aria-invalid", true);
+}
+for (const input of Object.values(typed)) {
+  input.addEventListener("input", () => (editing = input));
+  // A browser reports a change even if `show` has since replaced what was typed.
+  input.addEventListener("change", () => editing === input && enter(input));
+  input.addEventListener("keydown", ({ key }) => {
+    if (key !== "Enter") return;
+    enter(input);
+    writeAddress();
   });
 }
 root.addEventListener("change", writeAddress);

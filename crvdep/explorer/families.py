@@ -126,5 +126,5 @@ def explorer_html(data: Mapping[str, Description]) -> str:
 
 
 def show_explorer(data: Mapping[str, Description]) -> None:
-    """Display the explorer, or in print a line that says where it is."""
+    """Display the explorer, or in print and in a script a line that says where it is."""
     show_fragment(explorer_html(data), "The explorer moves, so it is only in the book's web pages.")

@@ -3,6 +3,8 @@
 import json
 from importlib import resources
 
+from ..reporting.output import in_notebook
+
 
 def _read(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text("utf-8")
@@ -20,7 +22,10 @@ def fragment(script: str, data: object) -> str:
 
 
 def show_fragment(html: str, otherwise: str) -> None:
-    """Display HTML, or a sentence in a format that has none, such as LaTeX."""
+    """Display HTML, or a sentence in a format that has none, such as LaTeX or a terminal."""
+    if not in_notebook():
+        print(otherwise)
+        return
     from IPython.display import display  # the numbers and the HTML can be had without it
 
     display({"text/html": html, "text/markdown": f"*{otherwise}*"}, raw=True)

@@ -159,6 +159,7 @@ def show_slider(figure: str, invitation: str, frames: Sequence[Frame], start: in
 
     On the site the frames take the place of its image, so its caption must be true of them all. In a
     notebook they appear below it. In print, and wherever scripts are not run, there is only the image.
-    The `invitation` is plain text, and shows only with the slider.
+    The `invitation` is plain text, and shows only with the slider. Outside a notebook, this prints
+    a line that says where the slider is.
     """
     show_fragment(slider_html(figure, invitation, frames, start), "On the web, this figure has a slider.")

@@ -1,6 +1,7 @@
 """The figures that move, and the explorer, on the built site."""
 
 import re
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
@@ -29,6 +30,11 @@ COLOURS = """(root) => { let ground = root;
     const pens = [...root.querySelectorAll("text, .mark path")].map((node) => getComputedStyle(node));
     return [getComputedStyle(ground).backgroundColor,
         ...new Set(pens.map(({ fill, stroke }) => fill === "none" ? stroke : fill))]; }"""
+# The explorer's measures after each of many numbers is entered in a box.
+MEASURES_AT = """(box, numbers) => numbers.map((number) => {
+    box.value = number;
+    for (const type of ["input", "change"]) box.dispatchEvent(new Event(type));
+    return [...document.querySelectorAll("#explorer .measures dd")].map((node) => node.textContent); })"""
 
 
 def luminance(colour):
@@ -274,3 +280,61 @@ def test_data_stored_by_a_release_shows_fewer_digits(page):
     page.set_content(explorer_html({"additive": old}))
     Explorer(page).type("parameter", 0.437)
     assert Explorer(page).numbers()[0] == f"{wid(Additive(0.437)):.2f}"
+
+
+@pytest.mark.parametrize("name", ["published", "talk"])
+def test_the_slider_wins_over_a_half_typed_number(explorer, name):
+    """The slider moves before the box loses the focus and reports its change."""
+    explorer[name].fill("0.")
+    explorer["stop"].click()
+    expect(explorer["parameter"]).to_have_class("held")
+    assert float(explorer["parameter"].input_value()) in FAMILIES["compound"].stops
+
+
+def test_leaving_a_box_enters_its_number(explorer):
+    explorer["published"].fill("0.9")
+    explorer["published"].press("Tab")
+    assert explorer.numbers()[1] == "0.900"
+
+
+@pytest.mark.parametrize("name", ["published", "talk"])
+def test_enter_holds_a_number_that_was_not_changed(page, explorer, name):
+    number = float(explorer[name].input_value())
+    explorer[name].press("Enter")
+    assert float(parse_qs(urlsplit(page.url).query)[name][0]) == number
+    explorer["d"].select_option("5")
+    assert float(explorer[name].input_value()) == number
+
+
+@pytest.mark.parametrize("name", ["clayton", "additive"])
+def test_numbers_that_have_an_order_are_shown_in_it(explorer, name):
+    stops = FAMILIES[name].stops
+    parameters = np.interp(np.linspace(0, len(stops) - 1, 60), range(len(stops)), stops).round(4)
+    explorer["family"].select_option(name)
+    for d in ("2", "3", "5"):
+        explorer["d"].select_option(d)
+        rows = explorer["parameter"].evaluate(MEASURES_AT, parameters.tolist())
+        talk, published, _, lower, upper = np.array(rows, dtype=float).T
+        assert np.ptp(published) > 0.5
+        assert not parameters[lower > upper].tolist()
+        assert not parameters[talk > published].tolist()
+
+
+def test_the_address_has_short_numbers_and_restores_the_page(page, explorer):
+    def carry_the_index():
+        explorer.type("parameter", 2.3)
+        explorer["family"].select_option("clayton")
+
+    def return_to_a_vague_parameter():
+        explorer["d"].select_option("5")
+        explorer.type("published", 0.99995)
+        assert "–" in explorer["parameter"].input_value()
+        explorer["stop"].press("ArrowLeft")
+        explorer["stop"].press("ArrowRight")
+
+    for change in (carry_the_index, return_to_a_vague_parameter):
+        change()
+        assert not re.search(r"\d{8}", page.url)
+        before = explorer.shown()
+        page.reload()
+        assert explorer.shown() == before
