@@ -13,6 +13,7 @@ parts:
       - file: book/intensity_bound
       - file: book/compound
       - file: book/wid
+      - file: book/from_scratch
   - caption: Beyond the talk
     numbered: 2
     chapters:

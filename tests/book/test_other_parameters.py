@@ -25,6 +25,7 @@ OTHER = {
     "intensity_bound": {"phi": 40, "a": 0.1, "r": 6},
     "compound": {"phi": 1e-3, "a": 5, "phis": 1e4},
     "wid": {"dims": 6, "definition": "talk"},
+    "from_scratch": {"phi": 0.05, "a": 0.5},
     "transformations": {"phis": 1, "a": 0.05, "seed": 0},
     "tightness": {"phi": 20, "a": 0.2, "seed": 5},
     "correlation": {"phi": 0.1, "a": 20, "definition": "talk"},
