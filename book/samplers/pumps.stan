@@ -3,7 +3,7 @@ functions {
   #include curve.stan
 }
 data {
-  int<lower=2> d;
+  int<lower=10, upper=10> d; // curve.stan was exported for ten groups
   array[d] int<lower=0> counts;
   vector<lower=0>[d] exposure;
 }
