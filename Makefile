@@ -12,7 +12,7 @@ CHAPTERS ?= $(wildcard book/*.ipynb)
 # Two test workers with a thread pool each would only slow one another.
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: book pdf has-tex test browser-test wheel-test release-test lowest-test interop-test soak lab lint bench refresh lock
+.PHONY: book pdf has-tex test browser-test wheel-test release-test lowest-test interop-test range-test soak lab lint bench refresh lock
 
 book: .venv/.with-book
 	$(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
@@ -42,6 +42,9 @@ release-test: .venv/.with-book .venv/.with-test
 
 lowest-test:
 	bash tools/try_lowest.sh $(TESTS)
+
+range-test: .venv/.with-book
+	$(BIN)/python tools/try_ranges.py $(RANGES)
 
 soak: .venv/.with-book .venv/.with-test
 	PYTHONPATH=tests $(BIN)/python -m soak $(SOAK)

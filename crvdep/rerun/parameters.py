@@ -18,19 +18,17 @@ from .numerals import number
 from .reading import Missing, Quoted, Typed, read_list
 
 # A name means the same in every chapter, so its range is stated once.
+REALS = {"phi": PHI, "phis": PHI, "z": UNIT, "a": TOTAL_MASS, "r": KEPT_MASS, "target": UNIT}
+INTEGERS = {"d": GROUPS, "dims": GROUPS, "seed": Range(0, 2**128)}
+CHOICES = {
+    "definition": DEFINITIONS,
+    "family": tuple(FAMILIES),
+    "kind": ("species", "counts", "survival"),
+}
 _CHECKS: dict[str, Callable[..., object]] = {
-    "phi": PHI.real,
-    "phis": PHI.real,
-    "z": UNIT.real,
-    "a": TOTAL_MASS.real,
-    "r": KEPT_MASS.real,
-    "d": GROUPS.integer,
-    "dims": GROUPS.integer,
-    "seed": Range(0, 2**128).integer,
-    "target": UNIT.real,
-    "definition": partial(one_of, options=DEFINITIONS),
-    "family": partial(one_of, options=tuple(FAMILIES)),
-    "kind": partial(one_of, options=("species", "counts", "survival")),
+    **{name: allowed.real for name, allowed in REALS.items()},
+    **{name: allowed.integer for name, allowed in INTEGERS.items()},
+    **{name: partial(one_of, options=options) for name, options in CHOICES.items()},
 }
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _CONSTANTS = (
