@@ -9,6 +9,7 @@ from ..plots import plot_groups, plot_index_posterior
 from .study import Findings, Panels
 
 _ROW = 0.14  # inches for a group
+_NAMES = 0.8  # inches that the names of the groups may take from the panels; for more, the figure widens
 
 
 def figure(index: IndexPosterior, findings: Findings, below: Panels | None) -> Figure:
@@ -25,6 +26,8 @@ def figure(index: IndexPosterior, findings: Findings, below: Panels | None) -> F
     estimate, low, high = (np.array(columns[name], dtype=float) for name in (findings.shown, "low", "high"))
     plot_groups(list(columns["group"]), estimate, right, interval=(low, high))
     right.set_xlabel(findings.meaning, wrap=True)
+    widest = max(name.get_window_extent().width for name in right.get_yticklabels()) / fig.dpi
+    fig.set_figwidth(fig.get_figwidth() + max(widest - _NAMES, 0))
     if below is not None:
         below.draw(parts[1])
     return fig
