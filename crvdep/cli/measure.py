@@ -49,10 +49,16 @@ def _family_parameters(command: Command) -> Command:
     return command
 
 
+def _pair(model: Model) -> str:
+    """Which groups the correlation is of, where not all pairs need have the same."""
+    return " (of groups 1 and 2)" if isinstance(model, Blocks) else ""
+
+
 def _table(model: Model, measures: dict[str, Estimate]) -> str:
     lines = [repr(model)]
     for key, label in LABELS.items():
-        lines.append(f"{label:<20}{digits(measures[key], 9)}")
+        remark = _pair(model) if key == "correlation" else ""
+        lines.append(f"{label:<20}{digits(measures[key], 9)}{remark}")
     if isinstance(model, Compound):
         label = f"K({model.phi:.12g})"
         lines.append(f"{label:<19} {digits(measures['compound_k'], 9)} (for two groups with gamma marginals)")

@@ -44,7 +44,7 @@ FILES = {
 }
 #: Words that are true at the defaults only, and words that must name the other values.
 ONLY_AT_DEFAULTS = {"wid": "recompute the published ones", "compound": "K(1) = "}
-NAMED = {"compound": "K(0.001) = "}
+NAMED = {"compound": "K(0.001) = ", "wid": "  6\nadditive_z_half_talk"}
 
 
 def code_after_parameters(notebook):

@@ -36,6 +36,12 @@ def test_measure_takes_blocks(sizes, index):
     assert answer["d"] == sum(answer["sizes"]) == 3
 
 
+@pytest.mark.parametrize(("sizes", "value"), [("2,1", 1), ("1,2", 0)])
+def test_measure_says_which_groups_of_the_blocks_it_correlates(sizes, value):
+    table = crvdep(f"measure blocks --sizes {sizes}").stdout
+    assert re.search(rf"correlation +{value}\.0+ \(of groups 1 and 2\)\n", table)
+
+
 def test_a_sampled_index_shows_only_its_digits():
     shown = crvdep("measure clayton --theta 1 --d 3").stdout.splitlines()[2].split()[-1]
     assert shown in ("0.786", "0.7857", "0.7856")
