@@ -54,6 +54,13 @@ def test_a_chapters_own_limit_is_allowed_and_binds_no_other():
     assert complete(find_chapter("wid"), {"dims": 30})["dims"] == 30
 
 
+def test_the_manual_says_what_each_chapters_file_holds():
+    manual = (chapter_paths()["wid"].parent / "rerunning.md").read_text("utf-8")
+    with_a_file = [name for name in chapter_paths() if "file" in find_chapter(name).defaults]
+    assert with_a_file
+    assert not [name for name in with_a_file if f"\n| `{name}` |" not in manual]
+
+
 def test_a_data_file_is_looked_for_where_the_chapter_runs(tmp_path):
     (tmp_path / "trial.csv").touch()
     for file in ("trial.csv", ""):
@@ -108,6 +115,7 @@ def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
         ("run wid -p dims 2.5", "", "dims must be an integer"),
         ("run wid -p definition paper", "", "'talk', 'published'"),
         ("run gallery -p dims 30", "", "dims can be at most 20 in gallery, got 30"),
+        ("run transformations -p a 1001", "", "at most 1000"),
         ("run explorer -p dims [2,21]", "", "at most 20"),
         ("run choosing -p d 21", "", "at most 20"),
         ("run own_model -p d 21", "", "at most 20"),
