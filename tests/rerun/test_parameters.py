@@ -46,7 +46,8 @@ def test_a_grid_is_every_combination(tmp_path):
 
 def test_every_parameter_of_the_book_has_a_range():
     defaults = [pair for chapter in chapter_paths() for pair in find_chapter(chapter).defaults.items()]
-    assert {name for name, default in defaults if (name, default) != ("file", "")} <= set(_CHECKS)
+    of_the_data = {"file", "value", "group"}  # a path and the names of columns
+    assert {name for name, _ in defaults} - of_the_data <= set(_CHECKS)
 
 
 def test_a_chapters_own_limit_is_allowed_and_binds_no_other():
