@@ -7,7 +7,7 @@ exclude_patterns: [".*", ".*/**", "_build", "runs", "tests", "crvdep", "out.ipyn
 execute:
   # The cache would not notice a change in the library.
   execute_notebooks: force
-  timeout: 300
+  timeout: 900
   stderr_output: severe
 
 bibtex_bibfiles: [book/references.bib]

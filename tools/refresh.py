@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, record_timing=False, coalesce_streams=True, timeout=300).execute()
+    NotebookClient(notebook, record_timing=False, coalesce_streams=True, timeout=900).execute()
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
     nbformat.write(notebook, path)
 

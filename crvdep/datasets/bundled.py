@@ -66,7 +66,8 @@ def penguins() -> "pandas.DataFrame":
 
     References
     ----------
-    Gorman, Williams and Fraser (2014). PLoS ONE 9(3), e90081.
+    Gorman, Williams and Fraser (2014). Ecological sexual dimorphism and environmental variability within a
+    community of Antarctic penguins (genus Pygoscelis). PLoS ONE 9(3), e90081.
 
     Examples
     --------

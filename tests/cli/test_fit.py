@@ -144,3 +144,29 @@ def test_names_that_no_font_has_are_numbered(crvdep, tmp_path, recwarn):
     assert result.stdout.count("No installed font") == 1
     assert [row["number"] for row in rows(tmp_path / "here" / "groups.csv")] == ["1", "2"]
     assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
+
+
+def test_a_mixture_names_the_rows_that_it_left_out(crvdep, tmp_path, monkeypatch):
+    monkeypatch.setattr("crvdep.posterior.mixture.run._QUICK", (0, 0))
+    text = "lake;depth\n=a;-1,1\n=a;-1,4\n=a;NA\n=a;5,2\nb;5,5\nb;4,9\n"
+    result = crvdep("mixture", text, "--value", "depth", "--group", "lake", "--a", "0.5", "--json")
+    answer = json.loads(result.stdout)
+    assert answer["notes"] == ["1 of 6 rows lack a value and are left out: row 4"]
+    assert answer["log_evidence"] is None
+    assert answer["r_hat"] <= 1.05
+    (folder,) = (tmp_path / "runs").iterdir()
+    observations = rows(folder / "observations.csv")
+    assert [row["row"] for row in observations] == ["2", "3", "5", "6", "7"]
+    clusters = [row["cluster"] for row in observations]
+    assert clusters[0] == clusters[1] != clusters[3] == clusters[4]
+    assert {row["group"] for row in rows(folder / "densities.csv")} == {"'=a", "b"}
+
+
+def test_more_sets_the_effort_of_the_forecast(crvdep, tmp_path):
+    text = "site,oak,ash\nnorth,9,1\nsouth,8,0\n"
+    answer = json.loads(crvdep("species", text, "--sigma", "0", "--a", "1", "--more", "0", "--json").stdout)
+    assert [group["richness"] for group in answer["groups"]] == [2, 1]
+    assert answer["total_richness"]["interval"] == [2, 2]
+    (pair,) = rows(next((tmp_path / "runs").iterdir()) / "pairs.csv")
+    assert float(pair["shared"]) == 1
+    assert "applies to species" in crvdep("counts", WARDS, "--more", "3").output

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas
+from scipy import stats
 
 import crvdep as cd
 from crvdep.measures import levy_cost
@@ -258,3 +260,35 @@ def shares_sum_to_one(p, rng):
             ratios.append(ratio(cd.species_posterior(model, more), now))
             same(cd.Estimate(own, now.error), ratios[-1], chance(p))
     same(1, cd.Estimate(sum(ratios), sum(r.error for r in ratios)), chance(p))
+
+
+@relation(0.02, only={*FIXED, *CURVES, "Blocks"}, most_groups=2, refusals=f"{DATA}|would need")
+def forecast_one_step(p, rng):
+    """One more observation is new to its group with the chance that the exact shares give."""
+    model, table = p.model(a=between(0.1, 100, place(rng))), np.diag(rng.integers(1, 6, 2))
+    if cd.correlation(model) == 1:
+        table += 1
+    now = cd.species_posterior(model, table)
+    ahead = now.forecast(1)
+    exact = np.count_nonzero(table[0]) + now.unseen[0] + now.share[0] @ (table[0] == 0)
+    same(cd.Estimate(exact, 2 * now.error), cd.Estimate(ahead.richness[0], ahead.error + 1e-3), CHANCE)
+
+
+@relation(0.002, only={"Additive", "Compound", "Hierarchical"}, most_groups=2, refusals=f"{DATA}|would need")
+def mixture_of_two(p, rng):
+    """Two equal points share a cluster as often as the evidences of a tie and of their values say."""
+    model = p.model(a=between(1, 30, place(rng)))
+    tie = math.exp(cd.species_posterior(model, [[2], [0]]).log_evidence)
+    together = tie * stats.t.pdf(0, 3, scale=0.5**0.5) / stats.t.pdf(0, 2)  # the second point's densities
+    both = pandas.Categorical([0, 0], [0, 1])
+    found = cd.mixture_posterior(model, [0, 0], both, base=cd.NormalInverseWishart(0, 1, 2, 1))
+    same(together / (together + 1 - tie), cd.Estimate(found.similarity[0, 1], found.error), CHANCE)
+
+
+@relation(0.003, only={"Additive", "Compound", "Hierarchical"}, most_groups=3)
+def fit_ignores_the_order(p, rng):
+    """In another order, the groups meet other random numbers."""
+    n, e = rng.poisson(10 ** rng.uniform(0, 2, p.d)) + 1, 10 ** rng.uniform(-1, 1, p.d)
+    one, other = (cd.fit_counts(n[::k], e[::k], type(p.model()), definition="talk") for k in (1, -1))
+    same(one.index.mean, other.index.mean, CHANCE)
+    same(one.log_evidence, other.log_evidence, CHANCE)

@@ -13,7 +13,7 @@ from registry import REGISTRY
 import crvdep as cd
 
 from .__main__ import main
-from .cases import FAMILIES, MARGINALS
+from .cases import FAMILIES, MARGINALS, Point
 from .relations import RELATIONS, rising
 from .trial import FAULTS, PAIRS, TOUR, case, run
 
@@ -26,9 +26,15 @@ def test_a_sample_has_no_fault():
     assert sum(o.verdict == "held" for o in outcomes) > 390
 
 
-@pytest.mark.parametrize(("number", "verdict"), [(83459, "refused"), (92492, "held")])
-def test_the_cases_that_underflow_or_overflow(number, verdict):
-    assert run(0, number).verdict == verdict
+def test_a_case_that_underflows_is_refused():
+    point = Point("Clayton, d = 2", 0.0, 2, 1.8e-4, "lognormal", 0.0101, 0.737, 1357550201, False)
+    with pytest.raises(cd.AccuracyError, match="too unlikely"):
+        cd.poisson_posterior(point.model(), [3, 6], [8696, 349134])
+
+
+def test_a_case_that_could_overflow_holds():
+    point = Point("Blocks", 0.0585, 1000, 1665.0, "generalised gamma", 1.0, 3.418e7, 1189831036, False)
+    RELATIONS["distance_within_bounds"].check(point, np.random.default_rng(0))
 
 
 def test_the_whole_soak_leaves_nothing_out():

@@ -17,7 +17,7 @@ from .relations import RELATIONS, Broken
 #: So many cases in a row share a marginal, whose table costs more than most cases do.
 BLOCK = 200
 #: One case in so many takes the next pair of a relation and a family, so that the dearest are not left out.
-TOUR = 535
+TOUR = 495
 PAIRS = [(r, f) for r in RELATIONS for f in FAMILIES if f in RELATIONS[r].families]
 _WEIGHTS = np.array([RELATIONS[r].weight * FAMILIES[f].weight for r, f in PAIRS])
 _ENDS = _WEIGHTS.cumsum() / _WEIGHTS.sum()

@@ -66,11 +66,12 @@ class _Unknowns(NamedTuple):
         return {"index": unknowns[..., INDEX], "a": unknowns[..., TOTAL_MASS], **weights}
 
 
-def _indices(prior: FamilyPrior, family: int, unknowns: Array) -> WeightedIndices:
+def _indices(prior: FamilyPrior, family: int, unknowns: Array, effective: float) -> WeightedIndices:
     """Each half of a chain is a replicate."""
     flat = unknowns.reshape(-1, unknowns.shape[2])
     (own,) = np.nonzero(flat[:, FAMILY] == family)
-    return WeightedIndices(prior, flat[own, INDEX], np.zeros(len(own)), own * REPLICATES // len(flat), 0.0)
+    replicate = own * REPLICATES // len(flat)
+    return WeightedIndices(prior, flat[own, INDEX], np.zeros(len(own)), replicate, 0.0, len(flat) / effective)
 
 
 def _summed_up(
@@ -81,7 +82,8 @@ def _summed_up(
     failures: dict[str, str],
 ) -> Fit[MixturePosterior]:
     unknowns = unknowns_of(posterior)
-    samples = {name: _indices(law.priors[k], k, unknowns) for k, name in enumerate(law.names)}
+    effective = posterior.diagnostics["ess"]["index"]
+    samples = {name: _indices(law.priors[k], k, unknowns, effective) for k, name in enumerate(law.names)}
     sizes = [len(sample.indices) for sample in samples.values()]
     best = int(np.argmax(sizes))
     of_best = unknowns[unknowns[..., FAMILY] == best]
@@ -93,7 +95,7 @@ def _summed_up(
     reasons = dict(failures)
     for k, (name, sample) in enumerate(samples.items()):
         chosen = 1.0 * (unknowns[..., FAMILY] == k)
-        unvisited = 3 / posterior.diagnostics["ess"].min() * (len(samples) > 1 and np.ptp(chosen) == 0)
+        unvisited = 3 / effective * (len(samples) > 1 and np.ptp(chosen) == 0)
         weights[name] = Estimate(chosen.mean(), float(monte_carlo_error(chosen)) + unvisited)
         if len(np.unique(sample.indices)) < _FEWEST_DRAWS:
             reasons[name] = "the chains were seldom in it, so it has no index of its own"

@@ -109,7 +109,16 @@ def plot_accumulation(
     axes = _group_axes(panel, groups, shown, share=alike)
     for ax, i in zip(axes, shown, strict=True):
         past = np.unique(np.rint(sizes[i] * np.linspace(0, 1, 30) ** 2).astype(int))
-        ax.plot(past, rarefaction(counts[i], past), color="black", lw=0.8, marker="o", ms=3, markevery=[-1], zorder=3)
+        ax.plot(
+            past,
+            rarefaction(counts[i], past),
+            color="black",
+            lw=0.8,
+            marker="o",
+            ms=3,
+            markevery=[-1],
+            zorder=3,
+        )
         low, high = np.quantile(curves[..., i], [0.025, 0.975], axis=0)
         _band(ax, sizes[i] + steps[:, i], curves[..., i].mean(axis=0), low, high)
     for ax in axes:  # only now, since a limit ends the autoscaling of all that share it

@@ -76,7 +76,9 @@ class SetJumps:
         own = self.own_series(s, 3)
         _, mean, half_variance = own + (terms @ means[:, :, None])[..., 0]
         between = (terms[1] * means[:, None]) @ terms[1].swapaxes(1, 2)
-        return TiltedMoments(log_tilts, self.gain(log_tilts) + own[0].sum(axis=1), mean, between, 2 * half_variance)
+        return TiltedMoments(
+            log_tilts, self.gain(log_tilts) + own[0].sum(axis=1), mean, between, 2 * half_variance
+        )
 
 
 class Saddle(NamedTuple):

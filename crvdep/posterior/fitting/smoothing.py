@@ -41,6 +41,8 @@ class WeightedIndices(NamedTuple):
     replicate: Integers
     #: The error in its log evidence that the replicates do not show.
     bias: float
+    #: How many of its points count as one, since a Markov chain repeats itself.
+    redundancy: float = 1.0
 
 
 def weighted_indices(members: Sequence[Member]) -> list[WeightedIndices]:
@@ -78,7 +80,8 @@ class _Indices:
         self.sds = (
             np.sqrt(np.bincount(self.owner, within * (self.scores - self.means[self.owner]) ** 2)) + 1e-9
         )
-        self.bandwidths = np.minimum(_BANDWIDTH * np.bincount(self.owner, within**2) ** 0.2, 1)
+        per_point = np.bincount(self.owner, within**2) * [own.redundancy for own in each]
+        self.bandwidths = np.minimum(_BANDWIDTH * per_point**0.2, 1)
 
     def error(self, values: Array) -> Array:
         """That of the weighted mean of values, which have a row for each point."""

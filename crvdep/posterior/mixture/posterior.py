@@ -62,7 +62,14 @@ class MixturePosterior:
 
     See Also
     --------
-    mixture_posterior : Makes one, and shows its use.
+    mixture_posterior : Makes one.
+
+    Examples
+    --------
+    >>> from crvdep import Independent
+    >>> posterior = mixture_posterior(Independent(), [0.1, 0.2], ["a", "b"])
+    >>> print(posterior.similarity[0, 1], posterior.n_clusters)
+    0.0 2.0
     """
 
     _data: Measurements = field(kw_only=True)
@@ -212,6 +219,11 @@ class MixturePosterior:
         Returns
         -------
         ndarray, shape (chain, draw, d, m)
+
+        Raises
+        ------
+        ValueError
+            If they would not fit in memory.
         """
         points = self._points(x, column)
         most = MOST_VALUES // (2 * len(self.groups) * len(self._draws))

@@ -129,7 +129,14 @@ class Quantity:
 
     See Also
     --------
-    SpeciesPosterior.diversity : Makes one, and shows its use.
+    SpeciesPosterior.diversity : Makes one.
+
+    Examples
+    --------
+    >>> from crvdep import Exchangeable, species_posterior
+    >>> overlap = species_posterior(Exchangeable(), [[3, 1], [0, 4]]).overlap()
+    >>> print(overlap.mean[0, 1].round(6), overlap.sample(5, rng=0).shape)
+    1.0 (5, 2, 2)
     """
 
     mean: Array
@@ -197,7 +204,14 @@ class Forecast:
 
     See Also
     --------
-    SpeciesPosterior.forecast : Makes one, and shows its use.
+    SpeciesPosterior.forecast : Makes one.
+
+    Examples
+    --------
+    >>> from crvdep import Additive, species_posterior
+    >>> forecast = species_posterior(Additive(0.5), [[3, 1], [0, 4]]).forecast(0)
+    >>> print(forecast.richness, forecast.shared[0, 1], forecast.total)
+    [2. 1.] 1.0 2.0
     """
 
     groups: tuple[Hashable, ...]
