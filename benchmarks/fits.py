@@ -6,6 +6,8 @@
 
 import argparse
 import multiprocessing
+import subprocess
+import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -80,17 +82,17 @@ def main() -> None:
     parser.add_argument("--only", default="", help="time the fits whose name holds this text")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    # A process for each time, so that it pays for its own imports and has its own peak of memory.
-    fresh = 1 if options.part in TIMED else None
-    with ProcessPoolExecutor(
-        options.jobs, multiprocessing.get_context("spawn"), max_tasks_per_child=fresh
-    ) as pool:
-        if options.part in TIMED:
-            print(f"{'':20}{'fit, s':>8}{'report':>8}{'MB':>8}{'index ±':>8}{'evidence ±':>11}", flush=True)
-            names = [name for name in TIMED[options.part] if options.only in name]
-            for line in pool.map(partial(timed, options.part), names):
-                print(line, flush=True)
-        elif options.part == "prior":
+    if options.part in TIMED:
+        names = [name for name in TIMED[options.part] if options.only in name]
+        if len(names) == 1:
+            print(timed(options.part, names[0]))
+            return
+        print(f"{'':20}{'fit, s':>8}{'report':>8}{'MB':>8}{'index ±':>8}{'evidence ±':>11}", flush=True)
+        for name in names:  # each pays for its own imports, and has its own peak of memory
+            subprocess.run([sys.executable, __file__, options.part, "--only", name], check=True)
+        return
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+        if options.part == "prior":
             found = np.array(list(pool.map(from_the_prior, range(options.size or 400))))
             for name, ranks in (("the index", found[:, :1]), ("the rates", found[:, 1:-1])):
                 p = stats.kstest(ranks, "uniform", axis=0).pvalue.round(2)
