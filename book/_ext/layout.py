@@ -32,6 +32,15 @@ def mark_verdicts(app: Sphinx, doctree: nodes.document) -> None:
             cell["classes"].append("verdict")
 
 
+def lift_summary(app: Sphinx, doctree: nodes.document) -> None:
+    """A cell tagged `show-first` sums up cells that must run before it. It moves above the first section."""
+    for cell in list(doctree.findall(nodes.container)):
+        if "tag_show-first" in cell["classes"]:
+            page = doctree.next_node(nodes.section)
+            cell.parent.remove(cell)
+            page.insert(page.first_child_matching_class(nodes.section), cell)
+
+
 def drop_exercise_heading(app: Sphinx, doctree: nodes.document) -> None:
     """A notebook viewer needs the heading "Exercise". Here the exercise has a title of its own."""
     for exercise in list(doctree.findall(is_exercise_node)):
@@ -61,6 +70,7 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     ProofDomain.merge_domaindata = lambda *_: None
     app.connect("doctree-read", join_folds)
     app.connect("doctree-read", mark_verdicts)
+    app.connect("doctree-read", lift_summary)
     app.connect("doctree-read", drop_exercise_heading, priority=400)  # before the contents are collected
     app.connect("doctree-read", add_command)
     return {"parallel_read_safe": True}
