@@ -66,7 +66,7 @@ sphinx:
     nitpick_ignore_regex: [["py:(class|obj)", ".*"]]
     html_static_path: [book/_static]
     html_css_files: [book.css]
-    html_js_files: [book.js]
+    html_js_files: [book.js, highlight.js]
     html_context: {default_mode: auto}
     html_domain_indices: false
     mathjax_path: mathjax/tex-chtml.js

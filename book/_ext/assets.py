@@ -1,5 +1,6 @@
 """The static files that the pages use, and no others."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -36,10 +37,18 @@ def _trim_theme(static: Path) -> None:
     (static / "scripts" / "fontawesome.js").write_bytes(b"")
 
 
+def _wrap_sources(folder: Path) -> None:
+    """A page opened from a folder may run a script beside it, but may not read or save any other file."""
+    for path in _files(folder, ["**/*.ipynb", "**/*.md"]):
+        text = json.dumps(path.read_bytes().decode())
+        path.with_name(f"{path.name}.js").write_text(f"window.PAGE_SOURCE = {text};", encoding="ascii")
+
+
 def ship(app: Sphinx, error: Exception | None) -> None:
     if error is None and app.builder.format == "html":
         _copy_mathjax(Path(app.outdir, "_static", "mathjax"))
         _trim_theme(Path(app.outdir, "_static"))
+        _wrap_sources(Path(app.outdir, "_sources"))
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:

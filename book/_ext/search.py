@@ -1,16 +1,29 @@
 """A search that ignores accents and knows which chapter defines a term. `search.js` is its other half."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.search.en import SearchEnglish
 from sphinx.util.typing import ExtensionMetadata
+
+_ARTICLE = re.compile(r"(?s)<article\b.*</article>")
+_NOT_PROSE = re.compile(r"(?s)<(pre|script|style)\b.*?</\1>|<img\b[^>]*>")
+#: Sphinx's name for what it numbers, and the reader's.
+_KINDS = {
+    "theorem": "Theorem",
+    "definition": "Definition",
+    "exercise": "Exercise",
+    "figure": "Figure",
+    "table": "Table",
+    "displaymath": "Equation",
+}
 
 
 class Unaccented(SearchEnglish):
@@ -45,6 +58,35 @@ def _entry(env: BuildEnvironment, name: str) -> dict[str, object]:
     return {"name": name, "titles": [title, file_name], "terms": list(_terms(env.get_doctree(name)))}
 
 
+def _numbered(env: BuildEnvironment) -> Iterator[dict[str, str]]:
+    """Whatever a reader can cite by its number. Sphinx indexes no numbers."""
+    for name in sorted(env.found_docs):
+        places = {kind: env.toc_fignumbers.get(name, {}).get(key, {}) for key, kind in _KINDS.items()}
+        places["Section"] = env.toc_secnumbers.get(name, {})
+        for kind, numbers in places.items():
+            for anchor, number in numbers.items():
+                yield {
+                    "kind": kind,
+                    "number": ".".join(map(str, number or ())),
+                    "name": name,
+                    "title": env.titles[name].astext(),
+                    "anchor": anchor.removeprefix("#"),
+                }
+
+
+def write_passages(app: Sphinx, error: Exception | None) -> None:
+    """The pages' prose, as a script. Sphinx would fetch each page, which a browser forbids in a folder."""
+    if error is not None or app.builder.format != "html":
+        return
+    articles = {}
+    for name in sorted(app.env.found_docs):
+        page = Path(app.outdir, f"{name}.html").read_text(encoding="utf-8")
+        articles[name] = _NOT_PROSE.sub("", "".join(_ARTICLE.findall(page)))
+    numbered = list(_numbered(app.env))
+    script = f"const ARTICLES = {json.dumps(articles)}, NUMBERED = {json.dumps(numbered)};"
+    Path(app.outdir, "_static", "passages.js").write_text(script, encoding="ascii")
+
+
 def equip_search_page(app: Sphinx, page: str, *_: object) -> None:
     if page != "search":
         return
@@ -52,7 +94,7 @@ def equip_search_page(app: Sphinx, page: str, *_: object) -> None:
     chapters = [_entry(app.env, name) for name in sorted(numbers, key=lambda name: numbers[name])]
     app.add_js_file(None, body="const CHAPTERS = " + json.dumps(chapters).replace("<", r"\u003c"))
     app.add_js_file(None, body="window.MathJax = " + json.dumps(app.config.mathjax3_config))
-    for script in (app.config.mathjax_path, "search.js"):
+    for script in (app.config.mathjax_path, "passages.js", "search.js"):
         app.add_js_file(script, loading_method="defer")
 
 
@@ -60,4 +102,5 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_search_language(Unaccented)
     app.connect("doctree-resolved", join_letters)
     app.connect("html-page-context", equip_search_page)
+    app.connect("build-finished", write_passages)
     return {"parallel_read_safe": True}

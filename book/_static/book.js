@@ -52,17 +52,66 @@
     matchMedia("print").addEventListener("change", ({ matches }) => (matches ? enter() : leave()));
   }
 
+  function linkStatements() {
+    for (const title of all("div:is(.proof, .exercise)[id] > .admonition-title")) {
+      const link = { className: "headerlink", href: `#${title.parentElement.id}`, title: "Link to this statement" };
+      title.append(Object.assign(document.createElement("a"), link, { textContent: "#" }));
+    }
+  }
+
+  // The theme opens the file in a tab, as text. In a folder a browser will not save it, but will run its copy as a script.
+  function offerSource(link) {
+    const file = link.href;
+    Object.assign(link, { download: decodeURIComponent(file.split("/").pop()), target: "" });
+    if (location.protocol !== "file:") return;
+    link.addEventListener("click", (click) => {
+      if (link.href !== file) return;
+      click.preventDefault();
+      const onload = () => {
+        link.href = URL.createObjectURL(new Blob([PAGE_SOURCE], { type: "application/octet-stream" }));
+        link.click();
+      };
+      document.head.append(Object.assign(document.createElement("script"), { src: `${file}.js`, onload }));
+    });
+  }
+
+  const target = () => document.querySelector(":target") ?? document.getElementById(location.hash.slice(1));
+  const land = () => target()?.scrollIntoView({ behavior: "instant" });
+
+  // Open the proof, solution or check that the address names or leads into. Say whether it was folded.
+  function unfold() {
+    const button = target()?.closest(".toggle-hidden")?.querySelector(".toggle-button");
+    const check = target()?.closest(".verdict")?.querySelector("details:not([open])");
+    button?.click();
+    if (check) check.open = true;
+    return Boolean(button || check);
+  }
+
+  // A browser sets off for the target before formulas and cues have their heights, and so stops short of it.
+  // After Back or a reload, or once the reader has moved, the place is the reader's.
+  let arriving = performance.getEntriesByType("navigation")[0]?.type === "navigate";
+  for (const move of ["wheel", "touchmove", "pointerdown", "keydown"]) {
+    addEventListener(move, () => (arriving = false), { once: true, passive: true });
+  }
+
+  addEventListener("hashchange", () => unfold() && land());
   document.addEventListener("DOMContentLoaded", () => {
+    unfold();
+    linkStatements();
     keepPunctuation();
     printLight();
     for (const image of all(".cell_output img")) image.style.setProperty("--drawn", image.style.width);
-    // The theme opens the file in a tab, as text.
-    for (const link of all("a.btn-download-source-button")) Object.assign(link, { download: "", target: "" });
+    all("a.btn-download-source-button").forEach(offerSource);
     // This label would be read out in place of a verdict.
     for (const summary of all("details.hide > summary")) summary.removeAttribute("aria-label");
     for (const drawer of all("#pst-primary-sidebar-modal, #pst-secondary-sidebar-modal")) {
       drawer.addEventListener("click", ({ target }) => target.closest("a[href]") && drawer.close());
     }
   });
-  addEventListener("load", () => Promise.resolve(window.MathJax?.startup?.promise).then(cueScrolling));
+  addEventListener("load", async () => {
+    await window.MathJax?.startup?.promise;
+    await document.fonts.ready;
+    cueScrolling();
+    if (arriving) land();
+  });
 })();

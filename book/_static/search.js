@@ -1,4 +1,4 @@
-// Adapts Sphinx's search. crvdep/rerun/extensions/search.py loads this file, and supplies CHAPTERS.
+// Adapts Sphinx's search. book/_ext/search.py loads this file, and supplies CHAPTERS, ARTICLES and NUMBERED.
 (() => {
   const english = new Stemmer();
   const stem = (word) => english.stemWord(word.toLowerCase().normalize("NFD").replace(/\p{Mark}/gu, ""));
@@ -26,22 +26,62 @@
     return score + (place === 0 ? 100 : 10 - place / ranked.length);
   };
 
+  // "Theorem 6.1", "fig. 6.1" or "(6.1)". With no kind named, everything that has the number.
+  function numbered(query) {
+    const [number] = query.match(/\d+(\.\d+)+/) ?? [];
+    const words = splitQuery(query.toLowerCase().replace("thm", "theorem").replace("eqn", "equation"));
+    const places = NUMBERED.filter((place) => place.number === number);
+    const named = places.filter(({ kind }) => words.some((word) => kind.toLowerCase().startsWith(word)));
+    const result = ({ name, title, kind, anchor }) => [name, `${title} > ${kind} ${number}`, `#${anchor}`, null, 200];
+    return (named.length ? named : places).map(result);
+  }
+
+  const matches = (passage) => splitQuery(passage.textContent).filter((word) => wanted.includes(stem(word)));
+  const merit = (passage) => new Set(matches(passage).map(stem)).size;
+  const passages = (node) => [...node.querySelectorAll("p:not(.admonition-title, .rubric)")];
+
   // Sphinx cuts 240 characters out of the page, through formulas and code. Show one whole passage.
-  Search.makeSearchSummary = (html, _keywords, anchor) => {
-    const article = new DOMParser().parseFromString(html, "text/html").querySelector("article");
-    const scope = (anchor && article.querySelector(`[id="${anchor.slice(1)}"]`)) || article;
-    const passages = (node) => [...node.querySelectorAll("p:not(.admonition-title, .rubric)")];
-    const matches = (passage) => splitQuery(passage.textContent).filter((word) => wanted.includes(stem(word)));
-    const merit = (passage) => new Set(matches(passage).map(stem)).size;
-    const [best] = [...passages(scope), ...passages(article)].sort((one, other) => merit(other) - merit(one));
+  function excerpt(name, anchor, cited) {
+    const article = new DOMParser().parseFromString(ARTICLES[name], "text/html");
+    const scope = article.getElementById(anchor.slice(1)) ?? article;
+    const candidates = [...passages(scope), ...passages(article)];
+    const best = cited
+      ? (passages(scope)[0] ?? scope.previousElementSibling) // an equation has the sentence that leads to it
+      : candidates.sort((one, other) => merit(other) - merit(one))[0];
 
     const summary = Object.assign(document.createElement("p"), { className: "context" });
     if (!best) return summary;
-    best.querySelectorAll(".headerlink, img").forEach((node) => node.remove());
+    best.querySelectorAll(".headerlink").forEach((node) => node.remove());
     best.querySelectorAll("a").forEach((link) => link.replaceWith(...link.childNodes));
     summary.append(...best.childNodes);
-    for (const word of new Set(matches(summary))) _highlightText(summary, word.toLowerCase(), "highlighted");
-    MathJax.startup.promise = MathJax.startup.promise.then(() => MathJax.typesetPromise([summary]));
     return summary;
+  }
+
+  function show(result, cited) {
+    const [name, , anchor, description] = result;
+    _displayItem(result, [], []);
+    if (!description) Search.output.lastChild.append(excerpt(name, anchor, cited));
+  }
+
+  // Sphinx would fetch each page for its excerpt, which a browser forbids in a folder.
+  DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false;
+
+  Search.query = (query) => {
+    // Sphinx looks words up in plain objects, where "constructor" finds what every object inherits.
+    const bare = { __proto__: null, hasOwnProperty: Object.prototype.hasOwnProperty };
+    for (const words of [Search._index.terms, Search._index.titleterms]) Object.setPrototypeOf(words, bare);
+
+    const [, terms, excluded, typed, objects] = Search._parseQuery(query);
+    const cited = numbered(query);
+    const found = cited.length ? cited : Search._performSearch(query, terms, excluded, typed, objects).reverse();
+    for (const result of found) show(result, cited.length > 0);
+
+    // The page that the reader chooses marks the same words, in each form that was found.
+    const forms = [...Search.output.querySelectorAll(".context")].flatMap(matches);
+    const words = cited.length ? [] : [...new Set([...typed, ...forms])];
+    SphinxHighlight.mark(Search.output, words);
+    localStorage.setItem("sphinx_highlight_terms", words.join(" "));
+    MathJax.startup.promise = MathJax.startup.promise.then(() => MathJax.typesetPromise([Search.output]));
+    _finishSearch(found.length);
   };
 })();

@@ -1,5 +1,6 @@
-"""The built site, served to Chromium and, where it is installed, to Firefox. `make browser-test` builds it.
+"""The built site in Chromium and, where it is installed, in Firefox. `make browser-test` builds it.
 
+A test that takes `address` runs twice: with the site served, and with it opened from its folder.
 SITE names another folder than `_build/html`, and CHROMIUM and FIREFOX the browsers' paths.
 """
 
@@ -35,12 +36,17 @@ def site():
 
 
 @pytest.fixture(scope="session")
-def address(site):
+def served(site):
     handler = functools.partial(QuietHandler, directory=site)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
+
+
+@pytest.fixture(scope="session", params=["served", "folder"])
+def address(request, site, served):
+    return served if request.param == "served" else f"{site.resolve().as_uri()}/"
 
 
 def program(name, alias):

@@ -28,6 +28,22 @@
       .filter((line) => line.textContent.startsWith("✓") && line.scrollWidth > line.clientWidth)
       .map((line) => line.textContent),
 
+  // A word of code or of a link to the next page may break only if no line could hold it.
+  brokenWords: () =>
+    [...document.querySelectorAll("article .pre, .prev-next-title")]
+      .flatMap((box) => [...box.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE))
+      .flatMap((text) =>
+        [...text.data.matchAll(/\S+/g)].filter(({ 0: word, index }) => {
+          const range = new Range();
+          range.setStart(text, index);
+          range.setEnd(text, index + word.length);
+          const pieces = [...range.getClientRects()];
+          const width = pieces.reduce((sum, piece) => sum + piece.width, 0);
+          return new Set(pieces.map((piece) => piece.top)).size > 1 && width < 0.7 * innerWidth;
+        }),
+      )
+      .map(([word]) => word),
+
   coveredFormulas: () =>
     [...document.querySelectorAll("div.math:has(.eqno)")]
       .filter((equation) => {

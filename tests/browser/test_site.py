@@ -1,5 +1,6 @@
 """The built site, as a reader with a phone meets it."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -64,6 +65,7 @@ def test_a_page(tab, address, site, name):
     assert faults(tab, "cutOff") == []
     assert faults(tab, "flickering") == []
     assert faults(tab, "cutOffChecks") == []
+    assert faults(tab, "brokenWords") == []
     assert faults(tab, "coveredFormulas") == []
     assert faults(tab, "smallLabels", 9) == []
     for link in set(tab.evaluate("[...document.links].map((a) => a.href)")):
@@ -88,7 +90,9 @@ def test_a_chapter_shows_the_command_that_remakes_it(site, name):
 
 
 def test_the_site_is_small(site):
-    assert 1e6 < sum(path.stat().st_size for path in site.rglob("*") if path.is_file()) < 15e6
+    # Each notebook has a copy as a script, which only the download button loads, and only from a folder.
+    files = [path for path in site.rglob("*") if path.is_file() and not path.name.endswith(".ipynb.js")]
+    assert 1e6 < sum(path.stat().st_size for path in files) < 15e6
 
 
 def test_the_drawers_close_on_a_choice(tab, address):
@@ -131,11 +135,57 @@ def test_an_exercise_is_announced_once(chapter):
     assert faults(chapter, "faintText", ".exercise p") == []
 
 
-def test_the_notebook_is_saved(chapter):
-    chapter.get_by_label("Download this page").click()
-    with chapter.expect_download() as saving:
-        chapter.locator("a.btn-download-source-button").click()
-    assert saving.value.suggested_filename == "wid.ipynb"
+@pytest.mark.parametrize("name", ["wid.ipynb", "notation.md"])
+def test_the_source_is_saved(page, address, browser, name):
+    page.goto(f"{address}book/{Path(name).stem}.html")
+    page.get_by_label("Download this page").click()
+    with page.expect_download() as saving:
+        page.locator("a.btn-download-source-button").click()
+    assert saving.value.suggested_filename == name
+    if browser.browser_type.name == "chromium":  # an ordinary Firefox keeps the file to itself
+        assert saving.value.path().read_text("utf-8") == (ROOT / "book" / name).read_text("utf-8")
+
+
+def assert_landed(page, anchor):
+    """The target is drawn, just under the header."""
+    settle(page)
+    target = page.locator(f'[id="{anchor}"]')
+    expect(target).to_be_in_viewport(ratio=0.3)
+    assert 48 <= target.bounding_box()["y"] < 150
+
+
+@pytest.mark.parametrize(
+    "link",
+    ["api.html#crvdep.fit_species", "claims.html#check-optimal-map"],
+)
+def test_a_link_lands_on_its_target(page, address, link):
+    page.goto(f"{address}book/{link}")
+    assert_landed(page, urldefrag(link).fragment)
+    expect(page.locator(":target details:not([open])")).to_have_count(0)
+
+
+def test_a_link_opens_the_fold_that_it_leads_into(page, address):
+    page.goto(f"{address}book/wid.html#equation-eq-expanded")
+    assert_landed(page, "equation-eq-expanded")
+    expect(page.locator("#solution-wid.toggle-hidden")).to_have_count(1)
+    page.evaluate("location.hash = 'solution-wid'")
+    expect(
+        page.locator(".toggle-hidden:has(#equation-eq-expanded), #solution-wid.toggle-hidden")
+    ).to_have_count(0)
+
+
+def test_a_statement_has_a_link_to_itself(chapter):
+    for label in ("def-index", "thm-index", "ex-wid"):
+        expect(chapter.locator(f'#{label} > .admonition-title > a[href="#{label}"]')).to_be_visible()
+
+
+@pytest.mark.parametrize("name", ["your_prior", "claims"])
+def test_a_table_of_phrases_fits_a_phone(tab, address, name):
+    tab.goto(f"{address}book/{name}.html")
+    settle(tab)
+    table = tab.locator(".cell_output .pst-scrollable-table-container").first
+    assert table.evaluate("(box) => box.scrollWidth <= box.clientWidth")
+    assert table.locator("td").first.bounding_box()["width"] > 300
 
 
 def test_it_prints_light_and_with_its_proofs(chapter):
@@ -190,6 +240,49 @@ def test_search_puts_the_defining_chapter_first_and_shows_no_tex(tab, address, q
     assert urldefrag(found.locator("a").first.get_attribute("href")).url == f"book/{chapter}.html"
     assert found.locator("mjx-container").count() > 0
     assert not set("\\$") & set("".join(found.all_inner_texts()))
+
+
+@pytest.mark.parametrize("query", ["constructor", "__proto__", "constructor measure"])
+def test_search_ends_on_a_word_that_every_object_has(tab, address, query):
+    tab.goto(f"{address}search.html?q={query}")
+    expect(tab.locator(".search-summary")).to_contain_text(re.compile("found|did not match"))
+
+
+@pytest.mark.parametrize(
+    ("typed", "anchor"),
+    [
+        ("Theorem {}", "thm-index"),
+        ("{}", "def-index"),
+        ("fig. {}", "fig-wid"),
+        ("eq ({})", "equation-eq-expanded"),
+    ],
+)
+def test_search_finds_a_number(tab, address, site, typed, anchor):
+    html = BeautifulSoup((site / "book/wid.html").read_bytes(), "html.parser")
+    place = html.select_one(f'[id^="{anchor}"]')
+    number = re.search(r"\d+\.\d+", place.select_one(".caption-number, .eqno").text)[0]
+    tab.goto(f"{address}search.html?q={typed.format(number)}")
+    found = results(tab)
+    own = found.filter(has=tab.locator(f'a[href="book/wid.html#{place["id"]}"]'))
+    expect(own.locator(".context")).not_to_be_empty()
+    assert (found.count() == 1) == (typed != "{}")
+
+
+@pytest.mark.parametrize(("query", "word"), [("Levy", "Lévy"), ("copulas", "copula")])
+def test_the_chosen_page_marks_the_word_as_it_is_written(tab, address, browser, query, word):
+    if browser.browser_type.name == "firefox" and address.startswith("file:"):
+        pytest.skip("in a folder, Firefox gives each page its own storage")
+    tab.goto(f"{address}search.html?q={query}")
+    results(tab).locator("a").first.click()
+    tab.wait_for_url("**/book/**")
+    expect(tab.locator("article .highlighted").get_by_text(word, exact=True).first).to_be_attached()
+
+
+def test_marks_leave_the_explorer_alone(tab, address):
+    tab.goto(f"{address}book/explorer.html?highlight=group+index+bound")
+    expect(tab.locator("article p .highlighted").first).to_be_attached()
+    expect(tab.locator(".moving label").filter(has_text="group")).not_to_have_count(0)
+    expect(tab.locator(".moving :is(.highlighted, tspan)")).to_have_count(0)
 
 
 def test_the_page_of_a_run(page, tmp_path):
