@@ -20,7 +20,7 @@ from scipy import stats
 
 import crvdep as cd
 from crvdep.datasets import penguins
-from crvdep.posterior.mixture import chain, data
+from crvdep.posterior.mixture import chain, data, run
 from crvdep.posterior.mixture.collapsed import Prior
 
 SIZES = np.array([482, 124, 150, 77, 205, 154, 141, 143, 117, 384, 151, 185])
@@ -72,6 +72,7 @@ def ranks(studies: int) -> None:
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from clusterings import calibration_ranks
 
+    run._QUICK = 0, 0  # the chains stop as soon as they agree, which is the harder test
     models = [cd.calibrate(family, 0.5, definition="published", d=3, a=2) for family in FAMILIES]
     rng = np.random.default_rng(0)
     found = [calibration_ranks(models[k % len(models)], [15, 8, 2], rng) for k in range(studies)]

@@ -12,7 +12,9 @@ _LARGEST_BATCH = 16  # the results of a batch are in memory together
 
 def on_all_cores(tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     """Their results, in order. The processes take a second to start, and then serve later calls too."""
-    if multiprocessing.parent_process() is not None:  # the user's own pool has the cores, and would wait for ours
+    if (
+        multiprocessing.parent_process() is not None
+    ):  # the user's own pool has the cores, and would wait for ours
         return (task() for task in tasks)
     import joblib
 
