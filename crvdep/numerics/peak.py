@@ -102,7 +102,7 @@ def _cells(log_f: LogDensity, centre: Array, rays: Array) -> list[_Cell]:
     panels = np.isfinite(falls).sum(axis=1) - 1
     cells = []
     for first in range(len(rays)):
-        sides = (first + np.arange(m)) % len(rays)
+        sides = (first + np.arange(m)) % len(rays)  # the rays go round in order, so neighbours bound a sector
         shape = panels[sides] + 1
         corners = taus[np.indices(shape).reshape(m, -1).T]
         heights = log_f(centre + np.sinh(corners) @ rays[sides]) + corners.sum(axis=1)
@@ -129,6 +129,7 @@ def sector_rule(log_f: LogDensity, centre: Array, curvature: Array) -> Callable[
     cells = _cells(log_f, centre, rays)
     top = max(cell.height for cell in cells)
     cells = [cell for cell in cells if cell.height > top - _E_FOLDS]
+    # Far out, a cell that still has half the e-folds of the peak shows a tail that the rule would cut off.
     remote = [cell for cell in cells if math.sinh(cell.corner.max()) > _FURTHEST / 100]
     if any(cell.height > top - _E_FOLDS / 2 for cell in remote):
         raise AccuracyError(TAILS_TOO_LONG)

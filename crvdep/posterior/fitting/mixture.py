@@ -30,7 +30,16 @@ _MEMORIES = 0.0, 0.5, 0.8, 0.96  # how much of its scores a proposal keeps: each
 _FIRST_SCORES = (-1.0, 0.5), (1.0, -0.5), (0.5, 0.5), (-0.5, -0.5)  # of the index and the spread, by chain
 _NEAR_INDEPENDENCE = 0.01  # below this index a prior needs some d/(index·spread²) values in its atoms,
 _MOST_VALUES = 1e6  # and is not proposed if they are more than this. For 10 groups that is 0.06% of the prior
+_MARGIN = 2  # a draw is near those priors if its index is within this factor,
+_MOST_NEAR = 0.02  # and at most this share of the draws may be
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given
+
+
+def _out_of_reach(prior: Prior, margin: float = 1.0) -> bool:
+    """Whether it is, at an index smaller by this factor. Private jumps need no more atoms than usual."""
+    index = prior.unknowns[INDEX] / margin
+    too_many = prior.model.d > _MOST_VALUES * index * prior.unknowns[SPREAD] ** 2
+    return index < _NEAR_INDEPENDENCE and too_many and prior.model.latent().blocks() is None
 
 
 class _Unknowns(NamedTuple):
@@ -51,13 +60,21 @@ class _Unknowns(NamedTuple):
         scores = np.array(prior.unknowns[TOTAL_MASS + 1 :])
         memory = rng.choice(_MEMORIES, len(scores))
         other = self.at(family, memory * scores + np.sqrt(1 - memory**2) * rng.standard_normal(len(scores)))
-        index = other.unknowns[INDEX]
-        too_many = other.model.d > _MOST_VALUES * index * other.unknowns[SPREAD] ** 2
-        return prior if index < _NEAR_INDEPENDENCE and too_many else other
+        return prior if _out_of_reach(other) else other
 
     def first(self) -> list[Prior]:
         free = self.priors[0].free.sum()
         return [self.at(k % len(self.priors), np.array(_FIRST_SCORES[k][:free])) for k in range(len(STARTS))]
+
+    def require_within_reach(self, unknowns: Array) -> None:
+        """The priors that were not proposed must not matter."""
+        low = [row for row in np.vstack(list(unknowns)) if row[INDEX] < _MARGIN * _NEAR_INDEPENDENCE]
+        near = sum(_out_of_reach(self.at(int(row[FAMILY]), row[TOTAL_MASS + 1 :]), _MARGIN) for row in low)
+        if near > _MOST_NEAR * unknowns[..., 0].size:
+            raise AccuracyError(
+                "the posterior lies so near independence that its measures need too many atoms; choose the "
+                "additive family, a smaller a, or an index_law with no mass below 0.01"
+            )
 
     def watched(self, unknowns: Array) -> dict[str, Array]:
         weights = {
@@ -175,6 +192,7 @@ def fit_mixture(
     chains = run(data, law.first(), generator(rng), law.propose, law.watched)
     study = MixtureStudy(data, tuple(labels_of(y) or range(len(data.y))))
     posterior = MixturePosterior(_data=data, _run=chains)
+    law.require_within_reach(unknowns_of(posterior))
     return _summed_up(
         study, posterior, law, list(makers), {name: str(error) for name, error in failures.items()}
     )

@@ -102,7 +102,8 @@ def _rounding_step(values: Array, scale: float, name: Hashable) -> float:
     # Each row speaks for the gap to the nearest other value, so that a few finer values do not hide the step.
     gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
     nearest = np.minimum(gaps[:-1], gaps[1:])
-    step = float(np.quantile(nearest, 0.5, weights=ties, method="inverted_cdf"))
+    voices = np.where(np.arange(len(ties)) == ties.argmax(), 0, ties)  # a heap, as at 0, tells of no step
+    step = float(np.quantile(nearest, 0.5, weights=voices, method="inverted_cdf"))
     if ties.max() * step**2 < _COARSE * scale:
         return 0.0
     if len(levels) < _FEWEST_LEVELS:

@@ -180,8 +180,8 @@ class MixturePosterior:
             return densities(self._data.normals, self._draws, points)
         if column in self.columns:
             place = self.columns.index(column)
-        elif isinstance(column, int) and 0 <= column < len(self.columns):
-            place = column
+        elif isinstance(column, int | np.integer) and 0 <= column < len(self.columns):
+            place = int(column)
         else:
             raise ValueError(f"column must be one of {self.columns} or its position, got {column!r}")
         return column_densities(self._data.normals, self._draws, points[:, 0], place)

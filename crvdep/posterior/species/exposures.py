@@ -80,7 +80,7 @@ def _sums(partition: Partition, points: Array, log_weights: Array, order: int) -
     for x, log_w in zip(np.array_split(points, count), np.array_split(log_weights, count), strict=True):
         logs, loads = partition.at(x, order)
         log_terms = logs + log_w
-        log_total = float(log_sum(np.r_[log_terms, -1e300], 0))
+        log_total = float(log_sum(np.r_[log_terms, -1e300], 0))  # finite, even if every term is log 0
         mean_loads = np.tensordot(np.exp(log_terms - log_total), loads, 1)
         parts.append(_Sums(log_total, mean_loads, x, log_terms))
     return _added(parts)
@@ -171,6 +171,7 @@ def _by_sampling(partition: Partition, curvature: Array) -> tuple[_Sums, Array]:
 
     found = _added(replicates)
     log_mean = found.log_total - math.log(REPLICATES * stop)
+    # The error: of sampling, of the latent rule with a margin, and the mass beyond the proposal's reach.
     return found._replace(log_total=log_mean), noise + 2 * bias + lost
 
 

@@ -36,6 +36,7 @@ def test_densities_have_mass_one_and_lie_in_their_bands(posterior):
     assert np.trapezoid(density, x) == pytest.approx(1, abs=1e-3)
     low, high = posterior.interval([-4, 0])
     assert (low < posterior.density([-4, 0])).all() and (posterior.density([-4, 0]) < high).all()
+    assert posterior.density([0], column=np.int64(0)) == pytest.approx(posterior.density([0]))
     assert posterior.density_draws([-4, 0]).shape[::2] == (4, 2)
 
 
@@ -63,6 +64,22 @@ def test_rounded_values_do_not_become_clusters(short):
     assert "rounded to 1," in repr(posterior)
     x = np.array([-1, -0.5, 0, 0.5, 1])
     assert posterior.density(x)[0] == pytest.approx(stats.norm.pdf(x, 0, 1.35), rel=0.2)
+
+
+def test_a_heap_at_zero_is_not_taken_for_rounding():
+    y = np.r_[np.zeros(60), np.linspace(50, 60, 40)]
+    assert np.array_equal(data.measurements(y, np.arange(100) % 2, None, 2).y.ravel(), y)
+
+
+def test_a_fit_that_leans_on_priors_out_of_reach_is_refused(short, monkeypatch):
+    monkeypatch.setattr("crvdep.posterior.fitting.mixture._MOST_VALUES", 200)
+    monkeypatch.setattr(run, "_FIRST_LENGTH", 60)
+    monkeypatch.setattr(run, "FEWEST_EFFECTIVE", 1)
+    monkeypatch.setattr(run, "MOST_R_HAT", 100)
+    with pytest.raises(cd.AccuracyError, match="near independence"):
+        cd.fit_mixture(
+            [0, 1], [0, 1], cd.Compound, definition="published", a=1, index_law=stats.uniform(0, 0.02)
+        )
 
 
 def test_a_few_ties_are_taken_as_they_are():
