@@ -1,7 +1,6 @@
 """Independent tasks on all the cores. Each brings its own seed, so the result does not depend on how many."""
 
 import math
-import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -12,12 +11,13 @@ _LARGEST_BATCH = 16  # the results of a batch are in memory together
 
 def on_all_cores(tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     """Their results, in order. The processes take a second to start, and then serve later calls too."""
-    if (
-        multiprocessing.parent_process() is not None
-    ):  # the user's own pool has the cores, and would wait for ours
-        return (task() for task in tasks)
+    import multiprocessing
+
     import joblib
 
+    # Inside the user's own pool the cores are taken, and its workers could not end before ours.
+    if multiprocessing.parent_process() is not None:
+        return (task() for task in tasks)
     batch = min(math.ceil(len(tasks) / (_BATCHES * joblib.cpu_count())), _LARGEST_BATCH)
     run = joblib.Parallel(n_jobs=-1, batch_size=batch, max_nbytes=None, return_as="generator")
     return run(joblib.delayed(task)() for task in tasks)

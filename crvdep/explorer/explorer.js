@@ -103,6 +103,9 @@ function current() {
   const { moment_bound: lower, intensity_bound: upper } = values;
   upper.value = Math.max(lower.value, upper.value);
   upper.error = lower.error = Math.max(lower.error, upper.error);
+  // So could the two indices near 0, where WID is about half of I.
+  values.wid_talk.value = Math.min(values.wid_talk.value, values.wid_published.value);
+  values.wid_talk.error = Math.max(values.wid_talk.error, values.wid_published.error);
   // Where a parameter reaches independence or exchangeability, the index is exact.
   const { wid_published: index } = values;
   if (!own.log && Number.isInteger(found.value) && Number.isInteger(+index.value.toFixed(7))) {

@@ -306,8 +306,8 @@ def mixture_posterior(
     >>> from crvdep import Additive
     >>> y = [-2.1, -1.8, -2.4, -2.0, 3.0, -1.9, 2.7, 3.3, 3.1, 2.9]
     >>> posterior = mixture_posterior(Additive(0.5), y, list("aaaaabbbbb"))
-    >>> print(posterior.clusters.tolist().count(posterior.clusters[0]), posterior.density([0, 3]).shape)
-    5 (2, 2)
+    >>> print(posterior.similarity[0, [1, 6]].round(), posterior.density([0, 3]).shape)
+    [1. 0.] (2, 2)
     """
     require_groups(model)
     require_normalizable(model.marginal)
