@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, Integers
+from ...core.estimate import AccuracyError
 from ...numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..species.integrand import FURTHEST, depth_for
 from ..species.jumps import Jumps, Tilted, jumps_between
@@ -28,6 +29,7 @@ from .split_merge import RULES, Union, split_or_merge
 
 _TOLERANCE = 5e-4  # double hits of the dust, for each new cluster in as many observations again
 _FAINT = 0.003  # the observations that an empty atom expects, below which it joins the dust
+_MOST_ATOMS = 5e4  # in one sweep. With more, a run takes hours
 _GRID = 2  # in log u: the ends of the latent nodes lie on it, so that the same nodes serve many sweeps
 _SPLIT_EVERY = 9  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # a new u costs half a sweep, and the partition moves more slowly than that
@@ -127,6 +129,12 @@ class Sweeper:
             unseen = self.tilted().unseen(self.state.prior.a)
             log_w = self._log_u(self.state.log_u.min())
             self._completed = Completion(unseen, log_w, np.maximum(self.sizes, 1), _TOLERANCE)
+            atoms = self._completed.ends[-1]
+            if atoms > _MOST_ATOMS and self.propose is None:  # a fit soon leaves such a prior
+                raise AccuracyError(
+                    f"every sweep would need {atoms:.2g} atoms; choose a prior with a smaller a or σ, or "
+                    "with more dependence, or else Independent"
+                )
         return self._completed
 
     def _move_exposures(self, log_u: Array) -> None:

@@ -127,6 +127,11 @@ def test_a_model_that_cannot_be_normalised_is_refused():
         cd.mixture_posterior(cd.FromJumps([[1, 1]], [1]), Y, GROUP)
 
 
+def test_a_prior_with_countless_empty_atoms_is_refused_at_once():
+    with pytest.raises(cd.AccuracyError, match="would need"):
+        cd.mixture_posterior(cd.Compound(1e-6), Y, GROUP)
+
+
 def test_chains_that_disagree_are_refused(monkeypatch):
     monkeypatch.setattr(run, "_FIRST_LENGTH", 20)
     monkeypatch.setattr(run, "_MOST_WORK", 100)
