@@ -71,7 +71,7 @@ def _curves(posterior: MixturePosterior) -> list[DensityCurves]:
 
 def _clusters_by_group(posterior: MixturePosterior) -> tuple[Draws, Draws]:
     """The clusters that hold an observation of each group, and those that hold no other group's."""
-    present = [posterior._counts(draw.labels) > 0 for draw in posterior._draws]
+    present = [posterior._data.counts(draw.labels) > 0 for draw in posterior._draws]
     clusters = np.array([own.sum(axis=0) for own in present], dtype=float)
     private = np.array([own[own.sum(axis=1) == 1].sum(axis=0) for own in present], dtype=float)
     half_chains = np.arange(len(present)) * REPLICATES // len(present)
@@ -104,7 +104,7 @@ class MixtureStudy:
             "private": estimates(private.mean()),
         }
         counted = {name: name for name in columns}
-        table = posterior._counts(posterior.clusters)
+        table = posterior._data.counts(posterior.clusters)
         members: Columns = {f"in_cluster_{k}": row.tolist() for k, row in enumerate(table[:_MOST_CLUSTERS])}
         if len(table) > _MOST_CLUSTERS:
             members["in_others"] = table[_MOST_CLUSTERS:].sum(axis=0).tolist()
@@ -139,7 +139,7 @@ class MixtureStudy:
         labels = posterior.clusters
         sizes = np.bincount(labels)
         clusters: Columns = {"cluster": range(len(sizes)), "observations": sizes}
-        clusters["groups"] = np.count_nonzero(posterior._counts(labels), axis=1)
+        clusters["groups"] = np.count_nonzero(posterior._data.counts(labels), axis=1)
         for name, values in zip(data.columns, data.y.T, strict=True):
             clusters[f"mean of {name}"] = np.bincount(labels, values) / sizes
         curves = _curves(posterior)

@@ -11,7 +11,15 @@ from ...core.arguments import store
 from ...core.arrays import Array, Booleans, Integers, Seed
 from ...core.estimate import AccuracyError, Estimate
 from ..drawing import PriorAndData
-from ..species.forecast import Condition, Forecast, Quantity, accumulation, checked_more, summary_size
+from ..species.forecast import (
+    CONDITIONS,
+    Condition,
+    Forecast,
+    Quantity,
+    accumulation,
+    checked_more,
+    summary_size,
+)
 from ..species.posterior import SpeciesPosterior, species_table, table_labels
 from .average import Member
 from .averaged import Averaged
@@ -26,7 +34,6 @@ from .shares import Shares
 from .study import Columns, Findings, Panels, Variables, estimates, interval, pair_columns
 
 _CHECKED_POINTS = 50  # that serve the replicates
-_CONDITIONS = 100  # points behind a forecast; each costs as much as ten draws
 _STEPS = 7  # of an accumulation curve, which is smooth
 _CURVES = 400  # draws behind its band
 _OF_THE_TABLE = (
@@ -71,7 +78,7 @@ class AveragedShares(Averaged, SpeciesPosterior):
         pool = self.pool
         return [
             Condition(point.model, point.a, _shares(data).exposures(point, state, rng), len(rows))
-            for rows, _, data, point, state in pool.visit(pool.choose(size, rng, _CONDITIONS), "Drawing")
+            for rows, _, data, point, state in pool.visit(pool.choose(size, rng, CONDITIONS), "Drawing")
         ]
 
 

@@ -76,7 +76,7 @@ def first_state(
     labels = _compact(np.argmax(x @ chosen.T - np.sum(chosen**2, axis=1) / 2, axis=1))
     state = State(labels, typical_exposures(prior, data.sizes[data.sizes > 0]), prior, rng)
     sweeper = Sweeper(data, state, None)
-    if by_group or np.isneginf(sweeper.log_rates(sweeper.table())).any():
+    if by_group or np.isneginf(sweeper.log_rates(data.counts(labels))).any():
         state.labels = _compact(labels * len(data.groups) + data.row)
     return state
 
@@ -87,7 +87,7 @@ class Sweeper:
     def __init__(self, data: Measurements, state: State, propose: Proposal | None) -> None:
         self.state = state
         self.propose = propose
-        self.row = data.row
+        self.data = data
         self.sizes = data.sizes
         self.d = len(self.sizes)
         self.observed = self.sizes > 0
@@ -144,13 +144,6 @@ class Sweeper:
     def log_rates(self, q: Integers) -> Array:
         return self.tilted().log_rates(q) + math.log(self.state.prior.a)
 
-    def table(self) -> Integers:
-        """The counts, with a row for each cluster."""
-        labels = self.state.labels
-        return np.bincount(labels * self.d + self.row, minlength=(labels.max() + 1) * self.d).reshape(
-            -1, self.d
-        )
-
     def _split_or_merge(self) -> None:
         state = self.state
         rule = RULES[state.sweeps // _SPLIT_EVERY % len(RULES)]
@@ -161,7 +154,9 @@ class Sweeper:
 
     def _collapsed_step(self) -> None:
         state = self.state
-        prior, log_u = collapsed_step(self.table().T, state.prior, state.log_u, self.propose, state.rng)
+        prior, log_u = collapsed_step(
+            self.data.counts(state.labels).T, state.prior, state.log_u, self.propose, state.rng
+        )
         if prior is not state.prior:
             state.prior = prior
             self._jumps_between.cache_clear()
@@ -196,7 +191,7 @@ class Sweeper:
         if state.sweeps % self.collapse_every == 0:
             self._collapsed_step()
 
-        table = self.table()
+        table = self.data.counts(state.labels)
         measure = self._completion().draw(self.tilted().draw(table, rng, self.last_jumps), rng)
         if state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
             sizes = self.sizes[self.observed]

@@ -40,6 +40,12 @@ class Measurements(NamedTuple):
     def sizes(self) -> Integers:
         return np.bincount(self.row, minlength=len(self.groups))
 
+    def counts(self, labels: np.ndarray) -> Integers:
+        """Of a partition, with a row for each cluster and a column for each group."""
+        d = len(self.groups)
+        labels = labels.astype(int, copy=False)
+        return np.bincount(labels * d + self.row, minlength=(labels.max() + 1) * d).reshape(-1, d)
+
 
 def _values(y: ArrayLike) -> Array:
     try:

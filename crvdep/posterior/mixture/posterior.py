@@ -124,15 +124,9 @@ class MixturePosterior:
         counts = self._by_chain(draw.labels.max() + 1.0 for draw in self._draws)
         return Estimate(counts.mean(), float(monte_carlo_error(counts)))
 
-    def _counts(self, labels: np.ndarray) -> Integers:
-        """With a row for each cluster and a column for each group."""
-        d = len(self.groups)
-        labels = labels.astype(int)
-        return np.bincount(labels * d + self._data.row, minlength=(labels.max() + 1) * d).reshape(-1, d)
-
     @cached_property
     def shared(self) -> Array:
-        present = np.concatenate([self._counts(draw.labels) > 0 for draw in self._draws]).astype(float)
+        present = np.concatenate([self._data.counts(draw.labels) > 0 for draw in self._draws]).astype(float)
         return present.T @ present / len(self._draws)
 
     @cached_property
@@ -144,7 +138,7 @@ class MixturePosterior:
         import pandas
 
         groups = pandas.Index(self.groups, name="group", tupleize_cols=False)
-        return pandas.DataFrame(self._counts(self.clusters), columns=groups).rename_axis("cluster")
+        return pandas.DataFrame(self._data.counts(self.clusters), columns=groups).rename_axis("cluster")
 
     @cached_property
     def similarity(self) -> Array:

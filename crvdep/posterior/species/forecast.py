@@ -27,6 +27,7 @@ from .loads import PatternTable
 from .measure import Completion, Measure, Unseen
 
 MORE = Range(0, 1e9)
+CONDITIONS = 100  # models and exposures behind a forecast; each costs as much as ten draws
 _TOLERANCE = 4e-3  # double hits of the dust, for each new species. It is half of that many species too many
 _ORDER = 4  # of the latent rule for the species that were seen
 _DRAWS = 100, 1000  # the fewest and the most behind a summary

@@ -22,7 +22,7 @@ from ..counts.posterior import require_groups, require_sum_at_most
 from ..drawing import PriorAndData, checked_size, interval_draws, tails
 from . import franchise
 from .exposures import Integral, integrate
-from .forecast import Condition, Forecast, Quantity, forecast, shapes
+from .forecast import CONDITIONS, Condition, Forecast, Quantity, forecast, shapes
 from .franchise import Franchise, Prediction
 from .given_exposures import GivenExposures, choose_exposures
 from .partition import Partition, distinct_patterns
@@ -30,7 +30,7 @@ from .partition import Partition, distinct_patterns
 MOST_SPECIES = 2000  # each point of the integral has a term for each distinct pattern
 MOST_OBSERVATIONS = 1_000_000  # rounding in the log evidence grows with them
 _BLOCK = 2**26  # drawn shares in memory at a time
-_CONDITIONS = 100  # exposures behind a forecast; each costs as much as ten draws
+
 
 Labels = tuple[Hashable, ...]
 
@@ -207,9 +207,9 @@ class SpeciesPosterior:
         model: Model = self._source.model
         _, _, points, log_weights = self._source.data
         if points is not None:
-            chosen = choose_exposures(points, log_weights, size, rng, _CONDITIONS)
+            chosen = choose_exposures(points, log_weights, size, rng, CONDITIONS)
             return [Condition(model, model.a, point, len(rows)) for point, rows in chosen]
-        sizes = map(len, np.array_split(np.arange(size), min(size, max(_CONDITIONS, size // 16))))
+        sizes = map(len, np.array_split(np.arange(size), min(size, max(CONDITIONS, size // 16))))
         if not self._counts.size:
             return [Condition(model, model.a, np.zeros(0), own) for own in sizes]
         exact = Franchise(model, self._counts)
