@@ -8,7 +8,6 @@ the sharpness.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import polynomial
 
 from ..core.arrays import Array, Integers
 
@@ -18,6 +17,7 @@ _WIDEST = 0.22  # a wider peak is too far from a normal one for the grid
 _SPACINGS = 1.4  # and one that spans this many nodes needs no grid
 _STENCIL = np.arange(-4, 5)  # degree 8, since a large ℓ needs a small relative error
 _DEGREE = len(_STENCIL) - 1
+_DERIVATIVE = np.diag(np.arange(1.0, _DEGREE + 1), -1)  # of a row of coefficients
 _GRID = np.linspace(-5.6, 5.6, 15)  # in the peak's widths: the tails beyond hold 2e-8 of a normal law
 _NEWTON_STEPS = 3  # from the nearest node, and the grid need not be centred exactly
 
@@ -45,41 +45,49 @@ def _sharp_rows(y: Array, logs: Array, tops: Integers) -> tuple[Integers, Array]
     return rows, curvature[rows]
 
 
+def _powers(x: Array) -> Array:
+    """1, x, x², … along a new last axis."""
+    return np.vander(x.ravel(), _DEGREE + 1, increasing=True).reshape(*x.shape, -1)
+
+
 def _inverse_vandermonde(y: Array, middle: Integers) -> Array:
     """For each middle node, the matrix from values on its stencil to coefficients in y − y[middle]."""
     distinct, which = np.unique(middle, return_inverse=True)
     offsets = y[distinct[:, None] + _STENCIL] - y[distinct, None]
-    return np.linalg.inv(polynomial.polyvander(offsets, _DEGREE))[which]
+    return np.linalg.inv(_powers(offsets))[which]
 
 
 def _summits(coefficients: Array, rough_curvature: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """The peak of each polynomial between `low` and `high`, by Newton's method, and its curvature."""
-    first = polynomial.polyder(coefficients, 1)
-    second = polynomial.polyder(coefficients, 2)
+    first = coefficients @ _DERIVATIVE
+    second = first @ _DERIVATIVE
     peak = np.zeros(len(low))
     for _ in range(_NEWTON_STEPS):
-        curvature = np.maximum(-polynomial.polyval(peak, second, tensor=False), rough_curvature / 2)
-        peak += polynomial.polyval(peak, first, tensor=False) / curvature
+        powers = _powers(peak)
+        curvature = np.maximum(-np.vecdot(powers, second), rough_curvature / 2)
+        peak += np.vecdot(powers, first) / curvature
         peak = peak.clip(low, high)
     return peak, curvature
 
 
-def sharp_peaks(y: Array, logs: Array, tops: Integers) -> Peaks:
-    """For rows of ℓ at the nodes y, whose greatest values are in the columns `tops`."""
+def sharp_peaks(y: Array, logs: Array, tops: Integers) -> Peaks | None:
+    """For rows of ℓ at the nodes y, whose greatest values are in the columns `tops`. None if none is sharp."""
     rows, rough_curvature = _sharp_rows(y, logs, tops)
+    if not len(rows):
+        return None
     middle = tops[rows]
     nodes = middle[:, None] + _STENCIL
     top = logs[rows, middle]
     to_coefficients = _inverse_vandermonde(y, middle)
-    coefficients = np.einsum("rjk,rk->jr", to_coefficients, logs[rows[:, None], nodes] - top[:, None])
+    coefficients = np.einsum("rjk,rk->rj", to_coefficients, logs[rows[:, None], nodes] - top[:, None])
 
     low, high = y[middle - 1] - y[middle], y[middle + 1] - y[middle]
     peak, curvature = _summits(coefficients, rough_curvature, low, high)
     width = curvature[:, None] ** -0.5
     grid = peak[:, None] + width * _GRID
 
-    powers = polynomial.polyvander(grid, _DEGREE)
-    heights = np.einsum("rgj,jr->rg", powers, coefficients)
+    powers = _powers(grid)
+    heights = np.einsum("rgj,rj->rg", powers, coefficients)
     heights = np.minimum(heights, heights[:, [len(_GRID) // 2]] + 1)  # a polynomial may rise again far out
     log_terms = top[:, None] + heights + np.log(width * (_GRID[1] - _GRID[0]))
     return Peaks(rows, y[middle, None] + grid, log_terms, nodes, powers @ to_coefficients)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,73 +13,19 @@ from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
 from ..index import IndexPosterior
-from ..mixture.collapsed import Prior
 from ..mixture.data import measurements
 from ..mixture.normal import NormalInverseWishart
 from ..mixture.posterior import MixturePosterior
-from ..mixture.run import STARTS, monte_carlo_error, run
+from ..mixture.run import monte_carlo_error, run
 from .candidate import REPLICATES
 from .fit import Families, Fit, family_columns, family_priors
 from .limits import require_groups
-from .mixture_study import FAMILY, INDEX, SPREAD, TOTAL_MASS, MixtureStudy, unknowns_of
+from .mixture_prior import FAMILY, INDEX, TOTAL_MASS, UnknownPrior
+from .mixture_study import MixtureStudy
 from .prior import FamilyPrior
 from .smoothing import WeightedIndices, index_posterior_of
 
-_MEMORIES = 0.0, 0.5, 0.8, 0.96  # how much of its scores a proposal keeps: each suits some width of posterior
-_FIRST_SCORES = (-1.0, 0.5), (1.0, -0.5), (0.5, 0.5), (-0.5, -0.5)  # of the index and the spread, by chain
-_NEAR_INDEPENDENCE = 0.01  # below this index a prior needs some d/(index·spread²) values in its atoms,
-_MOST_VALUES = 1e6  # and is not proposed if they are more than this. For 10 groups that is 0.06% of the prior
-_MARGIN = 2  # a draw is near those priors if its index is within this factor,
-_MOST_NEAR = 0.02  # and at most this share of the draws may be
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given
-
-
-def _out_of_reach(prior: Prior, margin: float = 1.0) -> bool:
-    """Whether it is, at an index smaller by this factor. Private jumps need no more atoms than usual."""
-    index = prior.unknowns[INDEX] / margin
-    too_many = prior.model.d > _MOST_VALUES * index * prior.unknowns[SPREAD] ** 2
-    return index < _NEAR_INDEPENDENCE and too_many and prior.model.latent().blocks() is None
-
-
-class _Unknowns(NamedTuple):
-    """The prior of the fit, whose unknowns are a family and some standard normal scores."""
-
-    names: list[str]
-    priors: list[FamilyPrior]
-
-    def at(self, family: int, scores: Array) -> Prior:
-        (point,) = self.priors[family].points(scores[None])
-        return Prior(point.model, point.a, (family, point.index, point.spread, point.a, *scores))
-
-    def propose(self, prior: Prior, rng: np.random.Generator) -> Prior:
-        """Crank and Nicolson's step, which keeps the normal law in balance; half the time to a new family."""
-        family = int(prior.unknowns[FAMILY])
-        if len(self.priors) > 1 and rng.random() < 0.5:
-            family = int(family + rng.integers(1, len(self.priors))) % len(self.priors)
-        scores = np.array(prior.unknowns[TOTAL_MASS + 1 :])
-        memory = rng.choice(_MEMORIES, len(scores))
-        other = self.at(family, memory * scores + np.sqrt(1 - memory**2) * rng.standard_normal(len(scores)))
-        return prior if _out_of_reach(other) else other
-
-    def first(self) -> list[Prior]:
-        free = self.priors[0].free.sum()
-        return [self.at(k % len(self.priors), np.array(_FIRST_SCORES[k][:free])) for k in range(len(STARTS))]
-
-    def require_within_reach(self, unknowns: Array) -> None:
-        """The priors that were not proposed must not matter."""
-        low = [row for row in np.vstack(list(unknowns)) if row[INDEX] < _MARGIN * _NEAR_INDEPENDENCE]
-        near = sum(_out_of_reach(self.at(int(row[FAMILY]), row[TOTAL_MASS + 1 :]), _MARGIN) for row in low)
-        if near > _MOST_NEAR * unknowns[..., 0].size:
-            raise AccuracyError(
-                "the posterior lies so near independence that its measures need too many atoms; choose the "
-                "additive family, a smaller a, or an index_law with no mass below 0.01"
-            )
-
-    def watched(self, unknowns: Array) -> dict[str, Array]:
-        weights = {
-            f"weight of {name}": 1.0 * (unknowns[..., FAMILY] == k) for k, name in enumerate(self.names)
-        }
-        return {"index": unknowns[..., INDEX], "a": unknowns[..., TOTAL_MASS], **weights}
 
 
 def _indices(prior: FamilyPrior, family: int, unknowns: Array, effective: float) -> WeightedIndices:
@@ -94,11 +39,11 @@ def _indices(prior: FamilyPrior, family: int, unknowns: Array, effective: float)
 def _summed_up(
     study: MixtureStudy,
     posterior: MixturePosterior,
-    law: _Unknowns,
+    law: UnknownPrior,
     names: Sequence[str],
     failures: dict[str, str],
 ) -> Fit[MixturePosterior]:
-    unknowns = unknowns_of(posterior)
+    unknowns = posterior._run.unknowns
     effective = posterior.diagnostics["ess"]["index"]
     samples = {name: _indices(law.priors[k], k, unknowns, effective) for k, name in enumerate(law.names)}
     sizes = [len(sample.indices) for sample in samples.values()]
@@ -176,7 +121,7 @@ def fit_mixture(
     data = measurements(y, group, base, None)
     require_groups(len(data.groups), MOST_POSTERIOR_GROUPS)
     makers = family_priors(family, definition, index_law, a, None, len(data.groups), fixed, free_sigma=False)
-    law = _Unknowns([], [])
+    priors = {}
     failures: dict[str, Exception] = {}
     for name, make in makers.items():
         try:
@@ -185,14 +130,14 @@ def fit_mixture(
         except (AccuracyError, TypeError, ValueError) as error:
             failures[name] = error
             continue
-        law.names.append(name)
-        law.priors.append(prior)
-    if not law.priors:
+        priors[name] = prior
+    if not priors:
         raise next(iter(failures.values()))
-    chains = run(data, law.first(), generator(rng), law.propose, law.watched)
+    law = UnknownPrior.among(priors)
+    chains = run(data, law.first(), generator(rng), law)
     study = MixtureStudy(data, tuple(labels_of(y) or range(len(data.y))))
     posterior = MixturePosterior(_data=data, _run=chains)
-    law.require_within_reach(unknowns_of(posterior))
+    law.require_within_reach(chains.unknowns)
     return _summed_up(
         study, posterior, law, list(makers), {name: str(error) for name, error in failures.items()}
     )

@@ -16,11 +16,10 @@ from ..mixture.posterior import MixturePosterior
 from ..mixture.run import monte_carlo_error
 from .candidate import REPLICATES
 from .check import ALL, REPLICATED, Statistic
+from .mixture_prior import INDEX, SPREAD
 from .pool import TAILS, Draws, Found
 from .study import Columns, Findings, Panels, Variables, estimates, pair_columns
 
-#: The places of the unknowns in a draw. The normal scores follow them.
-FAMILY, INDEX, SPREAD, TOTAL_MASS = range(4)
 _MOST_CLUSTERS = 8  # that get a column in the report
 _POINTS = 150  # of a density's curve
 _DRAWS = 250  # of each chain, behind such a curve
@@ -32,11 +31,6 @@ _LEVELS = {
     "upper quartile": 0.75,
     "highest tenth": 0.9,
 }
-
-
-def unknowns_of(posterior: MixturePosterior) -> Array:
-    """Shape (chain, draw, unknowns)."""
-    return np.array([[draw.unknowns for draw in chain] for chain in posterior._run.draws])
 
 
 class DensityCurves(NamedTuple):
@@ -194,7 +188,7 @@ class MixtureStudy:
         return [Statistic(*key, observed[key], own) for key, own in zip(observed, replicated.T, strict=True)]
 
     def variables(self, posterior: MixturePosterior) -> Variables:
-        unknowns = unknowns_of(posterior)
+        unknowns = posterior._run.unknowns
         flat = unknowns.reshape(-1, unknowns.shape[2])
         clusters, _ = _clusters_by_group(posterior)
         return {

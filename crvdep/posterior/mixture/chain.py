@@ -21,7 +21,7 @@ from ...numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..species.integrand import FURTHEST, depth_for
 from ..species.jumps import Jumps, Tilted, jumps_between
 from ..species.measure import Completion, Measure
-from .collapsed import Prior, Proposal, collapsed_step, typical_exposures
+from .collapsed import Prior, Unknown, collapsed_step, typical_exposures
 from .data import Measurements
 from .normal import features
 from .seating import Menu, Seating, menu
@@ -84,9 +84,9 @@ def first_state(
 class Sweeper:
     """What the sweeps of one chain have in common. It changes the `state` that it is given."""
 
-    def __init__(self, data: Measurements, state: State, propose: Proposal | None) -> None:
+    def __init__(self, data: Measurements, state: State, unknown: Unknown | None) -> None:
         self.state = state
-        self.propose = propose
+        self.unknown = unknown
         self.data = data
         self.sizes = data.sizes
         self.d = len(self.sizes)
@@ -104,7 +104,7 @@ class Sweeper:
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
         self.collapse_every = _TIED if state.prior.model.latent().blocks() else _LOOSE
-        if propose is not None:
+        if unknown is not None:
             self.collapse_every = sweeps_between_priors(data)
 
     def _lay_nodes(self, low: int, high: int) -> Jumps:
@@ -130,7 +130,7 @@ class Sweeper:
             log_w = self._log_u(self.state.log_u.min())
             self._completed = Completion(unseen, log_w, np.maximum(self.sizes, 1), _TOLERANCE)
             atoms = self._completed.ends[-1]
-            if atoms > _MOST_ATOMS and self.propose is None:  # a fit soon leaves such a prior
+            if atoms > _MOST_ATOMS and self.unknown is None:  # a fit soon leaves such a prior
                 raise AccuracyError(
                     f"every sweep would need {atoms:.2g} atoms; choose a prior with a smaller a or σ, or "
                     "with more dependence, or else Independent"
@@ -155,7 +155,7 @@ class Sweeper:
     def _collapsed_step(self) -> None:
         state = self.state
         prior, log_u = collapsed_step(
-            self.data.counts(state.labels).T, state.prior, state.log_u, self.propose, state.rng
+            self.data.counts(state.labels).T, state.prior, state.log_u, self.unknown, state.rng
         )
         if prior is not state.prior:
             state.prior = prior
@@ -219,10 +219,10 @@ def _small(draw: Draw) -> Draw:
 
 
 def advance(
-    data: Measurements, state: State, propose: Proposal | None, until: int, stride: int
+    data: Measurements, state: State, unknown: Unknown | None, until: int, stride: int
 ) -> tuple[State, list[Draw]]:
     """Sweep until the chain has that length, and keep each draw whose number is a multiple of `stride`."""
-    sweeper = Sweeper(data, state, propose)
+    sweeper = Sweeper(data, state, unknown)
     draws = []
     while state.sweeps < until:
         draw = sweeper.sweep()

@@ -6,8 +6,7 @@ may compare such estimates and is still exact.
 """
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -33,8 +32,17 @@ class Prior(NamedTuple):
     unknowns: tuple[float, ...] = ()
 
 
-#: A step that leaves the law of the unknowns in balance, so that only the evidence decides on it.
-Proposal = Callable[[Prior, np.random.Generator], Prior]
+class Unknown(Protocol):
+    """A prior that the chains move too. `unknowns` are those of some draws, shape (chain, draw, unknowns)."""
+
+    def propose(self, prior: Prior, rng: np.random.Generator) -> tuple[Prior, float]:
+        """Another prior, and the log-ratio of Metropolis and Hastings without the evidences."""
+
+    def adapted(self, unknowns: Array) -> Self:
+        """The same, with proposals that suit these draws."""
+
+    def watched(self, unknowns: Array) -> dict[str, Array]:
+        """The quantities on which the chains must agree, by their names."""
 
 
 def typical_exposures(prior: Prior, sizes: Integers) -> Array:
@@ -63,21 +71,24 @@ def _particles(
 
 
 def collapsed_step(
-    counts: Integers, prior: Prior, log_u: Array, propose: Proposal | None, rng: np.random.Generator
+    counts: Integers, prior: Prior, log_u: Array, unknown: Unknown | None, rng: np.random.Generator
 ) -> tuple[Prior, Array]:
     """`counts` has a row for each group, and `log_u` an entry for each group with data."""
     table = PatternTable(counts)
     log_evidence, moved = _particles(table, prior, log_u, rng)
     if moved is None or log_evidence == -math.inf:
         return prior, log_u
-    for _ in range(_PROPOSALS * (propose is not None)):
-        assert propose is not None
-        other = propose(prior, rng)
+    if unknown is None:
+        return prior, moved
+    for _ in range(_PROPOSALS):
+        other, log_ratio = unknown.propose(prior, rng)
+        if log_ratio == -math.inf:
+            continue
         try:
             other_evidence, other_u = _particles(table, other, None, rng)
         except AccuracyError:  # its jumps spread over more sizes than floats hold
             continue
-        if other_u is not None and other_evidence - log_evidence > -rng.standard_exponential():
+        if other_u is not None and log_ratio + other_evidence - log_evidence > -rng.standard_exponential():
             prior = other
             log_evidence = other_evidence
             moved = other_u

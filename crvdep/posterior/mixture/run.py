@@ -5,7 +5,7 @@ every watched quantity has a rank-normalised split R-hat near 1, and enough effe
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from ...core.estimate import AccuracyError
 from ...core.parallel import on_all_cores
 from ...core.progress import progress
 from .chain import Draw, State, advance, first_state, sweeps_between_priors
-from .collapsed import Prior, Proposal
+from .collapsed import Prior, Unknown
 from .data import Measurements
 from .densities import densities
 
@@ -36,9 +36,6 @@ _LANDMARKS = 0.1, 0.3, 0.5, 0.7, 0.9  # the densities are watched at these quant
 _FAR = 400  # a log-exposure that is near the end of floats,
 _MOST_FAR = 0.03  # and the share of the draws that may have one
 
-#: Further quantities to watch, by their names, from the unknowns of the draws.
-Watch = Callable[[Array], dict[str, Array]]
-
 
 class Diagnostics(NamedTuple):
     quantity: list[str]
@@ -52,6 +49,15 @@ class Run(NamedTuple):
     diagnostics: Diagnostics
     sweeps: int
 
+    @property
+    def unknowns(self) -> Array:
+        return _unknowns(self.draws)
+
+
+def _unknowns(draws: list[list[Draw]]) -> Array:
+    """Shape (chain, draw, unknowns)."""
+    return np.array([[draw.unknowns for draw in chain] for chain in draws])
+
 
 def monte_carlo_error(values: Array) -> Array:
     """Three standard errors of the mean over the first two axes, which are the chain and the draw."""
@@ -62,14 +68,14 @@ def monte_carlo_error(values: Array) -> Array:
         return 3 * unit * np.nan_to_num(array_stats.mcse(values / unit, chain_axis=0, draw_axis=1))
 
 
-def _watched(data: Measurements, draws: list[list[Draw]], watch: Watch | None) -> dict[str, Array]:
+def _watched(data: Measurements, draws: list[list[Draw]], unknown: Unknown | None) -> dict[str, Array]:
     """Only what does not depend on the clusters' labels."""
     by_first_column = data.y[data.y[:, 0].argsort()]
     landmarks = by_first_column[(np.array(_LANDMARKS) * len(data.y)).astype(int)]
     heights = np.array([list(densities(data.normals, chain, landmarks)) for chain in draws])
     watched = {"clusters": np.array([[draw.labels.max() + 1.0 for draw in chain] for chain in draws])}
-    if watch is not None:
-        watched |= watch(np.array([[draw.unknowns for draw in chain] for chain in draws]))
+    if unknown is not None:
+        watched |= unknown.watched(_unknowns(draws))
     for i, group in enumerate(data.groups):
         for k, level in enumerate(_LANDMARKS):
             watched[f"density of {group} at {level:.0%}"] = heights[:, :, i, k]
@@ -87,10 +93,10 @@ def _diagnostics(watched: dict[str, Array]) -> Diagnostics:
     return Diagnostics(list(watched), np.where(constant, 1, r_hat), np.where(constant, values[0].size, ess))
 
 
-def _cost(data: Measurements, propose: Proposal | None) -> float:
+def _cost(data: Measurements, unknown: Unknown | None) -> float:
     """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
     seating = len(data.y) * (1 + len(data.columns) / 4) / 7000
-    priors = 0 if propose is None else 20 / sweeps_between_priors(data)
+    priors = 0 if unknown is None else 20 / sweeps_between_priors(data)
     return 1 + seating + len(data.groups) / 30 + priors
 
 
@@ -110,10 +116,10 @@ def _require_within_floats(draws: list[list[Draw]]) -> None:
 
 
 class _Chains:
-    def __init__(self, data: Measurements, states: list[State], propose: Proposal | None) -> None:
+    def __init__(self, data: Measurements, states: list[State], unknown: Unknown | None) -> None:
         self.data = data
         self.states = states
-        self.propose = propose
+        self.unknown = unknown
         self.draws: list[list[Draw]] = [[] for _ in states]
         self.length = 0
         #: Every so many sweeps a draw is kept.
@@ -123,11 +129,11 @@ class _Chains:
         while length / self.stride > min(_KEPT[0], _KEPT[1] / len(self.data.y)):
             self.stride *= 2
             self.draws = [chain[1::2] for chain in self.draws]
-        piece = math.ceil(_PIECE / _cost(self.data, self.propose))
+        piece = math.ceil(_PIECE / _cost(self.data, self.unknown))
         stops = [*range(self.length + piece, length, piece), length]
         for stop in progress(stops, f"Running the chains to {length:,} sweeps"):
             tasks = [
-                partial(advance, self.data, state, self.propose, stop, self.stride) for state in self.states
+                partial(advance, self.data, state, self.unknown, stop, self.stride) for state in self.states
             ]
             for k, (state, draws) in enumerate(on_all_cores(tasks)):
                 self.states[k] = state
@@ -142,24 +148,25 @@ def run(
     data: Measurements,
     priors: Sequence[Prior],
     rng: np.random.Generator,
-    propose: Proposal | None = None,
-    watch: Watch | None = None,
+    unknown: Unknown | None = None,
 ) -> Run:
     """`priors` has one for each of the `STARTS`."""
     starts = zip(priors, STARTS, rng.spawn(len(STARTS)), strict=True)
-    chains = _Chains(data, [first_state(data, prior, *start, own) for prior, start, own in starts], propose)
-    cost = len(STARTS) * _cost(data, propose)
+    chains = _Chains(data, [first_state(data, prior, *start, own) for prior, start, own in starts], unknown)
+    cost = len(STARTS) * _cost(data, unknown)
     length = _FIRST_LENGTH
     while True:
         chains.lengthen(length)
         draws = chains.after_warm_up()
-        found = _diagnostics(_watched(data, draws, watch))
+        found = _diagnostics(_watched(data, draws, unknown))
         # R-hat² − 1 falls as one over the length, and the effective draws rise with it.
         needed = max(FEWEST_EFFECTIVE / found.ess.min(), (found.r_hat.max() - 1) / (MOST_R_HAT - 1))
-        wanted = min(_AMPLE / found.ess.min(), _QUICK[propose is not None] / (cost * length * _GROWTH[0]))
+        wanted = min(_AMPLE / found.ess.min(), _QUICK[unknown is not None] / (cost * length * _GROWTH[0]))
         if needed <= 1 and wanted <= 1:
             _require_within_floats(draws)
             return Run(draws, found, length)
         if not cost * length * min(needed, 8) < _MOST_WORK:
             raise _unsettled(found, length)
+        if unknown is not None:
+            chains.unknown = unknown.adapted(_unknowns(draws))
         length = math.ceil(length * np.clip(1.1 * max(needed, wanted), *_GROWTH))

@@ -16,7 +16,7 @@ from ...marginals.counts import Counts, log_hit
 from ...models.latent.base import Latent
 from ...models.latent.subsets import Subsets
 from ...numerics.laws import choose, poisson
-from ...numerics.logarithms import log
+from ...numerics.logarithms import log, log_sum
 from ...numerics.sharp_peaks import Peaks, sharp_peaks
 
 _BLOCK = 2**20  # values in memory at a time
@@ -26,6 +26,7 @@ _STEP = 1e-4  # of a difference in log u. The curvature along the diagonal is a 
 _POOLED_STEP = 0.02  # the same where the loads come from ratios, and have fewer digits
 _CANCELLED = 1e-7  # the share of a sum of both signs that is still more than rounding
 _DENSE = 0.04  # the share of a matrix's entries from which dense products are quicker
+_SMALL = 10_000  # and the entries below which they always are
 
 
 class PatternTable:
@@ -45,14 +46,17 @@ class PatternTable:
         self.levels = np.searchsorted(self.values, self.q[self.rows, self.groups])
 
     @cached_property
-    def presence(self) -> "scipy.sparse.csr_array":
-        return scipy.sparse.csr_array((np.ones(len(self.rows)), (self.rows, self.groups)), self.q.shape)
+    def presence(self) -> Array:
+        return self.matrix(self.rows, self.groups, np.ones(len(self.rows)), len(self.n))
 
     def matrix(self, rows: Integers, columns: Integers, entries: Array, width: int) -> Array:
-        """A row for each pattern, sparse if that pays."""
+        """A row for each pattern, sparse if that pays. Entries in one place are added."""
+        size = len(self.q) * width
+        if size < _SMALL or np.count_nonzero(entries) > _DENSE * size:
+            return np.bincount(rows * width + columns, entries, size).reshape(len(self.q), width)
         sparse = scipy.sparse.csr_array((entries, (rows, columns)), (len(self.q), width))
         sparse.eliminate_zeros()
-        return sparse.toarray() if sparse.nnz > _DENSE * len(self.q) * width else sparse
+        return sparse
 
 
 class Derivatives(NamedTuple):
@@ -162,7 +166,7 @@ class _ByNodes:
         weights /= totals[:, None]
         log_rates = np.log(totals) + top
         if peaks is not None:
-            log_rates[peaks.rows] = special.logsumexp(peaks.log_terms, axis=1)
+            log_rates[peaks.rows] = log_sum(peaks.log_terms, 1)
             chances = np.exp(peaks.log_terms - log_rates[peaks.rows, None])
             weights[peaks.rows] = 0
             weights[peaks.rows[:, None], peaks.nodes] = (chances[:, None] @ peaks.interpolation)[:, 0]
@@ -174,8 +178,7 @@ class _ByNodes:
     def _peaks(self, joint: Array, tops: Integers) -> Peaks | None:
         if (line := self.nodes.line) is None or self.table.degree.max() < 4:
             return None
-        peaks = sharp_peaks(line.places, joint - np.log(line.widths), tops)
-        return peaks if len(peaks.rows) else None
+        return sharp_peaks(line.places, joint - np.log(line.widths), tops)
 
     def _blocks(self, size: int) -> list[Integers]:
         each = self.fixed.size + self.absent.size * len(self.log_masses)
@@ -280,9 +283,8 @@ class _BySubsets:
         """Each group's part of each subset's exposure, shape (rows, subsets, d)."""
         return np.exp(np.minimum(x[:, None] - pooled[..., None].clip(-1e300), 0)) * self.latent.members
 
-    def _by_pair(self, values: Array) -> "scipy.sparse.csr_array":
-        shape = len(self.table.q), len(self.latent.weights)
-        return scipy.sparse.csr_array((values, (self.pattern, self.subset)), shape)
+    def _by_pair(self, values: Array) -> Array:
+        return self.table.matrix(self.pattern, self.subset, values, len(self.latent.weights))
 
     def _blocks(self, size: int) -> list[Integers]:
         each = len(self.pattern) + self.latent.members.size

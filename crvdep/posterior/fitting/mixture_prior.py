@@ -1,0 +1,118 @@
+"""The unknown prior of a mixture: a family and some standard normal scores z, and Metropolis steps for them.
+
+A step keeps a *reference* law in balance, under which family f has the weight w_f and z = m_f + L_f·ξ for a
+standard normal ξ. It draws the family afresh, and moves ξ by Crank and Nicolson's step
+
+    ξ′ = ρ·ξ + √(1 − ρ²)·noise.
+
+The reference is at first the prior. Between the rounds of the chains it is fitted to their draws.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.estimate import AccuracyError
+from ..mixture.collapsed import Prior
+from ..mixture.run import STARTS
+from .prior import FamilyPrior
+
+#: The places of the unknowns in a draw. The normal scores come last.
+FAMILY, INDEX, SPREAD, TOTAL_MASS, SCORES = range(5)
+_MEMORIES = 0.0, 0.0, 0.6, 0.9  # ρ. Given a partition with many clusters, only a short step is accepted
+_IMAGINED = 3  # draws from the prior, which join those of a family so that a few cannot narrow it
+_WIDER = 1.2  # the reference's variance, over that of the draws
+_FLATTER = 0.7  # a power of the families' weights, so that a rare one is still tried
+_FIRST_SCORES = (-1.0, 0.5), (1.0, -0.5), (0.5, 0.5), (-0.5, -0.5)  # of the index and the spread, by chain
+_NEAR_INDEPENDENCE = 0.01  # below this index a prior needs some d/(index·spread²) values in its atoms,
+_MOST_VALUES = 1e6  # and is not proposed if they are more than this. For 10 groups that is 0.06% of the prior
+_MARGIN = 2  # a draw is near those priors if its index is within this factor,
+_MOST_NEAR = 0.02  # and at most this share of the draws may be
+
+
+def _out_of_reach(prior: Prior, margin: float = 1.0) -> bool:
+    """Whether it is, at an index smaller by this factor. Private jumps need no more atoms than usual."""
+    index = prior.unknowns[INDEX] / margin
+    too_many = prior.model.d > _MOST_VALUES * index * prior.unknowns[SPREAD] ** 2
+    return index < _NEAR_INDEPENDENCE and too_many and prior.model.latent().blocks() is None
+
+
+class Reference(NamedTuple):
+    """One family's part of that law."""
+
+    weight: float
+    mean: Array
+    root: Array
+
+    @classmethod
+    def fitted(cls, scores: Array) -> Self:
+        """To distinct draws, in rows. With none it is the prior."""
+        count, size = scores.shape
+        mean = scores.sum(axis=0) / (count + _IMAGINED)
+        squares = _WIDER * (scores - mean).T @ (scores - mean) + _IMAGINED * np.eye(size)
+        return cls((count + _IMAGINED) ** _FLATTER, mean, np.linalg.cholesky(squares / (count + _IMAGINED)))
+
+    def standard(self, scores: Array) -> Array:
+        return np.linalg.solve(self.root, scores - self.mean)
+
+    def log_prior_ratio(self, scores: Array) -> float:
+        """The log of the prior's density over this one, up to a constant."""
+        standard = self.standard(scores)
+        return (standard @ standard - scores @ scores) / 2 + np.log(self.root.diagonal().prod() / self.weight)
+
+
+class UnknownPrior(NamedTuple):
+    names: Sequence[str]
+    priors: Sequence[FamilyPrior]
+    references: Sequence[Reference]
+
+    @classmethod
+    def among(cls, priors: dict[str, FamilyPrior]) -> Self:
+        references = [Reference.fitted(np.zeros((0, prior.free.sum()))) for prior in priors.values()]
+        return cls(list(priors), list(priors.values()), references)
+
+    def at(self, family: int, scores: Array) -> Prior:
+        (point,) = self.priors[family].points(scores[None])
+        return Prior(point.model, point.a, (family, point.index, point.spread, point.a, *scores))
+
+    def first(self) -> list[Prior]:
+        free = self.priors[0].free.sum()
+        return [self.at(k % len(self.priors), np.array(_FIRST_SCORES[k][:free])) for k in range(len(STARTS))]
+
+    def propose(self, prior: Prior, rng: np.random.Generator) -> tuple[Prior, float]:
+        weights = np.array([reference.weight for reference in self.references])
+        family = int(rng.choice(len(weights), p=weights / weights.sum()))
+        here = self.references[int(prior.unknowns[FAMILY])]
+        there = self.references[family]
+
+        scores = np.array(prior.unknowns[SCORES:])
+        memory = _MEMORIES[rng.integers(len(_MEMORIES))]
+        standard = memory * here.standard(scores) + np.sqrt(1 - memory**2) * rng.standard_normal(len(scores))
+        moved = there.mean + there.root @ standard
+        other = self.at(family, moved)
+        if _out_of_reach(other):
+            return other, -np.inf
+        return other, there.log_prior_ratio(moved) - here.log_prior_ratio(scores)
+
+    def adapted(self, unknowns: Array) -> Self:
+        draws = np.unique(np.vstack(list(unknowns)), axis=0)
+        by_family = [draws[draws[:, FAMILY] == k, SCORES:] for k in range(len(self.priors))]
+        return self._replace(references=list(map(Reference.fitted, by_family)))
+
+    def watched(self, unknowns: Array) -> dict[str, Array]:
+        weights = {
+            f"weight of {name}": 1.0 * (unknowns[..., FAMILY] == k) for k, name in enumerate(self.names)
+        }
+        return {"index": unknowns[..., INDEX], "a": unknowns[..., TOTAL_MASS], **weights}
+
+    def require_within_reach(self, unknowns: Array) -> None:
+        """The priors that were not proposed must not matter."""
+        low = [row for row in np.vstack(list(unknowns)) if row[INDEX] < _MARGIN * _NEAR_INDEPENDENCE]
+        near = sum(_out_of_reach(self.at(int(row[FAMILY]), row[SCORES:]), _MARGIN) for row in low)
+        if near > _MOST_NEAR * unknowns[..., 0].size:
+            raise AccuracyError(
+                "the posterior lies so near independence that its measures need too many atoms; choose the "
+                "additive family, a smaller a, or an index_law with no mass below 0.01"
+            )
