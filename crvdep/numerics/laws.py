@@ -71,6 +71,25 @@ def poisson(mean: Array, rng: np.random.Generator) -> Array:
     return np.where(mean < _HUGE_COUNT, draws, mean)
 
 
+def poisson_rows(means: Array, size: int, rng: np.random.Generator) -> Array:
+    """So many draws for each row of means, shape (rows, size, columns).
+
+    A small mean gets one count for all its draws, which is dealt out among them.
+    """
+    rows, columns = means.shape
+    small = means < 1
+    row, column = np.nonzero(small)
+    totals = rng.poisson(size * means[small])
+    places = np.repeat(row * size * columns + column, totals) + columns * rng.integers(
+        size, size=totals.sum()
+    )
+    draws = np.bincount(places, np.ones(len(places)), rows * size * columns).astype(float, copy=False)
+    draws = draws.reshape(rows, size, columns)
+    row, column = np.nonzero(~small)
+    draws[row, :, column] = poisson(np.repeat(means[~small, None], size, axis=1), rng)
+    return draws
+
+
 def binomial(trials: Array | Integers, chance: Array | float, rng: np.random.Generator) -> Array:
     """Binomial draws as floats, however many the trials."""
     exact = rng.binomial(np.minimum(trials, _HUGE_COUNT).astype(int), chance)

@@ -54,7 +54,7 @@ def _inverse_vandermonde(y: Array, middle: Integers) -> Array:
     """For each middle node, the matrix from values on its stencil to coefficients in y − y[middle]."""
     distinct, which = np.unique(middle, return_inverse=True)
     offsets = y[distinct[:, None] + _STENCIL] - y[distinct, None]
-    return np.linalg.inv(_powers(offsets))[which]
+    return np.linalg.inv(_powers(offsets)).astype(float)[which]
 
 
 def _summits(coefficients: Array, rough_curvature: Array, low: Array, high: Array) -> tuple[Array, Array]:
@@ -71,7 +71,7 @@ def _summits(coefficients: Array, rough_curvature: Array, low: Array, high: Arra
 
 
 def sharp_peaks(y: Array, logs: Array, tops: Integers) -> Peaks | None:
-    """For rows of ℓ at the nodes y, whose greatest values are in the columns `tops`. None if none is sharp."""
+    """For rows of ℓ at the nodes y, which are greatest in the columns `tops`. None if none is sharp."""
     rows, rough_curvature = _sharp_rows(y, logs, tops)
     if not len(rows):
         return None

@@ -16,14 +16,14 @@ from scipy import special
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ...core.progress import progress
-from .candidate import REPLICATES, Candidate, Particles, effective
+from .candidate import REPLICATES, UTMOST_WORK, Candidate, Particles, effective
 from .likelihood import Likelihood
 from .prior import FamilyPrior
 
 _NEGLIGIBLE = 3e-4  # a weight from the rough pass, which is within a factor of 3 or so
-_MARGIN = 7  # versions this far below the best log evidence of one family are left out for the others
+_MARGIN = 7  # in the log evidence: no version is tried beyond one that is this far below the best
 _CHEAP = 5  # milliseconds for a point
-_FEWEST_EFFECTIVE = 50  # points, whatever they cost
+_FEWEST_EFFECTIVE = 50  # points, nearly whatever they cost
 _MOST_WORK = 60_000  # milliseconds for a candidate's points, roughly, after which it gets no more
 _USUAL_STEPS = 15  # of refinement, for the line of progress
 _MOST_POINTS = 4096  # of one candidate
@@ -77,31 +77,27 @@ class Average:
         self._refine()
 
     def _scout(self, family: str, prior: FamilyPrior) -> None:
-        """The first family tries every version. The others try its best, and follow their own peak."""
-        known = {
-            m.version: m.candidate.pilot.log_evidence
-            for m in self.members
-            if m.family == self.members[0].family
-        }
-        best = max(known.values(), default=0.0)
-        favourite = max(known, key=known.__getitem__, default=None)
-        waiting = [k for k in known if known[k] > best - _MARGIN] or list(range(len(self.versions)))
+        """The first family works outward from the most promising version. The others start from its best."""
+        first = [m for m in self.members if m.family == self.members[0].family]
+        known = {m.version: m.candidate.pilot.log_evidence for m in first}
+        waiting = _near_the_best(known) or [int(np.argmax([version.promise for version in self.versions]))]
+        favourite = waiting[0] if known else None
         own: dict[int, float] = {}
-        candidate = self.members[self.weights().argmax()].candidate if self.members else None
         while waiting:
             version = waiting.pop(0)
-            candidate = Candidate(prior, self.versions[version], len(self.members), candidate)
+            relatives = [m for m in self.members if m.family == family] or self.members
+            start = max((m.candidate for m in relatives), key=lambda c: c.pilot.log_evidence, default=None)
+            candidate = Candidate(prior, self.versions[version], len(self.members), start)
             member = Member(family, version, candidate)
             self.members.append(member)
             adapted = self._try(member, partial(candidate.adapt, rival=max(own.values(), default=-math.inf)))
             own[version] = candidate.pilot.log_evidence if adapted else -math.inf
-            past_the_peak = adapted and own[version] < max(own.values()) - _MARGIN
-            if past_the_peak:
-                waiting = []
             if not waiting:
-                top = max(own, key=own.__getitem__)
-                beside = {top - 1, top + 1}.intersection(range(len(self.versions))) - own.keys()
-                waiting = [k for k in sorted(beside) if top != favourite]
+                leaders = _near_the_best(own)
+                if known:
+                    leaders = [k for k in leaders[:1] if k != favourite]
+                beside = {k + step for k in leaders for step in (-1, 1)}
+                waiting = sorted(beside.intersection(range(len(self.versions))) - own.keys())
 
     def _try(self, member: Member, step: Callable[[], None]) -> bool:
         try:
@@ -157,6 +153,12 @@ class Average:
         return None
 
 
+def _near_the_best(log_evidences: Mapping[int, float]) -> list[int]:
+    """The versions that could carry weight, the best first."""
+    ranked = sorted(log_evidences, key=log_evidences.__getitem__, reverse=True)
+    return [k for k in ranked if log_evidences[k] >= log_evidences[ranked[0]] - _MARGIN]
+
+
 def _excess(each: Sequence[Particles], goals: _Goals) -> Array:
     """A row for each candidate: what it adds to the squared errors, as multiples of those allowed."""
     total = special.logsumexp([own.log_evidence for own in each])
@@ -175,11 +177,8 @@ def _has_room(candidate: Candidate) -> bool:
     if candidate.final is None:
         return False
     final = candidate.final
-    data = candidate.data
-    # About half of the cheapest point's time goes into its inner draws.
-    work = data.cost * sum(1 + own.draws / data.efforts[0] for own in final.found) / 2
     starved = effective(final.log_weights) < _FEWEST_EFFECTIVE
-    return len(final) < _MOST_POINTS and (work < _MOST_WORK or starved)
+    return len(final) < _MOST_POINTS and final.work(candidate.data) < (UTMOST_WORK if starved else _MOST_WORK)
 
 
 def _too_noisy() -> None:

@@ -25,6 +25,7 @@ from .prior import FamilyPrior
 REPLICATES = 8
 _ROUND = 32  # points in a round of adaptation
 _MOST_ROUNDS = 40  # a law that has not settled by then will not
+UTMOST_WORK = 1.2e6  # milliseconds, after which a pilot or a sample with few effective points is given up
 _PATIENCE = 8  # rounds, after which the largest weights of the pilot are cut down
 _BROAD = 0.3  # a further power of the weights, for the law that guards the main one
 _NARROW = 0.15  # a law with more of the prior's volume than this needs no guard, which costs evenness
@@ -76,6 +77,10 @@ class Particles:
     @property
     def replicate(self) -> Integers:
         return np.arange(len(self)) % REPLICATES
+
+    def work(self, data: Likelihood) -> float:
+        """In milliseconds, roughly. About a quarter of the cheapest point's time goes into its inner draws."""
+        return data.cost * sum(3 + own.draws / data.efforts[0] for own in self.found) / 4
 
     def noise(self, power: float) -> float:
         """The typical noise of the evidences that count."""
@@ -225,7 +230,7 @@ class Candidate:
             if self.power > _PLAIN and self.pilot.log_evidence < rival - _OUTDONE:
                 return
             hopeless = len(self.rounds) >= 4 and not np.isfinite(self.pilot.log_weights).any()
-            if hopeless or len(self.rounds) >= _MOST_ROUNDS:
+            if hopeless or len(self.rounds) >= _MOST_ROUNDS or self.pilot.work(self.data) > UTMOST_WORK:
                 raise self._refusal()
             scores = self.law.draw(sobol(_ROUND, 1 + self.prior.free.sum(), int(self.rng.integers(2**31))))
             points = self.prior.points(scores)

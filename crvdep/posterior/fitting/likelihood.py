@@ -65,6 +65,10 @@ class Likelihood(Protocol):
     #: spread to start that search from.
     likely_spread: float | None
 
+    @property
+    def promise(self) -> float:
+        """A guess at the log evidence, which says which version of a likelihood to try first."""
+
     def given(self, point: Point, effort: int, seed: int, near: Array | None, means: bool) -> Conditional:
         """`near` is the state of a point nearby, if one is known."""
 

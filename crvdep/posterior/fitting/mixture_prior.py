@@ -55,7 +55,7 @@ class Reference(NamedTuple):
         return cls((count + _IMAGINED) ** _FLATTER, mean, np.linalg.cholesky(squares / (count + _IMAGINED)))
 
     def standard(self, scores: Array) -> Array:
-        return np.linalg.solve(self.root, scores - self.mean)
+        return np.linalg.solve(self.root, scores - self.mean).astype(float)
 
     def log_prior_ratio(self, scores: Array) -> float:
         """The log of the prior's density over this one, up to a constant."""

@@ -20,25 +20,27 @@ from ...core.arrays import Array, Complex, Integers
 from ...marginals.counts import Counts
 from ...marginals.kernels import Kernel
 from ...numerics import poisson_mixture
-from ...numerics.laws import choose, poisson
+from ...numerics.laws import choose
 from ...numerics.logarithms import log, log_sum
 from ...numerics.power_series import exp_series
 from .likelihood import Conditional, Level, Point
 from .saddle import SetJumps, saddle_point
+from .screening import JumpProposal
 
 _ORDER = 3  # Gauss nodes to a panel of latent values
 _RESOLUTIONS = 12, 400  # a mass that is one large jump shows the spacing of the nodes, and a sum hides it
 _NODE_ERROR = 0.005  # what such nodes cost the log evidence, by comparison with the exact routes
-_RARE = 1e-7  # a node that expects fewer jumps than this in every set gets none
 _SHARP = 3  # a likelihood of the jumps that is sharper than this takes more draws, in proportion
-_TRUST = 0.6  # the power of the rough likelihood in screening: below 1, since it may be too sharp
-_BLIND = 0.15  # the share of the screening that ignores it, which bounds the weights
+_NEGLECTED = 2  # e-folds in the weights, from which it pays to correct the saddle point,
+_MANY = 6  # if there are so many groups. With fewer, the expected draw is a poor guide
 _MOST_SCREENED = 8192  # draws; with more, the screening costs more than it saves
+_MOST_COPIES = 2**24  # numbers of jumps in those draws, for the memory
 _OUTLIER = 6  # e-folds below the peak of its likelihood, at which a count needs a line of its own
 _ROUNDING = 1e-13  # of a term of Bromwich's sum, relative to the first
 _LEFT_OUT = 100  # the terms that the sum leaves out, as a multiple of its last one
 _MOST_TRIES = 100  # of the rejection sampler, on average
 _TRY_COST = 40  # one try at a mass costs as much as this many plain values
+_DEAR = 120  # milliseconds for the sets that are drawn together
 _BLOCK = 2**21  # values in memory at a time
 
 
@@ -63,19 +65,36 @@ class Rates:
         in_memory = _BLOCK / max(n.size, 1 + 3 * lines.max())
         self.efforts = fewest, int(np.clip(in_memory, fewest, _MOST_SCREENED // 2))
 
+    @property
+    def promise(self) -> float:
+        """Schwarz's approximation to the log evidence, if all the groups had one mass in each set."""
+        events = self.n.sum(axis=1)
+        pooled = special.xlogy(events, events / self.e.sum(axis=1).clip(1e-300)) - events
+        return np.sum(pooled - np.log1p(events) / 2) - special.gammaln(self.n + 1).sum() + self.log_constant
+
+    def _samples(self, point: Point, effort: int, seed: int, moments: bool) -> Iterator["_Sample"]:
+        """The sets are independent, so dear ones take turns, a few in memory at a time."""
+        parts = min(math.ceil(self.cost / _DEAR), len(self.n))
+        for k, sets in enumerate(np.array_split(np.arange(len(self.n)), parts)):
+            yield _Sample(self, sets, point, effort, seed + k, moments)
+
     def given(self, point: Point, effort: int, seed: int, near: Array | None, means: bool) -> Conditional:
-        sample = _Sample(self, point, effort, seed, moments=means)
-        size = sample.log_weights.shape[1]
-        log_totals = log_sum(sample.log_weights, 1)
-        log_evidence = np.sum(log_totals - math.log(size)) + self.n.sum() * math.log(point.scale)
+        log_evidence = self.log_constant + self.n.sum() * math.log(point.scale)
+        noise = 0.0
+        moments = []
         state = np.array([effort, seed])
-        if not np.isfinite(log_evidence):
-            return Conditional(-math.inf, math.inf, np.zeros(0), state)
-        weights = np.exp(sample.log_weights - log_totals[:, None])
-        noise = np.sum(np.bincount(sample.origin.ravel(), weights.ravel()) ** 2) - len(weights) / size
-        moments = np.einsum("cm,kcmi->kci", weights, sample.moments) if means else np.zeros((0, 0, 0))
-        scaled = moments * (point.scale ** np.arange(1, len(moments) + 1))[:, None, None]
-        return Conditional(float(log_evidence + self.log_constant), float(noise), scaled, state, size)
+        for sample in self._samples(point, effort, seed, moments=means):
+            sets, size = sample.log_weights.shape
+            log_totals = log_sum(sample.log_weights, 1)
+            if not np.isfinite(log_totals).all():
+                return Conditional(-math.inf, math.inf, np.zeros(0), state)
+            weights = np.exp(sample.log_weights - log_totals[:, None])
+            log_evidence += np.sum(log_totals - math.log(size))
+            noise += np.sum(np.bincount(sample.origin.ravel(), weights.ravel()) ** 2) - sets / size
+            moments.append(np.einsum("cm,kcmi->kci", weights, sample.moments))
+        powers = np.arange(1, 2 * means + 1)[:, None, None]
+        scaled = np.concatenate(moments, axis=1) * point.scale**powers
+        return Conditional(float(log_evidence), float(noise), scaled, state, size)
 
     def settled(self, point: Point, state: Array) -> tuple[Self, float]:
         return self, _NODE_ERROR
@@ -83,60 +102,34 @@ class Rates:
     def draw(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> Array:
         """The masses, shape (size, sets, d)."""
         effort, seed = map(int, state)
-        return point.scale * _Sample(self, point, effort, seed, moments=True).draw(size, rng)
+        masses = [sample.draw(size, rng) for sample in self._samples(point, effort, seed, moments=True)]
+        return point.scale * np.concatenate(masses, axis=1)
 
 
 class _Sample:
-    """Weighted draws of the number of latent jumps at each node, for every set."""
+    """Weighted draws of the number of latent jumps at each node, for some of the sets."""
 
-    def __init__(self, data: Rates, point: Point, effort: int, seed: int, moments: bool) -> None:
-        self.n = data.n
-        self.e = data.e * point.scale  # scaling the jumps is scaling the exposures
-        self.jumps = self._jumps(point, point.a * data.shares, seed)
+    def __init__(
+        self, data: Rates, sets: Integers, point: Point, effort: int, seed: int, moments: bool
+    ) -> None:
+        self.n = data.n[sets]
+        self.e = data.e[sets] * point.scale  # scaling the jumps is scaling the exposures
+        self.jumps = self._jumps(point, point.a * data.shares[sets], seed)
         saddle = saddle_point(self.jumps, self.n, self.e)
         self.tilt = saddle.s
-        log_tilts = saddle.log_tilts
-        size = int(effort * max(saddle.sharpness.mean() / _SHARP, 1))
+        proposal = JumpProposal(self.jumps, saddle, self.n, self.e)
+        if data.d >= _MANY and saddle.neglected.max() > _NEGLECTED:
+            proposal.narrow()
+        size = int(effort * max(proposal.sharpness.mean() / _SHARP, 1))
         size = min(size, max(data.efforts[1], _BLOCK // self.n.size // 2), _MOST_SCREENED)
-
-        means = np.exp(self.jumps.log_means + log_tilts)
-        self.nodes = np.flatnonzero(means.max(axis=0) > _RARE)
-        self.typical = means[:, self.nodes]
-        rng = np.random.default_rng(seed)
-        self.copies = poisson(np.repeat(self.typical[:, None], size, axis=1), rng)
-        #: Which of the first draws each one is, since screening may keep one several times.
-        self.origin = np.arange(len(self.n) * size).reshape(-1, size)
-        log_screened = self._screen(effort, rng) if size >= 2 * effort else 0.0
-        gain = self.jumps.gain(log_tilts)[:, None]
-        tilts = self.copies @ log_tilts[:, self.nodes, None].clip(-1e300)
-        log_ratio = gain - tilts[..., 0]  # prior over proposal
+        size = min(size, max(effort, _MOST_COPIES // max(proposal.typical.size, 1)))
+        self.nodes = proposal.nodes
+        self.typical = proposal.typical
+        self.copies, log_ratio, self.origin = proposal.draw(size, effort, np.random.default_rng(seed))
 
         #: For each set, draw and group: log E[μⁿ e^(−eμ)/n!], and the posterior means of μ and μ².
         self.log_chances, self.moments = self._given_jumps(2 * moments)
-        self.log_weights = log_ratio + log_screened + self.log_chances.sum(axis=2)
-
-    def _screen(self, kept: int, rng: np.random.Generator) -> Array:
-        """Keep some draws, mostly the promising ones, and return the log-weights that undo that choice.
-
-        A draw's promise is its likelihood if each tilted mass were gamma, with its true mean and variance.
-        """
-        sets, size, _ = self.copies.shape
-        with np.errstate(all="ignore"):  # a draw with no jumps has no such law, and no promise
-            at_nodes = self.jumps.cumulants(self.tilt)[1:][..., self.nodes].swapaxes(2, 3)
-            mean, half_variance = self.copies @ at_nodes + self.jumps.own_series(self.tilt, 3)[1:, :, None]
-            rate = mean / (2 * half_variance)
-            shape = mean * rate
-            n = self.n[:, None]
-            room = (self.e - self.tilt)[:, None]
-            logs = special.gammaln(shape + n) - special.gammaln(shape)
-            logs -= shape * np.log1p(room / rate) + n * np.log(rate + room)
-            promise = np.nan_to_num(np.sum(logs, axis=2, where=n > 0), nan=-1e300, posinf=-1e300)
-        chances = _BLIND / size + (1 - _BLIND) * special.softmax(_TRUST * promise, axis=1)
-        spokes = (np.arange(kept) + rng.random((sets, 1))) / kept
-        chosen = np.array(list(map(np.searchsorted, np.cumsum(chances[:, :-1], axis=1), spokes)))
-        self.copies = np.take_along_axis(self.copies, chosen[..., None], axis=1)
-        self.origin = np.take_along_axis(self.origin, chosen, axis=1)
-        return -np.log(size * np.take_along_axis(chances, chosen, axis=1))
+        self.log_weights = log_ratio + self.log_chances.sum(axis=2)
 
     def _jumps(self, point: Point, masses: Array, seed: int) -> SetJumps:
         latent = point.model.latent()

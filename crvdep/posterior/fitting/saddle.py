@@ -30,6 +30,8 @@ class TiltedMoments(NamedTuple):
     #: The covariance of the masses that is due to the latent jumps, and their variances given those.
     between: Array
     within: Array
+    #: What one jump at each node adds to those variances, shape (sets, d, nodes).
+    added: Array
 
 
 class SetJumps:
@@ -76,9 +78,8 @@ class SetJumps:
         own = self.own_series(s, 3)
         _, mean, half_variance = own + (terms @ means[:, :, None])[..., 0]
         between = (terms[1] * means[:, None]) @ terms[1].swapaxes(1, 2)
-        return TiltedMoments(
-            log_tilts, self.gain(log_tilts) + own[0].sum(axis=1), mean, between, 2 * half_variance
-        )
+        log_laplace = self.gain(log_tilts) + own[0].sum(axis=1)
+        return TiltedMoments(log_tilts, log_laplace, mean, between, 2 * half_variance, 2 * terms[2])
 
 
 class Saddle(NamedTuple):
@@ -91,6 +92,9 @@ class Saddle(NamedTuple):
     log_tilts: Array
     #: How many times narrower the likelihood of the latent jumps is than their tilted prior, roughly.
     sharpness: Array
+    #: Each count's chance has the factor 1/√variance, which the saddle point ignores. This is the standard
+    #: deviation, over the latent jumps, of the logarithm of their product.
+    neglected: Array
 
 
 def saddle_point(jumps: SetJumps, n: Integers, e: Array) -> Saddle:
@@ -106,7 +110,10 @@ def saddle_point(jumps: SetJumps, n: Integers, e: Array) -> Saddle:
         height = tilted.log_laplace - np.sum(n * np.log(room), axis=1)
         height[~np.isfinite(height + curvature.sum(axis=(1, 2)))] = np.inf
         sharpness = np.sqrt(1 + np.einsum("cii,ci->c", between, 1 / alone))
-        return Saddle(s, height, (n / room - tilted.mean) * seen, curvature, tilted.log_tilts, sharpness)
+        each = np.einsum("ci,cik->ck", seen / (2 * alone), tilted.added)
+        neglected = np.sqrt(np.vecdot(np.exp(jumps.log_means + tilted.log_tilts), each**2))
+        slope = (n / room - tilted.mean) * seen
+        return Saddle(s, height, slope, curvature, tilted.log_tilts, sharpness, neglected)
 
     with np.errstate(all="ignore"):  # a step too far overflows, and is shortened
         best = at(np.where(seen, 0, e))

@@ -47,6 +47,7 @@ class Shares:
     """A table of counts, with a row for each group."""
 
     level: Level | None = None
+    promise = 0.0  # it has one version
 
     def __init__(self, counts: Integers) -> None:
         self.counts = counts

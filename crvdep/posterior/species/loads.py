@@ -53,7 +53,9 @@ class PatternTable:
         """A row for each pattern, sparse if that pays. Entries in one place are added."""
         size = len(self.q) * width
         if size < _SMALL or np.count_nonzero(entries) > _DENSE * size:
-            return np.bincount(rows * width + columns, entries, size).reshape(len(self.q), width)
+            return (
+                np.bincount(rows * width + columns, entries, size).astype(float).reshape(len(self.q), width)
+            )
         sparse = scipy.sparse.csr_array((entries, (rows, columns)), (len(self.q), width))
         sparse.eliminate_zeros()
         return sparse

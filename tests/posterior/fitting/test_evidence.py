@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import special, stats
+from studies import counties
 
 import crvdep as cd
 from crvdep.datasets import pumps, trees
@@ -57,6 +58,29 @@ def test_counts_have_the_exact_evidence_and_moments(model, n, e):
     assert log_evidence == pytest.approx(exact.log_evidence, abs=0.08)
     assert (mean - exact.mean) / exact.sd == pytest.approx(0, abs=0.06)
     assert np.sqrt(square - mean**2) == pytest.approx(exact.sd, rel=0.06)
+
+
+def test_many_groups_have_the_evidence_of_the_other_sampled_route():
+    """The saddle point alone would seldom draw jumps with as little variance as these counts show."""
+    n, e = counties(80, 3000, np.random.default_rng(0))
+    model = cd.Compound(2, d=80, a=3)
+    other = cd.poisson_posterior(model, n, e / 3).log_evidence
+    assert averaged(rates(n, e / 3), model, 128, 8)[0] == pytest.approx(other, abs=0.2)
+
+
+def test_dear_sets_take_turns_and_keep_their_evidence_and_their_order(monkeypatch):
+    monkeypatch.setattr("crvdep.posterior.fitting.rates._DEAR", 3)
+    n = np.array([[90, 99], [40, 38], [120, 100], [70, 77], [13, 18]])
+    e = np.full(n.shape, 100.0)
+    data = Rates(n, e, np.full(5, 1 / 5), special.xlogy(n, e).sum())
+    model = cd.Hierarchical(4, a=5)
+    assert 1 < len(list(data._samples(point(model), 32, 0, False))) < 5
+    log_evidence, (means, _), states = averaged(data, model, 256, 4)
+    exact = [cd.poisson_posterior(cd.Hierarchical(4, a=1), *own) for own in zip(n, e, strict=True)]
+    assert log_evidence == pytest.approx(sum(own.log_evidence for own in exact), abs=0.3)
+    assert means == pytest.approx(np.array([own.mean for own in exact]), rel=0.03)
+    draws = data.draw(point(model), states[0], 200, np.random.default_rng(0))
+    assert draws.mean(axis=0) == pytest.approx(means, rel=0.15)
 
 
 @pytest.mark.parametrize(
