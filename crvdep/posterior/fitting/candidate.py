@@ -79,7 +79,7 @@ class Particles:
         return np.arange(len(self)) % REPLICATES
 
     def work(self, data: Likelihood) -> float:
-        """In milliseconds, roughly. About a quarter of the cheapest point's time goes into its inner draws."""
+        """In milliseconds, roughly. A quarter of the cheapest point's time goes into its inner draws."""
         return data.cost * sum(3 + own.draws / data.efforts[0] for own in self.found) / 4
 
     def noise(self, power: float) -> float:
