@@ -12,7 +12,7 @@ CHAPTERS ?= $(wildcard book/*.ipynb)
 # Two test workers with a thread pool each would only slow one another.
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: book pdf has-tex test browser-test wheel-test release-test lowest-test interop-test range-test soak lab lint bench refresh lock
+.PHONY: book pdf has-tex test long-test browser-test wheel-test release-test lowest-test interop-test range-test soak lab lint bench refresh lock
 
 book: .venv/.with-book
 	$(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
@@ -29,7 +29,10 @@ has-tex:
 	  exit 1; } >&2
 
 test: .venv/.with-book .venv/.with-test
-	$(BIN)/pytest --nbval -n 2 --dist loadfile
+	$(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder -m "not long"
+
+long-test: .venv/.with-book .venv/.with-test
+	$(BIN)/pytest -n 2 --dist worksteal -m long tests
 
 browser-test: book .venv/.with-test .venv/.with-browser
 	$(BIN)/pytest tests/browser
@@ -71,7 +74,9 @@ refresh: .venv/.with-book
 lock:
 	uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --no-annotate --no-header -q -o requirements.lock
 
-test release-test: export JUPYTER_DEFAULT_PROVISIONER_NAME := crvdep-sockets
+test long-test release-test: export JUPYTER_DEFAULT_PROVISIONER_NAME := crvdep-sockets
+# The two workers have the cores, so a fit starts no processes. The long tests leave that on, to try it.
+test release-test: export LOKY_MAX_CPU_COUNT := 1
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c "import sys; sys.version_info < (3, 11) and sys.exit('crvdep needs Python 3.11 or later: set PYTHON')"

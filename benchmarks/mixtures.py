@@ -1,8 +1,9 @@
-"""Mixtures: `python benchmarks/mixtures.py speed`, `size`, `ranks` or `base`.
+"""Mixtures: `python benchmarks/mixtures.py speed`, `size`, `whole`, `ranks` or `base`.
 
-`speed` gives effective draws of the densities for each second of CPU, and `size` the cost of a sweep.
+`speed` gives effective draws of the densities for each second of CPU, beside those of a plain sweep.
+`size` gives the cost of a sweep, and `whole` that of a run, for many observations.
 `ranks` sees whether simulated truths have uniform ranks, and `base` how far the index moves with the base.
-The first three run on one core, so that all the work is counted.
+All but `whole` and `base` run on one core, so that all the work is counted.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import joblib
 import numpy as np
 from arviz_stats.base import array_stats
 from memory import peak_memory
+from plain_sweep import PlainSweep
 from scipy import stats
 
 import crvdep as cd
@@ -50,6 +52,13 @@ def efficiency(name: str, sample: Callable[[], np.ndarray]) -> None:
 
 def speed() -> None:
     y, group = hospitals(SIZES.sum())
+
+    def plain() -> np.ndarray:
+        model = cd.Additive(0.5, d=len(SIZES))
+        chains = [PlainSweep(model, BASE, y, group, rng) for rng in np.random.default_rng(0).spawn(4)]
+        return np.array([list(own.densities(POINTS, 5000))[1000:] for own in chains])
+
+    efficiency("plain additive", plain)
     for family, parameter in zip(FAMILIES, (0.5, 1, 0.5, 1), strict=True):
         posterior = partial(cd.mixture_posterior, family(parameter, d=len(SIZES)), y, group, base=BASE)
         efficiency(family.__name__, lambda posterior=posterior: posterior().density_draws(POINTS))
@@ -66,6 +75,14 @@ def size() -> None:
             start = process_time()
             chain.advance(measured, state, None, 600, 1)  # as many draws as a chain of 100,000 stores
             print(f"{total:,}: {(process_time() - start) / 0.4:.1f} ms a sweep, {max(megabytes):.0f} MB")
+
+
+def whole() -> None:
+    with peak_memory() as megabytes:
+        start = perf_counter()
+        posterior = cd.mixture_posterior(cd.Additive(0.5, d=12), *hospitals(100_000))
+        print(posterior.table, posterior.diagnostics, sep="\n")
+        print(f"{perf_counter() - start:.0f} s, {max(megabytes):.0f} MB")
 
 
 def ranks(studies: int) -> None:
@@ -94,8 +111,10 @@ def base() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["speed", "size", "ranks", "base"])
+    parser.add_argument("part", choices=["speed", "size", "whole", "ranks", "base"])
     parser.add_argument("--studies", type=int, default=200, help="for the ranks")
     options = parser.parse_args()
-    with joblib.parallel_config(backend="loky" if options.part == "base" else "sequential"):
-        {"speed": speed, "size": size, "ranks": partial(ranks, options.studies), "base": base}[options.part]()
+    parts = {"speed": speed, "size": size, "whole": whole, "base": base}
+    parts["ranks"] = partial(ranks, options.studies)
+    with joblib.parallel_config(backend="loky" if options.part in ("whole", "base") else "sequential"):
+        parts[options.part]()

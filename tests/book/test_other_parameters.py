@@ -107,6 +107,7 @@ def results(notebook):
     return figures, printed + "".join(data.get("text/markdown", "") for data in shown)
 
 
+@pytest.mark.long
 @every_chapter
 def test_results_move_with_the_parameters(path, tmp_path):
     parameters = OTHER[path.stem]
@@ -138,11 +139,13 @@ def opening_frame(name, parameters, folder):
     return slider["frames"][slider["start"]], results(rerun)[1]
 
 
+@pytest.mark.long
 def test_a_slider_opens_on_the_values_of_the_run(tmp_path):
     frame, _ = opening_frame("crvs", {"z": 0.9, "phi": 0.05}, tmp_path)
     assert frame["setting"] == "z = 0.9, φ = 0.05"
 
 
+@pytest.mark.long
 def test_a_slider_opens_on_the_draws_of_the_run(tmp_path):
     frame, printed = opening_frame("wasserstein", {"a": 0.3}, tmp_path)
     by_pot = float(re.search(r"distance_between_the_points +(\S+)", printed)[1])

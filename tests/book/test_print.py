@@ -68,6 +68,7 @@ def tex(tmp_path_factory):
     return (root / "_build/latex/crvdep.tex").read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 def test_folds_give_way_to_stored_outputs_and_verdicts(tex):
     for kept in ("stored", "NotToBeRun", r"95\% agree", "This part is interactive"):
         assert kept in tex

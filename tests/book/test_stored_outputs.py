@@ -50,6 +50,7 @@ def test_cleared_outputs_are_caught():
 NUDGE_K = "import crvdep; k0 = crvdep.compound_k; crvdep.compound_k = lambda phi: 1.001 * k0(phi); "
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("old", "new", "evidence"),
     [

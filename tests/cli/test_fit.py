@@ -53,6 +53,7 @@ def test_counts_give_the_librarys_answer_and_labels_stay_text(crvdep, tmp_path):
     assert float(table[0]["rate"]) == answer["groups"][0]["rate"]
 
 
+@pytest.mark.long
 def test_survival_says_which_intervals_it_used(crvdep, tmp_path):
     result = crvdep(
         "survival",
@@ -82,6 +83,7 @@ def test_survival_says_which_intervals_it_used(crvdep, tmp_path):
     assert all(float(row["low"]) < float(row["survival"]) < float(row["high"]) for row in curves)
 
 
+@pytest.mark.long
 def test_a_miss_is_said_first(crvdep):
     result = crvdep("counts", WARDS.replace("14", "140"), "--a", "1e6", "--family", "hierarchical")
     assert result.stdout.startswith("The model does not reproduce these data")
@@ -89,6 +91,7 @@ def test_a_miss_is_said_first(crvdep):
     assert "hierarchical" in result.stdout
 
 
+@pytest.mark.long
 def test_species_need_no_book(tmp_path):
     (tmp_path / "woods.csv").write_text("site,oak,ash,elm\nnorth,9,4,1\nsouth,8,5,0\n")
     code = "import sys; sys.modules.update(ipykernel=None, IPython=None, yaml=None, tqdm=None); "
@@ -139,6 +142,7 @@ def test_the_command_says_how_it_read_the_file(crvdep):
     ]
 
 
+@pytest.mark.long
 def test_names_that_no_font_has_are_numbered(crvdep, tmp_path, recwarn):
     result = crvdep("survival", TRIAL.replace(",b", ",\U0010fffd"), "--a", "1", "--out", "here")
     assert result.stdout.count("No installed font") == 1
@@ -146,6 +150,7 @@ def test_names_that_no_font_has_are_numbered(crvdep, tmp_path, recwarn):
     assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
 
 
+@pytest.mark.long
 def test_a_mixture_names_the_rows_that_it_left_out(crvdep, tmp_path, monkeypatch):
     monkeypatch.setattr("crvdep.posterior.mixture.run._QUICK", (0, 0))
     text = "lake;depth\n=a;-1,1\n=a;-1,4\n=a;NA\n=a;5,2\nb;5,5\nb;4,9\n"

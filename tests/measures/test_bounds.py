@@ -88,6 +88,7 @@ def test_the_bound_grows_like_the_root_of_a(family):
     assert intensity_bound(family.make(0.5, a=1e4)) == pytest.approx(100 * levy_distance(family.make(0.5)))
 
 
+@pytest.mark.long
 @every_family
 def test_truncated_distances_rise_to_the_limit(family):
     model = family.make(0.4, d=3)
@@ -98,6 +99,7 @@ def test_truncated_distances_rise_to_the_limit(family):
     assert abs(terms[-1] - limit) <= terms[-1].error + limit.error + 1e-10
 
 
+@pytest.mark.long
 @every_family
 @pytest.mark.parametrize("r", [0.05, 3])
 def test_pot_agrees_with_the_truncated_distance(family, r):

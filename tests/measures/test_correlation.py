@@ -47,6 +47,7 @@ def simulated(model, draws):
     return ratio, stats.sem(between - ratio * within) / within.mean()
 
 
+@pytest.mark.long
 @every_normalizable_family
 def test_quadrature_agrees_with_simulated_ties(family):
     model = family.make(0.4, a=0.7)

@@ -34,6 +34,7 @@ def here(tmp_path, monkeypatch):
     nbformat.write(nbformat.v4.new_notebook(cells=cells), "own.ipynb")
 
 
+@pytest.mark.long
 def test_a_record_repeats_the_look_without_the_style_file():
     Path("journal").write_text("font.size: 7\nfont.family: serif")
     assert crvdep("sweep own.ipynb grid.yml --style journal --width 84mm --out a").exit_code == 0

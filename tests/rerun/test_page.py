@@ -30,6 +30,7 @@ def chapter(name):
     return notebook, soup(notebook, found.title)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", chapter_paths())
 def test_a_chapter_has_no_raw_markup_no_dead_link_and_all_its_code(name):
     notebook, html = chapter(name)

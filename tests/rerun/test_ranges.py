@@ -44,6 +44,7 @@ def test_each_end_is_tried_and_a_failure_is_told_from_a_refusal(tmp_path):
     ]
 
 
+@pytest.mark.long
 def test_the_mean_survival_is_checked_where_nearly_all_draws_survive_or_none():
     result = try_ranges("transformations:a=1e-8", "transformations:a=100")
     assert result.stdout.count(": passed") == 2, result.stdout + result.stderr

@@ -51,6 +51,7 @@ print(label)"""
     return tmp_path
 
 
+@pytest.mark.long
 def test_a_run_leaves_everything_and_its_record_repeats_it(tmp_path):
     assert crvdep(tmp_path, "run", "wasserstein", "-p", "seed", "7", "-p", "a", "2e0").returncode == 0
     again = crvdep(tmp_path, "run", "wasserstein", "-f", "runs/wasserstein-1/record.json")
@@ -73,6 +74,7 @@ def test_a_version_1_record_still_opens():
     assert "the chapter has changed since the record was made" in notes
 
 
+@pytest.mark.long
 def test_a_sweep_keeps_the_other_points_and_text_stays_text(own):
     label = '=1+1 "; raise SystemExit # <script>alert(1)</script> {x} \\n φ'
     (own / "grid.yml").write_text(yaml.safe_dump({"x": [4, 0], "label": label}))
@@ -90,6 +92,7 @@ def test_a_sweep_keeps_the_other_points_and_text_stays_text(own):
     assert "<script>alert" not in (out / "point-1" / "own.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 @pytest.mark.skipif(os.name != "posix", reason="Windows cannot send Ctrl-C to one process")
 @pytest.mark.parametrize(
     ("arguments", "left"),
@@ -120,6 +123,7 @@ def test_ctrl_c_leaves_nothing_half_written(own, arguments, left):
         ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("cell", "builds"),
     [(NO_PORTS, True), ("assert x == 2", False), ("import warnings; warnings.warn('drift')", False)],

@@ -43,6 +43,7 @@ def as_in_a_terminal():
         signal.signal(number, signal.SIG_DFL)
 
 
+@pytest.mark.long
 @posix
 @pytest.mark.parametrize("ending", ["SIGHUP", "SIGTERM", "SIGKILL"])
 def test_nothing_outlives_the_command(tmp_path, ending):
@@ -91,6 +92,7 @@ def test_a_second_signal_waits_for_the_cleaning_and_nohup_is_obeyed():
     assert cleaned == [signal.SIG_IGN]
 
 
+@pytest.mark.long
 def test_a_kernel_that_cannot_start_is_one_line(capfd):
     notebook("own.ipynb", "x = 1")
     Path("ipykernel_launcher.py").write_text("raise ImportError('a broken install')")
@@ -99,6 +101,7 @@ def test_a_kernel_that_cannot_start_is_one_line(capfd):
     assert not capfd.readouterr().err
 
 
+@pytest.mark.long
 def test_a_notebook_finds_its_files_with_cwd_and_a_log_gets_no_bar(tmp_path, capfd):
     Path("{study}").mkdir()
     Path("{study}/2024_trial.csv").write_text("found")

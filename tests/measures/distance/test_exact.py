@@ -164,6 +164,7 @@ def test_a_distance_outside_its_bounds_is_refused(monkeypatch):
             crv_distance(Compound(1))
 
 
+@pytest.mark.long
 @families(lambda entry: entry.name in ("Clayton", "Hierarchical", "GeneralCompound", "FromDensity"))
 def test_the_distance_against_pot_on_samples(family):
     """The diagonal is a line, so the cost splits into a moment and a transport between two samples on it.

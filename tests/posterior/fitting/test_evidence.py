@@ -60,6 +60,7 @@ def test_counts_have_the_exact_evidence_and_moments(model, n, e):
     assert np.sqrt(square - mean**2) == pytest.approx(exact.sd, rel=0.06)
 
 
+@pytest.mark.long
 def test_many_groups_have_the_evidence_of_the_other_sampled_route():
     """The saddle point alone would seldom draw jumps with as little variance as these counts show."""
     n, e = counties(80, 3000, np.random.default_rng(0))
@@ -96,6 +97,7 @@ def test_rates_are_drawn_from_the_exact_law(model, n, e):
         assert stats.ks_2samp(feature(ours), feature(exact)).statistic < 0.06
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", [cd.Hierarchical, cd.Compound])
 def test_a_prior_that_contradicts_vast_counts_gives_no_vast_evidence(family):
     n, e = [345_000, 345_000, 307_000], [133_000, 133_100, 152_000]

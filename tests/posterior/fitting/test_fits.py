@@ -112,6 +112,7 @@ def test_survival_is_averaged_as_an_independent_computation_has_it():
     assert fit.posterior.hazard[0, 0] == pytest.approx(0.137, abs=0.003)
 
 
+@pytest.mark.long
 def test_the_families_are_weighted_by_their_evidence():
     table, alone = wards().families, counts(*WARDS, cd.Thinned)
     assert list(table.index) == ["compound", "additive", "thinned", "hierarchical"]
@@ -120,6 +121,7 @@ def test_the_families_are_weighted_by_their_evidence():
     assert wards().index.mean == pytest.approx(table["weight"] @ table["index"])
 
 
+@pytest.mark.long
 def test_the_unit_changes_only_the_rates(rough):
     one, other = (counts(WARDS[0], np.multiply(WARDS[1], unit), cd.Additive) for unit in (1, 8760))
     assert other.index.mean == pytest.approx(one.index.mean, abs=0.002)
@@ -131,6 +133,7 @@ def test_the_unit_changes_only_the_rates(rough):
     assert 7 * days.hazard == pytest.approx(weeks.hazard, rel=0.01)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("family", "index"), [(cd.Additive, 0.3), (cd.Compound, 0.6)])
 def test_the_true_family_is_found_and_passes_the_check(family, index):
     model = cd.calibrate(family, index, definition="published", d=4, a=20)
@@ -141,6 +144,7 @@ def test_the_true_family_is_found_and_passes_the_check(family, index):
     assert fit.check().passed
 
 
+@pytest.mark.long
 def test_truths_from_the_prior_have_uniform_ranks(rough):
     """A short run of `benchmarks/fits.py prior`, which can show only a gross fault."""
     rng, ranks = np.random.default_rng(0), []
@@ -152,6 +156,7 @@ def test_truths_from_the_prior_have_uniform_ranks(rough):
     assert np.mean(np.abs(np.subtract(ranks, 0.5)) < 0.475) > 0.85
 
 
+@pytest.mark.long
 def test_words_need_sigma_and_the_check_says_so():
     texts = {
         name: re.findall("[a-z]+", topics[name].lower())
@@ -169,6 +174,7 @@ def test_words_need_sigma_and_the_check_says_so():
     assert repr(gamma).startswith("The model does not reproduce")
 
 
+@pytest.mark.long
 def test_small_centres_follow_a_rising_hazard_as_well_as_with_the_best_intervals(rough):
     """The best number is chosen with the truth in hand, which no fit has. So it may keep a small lead."""
     times, misses = np.linspace(0.1, 1.6, 16), []
@@ -189,6 +195,7 @@ def test_a_prior_that_hides_the_spread_of_the_rates_fails_the_check(rough):
     assert "the spread of the rates" in repr(counts([3, 40, 6], 4, cd.Hierarchical, a=1e6).check())
 
 
+@pytest.mark.long
 def test_the_summary_of_survival_is_that_of_its_curves():
     fit = trial_fit()
     row = fit.summary(at=1.0).loc["drug"]
@@ -234,6 +241,7 @@ def test_labels_reach_every_table_and_figure_and_stay_text():
     plt.close(fig)
 
 
+@pytest.mark.long
 def test_draws_of_shares_have_the_stated_means_and_survive_a_pickle():
     fit = pickle.loads(pickle.dumps(species(WOODS, cd.Compound)))
     draws = fit.posterior.sample(1500, rng=0)

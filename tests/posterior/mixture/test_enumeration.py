@@ -41,6 +41,7 @@ def agree(posterior, truth, x):
     assert errors.max() < 0.03
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 def test_each_family(model, short):
     n = 5 if model.latent().blocks() and model.marginal is not BETA else 3  # the other sums are dear
@@ -91,6 +92,7 @@ def test_a_split_or_merge_keeps_the_law_of_the_partition(rule):
     assert abs(sum(changes)) < 3 * np.sqrt(moves)  # as many splits as merges
 
 
+@pytest.mark.long
 def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
     monkeypatch.setattr(run, "_FIRST_LENGTH", 600)
     y, group, a = [-1.5, -1.4, 1.6, 1.5], [0, 0, 1, 1], 1.5

@@ -102,6 +102,7 @@ def test_a_tail_beyond_floats_is_refused():
         species_posterior(cd.Hierarchical(2, a=0.05), [[6000], [6000]])
 
 
+@pytest.mark.long
 @families(lambda entry: entry.normalised and entry.groups[0] == 2)
 def test_predictions_are_ratios_of_evidences(family):
     model = family.make(0.6, a=30)
