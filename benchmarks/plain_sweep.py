@@ -67,9 +67,12 @@ class PlainSweep:
         return self.rng.normal(self.mean + shift, np.sqrt(variances / (self.kappa + n))), variances
 
     def seat(self, weights, dust, means, variances):
-        running = (weights[:, self.group] * normal_densities(self.y, means, variances)).cumsum(axis=0)
+        running = normal_densities(self.y, means, variances)
+        running *= weights.take(self.group, axis=1)
+        for k in range(1, len(running)):  # quicker than cumsum down the columns
+            running[k] += running[k - 1]
         dart = self.rng.random(len(self.y)) * (running[-1] + dust[self.group] * self.if_new)
-        labels = np.count_nonzero(running < dart, axis=0)
+        labels = (running < dart).sum(axis=0)
         in_dust = labels == len(weights)
         labels[in_dust] = len(weights) + np.arange(in_dust.sum())
         self.labels = labels
@@ -91,6 +94,9 @@ class PlainSweep:
 
 
 def normal_densities(x, means, variances):
-    exponent = (x - means[:, None]) ** 2 * (-0.5 / variances[:, None])
-    # An exponential that underflows is slow.
-    return np.exp(exponent.clip(-80)) / np.sqrt(2 * np.pi * variances[:, None])
+    """In place, since fresh arrays of this size are dear."""
+    constant = means**2 / variances + np.log(2 * np.pi * variances)
+    quadratic = np.column_stack([constant, -2 * means / variances, 1 / variances]) / -2
+    logs = quadratic @ np.array([np.ones_like(x), x, x**2])
+    np.maximum(logs, -80, out=logs)  # an exponential that underflows is slow
+    return np.exp(logs, out=logs)
