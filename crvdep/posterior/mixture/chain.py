@@ -5,7 +5,7 @@
 3. draws each atom's normal law, given its observations if it has any;
 4. seats all the observations. One that falls in the dust, by the prior's density, opens a cluster.
 
-The jumps, u and the seats are overrelaxed where they can be: the new draw lies opposite to the last.
+The jumps, u, the laws and the seats are overrelaxed where they can be: the new draw lies opposite to the last.
 """
 
 import math
@@ -103,6 +103,7 @@ class Sweeper:
         self._completed: Completion | None = None
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
+        self.last_laws: Array | None = None
         self.collapse_every = _TIED if state.prior.model.latent().blocks() else _LOOSE
         if unknown is not None:
             self.collapse_every = sweeps_between_priors(data)
@@ -150,7 +151,7 @@ class Sweeper:
         labels = split_or_merge(self.everyone, state.labels, rule, self.log_rates, self.d, state.rng)
         if labels is not state.labels:
             state.labels = _compact(labels)
-            self.last_jumps = None
+            self.last_jumps = self.last_laws = None
 
     def _collapsed_step(self) -> None:
         state = self.state
@@ -178,7 +179,7 @@ class Sweeper:
         """The coefficients of each atom's log-density. Last comes the dust, whose own is the last feature."""
         sums = np.array([np.bincount(self.state.labels, column, atoms) for column in self.columns], float).T
         coefficients = np.zeros((atoms + 1, len(self.columns) + 1))
-        coefficients[:-1, :-1] = self.normals.draw(sums, self.state.rng)
+        coefficients[:-1, :-1] = self.normals.draw(sums, self.state.rng, self.last_laws)
         coefficients[-1, -1] = 1
         return coefficients
 
@@ -205,6 +206,7 @@ class Sweeper:
         seats = self.seating.draw(coefficients, choices, state.labels, rng)
         occupied = np.flatnonzero(np.bincount(seats, minlength=len(atoms))[: len(atoms)])
         self.last_jumps = measure.log_jumps[atoms[occupied]]
+        self.last_laws = coefficients[occupied, :-1]
         in_dust = np.flatnonzero(seats == len(atoms))
         seats[in_dust] += np.arange(len(in_dust))
         state.labels = _compact(seats)

@@ -14,6 +14,9 @@ from scipy import special
 
 from ...core.arguments import POSITIVE, REAL, Range, store
 from ...core.arrays import Array
+from ...numerics.overrelaxation import opposite_chi_squares, opposite_normals
+
+_WELL_KNOWN = 10  # points, from which a cluster's law is far enough from singular to be overrelaxed
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -135,15 +138,30 @@ class Normals:
     def typical(self, sums: Array) -> Array:
         """The coefficients of each cluster's law at its posterior mean and mean precision."""
         mean, _, df, scale = self._updated(sums)
-        return _coefficients(mean, scale, np.sqrt(df)[:, None, None] * np.eye(self.p), 0.0)
+        bartlett = np.sqrt(df)[:, None, None] * np.eye(self.p)
+        return _coefficients(mean, np.linalg.cholesky(scale), bartlett, 0.0)
 
-    def draw(self, sums: Array, rng: np.random.Generator) -> Array:
-        """The coefficients of a law for each cluster, by Bartlett's decomposition of its precision."""
+    def draw(self, sums: Array, rng: np.random.Generator, last: Array | None = None) -> Array:
+        """The coefficients of a law for each cluster, by Bartlett's decomposition of its precision.
+
+        `last` may hold earlier draws from the same posteriors, for the first rows. The result then lies
+        opposite to them.
+        """
         mean, kappa, df, scale = self._updated(sums)
-        bartlett = rng.standard_normal(scale.shape) * self._below
-        chi_squares = rng.chisquare(df[:, None] - np.arange(self.p))
-        np.einsum("kii->ki", bartlett)[:] = np.sqrt(chi_squares + 1e-300)
-        return _coefficients(mean, scale, bartlett, rng.standard_normal(mean.shape) / np.sqrt(kappa)[:, None])
+        lower = np.linalg.cholesky(scale)
+        freedom = df[:, None] - np.arange(self.p)
+        chi_squares = rng.chisquare(freedom)
+        # The diagonal of these is spare, and serves for the mean.
+        normals = rng.standard_normal(scale.shape)
+        if last is not None:
+            known = np.flatnonzero(sums[: len(last), 0] >= _WELL_KNOWN)
+            old, shift = _variates(last[known], mean[known], lower[known])
+            chi_squares[known] = opposite_chi_squares(freedom[known], _diagonals(old) ** 2, rng)
+            _diagonals(old)[:] = shift * np.sqrt(kappa[known, None])
+            normals[known] = opposite_normals(old, normals[known])
+        bartlett = normals * self._below
+        _diagonals(bartlett)[:] = np.sqrt(chi_squares + 1e-300)
+        return _coefficients(mean, lower, bartlett, _diagonals(normals) / np.sqrt(kappa)[:, None])
 
     def moments(self, coefficients: Array) -> tuple[Array, Array]:
         """The means and the covariances of these laws, in the units of the data."""
@@ -159,10 +177,14 @@ def features(x: Array) -> Array:
     return np.column_stack([np.ones(len(x)), x, products.reshape(len(x), x.shape[1] ** 2)])
 
 
-def _coefficients(mean: Array, scale: Array, bartlett: Array, shift: Array | float) -> Array:
+def _diagonals(matrices: Array) -> Array:
+    """A view, which can be written to."""
+    return np.einsum("kii->ki", matrices)
+
+
+def _coefficients(mean: Array, lower: Array, bartlett: Array, shift: Array | float) -> Array:
     """With scale = LLᵀ, the precision is RRᵀ for R = L⁻ᵀ·bartlett, and Rᵀ(μ − mean) is the `shift`."""
     count, p = mean.shape
-    lower = np.linalg.cholesky(scale)
     root = np.linalg.solve(lower.swapaxes(1, 2), bartlett)
     whitened = (mean[:, None] @ root)[:, 0] + shift
     log_determinant = np.log(bartlett.diagonal(0, 1, 2) / lower.diagonal(0, 1, 2))
@@ -171,3 +193,13 @@ def _coefficients(mean: Array, scale: Array, bartlett: Array, shift: Array | flo
     coefficients[:, 1 : 1 + p] = (root @ whitened[:, :, None])[..., 0]
     coefficients[:, 1 + p :] = (root @ root.swapaxes(1, 2)).reshape(count, -1) / -2
     return coefficients
+
+
+def _variates(coefficients: Array, mean: Array, lower: Array) -> tuple[Array, Array]:
+    """The way back: `bartlett` and `shift`."""
+    p = mean.shape[1]
+    precision = -2 * coefficients[:, 1 + p :].reshape(-1, p, p)
+    upper = lower.swapaxes(1, 2)
+    bartlett = np.linalg.cholesky(upper @ precision @ lower)
+    slope = coefficients[:, 1 : 1 + p, None] - precision @ mean[..., None]
+    return bartlett, np.linalg.solve(bartlett, upper @ slope)[..., 0]

@@ -1,6 +1,6 @@
 """Run several chains from dispersed starts until they agree, and keep their draws.
 
-The chains lengthen in rounds, and the first fifth of each is always dropped. They have settled when
+The chains lengthen in rounds, and the first eighth of each is always dropped. They have settled when
 every watched quantity has a rank-normalised split R-hat near 1, and enough effective draws.
 """
 
@@ -30,7 +30,7 @@ _MOST_WORK = 2.4e6  # after which the chains are given up
 _FIRST_LENGTH = 600  # sweeps
 _GROWTH = 1.25, 1.7  # the least and the most by which the chains lengthen
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
-_WARM_UP = 0.2  # of each chain
+_WARM_UP = 0.125  # of each chain: over three autocorrelation times, given those effective draws
 _KEPT = 2500, 4e7  # the most draws of a chain that are stored, and the most labels in them
 _LANDMARKS = 0.1, 0.3, 0.5, 0.7, 0.9  # the densities are watched at these quantiles of the data
 _FAR = 400  # a log-exposure that is near the end of floats,

@@ -73,8 +73,7 @@ class Seating:
         for start in range(0, len(self.group), step):
             blocks = slice(start, start + step)
             logs = terms[self.group[blocks]] @ self.features[blocks]
-            logs -= logs.max(axis=1, keepdims=True)
-            chances = logs.astype(np.float32)
+            chances = np.subtract(logs, logs.max(axis=1, keepdims=True), out=np.empty_like(logs, np.float32))
             np.exp(np.maximum(chances, _NEGLIGIBLE, out=chances), out=chances)
             ends = running_sum @ chances
 

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 from clusterings import Enumeration, partitions
-from scipy import special
+from scipy import special, stats
 
 import crvdep as cd
-from crvdep.posterior.mixture import chain, collapsed, data, run, split_merge
+from crvdep.posterior.mixture import chain, collapsed, data, normal, run, split_merge
 
 Y, GROUP = [-1.2, 0.4, -0.9, 1.9, 0.1], [0, 0, 1, 1, 1]
 BASE = cd.NormalInverseWishart(0, 0.3, 4, 1)
@@ -111,3 +111,23 @@ def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
     weight = fit.by_family["weight"][0]
     assert weight == pytest.approx(evidences[cd.Additive].sum() / total.sum(), abs=weight.error)
     assert weight.error < 0.12
+
+
+def test_opposite_laws_have_the_posterior_law():
+    base = cd.NormalInverseWishart([1, 0], 0.4, 4.5, [[1, 0.4], [0.4, 2]])
+    rng = np.random.default_rng(0)
+    y = rng.multivariate_normal([3, -1], [[1, 0.8], [0.8, 1]], 12)
+    normals = normal.Normals(base, y.mean(axis=0))
+    sums = np.tile(normal.features(normals.standard(y)).sum(axis=0), (20_000, 1))
+    first = normals.draw(sums, rng)
+    means, covariances = normals.moments(normals.draw(sums, rng, first))
+
+    kappa = base.kappa + 12
+    offset = y.mean(axis=0) - base.mean
+    scale = base.scale + 11 * np.cov(y.T) + base.kappa * 12 / kappa * np.outer(offset, offset)
+    law = stats.invwishart(base.df + 12, scale)
+    assert covariances.mean(axis=0) == pytest.approx(law.mean(), rel=0.015)
+    assert covariances.var(axis=0) == pytest.approx(law.var(), rel=0.1)
+    assert means.mean(axis=0) == pytest.approx(base.mean + 12 / kappa * offset, abs=0.01)
+    assert np.cov(means.T) == pytest.approx(law.mean() / kappa, rel=0.05)
+    assert np.corrcoef(means[:, 0], normals.moments(first)[0][:, 0])[0, 1] < -0.7
