@@ -3,9 +3,10 @@
 1. now and then splits or merges, and moves u and the prior, with the jumps integrated out;
 2. draws the posterior measure given u, and now and then uᵢ ~ Gamma(nᵢ)/Tᵢ given its total masses T;
 3. draws each atom's normal law, given its observations if it has any;
-4. seats all the observations. One that falls in the dust, by the prior's density, opens a cluster.
+4. lets one group choose its clusters anew, if groups can lack a jump that others share;
+5. seats all the observations. One that falls in the dust, by the prior's density, opens a cluster.
 
-The jumps, u, the laws and the seats are overrelaxed where they can be: the new draw lies opposite to the last.
+The jumps, u, the laws and the seats are overrelaxed where they can be: a draw lies opposite to the last.
 """
 
 import math
@@ -17,12 +18,15 @@ import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
+from ...numerics.laws import choose
+from ...numerics.logarithms import log
 from ...numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..species.integrand import FURTHEST, depth_for
-from ..species.jumps import Jumps, Tilted, jumps_between
+from ..species.jumps import Jumps, Seen, Tilted, jumps_between
 from ..species.measure import Completion, Measure
 from .collapsed import Prior, Unknown, collapsed_step, typical_exposures
 from .data import Measurements
+from .holdings import redrawn_shares
 from .normal import features
 from .seating import Menu, Seating, menu
 from .split_merge import RULES, Union, split_or_merge
@@ -95,9 +99,8 @@ class Sweeper:
         x = self.normals.standard(data.y)
         self.everyone = Union(x, features(x), data.row, self.normals)
         self.columns = self.everyone.features.T.copy()
-        self.seating = Seating(
-            np.c_[self.everyone.features, self.normals.log_predictive(x)], data.row, self.d
-        )
+        self.features = np.c_[self.everyone.features, self.normals.log_predictive(x)]
+        self.seating = Seating(self.features, data.row, self.d)
         self._jumps_between = lru_cache(maxsize=16)(self._lay_nodes)
         self._tilted: Tilted | None = None
         self._completed: Completion | None = None
@@ -183,6 +186,35 @@ class Sweeper:
         coefficients[-1, -1] = 1
         return coefficients
 
+    def _choose_clusters(self, seen: Seen, log_totals: Array, shares: Array, coefficients: Array) -> Integers:
+        """One group's turn. It changes that group's row of `shares`, and gives the seats that go with them.
+
+        What may change must not depend on the group's own seats and jumps. So it is the others' clusters.
+        """
+        state = self.state
+        turn = state.sweeps % len(state.log_u)
+        group = np.flatnonzero(self.observed)[turn]
+        afresh = seen.afresh
+        if afresh is None or np.isfinite(seen.log_jumps).all():
+            return state.labels
+        own = self.data.row == group
+        free = np.flatnonzero(np.bincount(state.labels[~own]))
+        if np.isfinite(np.delete(seen.log_jumps[free], group, axis=1)).all():
+            return state.labels
+
+        def from_prior(clusters: Integers) -> Array:
+            return np.exp(np.minimum(afresh(group, clusters) - log_totals[group], FURTHEST))
+
+        log_densities = coefficients @ self.features[own].T
+        masses = redrawn_shares(shares[group], log_densities, free, from_prior, state.rng)
+        shares[group] = masses / masses.sum()
+        log_u = state.log_u.copy()
+        log_u[turn] -= math.log(masses.sum())  # u·T is gamma, whatever T is
+        self._move_exposures(log_u)
+        seats = state.labels.copy()
+        seats[own] = choose(log_densities.T + log(masses), np.arange(own.sum()), state.rng)
+        return seats
+
     def sweep(self) -> Draw:
         state = self.state
         rng = state.rng
@@ -193,7 +225,8 @@ class Sweeper:
             self._collapsed_step()
 
         table = self.data.counts(state.labels)
-        measure = self._completion().draw(self.tilted().draw(table, rng, self.last_jumps), rng)
+        seen = self.tilted().draw(table, rng, self.last_jumps)
+        measure = self._completion().draw(seen.log_jumps, rng)
         if state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
             sizes = self.sizes[self.observed]
             log_totals = measure.log_totals[self.observed]
@@ -202,8 +235,9 @@ class Sweeper:
 
         shares, atoms = self._without_faint_atoms(measure, len(table))
         coefficients = self._laws(len(atoms))
+        present = self._choose_clusters(seen, measure.log_totals, shares, coefficients)
         choices = menu(shares)
-        seats = self.seating.draw(coefficients, choices, state.labels, rng)
+        seats = self.seating.draw(coefficients, choices, present, rng)
         occupied = np.flatnonzero(np.bincount(seats, minlength=len(atoms))[: len(atoms)])
         self.last_jumps = measure.log_jumps[atoms[occupied]]
         self.last_laws = coefficients[occupied, :-1]

@@ -139,7 +139,7 @@ class Normals:
         """The coefficients of each cluster's law at its posterior mean and mean precision."""
         mean, _, df, scale = self._updated(sums)
         bartlett = np.sqrt(df)[:, None, None] * np.eye(self.p)
-        return _coefficients(mean, np.linalg.cholesky(scale), bartlett, 0.0)
+        return _coefficients(mean, _cholesky(scale), bartlett, 0.0)
 
     def draw(self, sums: Array, rng: np.random.Generator, last: Array | None = None) -> Array:
         """The coefficients of a law for each cluster, by Bartlett's decomposition of its precision.
@@ -148,7 +148,7 @@ class Normals:
         opposite to them.
         """
         mean, kappa, df, scale = self._updated(sums)
-        lower = np.linalg.cholesky(scale)
+        lower = _cholesky(scale)
         freedom = df[:, None] - np.arange(self.p)
         chi_squares = rng.chisquare(freedom)
         # The diagonal of these is spare, and serves for the mean.
@@ -177,6 +177,10 @@ def features(x: Array) -> Array:
     return np.column_stack([np.ones(len(x)), x, products.reshape(len(x), x.shape[1] ** 2)])
 
 
+def _cholesky(matrices: Array) -> Array:
+    return np.linalg.cholesky(matrices).astype(float, copy=False)
+
+
 def _diagonals(matrices: Array) -> Array:
     """A view, which can be written to."""
     return np.einsum("kii->ki", matrices)
@@ -200,6 +204,6 @@ def _variates(coefficients: Array, mean: Array, lower: Array) -> tuple[Array, Ar
     p = mean.shape[1]
     precision = -2 * coefficients[:, 1 + p :].reshape(-1, p, p)
     upper = lower.swapaxes(1, 2)
-    bartlett = np.linalg.cholesky(upper @ precision @ lower)
+    bartlett = _cholesky(upper @ precision @ lower)
     slope = coefficients[:, 1 : 1 + p, None] - precision @ mean[..., None]
-    return bartlett, np.linalg.solve(bartlett, upper @ slope)[..., 0]
+    return bartlett, np.linalg.solve(bartlett, upper @ slope)[..., 0].astype(float)

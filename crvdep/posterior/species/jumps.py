@@ -7,6 +7,7 @@ forms of latent value has its class.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -30,14 +31,24 @@ _MOST_LOAD = 300  # and of a load, which is squared
 _STEP = 1e-5  # in the power of a moment, whose slope there gives E[v log v]
 
 
+class Seen(NamedTuple):
+    """The jumps of some species."""
+
+    #: A row for each species, and a column for each group.
+    log_jumps: Array
+    #: Where the groups are independent given a latent value: for one group and some of the species, the
+    #: logarithms of new jumps from the prior, given the same latent values.
+    afresh: Callable[[int, Integers], Array] | None = None
+
+
 class Tilted(Protocol):
     """The jumps under one weight e^(−u·v)."""
 
     def log_rates(self, q: Integers) -> Array:
         """log τ_q(u), for each row of q."""
 
-    def draw(self, q: Integers, rng: np.random.Generator, last: Array | None = None) -> Array:
-        """The logarithms of a jump for each row of q.
+    def draw(self, q: Integers, rng: np.random.Generator, last: Array | None = None) -> Seen:
+        """A jump for each row of q.
 
         `last` may hold earlier draws from the same law, for the first rows. Where it can, the result then
         lies opposite to them, which speeds up a Markov chain.
@@ -96,9 +107,13 @@ class _AtNodes(NamedTuple):
     def log_rates(self, q: Integers) -> Array:
         return log_sum(self._joint(q), 1) + log_factorials(q)
 
-    def draw(self, q: Integers, rng: np.random.Generator, last: Array | None = None) -> Array:
+    def draw(self, q: Integers, rng: np.random.Generator, last: Array | None = None) -> Seen:
         node = choose(self._joint(q), np.arange(len(q)), rng)
-        return self.draw_at(node, q, rng)
+
+        def afresh(group: int, species: Integers) -> Array:
+            return self.nodes.kernels[group].draw(node[species], 0, -math.inf, rng)
+
+        return Seen(self.draw_at(node, q, rng), afresh)
 
     def draw_at(self, node: Integers, q: Integers, rng: np.random.Generator) -> Array:
         log_jumps = np.empty(q.shape)
@@ -179,7 +194,7 @@ class _InSubsets(NamedTuple):
     def log_rates(self, q: Integers) -> Array:
         return log_sum(self._joint(q), 1) + special.gammaln(q.sum(axis=1) + 1)
 
-    def draw(self, q: Integers, rng: np.random.Generator, last: Array | None = None) -> Array:
+    def draw(self, q: Integers, rng: np.random.Generator, last: Array | None = None) -> Seen:
         events = self.subsets.events
         joint = self._joint(q)
         subset = np.argmax(joint + rng.gumbel(size=joint.shape), axis=1)
@@ -189,7 +204,7 @@ class _InSubsets(NamedTuple):
             exposures = np.logaddexp.reduce(np.where(last > -np.inf, self.log_u, -np.inf), axis=1)
             levels[: len(last)] = events.opposite(degree[: len(last)], exposures, last.max(axis=1), rng)
         log_sizes = events.jump_quantiles(degree, self.pooled[subset], levels)
-        return log_sizes[:, None] + self.subsets.log_members[subset]
+        return Seen(log_sizes[:, None] + self.subsets.log_members[subset])
 
     def unseen(self, a: float) -> Unseen:
         return _UnseenInSubsets(self.subsets, self.pooled, a)
