@@ -1,4 +1,8 @@
-"""The fit of a mixture. The family, the index and the spread move within its Markov chains."""
+"""The fit of a mixture. The family, the index and the spread move within its Markov chains.
+
+With many groups and clusters that overlap, the partition follows the family more than the data, and no chain
+leaves its family. The evidence is then out of reach. So each family is run alone, and keeps its prior weight.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,19 +17,32 @@ from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
 from ..index import IndexPosterior
-from ..mixture.data import measurements
+from ..mixture.data import Measurements, measurements
 from ..mixture.normal import NormalInverseWishart
 from ..mixture.posterior import MixturePosterior
-from ..mixture.run import monte_carlo_error, run
+from ..mixture.run import Run, monte_carlo_error, pooled, run
 from .candidate import REPLICATES
 from .fit import Families, Fit, family_columns, family_priors
 from .limits import require_groups
-from .mixture_prior import FAMILY, INDEX, TOTAL_MASS, UnknownPrior
+from .mixture_prior import FAMILY, INDEX, TOTAL_MASS, FamiliesApart, UnknownPrior
 from .mixture_study import MixtureStudy
 from .prior import FamilyPrior
 from .smoothing import WeightedIndices, index_posterior_of
 
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given
+_NOT_WEIGHED = (
+    "the families could not be weighed against each other, since no chain passes between them on these data. "
+    "Their equal weights are the prior's, so see whether their indices agree"
+)
+
+
+def _run_alone(data: Measurements, law: UnknownPrior, family: int, rng: np.random.Generator) -> Run:
+    """Its draws keep the number that the family has in `law`."""
+    alone = UnknownPrior.among({law.names[family]: law.priors[family]})
+    found = run(data, alone.first(), rng, alone)
+    for chain in found.draws:
+        chain[:] = [draw._replace(unknowns=(family, *draw.unknowns[INDEX:])) for draw in chain]
+    return found
 
 
 def _indices(prior: FamilyPrior, family: int, unknowns: Array, effective: float) -> WeightedIndices:
@@ -42,6 +59,7 @@ def _summed_up(
     law: UnknownPrior,
     names: Sequence[str],
     failures: dict[str, str],
+    weighed: bool,
 ) -> Fit[MixturePosterior]:
     unknowns = posterior._run.unknowns
     effective = posterior.diagnostics["ess"]["index"]
@@ -58,7 +76,7 @@ def _summed_up(
     for k, (name, sample) in enumerate(samples.items()):
         chosen = 1.0 * (unknowns[..., FAMILY] == k)
         unvisited = 3 / effective * (len(samples) > 1 and np.ptp(chosen) == 0)
-        weights[name] = Estimate(chosen.mean(), float(monte_carlo_error(chosen)) + unvisited)
+        weights[name] = Estimate(chosen.mean(), weighed * float(monte_carlo_error(chosen)) + unvisited)
         if len(np.unique(sample.indices)) < _FEWEST_DRAWS:
             reasons[name] = "the chains were seldom in it, so it has no index of its own"
         else:
@@ -66,6 +84,8 @@ def _summed_up(
     visited = [sample for sample in samples.values() if len(sample.indices)]
     index = index_posterior_of(visited, None, model, miss)
     notes = [f"{name} is left out of the average: {reason}" for name, reason in failures.items()]
+    if not weighed:
+        notes.append(_NOT_WEIGHED)
     families = family_columns(names, weights, indices, reasons)
     return Fit(index, a, model, posterior, (*posterior.notes, *notes), _families=families, _study=study)
 
@@ -85,7 +105,8 @@ def fit_mixture(
     """The index, the groups' densities and the clusters, from measurements in one column or several.
 
     It averages over the family, the index and the spread. They move within the chains of `mixture_posterior`,
-    which give the families' weights but no evidence, so `log_evidence` is None.
+    which give the families' weights but no evidence, so `log_evidence` is None. Where no chain passes between
+    the families, they keep their equal weights, and the notes say so.
 
     Parameters
     ----------
@@ -134,10 +155,16 @@ def fit_mixture(
     if not priors:
         raise next(iter(failures.values()))
     law = UnknownPrior.among(priors)
-    chains = run(data, law.first(), generator(rng), law)
+    rng = generator(rng)
+    try:
+        chains = run(data, law.first(), rng, law)
+        apart: Sequence[int] = ()
+    except FamiliesApart as error:
+        apart = error.families
+    if apart:
+        chains = pooled([_run_alone(data, law, k, rng) for k in apart])
+    law.require_within_reach(chains.unknowns)
     study = MixtureStudy(data, tuple(labels_of(y) or range(len(data.y))))
     posterior = MixturePosterior(_data=data, _run=chains)
-    law.require_within_reach(chains.unknowns)
-    return _summed_up(
-        study, posterior, law, list(makers), {name: str(error) for name, error in failures.items()}
-    )
+    reasons = {name: str(error) for name, error in failures.items()}
+    return _summed_up(study, posterior, law, list(makers), reasons, weighed=not apart)

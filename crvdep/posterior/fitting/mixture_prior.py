@@ -30,6 +30,17 @@ _NEAR_INDEPENDENCE = 0.01  # below this index a prior needs some d/(index·sprea
 _MOST_VALUES = 1e6  # and is not proposed if they are more than this. For 10 groups that is 0.06% of the prior
 _MARGIN = 2  # a draw is near those priors if its index is within this factor,
 _MOST_NEAR = 0.02  # and at most this share of the draws may be
+_PATIENCE = 2500  # sweeps, in which a chain tries another family over 400 times
+_APART = 0.9  # in total variation: two chains whose families differ by more have not met
+_VISITED = 0.05  # a family in which no chain spent this share of its time was left for a better one
+
+
+class FamiliesApart(AccuracyError):
+    """Each of these families found partitions that the others seldom make, so no chain passes between."""
+
+    def __init__(self, families: Sequence[int]) -> None:
+        super().__init__("the chains do not pass between the families")
+        self.families = families
 
 
 def _out_of_reach(prior: Prior, margin: float = 1.0) -> bool:
@@ -101,11 +112,22 @@ class UnknownPrior(NamedTuple):
         by_family = [draws[draws[:, FAMILY] == k, SCORES:] for k in range(len(self.priors))]
         return self._replace(references=list(map(Reference.fitted, by_family)))
 
+    def _membership(self, unknowns: Array) -> Array:
+        """Whether each draw is in each family, shape (families, chain, draw)."""
+        return 1.0 * np.equal.outer(np.arange(len(self.names)), unknowns[..., FAMILY])
+
+    def require_passage(self, unknowns: Array, sweeps: int) -> None:
+        weights = self._membership(unknowns).mean(axis=2)
+        distances = np.abs(weights[:, :, None] - weights[:, None]).sum(axis=0) / 2
+        if sweeps >= _PATIENCE and distances.max() > _APART:
+            raise FamiliesApart(np.flatnonzero(weights.max(axis=1) >= _VISITED).tolist())
+
     def watched(self, unknowns: Array) -> dict[str, Array]:
-        weights = {
-            f"weight of {name}": 1.0 * (unknowns[..., FAMILY] == k) for k, name in enumerate(self.names)
-        }
-        return {"index": unknowns[..., INDEX], "a": unknowns[..., TOTAL_MASS], **weights}
+        watched = {"index": unknowns[..., INDEX], "a": unknowns[..., TOTAL_MASS]}
+        if len(self.names) > 1:
+            for name, inside in zip(self.names, self._membership(unknowns), strict=True):
+                watched[f"weight of {name}"] = inside
+        return watched
 
     def require_within_reach(self, unknowns: Array) -> None:
         """The priors that were not proposed must not matter."""

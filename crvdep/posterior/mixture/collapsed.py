@@ -41,6 +41,9 @@ class Unknown(Protocol):
     def adapted(self, unknowns: Array) -> Self:
         """The same, with proposals that suit these draws."""
 
+    def require_passage(self, unknowns: Array, sweeps: int) -> None:
+        """Raises if chains of this length show that they cannot reach each other's priors."""
+
     def watched(self, unknowns: Array) -> dict[str, Array]:
         """The quantities on which the chains must agree, by their names."""
 

@@ -105,8 +105,8 @@ def _unsettled(found: Diagnostics, sweeps: int) -> AccuracyError:
     return AccuracyError(
         f"after {sweeps:,} sweeps each, the chains still disagree: R-hat is up to {found.r_hat.max():.2f}, "
         f"and the {found.quantity[worst]} has {found.ess[worst]:.0f} effective draws. The data have several "
-        "clusterings that they seldom pass between. Take a sample of the rows or fewer columns, or give a "
-        "base with a larger scale"
+        "clusterings that they seldom pass between. Take a sample of the rows or fewer columns, give a "
+        "base with a larger scale, or in a fit fix the family"
     )
 
 
@@ -165,8 +165,21 @@ def run(
         if needed <= 1 and wanted <= 1:
             _require_within_floats(draws)
             return Run(draws, found, length)
+        if unknown is not None:
+            unknown.require_passage(_unknowns(draws), length)
+            chains.unknown = unknown.adapted(_unknowns(draws))
         if not cost * length * min(needed, 8) < _MOST_WORK:
             raise _unsettled(found, length)
-        if unknown is not None:
-            chains.unknown = unknown.adapted(_unknowns(draws))
         length = math.ceil(length * np.clip(1.1 * max(needed, wanted), *_GROWTH))
+
+
+def pooled(runs: Sequence[Run]) -> Run:
+    """Equally many draws from each, one run after another in every chain; and the worst diagnostics."""
+    size = min(len(own.draws[0]) for own in runs) // len(runs)
+    draws: list[list[Draw]] = [[] for _ in STARTS]
+    for own in runs:
+        for together, chain in zip(draws, own.draws, strict=True):
+            together += [chain[k * len(chain) // size] for k in range(size)]
+    r_hat = np.max([own.diagnostics.r_hat for own in runs], axis=0)
+    ess = np.min([own.diagnostics.ess for own in runs], axis=0)
+    return Run(draws, Diagnostics(runs[0].diagnostics.quantity, r_hat, ess), sum(own.sweeps for own in runs))

@@ -1,6 +1,6 @@
 """The chains against a sum over all the partitions of a few observations."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from clusterings import Enumeration, partitions
 from scipy import special, stats
 
 import crvdep as cd
+from crvdep.posterior.fitting import mixture_prior
 from crvdep.posterior.mixture import chain, collapsed, data, normal, run, split_merge
 
 Y, GROUP = [-1.2, 0.4, -0.9, 1.9, 0.1], [0, 0, 1, 1, 1]
@@ -92,22 +93,31 @@ def test_a_split_or_merge_keeps_the_law_of_the_partition(rule):
     assert abs(sum(changes)) < 3 * np.sqrt(moves)  # as many splits as merges
 
 
+FOUR = [-1.5, -1.4, 1.6, 1.5], [0, 0, 1, 1]
+NODES, WEIGHTS = special.roots_sh_legendre(4)
+
+
+@cache
+def evidences_at_nodes():
+    evidences = {}
+    for family in (cd.Additive, cd.Hierarchical):
+        models = [cd.calibrate(family, index, definition="published", a=1.5) for index in NODES]
+        sums = [Enumeration(partial(cd.species_posterior, model), *FOUR, BASE, 2) for model in models]
+        evidences[family] = WEIGHTS * np.exp([own.log_evidence for own in sums])
+    return evidences
+
+
 @pytest.mark.long
 def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
     monkeypatch.setattr(run, "_FIRST_LENGTH", 600)
-    y, group, a = [-1.5, -1.4, 1.6, 1.5], [0, 0, 1, 1], 1.5
-    nodes, weights = special.roots_sh_legendre(4)
-    evidences = {}
-    for family in (cd.Additive, cd.Hierarchical):
-        models = [cd.calibrate(family, index, definition="published", a=a) for index in nodes]
-        sums = [Enumeration(partial(cd.species_posterior, model), y, group, BASE, 2) for model in models]
-        evidences[family] = weights * np.exp([own.log_evidence for own in sums])
+    evidences = evidences_at_nodes()
     total = sum(evidences.values())
 
-    fit = cd.fit_mixture(y, group, list(evidences), definition="published", base=BASE, a=a)
-    assert fit.index.mean == pytest.approx(total @ nodes / total.sum(), abs=fit.index.mean.error)
+    fit = cd.fit_mixture(*FOUR, list(evidences), definition="published", base=BASE, a=1.5)
+    assert not fit.notes
+    assert fit.index.mean == pytest.approx(total @ NODES / total.sum(), abs=fit.index.mean.error)
     assert fit.index.mean.error < 0.08
-    assert abs(total @ nodes / total.sum() - 0.5) > 0.08  # so the prior alone would fail
+    assert abs(total @ NODES / total.sum() - 0.5) > 0.08  # so the prior alone would fail
     weight = fit.by_family["weight"][0]
     assert weight == pytest.approx(evidences[cd.Additive].sum() / total.sum(), abs=weight.error)
     assert weight.error < 0.12
@@ -131,3 +141,21 @@ def test_opposite_laws_have_the_posterior_law():
     assert means.mean(axis=0) == pytest.approx(base.mean + 12 / kappa * offset, abs=0.01)
     assert np.cov(means.T) == pytest.approx(law.mean() / kappa, rel=0.05)
     assert np.corrcoef(means[:, 0], normals.moments(first)[0][:, 0])[0, 1] < -0.7
+
+
+@pytest.mark.long
+def test_families_that_no_chain_passes_between_keep_their_equal_weights(short, monkeypatch):
+    def within_the_family(law, prior, rng):
+        other, log_ratio = propose(law, prior, rng)
+        return other, log_ratio if other.unknowns[0] == prior.unknowns[0] else -np.inf
+
+    propose = mixture_prior.UnknownPrior.propose
+    monkeypatch.setattr(mixture_prior.UnknownPrior, "propose", within_the_family)
+    monkeypatch.setattr(mixture_prior, "_PATIENCE", 0)
+    fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
+    assert "could not be weighed" in repr(fit)
+    assert list(fit.families["weight"]) == [0.5, 0.5]
+    means = [own @ NODES / own.sum() for own in evidences_at_nodes().values()]
+    for found, mean in zip(fit.by_family["index"], means, strict=True):
+        assert found == pytest.approx(mean, abs=0.06)
+    assert fit.index.mean == pytest.approx(np.mean(means), abs=fit.index.mean.error)
