@@ -1,7 +1,8 @@
-"""The fits with no options: `python benchmarks/fits.py speed`, `limits`, `prior` or `families`.
+"""The fits with no options: `python benchmarks/fits.py speed`, `limits`, `prior`, `centre` or `families`.
 
 `speed` and `limits` time them, by the clock.
 `prior` and `families` see whether their intervals cover a known truth.
+`centre` ranks the rates of `prior` with no fit, to show what centring the scale on the data does.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from time import perf_counter
 import numpy as np
 import studies
 from memory import peak_memory
-from scipy import stats
+from scipy import special, stats
 
 import crvdep as cd
 from crvdep import datasets
@@ -64,6 +65,28 @@ def from_the_prior(seed: int) -> list[float]:
     return [fit.index.cdf(index), *np.mean(fit.posterior.draws.values < rates, axis=0), fit.check().passed]
 
 
+def centre(size: int) -> None:
+    """Rates of mean 1 come from the prior, and their scale from the likelihood of the total count."""
+    rng = np.random.default_rng(5)
+    shapes = []
+    for family in studies.FAMILIES * 300:
+        spread = max(rng.exponential(), 0.01)
+        model = cd.calibrate(family, rng.random(), definition="published", d=4)
+        shapes.append(cd.sample_vector(cd.match_moments(model, mean=1, sd=spread), 60, rng=rng))
+    unit = np.vstack(shapes).clip(1e-300)
+    ranks = {"on 1": [], "on the data": []}
+    for seed in range(size):
+        _, rates, (n, exposure) = studies.counts_from_the_prior(np.random.default_rng([1, seed]))
+        expected = unit @ exposure
+        log_scale = np.log(rng.gamma(n.sum(), size=len(unit)) / expected)
+        log_split = np.log(unit) @ n - n.sum() * np.log(expected)
+        below = np.log(unit) + log_scale[:, None] < np.log(rates.clip(1e-300))
+        for own, middle in zip(ranks.values(), (0, np.log(n.sum() / exposure.sum())), strict=True):
+            own.append(special.softmax(log_split + stats.norm.logpdf(log_scale, middle, 2)) @ below)
+    for name, own in ranks.items():
+        print(f"centred {name}: uniform ranks, p =", stats.kstest(own, "uniform", axis=0).pvalue.round(3))
+
+
 def from_a_family(family: type, sigma: float, seed: int) -> list[float]:
     """Four groups of 300, at a = 20: whether the interval covered the index, and the check passed."""
     rng = np.random.default_rng([2, seed, studies.FAMILIES.index(family), int(10 * sigma)])
@@ -77,7 +100,7 @@ def from_a_family(family: type, sigma: float, seed: int) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=[*TIMED, "prior", "families"])
+    parser.add_argument("part", choices=[*TIMED, "prior", "centre", "families"])
     parser.add_argument("--size", type=int, help="data sets: 400 from the prior, or 20 from each family")
     parser.add_argument("--only", default="", help="time the fits whose name holds this text")
     parser.add_argument("--jobs", type=int, default=1)
@@ -90,6 +113,9 @@ def main() -> None:
         print(f"{'':20}{'fit, s':>8}{'report':>8}{'MB':>8}{'index ±':>8}{'evidence ±':>11}", flush=True)
         for name in names:  # each pays for its own imports, and has its own peak of memory
             subprocess.run([sys.executable, __file__, options.part, "--only", name], check=True)
+        return
+    if options.part == "centre":
+        centre(options.size or 400)
         return
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
         if options.part == "prior":

@@ -1,7 +1,7 @@
-"""Mixtures: `python benchmarks/mixtures.py speed`, `size`, `whole`, `ranks` or `base`.
+"""Mixtures: `python benchmarks/mixtures.py speed`, `size`, `whole`, `fit`, `ranks` or `base`.
 
 `speed` gives effective draws of the densities for each second of CPU, beside those of a plain sweep.
-`size` gives the cost of a sweep, and `whole` that of a run, for many observations.
+`size` gives the cost of a sweep, and `whole` that of a run, for many observations. `fit` times a fit.
 `ranks` sees whether simulated truths have uniform ranks, and `base` how far the index moves with the base.
 All but `whole` and `base` run on one core, so that all the work is counted.
 """
@@ -85,6 +85,12 @@ def whole() -> None:
         print(f"{perf_counter() - start:.0f} s, {max(megabytes):.0f} MB")
 
 
+def fit() -> None:
+    start = process_time()
+    print(cd.fit_mixture(*hospitals(SIZES.sum()), definition="published"))
+    print(f"{process_time() - start:.0f} s")
+
+
 def ranks(studies: int) -> None:
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from clusterings import calibration_ranks
@@ -111,10 +117,10 @@ def base() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["speed", "size", "whole", "ranks", "base"])
+    parser.add_argument("part", choices=["speed", "size", "whole", "fit", "ranks", "base"])
     parser.add_argument("--studies", type=int, default=200, help="for the ranks")
     options = parser.parse_args()
-    parts = {"speed": speed, "size": size, "whole": whole, "base": base}
+    parts = {"speed": speed, "size": size, "whole": whole, "fit": fit, "base": base}
     parts["ranks"] = partial(ranks, options.studies)
     with joblib.parallel_config(backend="loky" if options.part in ("whole", "base") else "sequential"):
         parts[options.part]()
