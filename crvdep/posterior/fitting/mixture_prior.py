@@ -30,7 +30,7 @@ _NEAR_INDEPENDENCE = 0.01  # below this index a prior needs some d/(index·sprea
 _MOST_VALUES = 1e6  # and is not proposed if they are more than this. For 10 groups that is 0.06% of the prior
 _MARGIN = 2  # a draw is near those priors if its index is within this factor,
 _MOST_NEAR = 0.02  # and at most this share of the draws may be
-_PATIENCE = 2500  # sweeps, in which a chain makes hundreds of tries at another family
+_PATIENCE = 12_000  # sweeps. A chain that starts far away may need half as many to reach the others
 _APART = 0.9  # in total variation: two chains whose families differ by more have not met
 _VISITED = 0.05  # a family in which no chain spent this share of its time was left for a better one
 

@@ -1,7 +1,8 @@
 """Run several chains from dispersed starts until they agree, and keep their draws.
 
-The chains lengthen in rounds, and the first eighth of each is always dropped. They have settled when
-every watched quantity has a rank-normalised split R-hat near 1, and enough effective draws.
+The chains lengthen in rounds. The first eighth of each is dropped, or the first half if that shows a slow
+start. They have settled when every watched quantity has a rank-normalised split R-hat near 1, and enough
+effective draws.
 """
 
 import math
@@ -31,6 +32,7 @@ _FIRST_LENGTH = 600  # sweeps
 _GROWTH = 1.25, 1.7  # the least and the most by which the chains lengthen
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.125  # of each chain: over three autocorrelation times, given those effective draws
+_SLOW_WARM_UP = 0.5  # for chains of which one took long to arrive
 _KEPT = 2500, 4e7  # the most draws of a chain that are stored, and the most labels in them
 _LANDMARKS = 0.1, 0.3, 0.5, 0.7, 0.9  # the densities are watched at these quantiles of the data
 _FAR = 400  # a log-exposure that is near the end of floats,
@@ -41,6 +43,11 @@ class Diagnostics(NamedTuple):
     quantity: list[str]
     r_hat: Array
     ess: Array
+
+    @property
+    def needed(self) -> float:
+        """How many times as long the chains must be. R-hat² − 1 falls as one over the length."""
+        return max(FEWEST_EFFECTIVE / self.ess.min(), (self.r_hat.max() - 1) / (MOST_R_HAT - 1))
 
 
 class Run(NamedTuple):
@@ -140,8 +147,18 @@ class _Chains:
                 self.draws[k] += draws
         self.length = length
 
-    def after_warm_up(self) -> list[list[Draw]]:
-        return [chain[math.ceil(_WARM_UP * len(chain)) :] for chain in self.draws]
+    def after_warm_up(self) -> tuple[list[list[Draw]], Diagnostics]:
+        watched = _watched(self.data, self.draws, self.unknown)
+
+        def dropping(share: float) -> tuple[list[list[Draw]], Diagnostics]:
+            start = math.ceil(share * len(self.draws[0]))
+            found = _diagnostics({name: values[:, start:] for name, values in watched.items()})
+            return [chain[start:] for chain in self.draws], found
+
+        draws, found = dropping(_WARM_UP)
+        if found.needed <= 1:
+            return draws, found
+        return min((draws, found), dropping(_SLOW_WARM_UP), key=lambda kept: kept[1].needed)
 
 
 def run(
@@ -157,10 +174,8 @@ def run(
     length = _FIRST_LENGTH
     while True:
         chains.lengthen(length)
-        draws = chains.after_warm_up()
-        found = _diagnostics(_watched(data, draws, unknown))
-        # R-hat² − 1 falls as one over the length, and the effective draws rise with it.
-        needed = max(FEWEST_EFFECTIVE / found.ess.min(), (found.r_hat.max() - 1) / (MOST_R_HAT - 1))
+        draws, found = chains.after_warm_up()
+        needed = found.needed
         wanted = min(_AMPLE / found.ess.min(), _QUICK[unknown is not None] / (cost * length * _GROWTH[0]))
         if needed <= 1 and wanted <= 1:
             _require_within_floats(draws)
