@@ -1,7 +1,7 @@
 """The fit of a mixture. The family, the index and the spread move within its Markov chains.
 
-With many groups and clusters that overlap, the partition follows the family more than the data, and no chain
-leaves its family. The evidence is then out of reach. So each family is run alone, and keeps its prior weight.
+With many groups and clusters that overlap, the partition follows the family more than the data, and a chain
+seldom leaves it. The evidence is then out of reach. So each family is run alone, and keeps its prior weight.
 """
 
 import math
@@ -20,18 +20,18 @@ from ..index import IndexPosterior
 from ..mixture.data import Measurements, measurements
 from ..mixture.normal import NormalInverseWishart
 from ..mixture.posterior import MixturePosterior
-from ..mixture.run import Run, monte_carlo_error, pooled, run
+from ..mixture.run import Run, Unsettled, monte_carlo_error, pooled, run
 from .candidate import REPLICATES
 from .fit import Families, Fit, family_columns, family_priors
 from .limits import require_groups
-from .mixture_prior import FAMILY, INDEX, TOTAL_MASS, FamiliesApart, UnknownPrior
+from .mixture_prior import FAMILY, INDEX, TOTAL_MASS, UnknownPrior
 from .mixture_study import MixtureStudy
 from .prior import FamilyPrior
 from .smoothing import WeightedIndices, index_posterior_of
 
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given
 _NOT_WEIGHED = (
-    "the families could not be weighed against each other, since no chain passes between them on these data. "
+    "the families could not be weighed against each other, since the chains seldom pass between them here. "
     "Their equal weights are the prior's, so see whether their indices agree"
 )
 
@@ -105,8 +105,8 @@ def fit_mixture(
     """The index, the groups' densities and the clusters, from measurements in one column or several.
 
     It averages over the family, the index and the spread. They move within the chains of `mixture_posterior`,
-    which give the families' weights but no evidence, so `log_evidence` is None. Where no chain passes between
-    the families, they keep their equal weights, and the notes say so.
+    which give the families' weights but no evidence, so `log_evidence` is None. Where the chains seldom
+    pass between the families, those keep their equal weights, and the notes say so.
 
     Parameters
     ----------
@@ -158,9 +158,11 @@ def fit_mixture(
     rng = generator(rng)
     try:
         chains = run(data, law.first(), rng, law)
-        apart: Sequence[int] = ()
-    except FamiliesApart as error:
-        apart = error.families
+        apart = []
+    except Unsettled as error:
+        apart = law.apart(error)
+        if not apart:
+            raise
     if apart:
         chains = pooled([_run_alone(data, law, k, rng) for k in apart])
     law.require_within_reach(chains.unknowns)

@@ -5,6 +5,9 @@ standard normal ξ. It draws the family afresh, and moves ξ by Crank and Nicols
 
     ξ′ = ρ·ξ + √(1 − ρ²)·noise.
 
+A partition with k clusters pins z down to about 1/√k. So the more there are, the more steps keep the family
+and are that short.
+
 The reference is at first the prior. Between the rounds of the chains it is fitted to their draws.
 """
 
@@ -16,31 +19,24 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ..mixture.collapsed import Prior
-from ..mixture.run import STARTS
+from ..mixture.run import MOST_R_HAT, STARTS, Unsettled
 from .prior import FamilyPrior
 
 #: The places of the unknowns in a draw. The normal scores come last.
 FAMILY, INDEX, SPREAD, TOTAL_MASS, SCORES = range(5)
-_MEMORIES = 0.0, 0.0, 0.6, 0.9  # ρ. Given a partition with many clusters, only a short step is accepted
+_MEMORIES = 0.0, 0.0, 0.6, 0.9  # ρ, where the family is drawn afresh
+_MANY_CLUSTERS = 12  # from so many on, half of the steps are short
+_SHORT = 1.5  # about k·(1 − ρ²), for a short step
 _IMAGINED = 3  # draws from the prior, which join those of a family so that a few cannot narrow it
 _WIDER = 1.2  # the reference's variance, over that of the draws
 _FLATTER = 0.7  # a power of the families' weights, so that a rare one is still tried
-_FIRST_SCORES = (-1.0, 0.5), (1.0, -0.5), (0.5, 0.5), (-0.5, -0.5)  # of the index and the spread, by chain
+#: Of the index and the spread, by chain. A small spread makes many clusters, which are slow to merge again.
+_FIRST_SCORES = (-1.0, 0.8), (1.0, -0.2), (-0.5, 1.2), (0.5, -0.2)
 _NEAR_INDEPENDENCE = 0.01  # below this index a prior needs some d/(index·spread²) values in its atoms,
 _MOST_VALUES = 1e6  # and is not proposed if they are more than this. For 10 groups that is 0.06% of the prior
 _MARGIN = 2  # a draw is near those priors if its index is within this factor,
 _MOST_NEAR = 0.02  # and at most this share of the draws may be
-_PATIENCE = 12_000  # sweeps. A chain that starts far away may need half as many to reach the others
-_APART = 0.9  # in total variation: two chains whose families differ by more have not met
 _VISITED = 0.05  # a family in which no chain spent this share of its time was left for a better one
-
-
-class FamiliesApart(AccuracyError):
-    """Each of these families found partitions that the others seldom make, so no chain passes between."""
-
-    def __init__(self, families: Sequence[int]) -> None:
-        super().__init__("the chains do not pass between the families")
-        self.families = families
 
 
 def _out_of_reach(prior: Prior, margin: float = 1.0) -> bool:
@@ -92,14 +88,18 @@ class UnknownPrior(NamedTuple):
         free = self.priors[0].free.sum()
         return [self.at(k % len(self.priors), np.array(_FIRST_SCORES[k][:free])) for k in range(len(STARTS))]
 
-    def propose(self, prior: Prior, rng: np.random.Generator) -> tuple[Prior, float]:
-        weights = np.array([reference.weight for reference in self.references])
-        family = int(rng.choice(len(weights), p=weights / weights.sum()))
+    def propose(self, prior: Prior, clusters: int, rng: np.random.Generator) -> tuple[Prior, float]:
+        if rng.random() < min(clusters / _MANY_CLUSTERS, 1) ** 2 / 2:
+            family = int(prior.unknowns[FAMILY])
+            memory = np.sqrt(1 - _SHORT / (clusters + _SHORT))
+        else:
+            weights = np.array([reference.weight for reference in self.references])
+            family = int(rng.choice(len(weights), p=weights / weights.sum()))
+            memory = _MEMORIES[rng.integers(len(_MEMORIES))]
         here = self.references[int(prior.unknowns[FAMILY])]
         there = self.references[family]
 
         scores = np.array(prior.unknowns[SCORES:])
-        memory = _MEMORIES[rng.integers(len(_MEMORIES))]
         standard = memory * here.standard(scores) + np.sqrt(1 - memory**2) * rng.standard_normal(len(scores))
         moved = there.mean + there.root @ standard
         other = self.at(family, moved)
@@ -116,11 +116,12 @@ class UnknownPrior(NamedTuple):
         """Whether each draw is in each family, shape (families, chain, draw)."""
         return 1.0 * np.equal.outer(np.arange(len(self.names)), unknowns[..., FAMILY])
 
-    def require_passage(self, unknowns: Array, sweeps: int) -> None:
-        weights = self._membership(unknowns).mean(axis=2)
-        distances = np.abs(weights[:, :, None] - weights[:, None]).sum(axis=0) / 2
-        if sweeps >= _PATIENCE and distances.max() > _APART:
-            raise FamiliesApart(np.flatnonzero(weights.max(axis=1) >= _VISITED).tolist())
+    def apart(self, error: Unsettled) -> list[int]:
+        """The families that held the chains, if those were given up with no agreement on their weights."""
+        r_hat = dict(zip(error.diagnostics.quantity, error.diagnostics.r_hat, strict=True))
+        if all(r_hat.get(f"weight of {name}", 1) <= MOST_R_HAT for name in self.names):
+            return []
+        return np.flatnonzero(self._membership(error.unknowns).mean(axis=2).max(axis=1) >= _VISITED).tolist()
 
     def watched(self, unknowns: Array) -> dict[str, Array]:
         watched = {"index": unknowns[..., INDEX], "a": unknowns[..., TOTAL_MASS]}

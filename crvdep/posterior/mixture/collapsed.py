@@ -35,14 +35,11 @@ class Prior(NamedTuple):
 class Unknown(Protocol):
     """A prior that the chains move too. `unknowns` are those of some draws, shape (chain, draw, unknowns)."""
 
-    def propose(self, prior: Prior, rng: np.random.Generator) -> tuple[Prior, float]:
+    def propose(self, prior: Prior, clusters: int, rng: np.random.Generator) -> tuple[Prior, float]:
         """Another prior, and the log-ratio of Metropolis and Hastings without the evidences."""
 
     def adapted(self, unknowns: Array) -> Self:
         """The same, with proposals that suit these draws."""
-
-    def require_passage(self, unknowns: Array, sweeps: int) -> None:
-        """Raises if chains of this length show that they cannot reach each other's priors."""
 
     def watched(self, unknowns: Array) -> dict[str, Array]:
         """The quantities on which the chains must agree, by their names."""
@@ -84,7 +81,7 @@ def collapsed_step(
     if unknown is None:
         return prior, moved
     for _ in range(_PROPOSALS):
-        other, log_ratio = unknown.propose(prior, rng)
+        other, log_ratio = unknown.propose(prior, counts.shape[1], rng)
         if log_ratio == -math.inf:
             continue
         try:

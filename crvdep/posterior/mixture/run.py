@@ -107,14 +107,24 @@ def _cost(data: Measurements, unknown: Unknown | None) -> float:
     return 1 + seating + len(data.groups) / 30 + priors
 
 
-def _unsettled(found: Diagnostics, sweeps: int) -> AccuracyError:
+class Unsettled(AccuracyError):
+    """The chains were given up. It keeps what a fit needs to see whether the families are the cause."""
+
+    unknowns: Array
+    diagnostics: Diagnostics
+
+
+def _unsettled(draws: list[list[Draw]], found: Diagnostics, sweeps: int) -> Unsettled:
     worst = found.ess.argmin()
-    return AccuracyError(
+    error = Unsettled(
         f"after {sweeps:,} sweeps each, the chains still disagree: R-hat is up to {found.r_hat.max():.2f}, "
         f"and the {found.quantity[worst]} has {found.ess[worst]:.0f} effective draws. The data have several "
-        "clusterings that they seldom pass between. Take a sample of the rows or fewer columns, give a "
-        "base with a larger scale, or in a fit fix the family"
+        "clusterings that they seldom pass between. Take a sample of the rows or fewer columns, or give a "
+        "base with a larger scale"
     )
+    error.unknowns = _unknowns(draws)
+    error.diagnostics = found
+    return error
 
 
 def _require_within_floats(draws: list[list[Draw]]) -> None:
@@ -180,11 +190,10 @@ def run(
         if needed <= 1 and wanted <= 1:
             _require_within_floats(draws)
             return Run(draws, found, length)
-        if unknown is not None:
-            unknown.require_passage(_unknowns(draws), length)
-            chains.unknown = unknown.adapted(_unknowns(draws))
         if not cost * length * min(needed, 8) < _MOST_WORK:
-            raise _unsettled(found, length)
+            raise _unsettled(draws, found, length)
+        if unknown is not None:
+            chains.unknown = unknown.adapted(_unknowns(draws))
         length = math.ceil(length * np.clip(1.1 * max(needed, wanted), *_GROWTH))
 
 

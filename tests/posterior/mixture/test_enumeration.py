@@ -110,6 +110,7 @@ def evidences_at_nodes():
 @pytest.mark.long
 def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
     monkeypatch.setattr(run, "_FIRST_LENGTH", 600)
+    monkeypatch.setattr(mixture_prior, "_MANY_CLUSTERS", 3)  # so that both kinds of step are tried
     evidences = evidences_at_nodes()
     total = sum(evidences.values())
 
@@ -145,13 +146,13 @@ def test_opposite_laws_have_the_posterior_law():
 
 @pytest.mark.long
 def test_families_that_no_chain_passes_between_keep_their_equal_weights(short, monkeypatch):
-    def within_the_family(law, prior, rng):
-        other, log_ratio = propose(law, prior, rng)
+    def within_the_family(law, prior, *rest):
+        other, log_ratio = propose(law, prior, *rest)
         return other, log_ratio if other.unknowns[0] == prior.unknowns[0] else -np.inf
 
     propose = mixture_prior.UnknownPrior.propose
     monkeypatch.setattr(mixture_prior.UnknownPrior, "propose", within_the_family)
-    monkeypatch.setattr(mixture_prior, "_PATIENCE", 0)
+    monkeypatch.setattr(run, "_MOST_WORK", 2e5)
     fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
     assert "could not be weighed" in repr(fit)
     assert list(fit.families["weight"]) == [0.5, 0.5]
