@@ -19,7 +19,7 @@ book: .venv/.with-book
 
 pdf: has-tex .venv/.with-book
 	$(BIN)/jupyter-book build . --builder latex --path-output _build/pdf --all --warningiserror --nitpick --keep-going
-	latexmk -cd -xelatex -silent -halt-on-error _build/pdf/_build/latex/crvdep.tex
+	latexmk -cd -xelatex -silent -Werror -halt-on-error _build/pdf/_build/latex/crvdep.tex
 	cp _build/pdf/_build/latex/crvdep.pdf _build/crvdep.pdf
 
 has-tex:

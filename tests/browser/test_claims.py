@@ -25,7 +25,7 @@ WORDS = {
     "check-beyond-correlation": ["Neither has quite the same index"],
     "check-regulates-borrowing": ["from its own data to the pooled data"],
     "check-borrowed-species": ["three kinds of species"],
-    "check-index-from-data": ["With data, we can ask for it", "rule agrees"],
+    "check-learning-the-index": ["With data, we can ask for it", "rule agrees"],
     "check-forecast": ["The error of each forecast"],
     "check-shared-clusters": ["one partition that sums up", "sum over all partitions agrees"],
 }
