@@ -3,7 +3,14 @@ import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
+import pytest
+
 from crvdep.core.parallel import on_all_cores
+
+
+@pytest.fixture(autouse=True)
+def all_cores(monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
 
 
 def test_results_come_in_order():

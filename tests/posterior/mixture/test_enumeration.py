@@ -2,6 +2,7 @@
 
 from functools import cache, partial
 
+import joblib
 import numpy as np
 import pytest
 from clusterings import Enumeration, partitions
@@ -31,6 +32,14 @@ MODELS = [
     cd.Clayton(1.0),
     Scored(1),
 ]
+
+
+@pytest.fixture(autouse=True)
+def every_law_overrelaxed(monkeypatch):
+    """These clusters are tiny. The chains stay in this process, since no other would see a patch."""
+    monkeypatch.setattr(normal, "_WELL_KNOWN", 1)
+    with joblib.parallel_config(backend="sequential"):
+        yield
 
 
 def agree(posterior, truth, x):

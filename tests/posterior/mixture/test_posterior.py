@@ -17,7 +17,7 @@ Y = np.random.default_rng(0).normal(np.repeat([-4, 0, 0, 4], 10), 0.3)
 
 @pytest.fixture(scope="module")
 def posterior():
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, joblib.parallel_config(backend="sequential"):
         patch.setattr(run, "_QUICK", (0, 0))
         patch.setattr(run, "_FIRST_LENGTH", 400)
         return cd.mixture_posterior(MODEL, Y, GROUP)
@@ -40,9 +40,9 @@ def test_densities_have_mass_one_and_lie_in_their_bands(posterior):
     assert posterior.density_draws([-4, 0]).shape[::2] == (4, 2)
 
 
-def test_no_answer_depends_on_the_unit_or_the_cores(posterior, short):
-    with joblib.parallel_config(backend="sequential"):
-        other = cd.mixture_posterior(MODEL, 1024 * Y, GROUP)
+def test_no_answer_depends_on_the_unit_or_the_cores(posterior, short, monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
+    other = cd.mixture_posterior(MODEL, 1024 * Y, GROUP)
     assert np.array_equal(other.similarity, posterior.similarity)
     assert 1024 * other.density([0, 4096]) == pytest.approx(posterior.density([0, 4]), rel=1e-9)
 
