@@ -35,6 +35,7 @@ class Band(NamedTuple):
 
 
 _Interpolant = Callable[[Array], Band]
+_Floats = tuple[float, ...]
 
 
 class Surrogate:
@@ -71,7 +72,7 @@ class Surrogate:
         return _best_interpolant(nodes, values, errors)(x)
 
     def _extrapolate(self, k: int, x: Array) -> Band:
-        """Past the last value on either side, a fall may stop at once, and a rise may go on."""
+        """Past the last value, a fall goes on and a rise stops. The error allows for the opposite."""
         value = np.full(len(x), -np.inf)
         if np.all(self.values[k : k + 2] == -np.inf):
             return Band(value, 0 * x, 0 * x)
@@ -83,10 +84,11 @@ class Surrogate:
                 distance = np.abs(x - self._x[last])
                 value = np.maximum(value, self._y[last] - fall * distance)
                 upper = np.maximum(upper, self._y[last] + self._errors[last] + rise * distance)
-        return Band(value, upper - value + np.log(2), 0 * x)  # twice, as the function may also be 0
+        error = upper - value + np.log(2)  # a factor of 2, so that a gain also covers the loss of it all
+        return Band(value, error, 0 * x)
 
     def _slopes(self, last: int, before: int) -> tuple[float, float]:
-        """The rise that the errors cannot explain, and the fall, per unit of the way from one to the last."""
+        """The rise beyond the errors, and the fall, per unit of x from `before` to `last`."""
         if not 0 <= before < len(self._x):
             return _UNKNOWN, 0.0
         step = self._y[last] - self._y[before]
@@ -96,12 +98,12 @@ class Surrogate:
 
 
 @lru_cache(maxsize=256)  # a new value leaves most intervals their neighbours
-def _best_interpolant(*known: tuple[float, ...]) -> _Interpolant:
+def _best_interpolant(at: _Floats, logs: _Floats, log_errors: _Floats) -> _Interpolant:
     """Between the first two nodes, the polynomial of any degree, in x or in expit(x), with the least error.
 
     Far out, the function is either linear in x or tends to a limit, as a series in exp(−|x|).
     """
-    nodes, values, errors = np.array(known)
+    nodes, values, errors = np.array([at, logs, log_errors])
     ends = nodes[:2]
     low, high = ends
 
@@ -124,6 +126,7 @@ def _best_interpolant(*known: tuple[float, ...]) -> _Interpolant:
         in_x = _newton(nodes, values, errors, in_expit=False)
         in_expit = _newton(nodes, values, errors, in_expit=True)
         best = min([line, *in_x, *in_expit], key=error)  # a NaN never beats the first
+    # On one axis the error can crowd toward an end, so an arch keeps it up across the interval.
     at_middle = best(middles).truncation.max()
 
     def interpolant(x: Array) -> Band:
@@ -136,22 +139,24 @@ def _best_interpolant(*known: tuple[float, ...]) -> _Interpolant:
 def _newton(nodes: Array, values: Array, errors: Array, in_expit: bool) -> list[_Interpolant]:
     """The polynomials through the first 2, 3, … nodes."""
     nodes = special.expit(nodes) if in_expit else nodes
+    # Row k gives f[x₀, …, xₖ] = Σⱼ yⱼ / Πᵢ(xⱼ − xᵢ), in which the identity matrix skips i = j.
     gaps = nodes[:, None] - nodes + np.eye(len(nodes))
-    to_differences = np.tril(1 / np.cumprod(gaps, axis=1).T)  # row k gives the kth divided difference
+    to_differences = np.tril(1 / np.cumprod(gaps, axis=1).T)
     differences = to_differences @ (values - values[0])
 
-    # A node far outside the others says that much less about what lies between them, and a far node says
-    # next to nothing of a logarithmic singularity beside the interval.
+    # A rule of thumb: a term counts for more, the further its node lies. In x that is judged against the span
+    # of the nodes before it. In expit(x), where a line in x becomes a logarithm with a singularity nearby, it
+    # is judged against the interval itself. The first two terms are never used.
     spans = np.maximum.accumulate(nodes) - np.minimum.accumulate(nodes)
     inner_spans = spans[1] if in_expit else np.roll(spans, 1)
-    bounds = _SAFETY * np.abs(differences) * spans / inner_spans
+    term_sizes = _SAFETY * np.abs(differences) * spans / inner_spans
 
     def through_first(n: int, x: Array) -> Band:
         x = special.expit(x) if in_expit else x
         basis = np.ones((n + 2, len(x)))
         np.cumprod(x - nodes[: n + 1, None], axis=0, out=basis[1:])
         value = values[0] + differences[:n] @ basis[:n]
-        truncation = bounds[n : n + 2] @ np.abs(basis[n:])
+        truncation = term_sizes[n : n + 2] @ np.abs(basis[n:])
         lagrange = to_differences[:n, :n].T @ basis[:n]
         return Band(value, truncation, errors[:n] @ np.abs(lagrange))
 

@@ -1,7 +1,7 @@
 """The latent value of the Clayton Lévy copula.
 
 It is a level r with mass dr/Γ(1 + 1/θ). Given r, each group's jump has U(v) = r·E^(−1/θ), with its own
-exponential E.
+exponential E. The *leader* is a group whose jump is given, and its E is then Gamma(1 + 1/θ).
 """
 
 import math
@@ -21,10 +21,13 @@ from .base import Latent, Nodes
 
 #: Panel edges for the law of log E.
 _LOG_E = np.array([-36, -24, -15, -9, -5, -2.5, -1, 0.2, 1.2, 2, 2.7, 3.3, 3.8])
-#: More of them, in standard deviations, for a leader's E, which is Gamma(1 + 1/θ).
+#: More of them, in standard deviations, for a leader's E, which at a small θ lies beyond those.
 _LEADER_DEVIATIONS = np.arange(-4, 9, 2)
 _MOST_VALUES = 2e7  # in the rules of all the levels together
 _E_FOLDS = 36  # below the lowest level that matters: e⁻³⁶ is rounding
+_BELOW_LEAST = 3  # e-folds below 1/d, the usual least of d exponentials, where the panels start to widen
+_GREATEST_E = 40  # beyond twice its mean, past which a leader's E has no mass
+_WIDEST = 4  # in log r: edges that are half of this apart are never merged
 
 
 def log_tail_at(table: Table, z: Array) -> Array:
@@ -34,12 +37,14 @@ def log_tail_at(table: Table, z: Array) -> Array:
 
 def _level_edges(log_tails: Array, theta: float, d: int) -> Array:
     """Panel edges in log r, from the levels of the edges that the counts need."""
-    shape = 1 + 1 / theta
-    width = 2 / (theta * math.sqrt(d + 1 / theta))  # the d exponentials blur whatever is finer than this
-    shift = math.log(shape) / theta  # from log U(v) to log r, at the mean of a leader's E
-    lowest, highest = log_tails.min() + shift, log_tails.max() + shift
-    start = lowest - (math.log(d) + 3) / theta
-    stop = highest + math.log(2 + 40 / shape) / theta + width
+    mean_e = 1 + 1 / theta  # of a leader
+    # Given all d jumps, r^θ is a scaled Gamma(d + 1/θ). This is two standard deviations of log r.
+    width = 2 / (theta * math.sqrt(d + 1 / theta))
+    shift = math.log(mean_e) / theta  # from log U(v) to log r
+    lowest = log_tails.min() + shift
+    highest = log_tails.max() + shift
+    start = lowest - (math.log(d) + _BELOW_LEAST) / theta
+    stop = highest + math.log(2 + _GREATEST_E / mean_e) / theta + width
     candidates = np.r_[
         start - graded(min(width, 2), _E_FOLDS),
         np.arange(start, lowest, width),
@@ -49,7 +54,7 @@ def _level_edges(log_tails: Array, theta: float, d: int) -> Array:
     ]
     edges = [candidates.min()]
     for edge in np.sort(candidates):
-        if edge - edges[-1] > 0.49 * min(width, 4):  # under a half, so that steps of width/2 all stay
+        if edge - edges[-1] > 0.49 * min(width, _WIDEST):  # under a half, so that steps of width/2 all stay
             edges.append(edge)
     return np.array(edges)
 
@@ -57,6 +62,8 @@ def _level_edges(log_tails: Array, theta: float, d: int) -> Array:
 def _size_edges(table: Table, counts: Counts) -> Array:
     """Panel edges for one group's jump, which needs fewer than the counts of all the groups together."""
     positive = counts.exposure[counts.exposure > 0]
+    # Three groups stand for all. The first says whether any exposure is 0, the second places the last peak,
+    # and the third the first bend.
     extremes = np.zeros(3)
     if len(positive):
         extremes = np.array([counts.exposure.min(), positive.min(), positive.sum()])
@@ -73,8 +80,8 @@ def _kernel(table: Table, theta: float, log_r: Array, size_edges: Array, order: 
 
     log_e_edges = _LOG_E
     if theta < 1:
-        shape = 1 + 1 / theta
-        log_e_edges = np.r_[_LOG_E, np.log((shape + _LEADER_DEVIATIONS * math.sqrt(shape)).clip(1))]
+        mean_e = 1 + 1 / theta  # and its variance
+        log_e_edges = np.r_[_LOG_E, np.log((mean_e + _LEADER_DEVIATIONS * math.sqrt(mean_e)).clip(1))]
     tails = np.exp((log_r - log_e_edges / theta).clip(-690, 690))
     ends = size_edges[[0, -1]]
     own_edges = table.axis.coordinate(table.log_inverse(tails)).clip(*ends)
@@ -85,7 +92,7 @@ def _kernel(table: Table, theta: float, log_r: Array, size_edges: Array, order: 
     log_e = log_e_at(log_tail)
     log_inside = log_e - np.exp(log_e) + table.log_intensity(z) - log_tail + log(theta * widths)
 
-    # A jump can be smaller than every node, or absent; or larger, and then it is put at the last edge.
+    # A jump below every node is put at 0, with chance 1 − e^(−E); and one above them at the last edge.
     least_e, greatest_e = np.exp(log_e_at(log_tail_at(table, ends))).T
     log_chances = np.c_[log_hit(-least_e), log_inside, -greatest_e]
     log_present = table.axis.log_size(np.c_[z, np.full(len(z), ends[1])])
@@ -111,8 +118,9 @@ def _nodes(
 def frailty_latent(table: Table, theta: float) -> Latent:
     def nodes(counts: Counts) -> Nodes:
         # Nodes are dear, so similar counts share them: exposures go to a power of 4, and counts to one of 2.
+        # They are laid at the full resolution, which serves any coarser one too.
         exposure = 4.0 ** np.rint(log(counts.exposure) / math.log(4))
-        slack = counts.slack + math.log(2)
+        slack = counts.slack + math.log(2)  # the most by which that rounding moves an exposure
         size = 1 << int(max(*counts.shape, 8) - 1).bit_length()
         return _nodes(table, theta, tuple(exposure), (size,) * len(counts.shape), counts.order, slack)
 
