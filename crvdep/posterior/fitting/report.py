@@ -25,20 +25,27 @@ def _plain(value: object) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
+def _rounded(value: float, place: int) -> str:
+    """To a multiple of 10^place."""
+    return f"{round(value, -place) + 0.0:.{max(-place, 0)}f}"  # adding 0 turns −0 into 0
+
+
 def shown(value: object, decimals: int | None = None) -> str:
     """An estimate to at most four digits, or else to so many `decimals`; fewer if its error is large."""
     if not isinstance(value, Estimate):
         return _plain(value)
     if value == 0 == value.error:
         return f"{0:.{decimals or 0}f}"
-    first = math.floor(math.log10(max(abs(value), value.error)))
-    finest = first + 1 - _MOST_DIGITS if decimals is None else -decimals
-    last = max(math.ceil(math.log10(value.error / _UNITS + 1e-300)), finest)
-    if decimals is not None or -5 < first < 7:
-        return f"{round(value, -last) + 0.0:.{max(-last, 0)}f}"
-    if value > value.error:
-        return f"{value:.{max(first - last, 0)}e}"
-    return f"<{2 * (value + value.error):.1g}" if value >= 0 else f"{value:.0e}"
+    first_place = math.floor(math.log10(max(abs(value), value.error)))
+    finest_place = first_place + 1 - _MOST_DIGITS if decimals is None else -decimals
+    last_place = max(math.ceil(math.log10(value.error / _UNITS + 1e-300)), finest_place)
+    needs_exponent = decimals is None and not -5 < first_place < 7
+    if last_place > max(first_place, finest_place):  # not even the first digit stands
+        pair = value, value.error
+        return " ± ".join(f"{x:.0e}" if needs_exponent else _rounded(x, first_place) for x in pair)
+    if needs_exponent:
+        return f"{round(value, -last_place) + 0.0:.{first_place - last_place}e}"
+    return _rounded(value, last_place)
 
 
 def frame(columns: Columns, errors: bool) -> "pandas.DataFrame":
@@ -73,8 +80,10 @@ def as_text(parts: Sequence[str | PrintedTable]) -> str:
         widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
         lines = []
         for row in cells:
-            first, *gaps = (" " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True))
-            lines.append("  ".join([row[0] + first, *map(str.__add__, gaps, row[1:])]).rstrip())
+            pads = [" " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True)]
+            flush_left = row[0] + pads[0]
+            flush_right = [pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True)]
+            lines.append("  ".join([flush_left, *flush_right]).rstrip())
         return "\n".join([table.heading, *lines]).lstrip("\n")
 
     return "\n\n".join(part if isinstance(part, str) else laid_out(part) for part in parts)

@@ -301,5 +301,13 @@ def test_bad_input_is_refused_by_name(call, message):
 
 def test_only_the_digits_that_the_error_leaves_are_shown():
     cases = {(0.012345, 3e-4): "0.012", (1.23456, 0): "1.235", (4321.0, 70): "4300", (2e-9, 1e-10): "2.0e-09"}
-    cases |= {(1e-9, 3e-9): "<8e-09", (-0.0004, 0.01): "0.00", (-12.34, 0.1): "-12.3"}
+    cases |= {(-0.0004, 0.01): "0.00", (-12.34, 0.1): "-12.3", (-2.345e8, 1e6): "-2.34e+08"}
     assert {case: shown(cd.Estimate(*case)) for case in cases} == cases
+
+
+def test_a_number_of_which_no_digit_stands_is_shown_with_its_error():
+    cases = {(0.44, 0.21): "0.4 ± 0.2", (0.56, 0.21): "0.6 ± 0.2", (41.0, 27): "40 ± 30"}
+    cases |= {(1e-9, 3e-9): "1e-09 ± 3e-09"}
+    assert {case: shown(cd.Estimate(*case)) for case in cases} == cases
+    assert shown(cd.Estimate(0.56, 0.21), 2) == "0.6 ± 0.2"
+    assert shown(cd.Estimate(1e-5, 3e-5), 2) == "0.00"
