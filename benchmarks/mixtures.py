@@ -118,7 +118,7 @@ def base() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["speed", "size", "whole", "fit", "ranks", "base"])
-    parser.add_argument("--studies", type=int, default=200, help="for the ranks")
+    parser.add_argument("--studies", type=int, default=40, help="for the ranks")
     options = parser.parse_args()
     parts = {"speed": speed, "size": size, "whole": whole, "fit": fit, "base": base}
     parts["ranks"] = partial(ranks, options.studies)
