@@ -53,8 +53,13 @@ def program(name, alias):
     return os.environ.get(name.upper()) or shutil.which(name) or shutil.which(alias)
 
 
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
 @pytest.fixture(scope="session", params=["chromium", "firefox"])
-def browser(request):
+def browser(request, downloads):
     with sync_playwright() as playwright:
         if request.param == "chromium":
             path = program("chromium", "chromium-browser")
@@ -63,7 +68,10 @@ def browser(request):
         elif path := program("firefox", "firefox-esr"):
             # This channel drives an ordinary Firefox, not Playwright's own build.
             yield playwright.firefox.launch(
-                channel="moz-firefox", executable_path=path, firefox_user_prefs=FIREFOX
+                channel="moz-firefox",
+                executable_path=path,
+                firefox_user_prefs=FIREFOX,
+                downloads_path=downloads,
             )
         else:
             pytest.skip("install Firefox, or set FIREFOX to its path")

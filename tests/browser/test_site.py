@@ -136,14 +136,25 @@ def test_an_exercise_is_announced_once(chapter):
 
 
 @pytest.mark.parametrize("name", ["wid.ipynb", "notation.md"])
-def test_the_source_is_saved(page, address, browser, name):
+def test_the_source_is_saved(page, address, browser, downloads, name):
+    source = (ROOT / "book" / name).read_bytes()
     page.goto(f"{address}book/{Path(name).stem}.html")
     page.get_by_label("Download this page").click()
-    with page.expect_download() as saving:
-        page.locator("a.btn-download-source-button").click()
-    assert saving.value.suggested_filename == name
-    if browser.browser_type.name == "chromium":  # an ordinary Firefox keeps the file to itself
-        assert saving.value.path().read_text("utf-8") == (ROOT / "book" / name).read_text("utf-8")
+    button = page.locator("a.btn-download-source-button")
+    if browser.browser_type.name == "chromium":
+        with page.expect_download() as saving:
+            button.click()
+        assert saving.value.suggested_filename == name
+        assert saving.value.path().read_bytes() == source
+    else:  # from a folder, Firefox saves the file and does not tell Playwright
+        saved = downloads / name
+        saved.unlink(missing_ok=True)
+        button.click()
+        for _ in range(300):
+            if saved.exists() and saved.stat().st_size:
+                break
+            page.wait_for_timeout(100)
+        assert saved.read_bytes() == source
 
 
 def assert_landed(page, anchor):

@@ -147,10 +147,14 @@ class Explorer:
     def __getitem__(self, name):
         return self.root.locator(f"[name={name}]")
 
-    def type(self, name, text):
+    def write(self, name, text):
+        """Key by key, since Firefox reports no change after Playwright's `fill`."""
         self[name].select_text()
         self[name].press("Backspace")
         self[name].press_sequentially(str(text))
+
+    def type(self, name, text):
+        self.write(name, text)
         self[name].press("Enter")
 
     def numbers(self, kind="measures"):
@@ -285,14 +289,14 @@ def test_data_stored_by_a_release_shows_fewer_digits(page):
 @pytest.mark.parametrize("name", ["published", "talk"])
 def test_the_slider_wins_over_a_half_typed_number(explorer, name):
     """The slider moves before the box loses the focus and reports its change."""
-    explorer[name].fill("0.")
+    explorer.write(name, "0.")
     explorer["stop"].click()
     expect(explorer["parameter"]).to_have_class("held")
     assert float(explorer["parameter"].input_value()) in FAMILIES["compound"].stops
 
 
 def test_leaving_a_box_enters_its_number(explorer):
-    explorer["published"].fill("0.9")
+    explorer.write("published", "0.9")
     explorer["published"].press("Tab")
     assert explorer.numbers()[1] == "0.900"
 
