@@ -31,7 +31,10 @@ def _rounded(value: float, place: int) -> str:
 
 
 def shown(value: object, decimals: int | None = None) -> str:
-    """An estimate to at most four digits, or else to so many `decimals`; fewer if its error is large."""
+    """An estimate to at most four digits, or else to so many `decimals`; fewer if its error is large.
+
+    Where no digit stands, the error is shown too.
+    """
     if not isinstance(value, Estimate):
         return _plain(value)
     if value == 0 == value.error:
@@ -40,7 +43,9 @@ def shown(value: object, decimals: int | None = None) -> str:
     finest_place = first_place + 1 - _MOST_DIGITS if decimals is None else -decimals
     last_place = max(math.ceil(math.log10(value.error / _UNITS + 1e-300)), finest_place)
     needs_exponent = decimals is None and not -5 < first_place < 7
-    if last_place > max(first_place, finest_place):  # not even the first digit stands
+    # With `decimals` the scale is known, as for a weight, and 0.0 says that it is small.
+    coarsest_place = first_place if decimals is None else max(first_place, -1)
+    if last_place > coarsest_place:
         pair = value, value.error
         return " ± ".join(f"{x:.0e}" if needs_exponent else _rounded(x, first_place) for x in pair)
     if needs_exponent:

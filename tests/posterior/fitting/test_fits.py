@@ -310,4 +310,4 @@ def test_a_number_of_which_no_digit_stands_is_shown_with_its_error():
     cases |= {(1e-9, 3e-9): "1e-09 ± 3e-09"}
     assert {case: shown(cd.Estimate(*case)) for case in cases} == cases
     assert shown(cd.Estimate(0.56, 0.21), 2) == "0.6 ± 0.2"
-    assert shown(cd.Estimate(1e-5, 3e-5), 2) == "0.00"
+    assert shown(cd.Estimate(0.02, 0.03), 2) == "0.0"
