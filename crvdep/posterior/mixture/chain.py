@@ -1,7 +1,7 @@
 """One Markov chain for a mixture. Its state is the partition, the exposures u, and the prior. A sweep
 
 1. now and then splits or merges, and moves u and the prior, with the jumps integrated out;
-2. draws the posterior measure given u, and now and then uᵢ ~ Gamma(nᵢ)/Tᵢ given its total masses T;
+2. draws the posterior measure given u, and as a rule uᵢ ~ Gamma(nᵢ)/Tᵢ given its total masses T;
 3. draws each atom's normal law, given its observations if it has any;
 4. lets one group choose its clusters anew, if groups can lack a jump that others share;
 5. seats all the observations. One that falls in the dust, by the prior's density, opens a cluster.
@@ -36,7 +36,7 @@ _FAINT = 0.003  # the observations that an empty atom expects, below which it jo
 _MOST_ATOMS = 5e4  # in one sweep. With more, a run takes hours
 _GRID = 2  # in log u: the ends of the latent nodes lie on it, so that the same nodes serve many sweeps
 _SPLIT_EVERY = 9  # sweeps; a try costs about half as much as one of them
-_EXPOSURES_EVERY = 4  # a new u costs half a sweep, and the partition moves more slowly than that
+_EXPOSURES_EVERY = 4  # sweeps, in a fit, whose collapsed steps move u too; or else every sweep
 _LOOSE = 12  # sweeps between collapsed steps, where the data hardly see the total masses, which would crawl
 _TIED = 180  # and where shared jumps tie those masses together
 _OBSERVATIONS_A_SWEEP = 25  # a partition takes so much longer to renew, and an unknown prior waits for it
@@ -145,6 +145,11 @@ class Sweeper:
         self.state.log_u = np.minimum(log_u, FURTHEST)
         self._tilted = self._completed = None
 
+    def _draw_exposures(self, log_totals: Array) -> None:
+        sizes = self.sizes[self.observed]
+        levels = opposite_levels(sizes, np.exp(self.state.log_u + log_totals), self.state.rng)
+        self._move_exposures(log_gamma_at(sizes, levels) - log_totals)
+
     def log_rates(self, q: Integers) -> Array:
         return self.tilted().log_rates(q) + math.log(self.state.prior.a)
 
@@ -227,11 +232,8 @@ class Sweeper:
         table = self.data.counts(state.labels)
         seen = self.tilted().draw(table, rng, self.last_jumps)
         measure = self._completion().draw(seen.log_jumps, rng)
-        if state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
-            sizes = self.sizes[self.observed]
-            log_totals = measure.log_totals[self.observed]
-            levels = opposite_levels(sizes, np.exp(state.log_u + log_totals), rng)
-            self._move_exposures(log_gamma_at(sizes, levels) - log_totals)
+        if self.unknown is None or state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
+            self._draw_exposures(measure.log_totals[self.observed])
 
         shares, atoms = self._without_faint_atoms(measure, len(table))
         coefficients = self._laws(len(atoms))

@@ -178,7 +178,15 @@ def features(x: Array) -> Array:
 
 
 def _cholesky(matrices: Array) -> Array:
+    if matrices.shape[1] == 1:  # one column is the usual case, and needs no call of LAPACK for each cluster
+        return np.sqrt(matrices)
     return np.linalg.cholesky(matrices).astype(float, copy=False)
+
+
+def _solve(matrices: Array, right: Array) -> Array:
+    if matrices.shape[1] == 1:
+        return right / matrices
+    return np.linalg.solve(matrices, right).astype(float, copy=False)
 
 
 def _diagonals(matrices: Array) -> Array:
@@ -189,7 +197,7 @@ def _diagonals(matrices: Array) -> Array:
 def _coefficients(mean: Array, lower: Array, bartlett: Array, shift: Array | float) -> Array:
     """With scale = LLᵀ, the precision is RRᵀ for R = L⁻ᵀ·bartlett, and Rᵀ(μ − mean) is the `shift`."""
     count, p = mean.shape
-    root = np.linalg.solve(lower.swapaxes(1, 2), bartlett)
+    root = _solve(lower.swapaxes(1, 2), bartlett)
     whitened = (mean[:, None] @ root)[:, 0] + shift
     log_determinant = np.log(bartlett.diagonal(0, 1, 2) / lower.diagonal(0, 1, 2))
     coefficients = np.empty((count, 1 + p + p * p))
@@ -206,4 +214,4 @@ def _variates(coefficients: Array, mean: Array, lower: Array) -> tuple[Array, Ar
     upper = lower.swapaxes(1, 2)
     bartlett = _cholesky(upper @ precision @ lower)
     slope = coefficients[:, 1 : 1 + p, None] - precision @ mean[..., None]
-    return bartlett, np.linalg.solve(bartlett, upper @ slope)[..., 0].astype(float)
+    return bartlett, _solve(bartlett, upper @ slope)[..., 0]

@@ -6,7 +6,7 @@ effective draws.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -33,7 +33,10 @@ _GROWTH = 1.25, 1.7  # the least and the most by which the chains lengthen
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.125  # of each chain: over three autocorrelation times, given those effective draws
 _SLOW_WARM_UP = 0.5  # for chains of which one took long to arrive
-_KEPT = 2500, 4e7  # the most draws of a chain that are stored, and the most labels in them
+_MOST_KEPT = 5000  # draws of a chain. With half as many, a long run would lose a tenth of its effective ones
+_MOST_LABELS = 4e7  # in those draws,
+_LABELS_A_GROUP = 150  # where a group's shares take about as much room as so many
+_MOST_WATCHED = 2500  # of those draws. The slow quantities decide, and more would say no more of them
 _LANDMARKS = 0.1, 0.3, 0.5, 0.7, 0.9  # the densities are watched at these quantiles of the data
 _FAR = 400  # a log-exposure that is near the end of floats,
 _MOST_FAR = 0.03  # and the share of the draws that may have one
@@ -44,10 +47,18 @@ class Diagnostics(NamedTuple):
     r_hat: Array
     ess: Array
 
+    def _factors(self) -> Array:
+        """R-hat² − 1 falls as one over the length."""
+        return np.maximum(FEWEST_EFFECTIVE / self.ess, (self.r_hat - 1) / (MOST_R_HAT - 1))
+
     @property
     def needed(self) -> float:
-        """How many times as long the chains must be. R-hat² − 1 falls as one over the length."""
-        return max(FEWEST_EFFECTIVE / self.ess.min(), (self.r_hat.max() - 1) / (MOST_R_HAT - 1))
+        """How many times as long the chains must be."""
+        return self._factors().max()
+
+    @property
+    def worst(self) -> str:
+        return self.quantity[self._factors().argmax()]
 
 
 class Run(NamedTuple):
@@ -143,7 +154,8 @@ class _Chains:
         self.stride = 1
 
     def lengthen(self, length: int) -> None:
-        while length / self.stride > min(_KEPT[0], _KEPT[1] / len(self.data.y)):
+        size = len(self.data.y) + _LABELS_A_GROUP * len(self.data.groups)
+        while length / self.stride > min(_MOST_KEPT, _MOST_LABELS / size):
             self.stride *= 2
             self.draws = [chain[1::2] for chain in self.draws]
         piece = math.ceil(_PIECE / _cost(self.data, self.unknown))
@@ -158,17 +170,22 @@ class _Chains:
         self.length = length
 
     def after_warm_up(self) -> tuple[list[list[Draw]], Diagnostics]:
-        watched = _watched(self.data, self.draws, self.unknown)
+        step = math.ceil(len(self.draws[0]) / _MOST_WATCHED)
+        thinned = [chain[step - 1 :: step] for chain in self.draws]
+        watched = _watched(self.data, thinned, self.unknown)
+        quick, slow = (math.ceil(share * len(thinned[0])) for share in (_WARM_UP, _SLOW_WARM_UP))
 
-        def dropping(share: float) -> tuple[list[list[Draw]], Diagnostics]:
-            start = math.ceil(share * len(self.draws[0]))
-            found = _diagnostics({name: values[:, start:] for name, values in watched.items()})
-            return [chain[start:] for chain in self.draws], found
+        def after(start: int, names: Iterable[str]) -> Diagnostics:
+            return _diagnostics({name: watched[name][:, start:] for name in names})
 
-        draws, found = dropping(_WARM_UP)
-        if found.needed <= 1:
-            return draws, found
-        return min((draws, found), dropping(_SLOW_WARM_UP), key=lambda kept: kept[1].needed)
+        start = quick
+        found = after(quick, watched)
+        # The worst quantity is tried first, since all of them together cost as much as many sweeps.
+        if found.needed > 1 and after(slow, [found.worst]).needed < found.needed:
+            later = after(slow, watched)
+            if later.needed < found.needed:
+                start, found = slow, later
+        return [chain[start * step :] for chain in self.draws], found
 
 
 def run(

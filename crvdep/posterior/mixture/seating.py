@@ -7,6 +7,7 @@ Most of a sweep's time would go here. So a group sees only the atoms that it has
 blocks of one group each, and the chances are in single precision.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,12 @@ def menu(shares: Array) -> Menu:
     width = np.count_nonzero(shares, axis=1).max()
     atoms = shares.argsort(axis=1)[:, -width:]
     return Menu(atoms, shares[np.arange(len(shares))[:, None], atoms])
+
+
+@lru_cache(maxsize=32)
+def _running_sum(width: int) -> np.ndarray:
+    """As a matrix. The smallest shares come first, where single precision still resolves them."""
+    return np.tri(width, dtype=np.float32)
 
 
 class Seating:
@@ -65,8 +72,6 @@ class Seating:
         width = menu.atoms.shape[1]
         terms = coefficients[menu.atoms]
         terms[..., 0] += np.maximum(log(menu.shares), _NEVER)
-        # The smallest shares come first, where single precision still resolves them.
-        running_sum = np.tri(width, dtype=np.float32)
         uniforms = rng.random((len(self.group), self.length))
         slots = self._slots(menu, len(coefficients), present)
         step = max(_IN_CACHE // (width * self.length), 1)
@@ -75,14 +80,13 @@ class Seating:
             logs = terms[self.group[blocks]] @ self.features[blocks]
             chances = np.subtract(logs, logs.max(axis=1, keepdims=True), out=np.empty_like(logs, np.float32))
             np.exp(np.maximum(chances, _NEGLIGIBLE, out=chances), out=chances)
-            ends = running_sum @ chances
+            ends = _running_sum(width) @ chances
 
-            here = (np.arange(len(ends))[:, None] * width + slots[blocks]) * self.length + np.arange(
-                self.length
-            )
+            rows = np.arange(len(ends))[:, None] * width + slots[blocks]
+            here = rows * self.length + np.arange(self.length)
             levels = ends.ravel()[here] - uniforms[blocks] * chances.ravel()[here]
-            total = ends[:, -1]
-            levels += np.where(2 * levels > total, -total, total) / 2
+            half = ends[:, -1] / 2
+            levels += np.copysign(half, half - levels)
             below = ends[:, :-1] < levels.astype(np.float32)[:, None]
             slots[blocks] = below.view(np.uint8).sum(axis=1, dtype=np.min_scalar_type(width))
         return menu.atoms.ravel()[self.row * width + slots.ravel()[self.place]]
