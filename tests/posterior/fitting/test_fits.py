@@ -15,6 +15,7 @@ import studies
 from scipy import special, stats
 
 import crvdep as cd
+from crvdep.datasets import leukaemia
 from crvdep.models import subset_latent
 from crvdep.posterior.fitting import average, pool, study
 from crvdep.posterior.fitting.report import shown
@@ -214,7 +215,7 @@ def test_the_summary_of_survival_is_that_of_its_curves():
 
 
 def test_the_follow_up_of_the_leukaemia_trial():
-    time, event, group = cd.datasets.leukaemia()
+    time, event, group = leukaemia()
     subjects, treated = subjects_of(time, event, group), group == "6-MP"
     assert kaplan_meier(time[treated], event[treated], [5, 6, 23]) == pytest.approx(
         [1, 0.857, 0.448], abs=5e-4
