@@ -7,6 +7,7 @@ Newton's method finds the peak in x = log u, and the points come from a `LogF` l
 
 import copy
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
@@ -155,8 +156,13 @@ class Shares:
             shares.append(special.softmax(logs, axis=2))
         return np.concatenate(shares)
 
-    def replicate(self, point: Point, state: Array, size: int, rng: np.random.Generator) -> list[Integers]:
-        """New tables at exposures from the posterior, with counts of 0, 1, and 2 for any more."""
+    def replicate(
+        self, point: Point, state: Array, size: int, rng: np.random.Generator
+    ) -> Iterator[Integers]:
+        """New tables at exposures from the posterior, with counts of 0, 1, and 2 for any more.
+
+        They come one at a time, since each is as large as the data.
+        """
         integrand = self.integrand(point)
         x = self.exposures(point, state, rng)[None]
         nodes = integrand.latent.nodes(integrand.counts(x))
@@ -168,11 +174,9 @@ class Shares:
         # A species is counted at the first group that sees it.
         before = np.cumsum(np.r_[0 * some[:1], log_none[:-1]], axis=0)
         rates = point.a * np.exp((nodes.log_masses + before).clip(max=680)) * some
-        tables = []
         for _ in range(size):
             species = np.repeat(np.arange(rates.size), rng.poisson(rates).ravel())
             first, node = np.divmod(species, rates.shape[1])
             uniforms = np.where(np.arange(self.d)[:, None] < first, 1, rng.random((self.d, len(node))))
             uniforms[first, np.arange(len(node))] *= some[first, node]
-            tables.append((uniforms < some[:, node]) * (2 - (uniforms < np.exp(log_one)[:, node])))
-        return tables
+            yield (uniforms < some[:, node]) * (2 - (uniforms < np.exp(log_one)[:, node]))

@@ -175,7 +175,7 @@ class SpeciesStudy:
             headers |= {name: name.replace("hill_", "Hill "), f"{name}_low": "low", f"{name}_high": "high"}
         heading = (
             f"After more observations, the groups will have shown {shown(ahead.total)} species in all, 95% "
-            f"from {low:,} to {high:,}.\nEach group's richness then, and its diversity in Hill numbers of "
+            f"from {low} to {high}.\nEach group's richness then, and its diversity in Hill numbers of "
             "order 1 and 2:"
         )
         total = {"mean": ahead.total, "error": ahead.total.error, "interval": [low, high]}
