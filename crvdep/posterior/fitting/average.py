@@ -24,7 +24,7 @@ _NEGLIGIBLE = 3e-4  # a weight from the rough pass, which is within a factor of 
 _MARGIN = 7  # in the log evidence: no version is tried beyond one that is this far below the best
 _CHEAP = 5  # milliseconds for a point
 _FEWEST_EFFECTIVE = 50  # points, nearly whatever they cost
-_MOST_WORK = 60_000  # milliseconds for a candidate's points, roughly, after which it gets no more
+_MOST_WORK = 60_000  # milliseconds for a candidate's points, roughly, after which the goals give way
 _USUAL_STEPS = 15  # of refinement, for the line of progress
 _MOST_POINTS = 4096  # of one candidate
 _WEIGHTY = 0.05  # a family with less weight may stay noisy
@@ -88,9 +88,11 @@ class Average:
             relatives = [m for m in self.members if m.family == family] or self.members
             start = max((m.candidate for m in relatives), key=lambda c: c.pilot.log_evidence, default=None)
             candidate = Candidate(prior, self.versions[version], len(self.members), start)
+            rival = max(own.values(), default=-math.inf)
+            leader = max((m.candidate.pilot.log_evidence for m in self.members), default=-math.inf)
             member = Member(family, version, candidate)
             self.members.append(member)
-            adapted = self._try(member, partial(candidate.adapt, rival=max(own.values(), default=-math.inf)))
+            adapted = self._try(member, partial(candidate.adapt, rival=rival, leader=leader))
             own[version] = candidate.pilot.log_evidence if adapted else -math.inf
             if not waiting:
                 leaders = _near_the_best(own)
@@ -118,11 +120,14 @@ class Average:
         """Whether there was anything left to do."""
         if not self.members:
             raise next(iter(self.failures.values()))
-        if (member := self._neediest()) is not None:
+        member = self._neediest() or self._unfit()
+        if member is None:
+            return False
+        if len(member.candidate.particles) < _MOST_POINTS:
             self._try(member, partial(member.candidate.refine, self.weights()[self.members.index(member)]))
-        elif (member := self._hopeless()) is not None:
+        else:
             self._try(member, _too_noisy)
-        return member is not None
+        return True
 
     def weights(self) -> Array:
         return special.softmax([m.candidate.particles.log_evidence for m in self.members])
@@ -142,11 +147,13 @@ class Average:
             return None
         return self.members[np.argmax(worst * can_grow / [len(own) for own in each])]
 
-    def _hopeless(self) -> Member | None:
+    def _unfit(self) -> Member | None:
+        """A candidate with weight that is too noisy to stand. It gets more points, whatever they cost."""
         for member, weight in zip(self.members, self.weights(), strict=True):
             own = member.candidate.particles
             error = replicate_error(np.bincount(own.replicate, special.softmax(own.log_weights)))
-            noisy = error + member.candidate.unsampled_error > _HOPELESS
+            has_rivals = weight < 1 - _NEGLIGIBLE
+            noisy = has_rivals and error + member.candidate.unsampled_error > _HOPELESS
             starved = effective(own.log_weights) < 2 * REPLICATES
             if weight > _WEIGHTY and (noisy or starved):
                 return member

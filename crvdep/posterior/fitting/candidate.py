@@ -25,7 +25,7 @@ from .prior import FamilyPrior
 REPLICATES = 8
 _ROUND = 32  # points in a round of adaptation
 _MOST_ROUNDS = 40  # a law that has not settled by then will not
-UTMOST_WORK = 1.2e6  # milliseconds, after which a pilot or a sample with few effective points is given up
+UTMOST_WORK = 1.2e6  # milliseconds, after which a candidate goes on only if the answer may rest on it
 _PATIENCE = 8  # rounds, after which the largest weights of the pilot are cut down
 _BROAD = 0.3  # a further power of the weights, for the law that guards the main one
 _NARROW = 0.15  # a law with more of the prior's volume than this needs no guard, which costs evenness
@@ -222,15 +222,24 @@ class Candidate:
             if np.isfinite(recent.log_weights).any() and recent.noise(self.power) > _NOISE:
                 self.effort = min(2 * self.effort, self.data.efforts[1])
 
-    def adapt(self, enough: int = _ROUGH, rival: float = -math.inf) -> None:
-        """Until so many points are effective, or the log evidence is plainly far below that of a `rival`."""
+    def _outdone_by(self, log_evidence: float) -> bool:
+        return self.power > _PLAIN and self.pilot.log_evidence < log_evidence - _OUTDONE
+
+    def adapt(self, enough: int = _ROUGH, rival: float = -math.inf, leader: float = -math.inf) -> None:
+        """Until so many points are effective, or the candidate plainly has no weight.
+
+        `rival` is the best log evidence in its own family, and `leader` the best in any. A family that is far
+        behind still has its index to show, so it goes on while that is not too dear.
+        """
         if self.data.likely_spread is not None and not self.rounds:
             self._start_at_the_peak(self.prior.start(self.data.likely_spread))
         while effective(self.pilot.log_weights) < enough:
-            if self.power > _PLAIN and self.pilot.log_evidence < rival - _OUTDONE:
+            if self._outdone_by(rival):
                 return
+            if self._outdone_by(leader) and self.pilot.work(self.data) > UTMOST_WORK:
+                raise AccuracyError("its evidence is far below the best, and its index is slow to find")
             hopeless = len(self.rounds) >= 4 and not np.isfinite(self.pilot.log_weights).any()
-            if hopeless or len(self.rounds) >= _MOST_ROUNDS or self.pilot.work(self.data) > UTMOST_WORK:
+            if hopeless or len(self.rounds) >= _MOST_ROUNDS:
                 raise self._refusal()
             scores = self.law.draw(sobol(_ROUND, 1 + self.prior.free.sum(), int(self.rng.integers(2**31))))
             points = self.prior.points(scores)

@@ -17,7 +17,7 @@ from scipy import special, stats
 import crvdep as cd
 from crvdep.datasets import leukaemia
 from crvdep.models import subset_latent
-from crvdep.posterior.fitting import average, pool, study
+from crvdep.posterior.fitting import average, candidate, pool, study
 from crvdep.posterior.fitting.report import shown
 from crvdep.posterior.survival.follow_up import horizon, kaplan_meier, nested_edges, risk_sets
 from crvdep.posterior.survival.lifetimes import subjects_of
@@ -267,6 +267,38 @@ def test_a_family_of_ones_own(rough):
     ours = counts([1, 6], [2, 3], cd.Additive)
     assert within(fit.index.mean, ours.index.mean, ours.index.mean.error)
     assert within(fit.log_evidence, ours.log_evidence, ours.log_evidence.error)
+
+
+@pytest.fixture
+def out_of_work(monkeypatch):
+    """As on vast data, where the first round uses up every limit of work."""
+    monkeypatch.setattr(candidate, "UTMOST_WORK", 0)
+    monkeypatch.setattr(average, "UTMOST_WORK", 0)
+    monkeypatch.setattr(average, "_MOST_WORK", 0)
+
+
+@pytest.mark.long
+def test_the_limit_of_work_does_not_drop_the_best_intervals(rough, request):
+    data = studies.weibull_trial([150, 150], np.array([1, 0.5]), np.random.default_rng(0))
+    unhurried = survival(*data, cd.Hierarchical)
+    request.getfixturevalue("out_of_work")
+    hurried = survival(*data, cd.Hierarchical)
+    assert hurried.notes == ()
+    assert within(hurried.log_evidence, unhurried.log_evidence, unhurried.log_evidence.error)
+    assert hurried.posterior.intervals == pytest.approx(unhurried.posterior.intervals, abs=0.2)
+
+
+def test_a_family_with_weight_gets_points_until_it_can_stand(out_of_work, monkeypatch):
+    monkeypatch.setattr(candidate, "_FIRST", 1)
+    fit = counts(*WARDS, cd.Hierarchical)
+    assert candidate.effective(np.log(fit.posterior.pool.weights)) >= 16
+
+
+def test_a_family_far_behind_is_given_up_when_the_work_runs_out(out_of_work):
+    """Each species is in two groups of four, which the additive family can hardly explain."""
+    pairs = np.kron(np.eye(2), [[9, 5, 3, 2, 1], [8, 6, 2, 3, 1]])
+    fit = species(pairs, [cd.Hierarchical, cd.Additive])
+    assert "far below the best" in fit.families.loc["additive", "note"]
 
 
 def test_a_family_that_cannot_be_computed_is_named(rough):
