@@ -31,12 +31,12 @@ BASE = cd.NormalInverseWishart(0, 1, 4, 2)
 FAMILIES = cd.Additive, cd.Compound, cd.Thinned, cd.Hierarchical
 
 
-def hospitals(total: int) -> tuple[np.ndarray, np.ndarray]:
-    """Twelve groups, each with its own proportions of three overlapping clusters."""
+def hospitals(total: int, width: float = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Twelve groups, each with its own proportions of three clusters, which overlap at the full width."""
     rng = np.random.default_rng(0)
     sizes = np.rint(SIZES * total / SIZES.sum()).astype(int)
     cluster = np.concatenate([rng.choice(3, n, p=rng.dirichlet([30, 8, 2])) for n in sizes])
-    y = rng.normal(np.take([0.3, -0.7, -2.5], cluster), np.take([0.5, 0.8, 1.1], cluster))
+    y = rng.normal(np.take([0.3, -0.7, -2.5], cluster), width * np.take([0.5, 0.8, 1.1], cluster))
     return y, np.repeat(np.arange(len(sizes)), sizes)
 
 
@@ -78,11 +78,16 @@ def size() -> None:
 
 
 def whole() -> None:
-    with peak_memory() as megabytes:
-        start = perf_counter()
-        posterior = cd.mixture_posterior(cd.Additive(0.5, d=12), *hospitals(100_000))
-        print(posterior.table, posterior.diagnostics, sep="\n")
-        print(f"{perf_counter() - start:.0f} s, {max(megabytes):.0f} MB")
+    for total, width in ((100_000, 0.2), (10_000, 1), (100_000, 1)):
+        with peak_memory() as megabytes:
+            start = perf_counter()
+            try:
+                posterior = cd.mixture_posterior(cd.Additive(0.5, d=12), *hospitals(total, width))
+                outcome = repr(posterior)
+            except cd.AccuracyError as error:
+                outcome = f"refused: {error}"
+        print(f"{total:,} of width {width}: {perf_counter() - start:.0f} s, {max(megabytes):.0f} MB")
+        print(outcome, flush=True)
 
 
 def fit() -> None:
