@@ -24,6 +24,7 @@ import crvdep as cd
 from crvdep.datasets import penguins
 from crvdep.posterior.mixture import chain, data, run
 from crvdep.posterior.mixture.collapsed import Prior
+from crvdep.posterior.mixture.start import first_state
 
 SIZES = np.array([482, 124, 150, 77, 205, 154, 141, 143, 117, 384, 151, 185])
 POINTS = np.array([-3.0, -1.5, -0.7, 0.0, 0.5, 1.2])
@@ -67,9 +68,7 @@ def speed() -> None:
 def size() -> None:
     for total in (10_000, 100_000):
         measured = data.measurements(*hospitals(total), BASE, None)
-        state = chain.first_state(
-            measured, Prior(cd.Additive(0.5, d=12), 1.0), 5, False, np.random.default_rng(0)
-        )
+        state = first_state(measured, Prior(cd.Additive(0.5, d=12), 1.0), 5, False, np.random.default_rng(0))
         with peak_memory() as megabytes:
             chain.advance(measured, state, None, 200, 200)
             start = process_time()

@@ -24,10 +24,9 @@ from ...numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..species.integrand import FURTHEST, depth_for
 from ..species.jumps import Jumps, Seen, Tilted, jumps_between
 from ..species.measure import Completion, Measure
-from .collapsed import Prior, Unknown, collapsed_step, typical_exposures
+from .collapsed import Prior, Unknown, collapsed_step
 from .data import Measurements
 from .holdings import redrawn_shares
-from .normal import features
 from .seating import Menu, Seating, menu
 from .split_merge import RULES, Union, split_or_merge
 
@@ -62,27 +61,13 @@ class State:
     sweeps: int = 0
 
 
-def _compact(labels: Integers) -> Integers:
+def compact(labels: Integers) -> Integers:
     """The same partition, labelled 0, 1, 2, …"""
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
 def sweeps_between_priors(data: Measurements) -> int:
     return int(np.clip(len(data.y) // _OBSERVATIONS_A_SWEEP, 3, _LOOSE))
-
-
-def first_state(
-    data: Measurements, prior: Prior, centres: int, by_group: bool, rng: np.random.Generator
-) -> State:
-    """Each point joins the nearest of some random ones; in its own group, if asked or if none can share."""
-    x = data.normals.standard(data.y)
-    chosen = x[rng.choice(len(x), min(centres, len(x)), replace=False)]
-    labels = _compact(np.argmax(x @ chosen.T - np.sum(chosen**2, axis=1) / 2, axis=1))
-    state = State(labels, typical_exposures(prior, data.sizes[data.sizes > 0]), prior, rng)
-    sweeper = Sweeper(data, state, None)
-    if by_group or np.isneginf(sweeper.log_rates(data.counts(labels))).any():
-        state.labels = _compact(labels * len(data.groups) + data.row)
-    return state
 
 
 class Sweeper:
@@ -96,10 +81,9 @@ class Sweeper:
         self.d = len(self.sizes)
         self.observed = self.sizes > 0
         self.normals = data.normals
-        x = self.normals.standard(data.y)
-        self.everyone = Union(x, features(x), data.row, self.normals)
+        self.everyone = Union.of_all(data)
         self.columns = self.everyone.features.T.copy()
-        self.features = np.c_[self.everyone.features, self.normals.log_predictive(x)]
+        self.features = np.c_[self.everyone.features, self.normals.log_predictive(self.everyone.x)]
         self.seating = Seating(self.features, data.row, self.d)
         self._jumps_between = lru_cache(maxsize=16)(self._lay_nodes)
         self._tilted: Tilted | None = None
@@ -158,7 +142,7 @@ class Sweeper:
         rule = RULES[state.sweeps // _SPLIT_EVERY % len(RULES)]
         labels = split_or_merge(self.everyone, state.labels, rule, self.log_rates, self.d, state.rng)
         if labels is not state.labels:
-            state.labels = _compact(labels)
+            state.labels = compact(labels)
             self.last_jumps = self.last_laws = None
 
     def _collapsed_step(self) -> None:
@@ -245,7 +229,7 @@ class Sweeper:
         self.last_laws = coefficients[occupied, :-1]
         in_dust = np.flatnonzero(seats == len(atoms))
         seats[in_dust] += np.arange(len(in_dust))
-        state.labels = _compact(seats)
+        state.labels = compact(seats)
         return Draw(coefficients[:-1, :-1], choices, state.labels, state.prior.unknowns, state.log_u.max())
 
 

@@ -16,10 +16,11 @@ from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ...core.parallel import on_all_cores
 from ...core.progress import progress
-from .chain import Draw, State, advance, first_state, sweeps_between_priors
+from .chain import Draw, State, advance, sweeps_between_priors
 from .collapsed import Prior, Unknown
 from .data import Measurements
 from .densities import densities
+from .start import first_state
 
 #: Each chain's start: the number of clusters, and whether every group has its own.
 STARTS = (1, False), (1, True), (5, False), (20, False)
@@ -196,7 +197,8 @@ def run(
 ) -> Run:
     """`priors` has one for each of the `STARTS`."""
     starts = zip(priors, STARTS, rng.spawn(len(STARTS)), strict=True)
-    chains = _Chains(data, [first_state(data, prior, *start, own) for prior, start, own in starts], unknown)
+    tasks = [partial(first_state, data, prior, *start, own) for prior, start, own in starts]
+    chains = _Chains(data, list(on_all_cores(tasks)), unknown)
     cost = len(STARTS) * _cost(data, unknown)
     length = _FIRST_LENGTH
     while True:

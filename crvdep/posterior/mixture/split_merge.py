@@ -7,14 +7,15 @@ Two are merged, and the rule gives the chance of the way back. It sees the point
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Booleans, Integers
 from ...numerics.logarithms import softplus
-from .normal import Normals
+from .data import Measurements
+from .normal import Normals, features
 
 _FITS = 4  # steps of EM. More fit no better than the posterior's own spread
 _SMOOTHING = 0.3  # imagined points on each side, in each group
@@ -30,27 +31,56 @@ class Union(NamedTuple):
     row: Integers
     normals: Normals
 
+    @classmethod
+    def of_all(cls, data: Measurements) -> Self:
+        normals = data.normals
+        x = normals.standard(data.y)
+        return cls(x, features(x), data.row, normals)
+
+    def of(self, members: Integers) -> Self:
+        return self._replace(x=self.x[members], features=self.features[members], row=self.row[members])
+
+    def sums(self, labels: Integers) -> Array:
+        """Of the features, with a row for each cluster."""
+        return np.array([np.bincount(labels, column) for column in self.features.T]).T
+
 
 #: Draws which of the points leave, unless it is told, and gives the log-chance of that.
 Rule = Callable[[Union, Booleans | None, np.random.Generator], tuple[Booleans, float]]
+
+
+def fitted_odds(union: Union, chances: Array) -> Array:
+    """A step of EM: each point's log-odds of leaving, under the laws and shares that fit these chances."""
+    leaving = chances @ union.features
+    staying = union.features.sum(axis=0) - leaving
+    staying_law, leaving_law = union.normals.typical(np.array([staying, leaving]))
+    share = (np.bincount(union.row, chances) + _SMOOTHING) / (np.bincount(union.row) + 2 * _SMOOTHING)
+    return union.features @ (leaving_law - staying_law) + special.logit(share)[union.row]
+
+
+def log_chance_of(leaves: Booleans, odds: Array) -> float:
+    return -softplus(np.where(leaves, -odds, odds)).sum()
+
+
+def log_gain(union: Union, leaves: Booleans, log_rates: Callable[[Integers], Array], d: int) -> float:
+    """The log-weight of the two parts, less that of their union."""
+    parts = np.bincount(union.row + d * leaves, minlength=2 * d).reshape(2, d)
+    sums = np.array([~leaves, leaves], dtype=float) @ union.features
+    log_weights = log_rates(_WITH_UNION @ parts) + union.normals.log_evidence(_WITH_UNION @ sums)
+    return log_weights[0] + log_weights[1] - log_weights[2]
 
 
 def _by_shape(union: Union, leaves: Booleans | None, rng: np.random.Generator) -> tuple[Booleans, float]:
     """Two normal laws are fitted from the anchors, and the points choose between them independently."""
     stays, goes = union.x[:2]
     chances = ((union.x - (stays + goes) / 2) @ (goes - stays) > 0).astype(float)
-    sizes = np.bincount(union.row)
-    total = union.features.sum(axis=0)
     for _ in range(_FITS):
         chances[:2] = 0, 1
-        leaving = chances @ union.features
-        staying_law, leaving_law = union.normals.typical(np.array([total - leaving, leaving]))
-        share = (np.bincount(union.row, chances) + _SMOOTHING) / (sizes + 2 * _SMOOTHING)
-        odds = union.features @ (leaving_law - staying_law) + special.logit(share)[union.row]
+        odds = fitted_odds(union, chances)
         chances = special.expit(odds)
     if leaves is None:
         leaves = np.r_[False, True, rng.random(len(odds) - 2) < chances[2:]]
-    return leaves, -softplus(np.where(leaves, -odds, odds)[2:]).sum()
+    return leaves, log_chance_of(leaves[2:], odds[2:])
 
 
 def _blindly(
@@ -107,17 +137,13 @@ def split_or_merge(
     inside = (labels == first) | (labels == second)
     inside[anchors] = False
     members = np.concatenate([anchors, np.flatnonzero(inside)])
-    union = Union(everyone.x[members], everyone.features[members], everyone.row[members], everyone.normals)
+    union = everyone.of(members)
 
     def for_splitting(leaves: Booleans) -> float:
-        """The log-weight of the two parts, less that of their union, as Metropolis and Hastings need it."""
-        parts = np.bincount(union.row + d * leaves, minlength=2 * d).reshape(2, d)
-        sums = np.array([~leaves, leaves], dtype=float) @ union.features
-        log_weights = log_rates(_WITH_UNION @ parts) + union.normals.log_evidence(_WITH_UNION @ sums)
-        # The chances of these anchors: in a merge, over that in a split.
-        stay, leave = parts.sum(axis=1)
+        """The log-gain, with the chance of these anchors in a merge over that in a split."""
+        stay, leave = np.bincount(leaves)
         anchoring = (stay + leave) * (stay + leave - 1) / (stay * leave * (clusters + splitting))
-        return log_weights[0] + log_weights[1] - log_weights[2] + math.log(anchoring)
+        return log_gain(union, leaves, log_rates, d) + math.log(anchoring)
 
     luck = rng.standard_exponential()
     if splitting:
