@@ -45,6 +45,22 @@ def _run_alone(data: Measurements, law: UnknownPrior, family: int, rng: np.rando
     return found
 
 
+def _each_alone(
+    data: Measurements, law: UnknownPrior, families: Sequence[int], rng: np.random.Generator
+) -> tuple[Run, dict[str, Exception]]:
+    """The runs of those that settle, pooled; and why the others are left out."""
+    runs = []
+    failures: dict[str, Exception] = {}
+    for family in families:
+        try:
+            runs.append(_run_alone(data, law, family, rng))
+        except Unsettled as error:
+            failures[law.names[family]] = error
+    if not runs:
+        raise next(iter(failures.values()))
+    return pooled(runs), failures
+
+
 def _indices(prior: FamilyPrior, family: int, unknowns: Array, effective: float) -> WeightedIndices:
     """Each half of a chain is a replicate."""
     flat = unknowns.reshape(-1, unknowns.shape[2])
@@ -78,7 +94,7 @@ def _summed_up(
         unvisited = 3 / effective * (len(samples) > 1 and np.ptp(chosen) == 0)
         weights[name] = Estimate(chosen.mean(), weighed * float(monte_carlo_error(chosen)) + unvisited)
         if len(np.unique(sample.indices)) < _FEWEST_DRAWS:
-            reasons[name] = "the chains were seldom in it, so it has no index of its own"
+            reasons.setdefault(name, "the chains were seldom in it, so it has no index of its own")
         else:
             indices[name] = index_posterior_of([sample], None, model, miss)
     visited = [sample for sample in samples.values() if len(sample.indices)]
@@ -164,7 +180,8 @@ def fit_mixture(
         if not apart:
             raise
     if apart:
-        chains = pooled([_run_alone(data, law, k, rng) for k in apart])
+        chains, unsettled = _each_alone(data, law, apart, rng)
+        failures |= unsettled
     law.require_within_reach(chains.unknowns)
     study = MixtureStudy(data, tuple(labels_of(y) or range(len(data.y))))
     posterior = MixturePosterior(_data=data, _run=chains)

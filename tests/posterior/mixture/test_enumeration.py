@@ -9,7 +9,7 @@ from clusterings import Enumeration, partitions
 from scipy import special, stats
 
 import crvdep as cd
-from crvdep.posterior.fitting import mixture_prior
+from crvdep.posterior.fitting import mixture, mixture_prior
 from crvdep.posterior.mixture import chain, collapsed, data, normal, run, split_merge
 
 Y, GROUP = [-1.2, 0.4, -0.9, 1.9, 0.1], [0, 0, 1, 1, 1]
@@ -153,8 +153,8 @@ def test_opposite_laws_have_the_posterior_law():
     assert np.corrcoef(means[:, 0], normals.moments(first)[0][:, 0])[0, 1] < -0.7
 
 
-@pytest.mark.long
-def test_families_that_no_chain_passes_between_keep_their_equal_weights(short, monkeypatch):
+@pytest.fixture
+def families_apart(short, monkeypatch):
     def within_the_family(law, prior, *rest):
         other, log_ratio = propose(law, prior, *rest)
         return other, log_ratio if other.unknowns[0] == prior.unknowns[0] else -np.inf
@@ -162,6 +162,10 @@ def test_families_that_no_chain_passes_between_keep_their_equal_weights(short, m
     propose = mixture_prior.UnknownPrior.propose
     monkeypatch.setattr(mixture_prior.UnknownPrior, "propose", within_the_family)
     monkeypatch.setattr(run, "_MOST_WORK", 2e5)
+
+
+@pytest.mark.long
+def test_families_that_no_chain_passes_between_keep_their_equal_weights(families_apart):
     fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
     assert "could not be weighed" in repr(fit)
     assert list(fit.families["weight"]) == [0.5, 0.5]
@@ -169,3 +173,19 @@ def test_families_that_no_chain_passes_between_keep_their_equal_weights(short, m
     for found, mean in zip(fit.by_family["index"], means, strict=True):
         assert found == pytest.approx(mean, abs=0.06)
     assert fit.index.mean == pytest.approx(np.mean(means), abs=fit.index.mean.error)
+
+
+@pytest.mark.long
+def test_a_family_that_does_not_settle_alone_is_named_and_the_other_is_kept(families_apart, monkeypatch):
+    def all_but_the_second(measured, law, family, rng):
+        if family == 1:
+            raise run.Unsettled("the chains still disagree")
+        return run_alone(measured, law, family, rng)
+
+    run_alone = mixture._run_alone
+    monkeypatch.setattr(mixture, "_run_alone", all_but_the_second)
+    fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
+    assert "hierarchical is left out of the average: the chains still disagree" in fit.notes
+    assert "still disagree" in fit.families.loc["hierarchical", "note"]
+    additive, _ = evidences_at_nodes().values()
+    assert fit.index.mean == pytest.approx(additive @ NODES / additive.sum(), abs=0.06)
