@@ -42,7 +42,7 @@ class Union(NamedTuple):
 
     def sums(self, labels: Integers) -> Array:
         """Of the features, with a row for each cluster."""
-        return np.array([np.bincount(labels, column) for column in self.features.T]).T
+        return np.array([np.bincount(labels, column) for column in self.features.T], dtype=float).T
 
 
 #: Draws which of the points leave, unless it is told, and gives the log-chance of that.
