@@ -10,6 +10,7 @@ import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from time import perf_counter, process_time
 
@@ -77,15 +78,17 @@ def size() -> None:
 
 
 def whole() -> None:
-    for total, width in ((100_000, 0.2), (10_000, 1), (100_000, 1)):
+    models = cd.Compound(1, d=12), cd.Additive(0.5, d=12)
+    for model, (total, width) in product(models, ((10_000, 1), (100_000, 0.2), (100_000, 1))):
         with peak_memory() as megabytes:
             start = perf_counter()
             try:
-                posterior = cd.mixture_posterior(cd.Additive(0.5, d=12), *hospitals(total, width))
+                posterior = cd.mixture_posterior(model, *hospitals(total, width))
                 outcome = repr(posterior)
             except cd.AccuracyError as error:
                 outcome = f"refused: {error}"
-        print(f"{total:,} of width {width}: {perf_counter() - start:.0f} s, {max(megabytes):.0f} MB")
+        seconds = perf_counter() - start
+        print(f"{model}, {total:,} of width {width}: {seconds:.0f} s, {max(megabytes):.0f} MB")
         print(outcome, flush=True)
 
 
