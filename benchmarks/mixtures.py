@@ -1,9 +1,10 @@
-"""Mixtures: `python benchmarks/mixtures.py speed`, `size`, `whole`, `fit`, `ranks` or `base`.
+"""Mixtures: `python benchmarks/mixtures.py speed`, `size`, `whole`, `fit`, `large`, `ranks` or `base`.
 
 `speed` gives effective draws of the densities for each second of CPU, beside those of a plain sweep.
-`size` gives the cost of a sweep, and `whole` that of a run, for many observations. `fit` times a fit.
+`size` gives the cost of a sweep, and `whole` that of a run, for many observations.
+`fit` times a fit, and `large` one of 100,000 observations.
 `ranks` sees whether simulated truths have uniform ranks, and `base` how far the index moves with the base.
-All but `whole` and `base` run on one core, so that all the work is counted.
+All but `whole`, `large` and `base` run on one core, so that all the work is counted.
 """
 
 import argparse
@@ -92,6 +93,13 @@ def whole() -> None:
         print(outcome, flush=True)
 
 
+def large() -> None:
+    with peak_memory() as megabytes:
+        start = perf_counter()
+        print(cd.fit_mixture(*hospitals(100_000, 0.2), definition="published"))
+    print(f"{perf_counter() - start:.0f} s, {max(megabytes):.0f} MB")
+
+
 def fit() -> None:
     start = process_time()
     print(cd.fit_mixture(*hospitals(SIZES.sum()), definition="published"))
@@ -124,10 +132,11 @@ def base() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["speed", "size", "whole", "fit", "ranks", "base"])
+    parser.add_argument("part", choices=["speed", "size", "whole", "fit", "large", "ranks", "base"])
     parser.add_argument("--studies", type=int, default=40, help="for the ranks")
     options = parser.parse_args()
-    parts = {"speed": speed, "size": size, "whole": whole, "fit": fit, "base": base}
+    parts = {"speed": speed, "size": size, "whole": whole, "fit": fit, "large": large, "base": base}
     parts["ranks"] = partial(ranks, options.studies)
-    with joblib.parallel_config(backend="loky" if options.part in ("whole", "base") else "sequential"):
+    backend = "loky" if options.part in ("whole", "large", "base") else "sequential"
+    with joblib.parallel_config(backend=backend):
         parts[options.part]()
