@@ -77,6 +77,8 @@ lock:
 test long-test release-test: export JUPYTER_DEFAULT_PROVISIONER_NAME := crvdep-sockets
 # The two workers have the cores, so a fit starts no processes. The long tests leave that on, to try it.
 test release-test: export LOKY_MAX_CPU_COUNT := 1
+# Its runs are forks that end abruptly, and would leave a fit's processes behind.
+range-test: export LOKY_MAX_CPU_COUNT := 1
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c "import sys; sys.version_info < (3, 11) and sys.exit('crvdep needs Python 3.11 or later: set PYTHON')"
