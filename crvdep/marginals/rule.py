@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.estimate import AccuracyError
 from ..numerics.logarithms import log
 from ..numerics.quadrature import gauss_panels
 from .counts import Counts, count_edges
@@ -19,6 +20,7 @@ from .table import Table
 _STEEP = 20  # where a density falls by this factor within a panel, the table has lost its relative accuracy
 _RETREAT = 3  # in z, over the order: how far the rule stays inside that point
 _E_FOLDS = 36  # of the mean, below the first bend of a kernel: e⁻³⁶ is rounding
+_MOST_SIGMA = 0.96  # with more, those e-folds reach jumps that floats do not hold
 _PAST_PEAK = 1.5, 40  # the kernel of q events is negligible beyond e·x = 1.5q + 40
 _KINK_WIDTH = 1e-9  # a table halves its panels this far only at a kink
 _KINK_GAP = 1e-6  # narrow panels that lie closer together mark the same kink
@@ -74,6 +76,11 @@ def _kinks(table: Table) -> Array:
 
 def rule_edges(table: Table, counts: Counts) -> Array:
     """Panel edges on the table's axis: narrow panels from `start` to `stop`, and wider ones up to `end`."""
+    if round(table.sigma, 6) > _MOST_SIGMA:
+        raise AccuracyError(
+            f"the marginal grows as x^(−1−σ) near 0, with σ = {table.sigma:.3g}, so part of its mass lies in "
+            f"jumps too small for floats; a posterior needs σ ≤ {_MOST_SIGMA}"
+        )
     marks = table.landmark_coordinates()
     start = _first_bend(table, counts, marks)
     if table.axis.high < math.inf:

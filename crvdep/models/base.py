@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..core.arguments import POSITIVE, Range, instance, store
 from ..core.arrays import Array
-from ..core.estimate import Estimate, average
+from ..core.estimate import EPSILON, Estimate, average
 from ..core.inheritance import changed, drop_stale
 from ..marginals.base import Marginal, with_error
 from ..marginals.gamma import Gamma
@@ -230,7 +230,8 @@ class Model:
         """
         cross = [self.cross_moment(i, j) for i, j in itertools.combinations(range(self.d), 2)]
         error = np.mean([getattr(value, "error", 0) for value in cross])
-        return Estimate(self.marginal.m2 - float(np.mean(cross)), error)
+        rounding = 4 * EPSILON * self.marginal.m2
+        return Estimate(self.marginal.m2 - float(np.mean(cross)), error + rounding)
 
     def mean_jumps(self) -> tuple[Array, Array] | None:
         """The values that the mean coordinate s/d takes, if they are finitely many.

@@ -71,6 +71,8 @@ def profiles(
     The volume that a ray stands for grows as this `power` of the distance.
     """
     top = log_f(centre[None])[0]
+    if top == -math.inf:
+        raise AccuracyError("the data are too unlikely under this prior for floats; try less dependence")
     lengths = np.abs(rays).max(axis=1)
     falls = [np.zeros(len(rays))]
     going = np.ones(len(rays), dtype=bool)

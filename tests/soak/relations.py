@@ -150,7 +150,7 @@ def index_by_two_routes(p, rng):
     same(squared(cd.levy_distance(model)), cd.Estimate(drawn, drawn.error + unseen), CHANCE)
 
 
-@relation(0.5, only={*CURVES, "Clayton, d > 2"}, refusals="sampled index")
+@relation(0.5, only={*CURVES, "Clayton, d > 2"}, refusals="cannot be told from")
 def calibrate_undoes_wid(p, rng):
     model, definition = p.model(), str(rng.choice(["talk", "published"]))
     target = cd.wid(model, definition=definition)

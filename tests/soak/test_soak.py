@@ -37,6 +37,13 @@ def test_a_case_that_could_overflow_holds():
     RELATIONS["distance_within_bounds"].check(point, np.random.default_rng(0))
 
 
+def test_a_spread_of_zero_that_rounds_below_it_holds():
+    point = Point(
+        "Subclass", 1.0, 6, 0.0124, "generalised gamma", 0.8683123380539923, 0.11253894105333137, 0, False
+    )
+    assert cd.moment_bound(point.model()) == pytest.approx(0, abs=1e-7)
+
+
 def test_the_whole_soak_leaves_nothing_out():
     assert {name.partition(",")[0] for name in FAMILIES} == {entry.name for entry in REGISTRY}
     toured = [case(0, number) for number in range(TOUR - 1, 100_000, TOUR)]

@@ -26,6 +26,9 @@ BLOCK = 2**20  # values in memory at a time
 _CACHE_BLOCK = 2**16  # where a loop passes over the same values many times
 _NEGLIGIBLE = -60  # a log-weight beside the largest; `exp` is slow where it underflows
 _LOG_ZERO = -1e200  # stands for −∞ where that would give NaN, as in ∞ − ∞
+#: A node with more jumps has sizes below the floor of a kernel, and would count them as far too large.
+#: Up to σ = 0.95 such nodes hold under e⁻³⁰ of the mass.
+_MOST_LOG_MASS = 640
 SPREAD = 4.0  # a jump seldom differs from its latent value by more than e⁴
 
 
@@ -169,7 +172,7 @@ class _PatternSums:
     """
 
     def __init__(self, nodes: Nodes, q: Integers) -> None:
-        self.log_masses = nodes.log_masses
+        self.log_masses = np.where(nodes.log_masses < _MOST_LOG_MASS, nodes.log_masses, -np.inf)
         # The empty pattern goes first, for ψ and for the jumps that brought no event.
         self.factors = [
             kernel.factors(np.r_[0, column]) for kernel, column in zip(nodes.kernels, q.T, strict=True)
