@@ -19,6 +19,7 @@ from ..numerics.power_series import log_series
 from ..numerics.special import log_pochhammer
 
 LOG_TINY = -700  # a logarithm below which a float has no digits
+LOG_MOST_JUMPS = 680  # at one node, so that a float still holds the sum over the nodes
 LOG_ZERO = -1e290  # stands for log 0 where a power multiplies it, since 0·∞ is NaN
 FACTOR_FLOOR = -1e200  # the same in `Factors`, with room for the sums of a matrix product
 

@@ -17,7 +17,7 @@ from ...core.arrays import Array, Integers
 from ...marginals.base import Marginal
 from ...marginals.counts import Counts, PatternRates, log_hit, mixture
 from ...marginals.events import Events
-from ...marginals.kernels import GammaKernel, Kernel
+from ...marginals.kernels import LOG_MOST_JUMPS, GammaKernel, Kernel
 from ...marginals.rule import rule
 from ...numerics.laws import choose, poisson
 from ...numerics.logarithms import log
@@ -230,7 +230,7 @@ def _draw_unseen(nodes: Nodes, t: float, log_e: Array, size: int, rng: np.random
     """A Poisson number of jumps with no event at each node, and then each group's sum of them."""
     d = len(log_e)
     log_rates = nodes.log_joint(log_e, np.zeros((1, d), dtype=int))
-    mean_copies = t * np.exp(log_rates.clip(max=680))
+    mean_copies = t * np.exp(log_rates.clip(max=LOG_MOST_JUMPS))
     step = 1 + BLOCK // len(nodes.log_masses)
     log_sums = np.empty((size, d))
     for start in range(0, size, step):

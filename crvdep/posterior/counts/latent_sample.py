@@ -19,7 +19,7 @@ from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
-from ...marginals.kernels import Kernel
+from ...marginals.kernels import LOG_MOST_JUMPS, Kernel
 from ...numerics.cauchy import CauchyIntegral, saddle
 from ...numerics.laws import poisson, sobol
 from ...numerics.logarithms import log, log_sum
@@ -27,7 +27,6 @@ from .moments import Problem
 
 _QUASI = 12  # so many of the largest values are quasi-random, and the rest plainly random
 _TOGETHER = 5  # chances under one logarithm; one that counts is far above 1e-60, so they do not underflow
-_MOST_LOG_INTENSITY = 680  # a float still holds the sum over the nodes
 
 
 class Batch(NamedTuple):
@@ -104,7 +103,7 @@ class LatentSample:
         self.sizes = sizes[:, self.by_size]
         self.log_sizes = log_sizes[self.by_size]
         log_intensity = self.nodes.log_masses[self.by_size] + math.log(problem.t)
-        self.log_intensity = log_intensity.clip(-1e200, _MOST_LOG_INTENSITY)
+        self.log_intensity = log_intensity.clip(-1e200, LOG_MOST_JUMPS)
         self.log_kernels = [self._log_kernel(i, 0) for i in range(len(problem.n))]
         self.saddles: list[float] = []
         self.integrals: list[CauchyIntegral] = []

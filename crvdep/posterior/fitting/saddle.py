@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, Complex, Integers
+from ...marginals.kernels import LOG_MOST_JUMPS
 from ...models.latent.base import Nodes, Own
 
 _NEAR = 0.15  # what Newton's next step promises to gain. Any tilt is unbiased, so a rough one will do
 _MOST_STEPS = 60  # of Newton; about five are the rule
-_HUGE = 680  # the logarithm of a number of jumps that floats still hold
 
 
 class TiltedMoments(NamedTuple):
@@ -41,7 +41,7 @@ class SetJumps:
         self.kernels = nodes.alike()
         self.own = own
         self.t = t
-        self.log_means = np.minimum(np.log(t)[:, None] + nodes.log_masses, _HUGE)
+        self.log_means = np.minimum(np.log(t)[:, None] + nodes.log_masses, LOG_MOST_JUMPS)
 
     def gain(self, log_tilts: Array) -> Array:
         """How many more jumps each set expects, once their intensity is tilted."""

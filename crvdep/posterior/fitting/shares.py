@@ -16,6 +16,7 @@ from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
+from ...marginals.kernels import LOG_MOST_JUMPS
 from ...models.base import TOTAL_MASS
 from ...models.latent.base import log_factorials
 from ...numerics.laws import choose
@@ -173,7 +174,7 @@ class Shares:
         some = -np.expm1(log_none)
         # A species is counted at the first group that sees it.
         before = np.cumsum(np.r_[0 * some[:1], log_none[:-1]], axis=0)
-        rates = point.a * np.exp((nodes.log_masses + before).clip(max=680)) * some
+        rates = point.a * np.exp((nodes.log_masses + before).clip(max=LOG_MOST_JUMPS)) * some
         for _ in range(size):
             species = np.repeat(np.arange(rates.size), rng.poisson(rates).ravel())
             first, node = np.divmod(species, rates.shape[1])

@@ -13,6 +13,7 @@ from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...marginals.counts import Counts, log_hit
+from ...marginals.kernels import LOG_MOST_JUMPS
 from ...models.latent.base import Latent
 from ...models.latent.subsets import Subsets
 from ...numerics.laws import choose, poisson
@@ -175,7 +176,8 @@ class _ByNodes:
         log_rates[log_rates < _FLOOR / 2] = -np.inf
         psi = np.exp(self.log_masses + log_hit(log_miss)).sum(axis=1)
         values = self.table.copies @ log_rates.reshape(joint.shape[:2]) - self.a * psi
-        return _Terms(values, joint, peaks, self.a * np.exp((self.log_masses + log_miss).clip(max=680)))
+        unseen = self.a * np.exp((self.log_masses + log_miss).clip(max=LOG_MOST_JUMPS))
+        return _Terms(values, joint, peaks, unseen)
 
     def _peaks(self, joint: Array, tops: Integers) -> Peaks | None:
         if (line := self.nodes.line) is None or self.table.degree.max() < 4:
