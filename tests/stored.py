@@ -21,7 +21,8 @@ from crvdep.posterior.fitting import Fit, fit_counts, fit_species, fit_survival
 
 #: What the chapters import, or the manual names, outside the root.
 MODULES = {
-    "datasets": "leukaemia pumps trees read_counts read_species read_survival EventCounts Trial",
+    "datasets": "leukaemia penguins pumps trees read_counts read_measurements read_species read_survival "
+    "EventCounts Trial",
     "explorer": "explorer_data explorer_html show_explorer show_slider jumps_panel Axis Frame Mark Panel",
     "families": "FAMILIES Family",
     "models": "directed_series gamma_latent subset_latent",
@@ -41,11 +42,16 @@ MEMBERS = {
     "IndexCurve": "index parameter source error",
     "IndexPosterior": "pdf cdf ppf interval sample",
     "PoissonPosterior": "sample interval",
-    "SpeciesPosterior": "sample interval",
+    "SpeciesPosterior": "sample interval forecast diversity overlap",
+    "Forecast": "sample interval",
+    "Quantity": "sample interval",
+    "MixturePosterior": "density interval density_error density_draws",
+    "Fit": "summary plot check to_arviz",
     "SurvivalPosterior": "sample interval",
 }
 #: Users are given these, and do not build them.
 RESULTS = Exception | cd.ParameterPrior | cd.IndexCurve | cd.IndexPosterior | Fit | cd.Check
+RESULTS |= cd.Forecast | cd.Quantity | cd.MixturePosterior
 
 
 def bump(x):
@@ -114,6 +120,8 @@ def objects():
     fit = fit_counts([1, 6], [2, 3], cd.Additive, definition="talk", a=1)
     printed = fit_species(woods, [cd.Compound, cd.Thinned, cd.Hierarchical], definition="published")
     repr(printed)  # which keeps its draws, its tables and its check
+    shares = cd.species_posterior(cd.Additive(0.5), woods)
+    birds = [-2.1, -1.8, 3.0, -1.9, 2.7, 3.3], list("aaabbb")
     return {
         "Independent": cd.Independent(d=3),
         "Exchangeable": cd.Exchangeable(a=2),
@@ -134,7 +142,11 @@ def objects():
         ),
         "PoissonPosterior": cd.poisson_posterior(cd.Compound(1), [1, 6], [2, 3]),
         "SurvivalPosterior": cd.survival_posterior(cd.Compound(1), *trial, [0, 10, 35]),
-        "SpeciesPosterior": cd.species_posterior(cd.Additive(0.5), woods),
+        "SpeciesPosterior": shares,
+        "Forecast": shares.forecast(5),
+        "Quantity": shares.diversity(2),
+        "MixturePosterior": cd.mixture_posterior(cd.Additive(0.5, a=0.3), *birds),
+        "Fit, mixture": cd.fit_mixture(*birds, cd.Additive, definition="published", a=0.3),
         "SpeciesPosterior, hierarchical": cd.species_posterior(cd.Hierarchical(2, d=3), [*woods, [1, 1, 1]]),
         "IndexCurve": cd.index_curve(cd.Compound, definition="published", d=3),
         "IndexPosterior": fit.index,
@@ -165,7 +177,7 @@ def readings(thing):
     elif isinstance(thing, cd.IndexPosterior):
         found = [
             thing.mean,
-            thing.log_evidence,
+            [] if thing.log_evidence is None else thing.log_evidence,
             thing.pdf(0.4),
             thing.cdf(0.4),
             thing.interval(),
@@ -179,6 +191,13 @@ def readings(thing):
         found = [thing.a, len(thing.notes), *map(readings, (thing.index, thing.model, thing.posterior))]
     elif isinstance(thing, cd.SpeciesPosterior):
         found = [thing.share, thing.unseen, thing.log_evidence, 1e6 * thing.error]
+    elif isinstance(thing, cd.Forecast):
+        found = [thing.richness, thing.shared, thing.total, thing.error, thing.interval(of="total")]
+    elif isinstance(thing, cd.Quantity):
+        found = [thing.mean, thing.error, thing.interval()]
+    elif isinstance(thing, cd.MixturePosterior):
+        found = [thing.n_clusters, thing.clusters, thing.similarity, thing.density([0]), thing.interval([3])]
+        found += [thing.base.scale, thing.diagnostics]
     elif isinstance(thing, cd.PoissonPosterior):
         found = [
             thing.mean,
