@@ -1,10 +1,11 @@
-"""Mixtures: `python benchmarks/mixtures.py speed`, `size`, `whole`, `fit`, `large`, `ranks` or `base`.
+"""Mixtures: `python benchmarks/mixtures.py speed`, `size`, `whole`, `fit`, `large` or `ranks`.
 
 `speed` gives effective draws of the densities for each second of CPU, beside those of a plain sweep.
 `size` gives the cost of a sweep, and `whole` that of a run, for many observations.
-`fit` times a fit, and `large` one of 100,000 observations.
-`ranks` sees whether simulated truths have uniform ranks, and `base` how far the index moves with the base.
-All but `whole`, `large` and `base` run on one core, so that all the work is counted.
+`fit` times the fits of the penguins and of twelve hospitals, and
+`large` one of 100,000 observations.
+`ranks` sees whether simulated truths have uniform ranks.
+All but `whole`, `fit` and `large` run on one core, so that all the work is counted.
 """
 
 import argparse
@@ -26,7 +27,7 @@ import crvdep as cd
 from crvdep.datasets import penguins
 from crvdep.posterior.mixture import chain, data, run
 from crvdep.posterior.mixture.collapsed import Prior
-from crvdep.posterior.mixture.start import first_state
+from crvdep.posterior.mixture.start import Start, first_state
 
 SIZES = np.array([482, 124, 150, 77, 205, 154, 141, 143, 117, 384, 151, 185])
 POINTS = np.array([-3.0, -1.5, -0.7, 0.0, 0.5, 1.2])
@@ -70,7 +71,7 @@ def speed() -> None:
 def size() -> None:
     for total in (10_000, 100_000):
         measured = data.measurements(*hospitals(total), BASE, None)
-        state = first_state(measured, Prior(cd.Additive(0.5, d=12), 1.0), 5, False, np.random.default_rng(0))
+        state = first_state(measured, Prior(cd.Additive(0.5, d=12), 1.0), Start(5), np.random.default_rng(0))
         with peak_memory() as megabytes:
             chain.advance(measured, state, None, 200, 200)
             start = process_time()
@@ -101,9 +102,11 @@ def large() -> None:
 
 
 def fit() -> None:
-    start = process_time()
-    print(cd.fit_mixture(*hospitals(SIZES.sum()), definition="published"))
-    print(f"{process_time() - start:.0f} s")
+    birds = penguins().dropna(subset="body_mass_g")
+    for table in (birds.filter(regex="_mm|_g"), birds["island"]), hospitals(SIZES.sum()):
+        start = perf_counter()
+        print(cd.fit_mixture(*table, definition="published"))
+        print(f"{perf_counter() - start:.0f} s", flush=True)
 
 
 def ranks(studies: int) -> None:
@@ -117,26 +120,13 @@ def ranks(studies: int) -> None:
     print("uniform ranks, p =", stats.kstest(found, "uniform", axis=0).pvalue.round(2))
 
 
-def base() -> None:
-    birds = penguins().dropna(subset="body_mass_g")
-    y = birds.filter(regex="_mm|_g")
-    usual = data.measurements(y, birds["island"], None, None).base
-    for width in (1, 0.5, 2):
-        own = cd.NormalInverseWishart(usual.mean, usual.kappa * width**2, usual.df, usual.scale * width**2)
-        start = perf_counter()
-        fit = cd.fit_mixture(y, birds["island"], definition="published", base=own)
-        index = fit.index.mean
-        found = f"index {index:.2f} ± {index.error:.2f}, {fit.posterior.n_clusters:.1f} clusters"
-        print(f"clusters {width} times as wide: {found}, in {perf_counter() - start:.0f} s", flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["speed", "size", "whole", "fit", "large", "ranks", "base"])
+    parser.add_argument("part", choices=["speed", "size", "whole", "fit", "large", "ranks"])
     parser.add_argument("--studies", type=int, default=40, help="for the ranks")
     options = parser.parse_args()
-    parts = {"speed": speed, "size": size, "whole": whole, "fit": fit, "large": large, "base": base}
+    parts = {"speed": speed, "size": size, "whole": whole, "fit": fit, "large": large}
     parts["ranks"] = partial(ranks, options.studies)
-    backend = "loky" if options.part in ("whole", "large", "base") else "sequential"
+    backend = "loky" if options.part in ("whole", "large", "fit") else "sequential"
     with joblib.parallel_config(backend=backend):
         parts[options.part]()

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import pandas
 
 #: The options of one kind of data.
-_KINDS = {"edges": "survival", "at": "survival", "reference": "survival", "more": "species"}
+_KINDS = {"edges": "survival", "at": "survival", "reference": "survival", "more": "species", "log": "mixture"}
 
 
 def _index_law(text: str) -> "str | rv_frozen":
@@ -50,13 +50,18 @@ def _index_law(text: str) -> "str | rv_frozen":
     )
 
 
-def _edges(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
+def _numbers(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
     if text is None:
         return None
     # A comma between digits could be a decimal mark, so it separates only in brackets or before a space.
     separator = "," if "[" in text else ", "
     parts = text.strip("[] ").replace(separator, " ").split()
-    return [number("edges", part) for part in parts]
+    return [number(str(option.name), part) for part in parts]
+
+
+def _more(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | float | None:
+    numbers = _numbers(context, option, text)
+    return numbers[0] if numbers and len(numbers) == 1 else numbers
 
 
 def _in_order(labels: np.ndarray) -> "pandas.Categorical":
@@ -119,14 +124,25 @@ def _warn(result: Fit) -> None:
 @click.option(
     "--edges",
     metavar="TIMES",
-    callback=_edges,
+    callback=_numbers,
     help='For survival, the ends of the intervals, as in "[0, 10, 35]". [default: averaged over]',
 )
 @number_option("at", "For survival, the horizon. [default: the last with enough at risk]")
 @click.option(
     "--reference", metavar="GROUP", help="For survival, the group to compare with. [default: the first]"
 )
-@number_option("more", "For species, the observations to forecast in each group. [default: as many again]")
+@click.option(
+    "--more",
+    metavar="NUMBERS",
+    callback=_more,
+    help='For species, the observations to forecast: one number, or one for each group, as in "[100, 50]". '
+    "[default: as many again]",
+)
+@click.option(
+    "--log/--no-log",
+    default=None,
+    help="For a mixture, whether to model the logarithms. [default: where they are nearer to normal]",
+)
 @columns.column_options
 @json_option
 @out_option

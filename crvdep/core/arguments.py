@@ -168,6 +168,21 @@ def paired(axis: str = "index", /, **arguments: object) -> None:
         same_order(one, labels[one], other, labels[other])
 
 
+def name_of(function: object) -> str:
+    """What to call a function in a message. A partial goes by the name of what it wraps."""
+    function = getattr(function, "func", function)
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def spelled(value: object) -> str:
+    """An argument as it would be typed, where the repr of a function or of a SciPy law gives an address."""
+    if hasattr(value, "dist") and hasattr(value, "args") and hasattr(value, "kwds"):
+        arguments = [*map(spelled, value.args), *(f"{key}={spelled(x)}" for key, x in value.kwds.items())]
+        return f"{value.dist.name}({', '.join(arguments)})"
+    text = repr(value.item() if isinstance(value, np.generic) else value)
+    return name_of(value) if " at 0x" in text else text
+
+
 def store(frozen: object, **fields: object) -> None:
     """Keep checked values on a frozen dataclass."""
     for name, value in fields.items():

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arguments import POSITIVE, Range, instance, store
+from ..core.arguments import POSITIVE, Range, instance, spelled, store
 from ..core.arrays import Array
 from ..core.estimate import EPSILON, Estimate, average
 from ..core.inheritance import changed, drop_stale
@@ -129,7 +129,7 @@ class Model:
         shown = []
         for argument in arguments:
             # Compared as text, since == on an array or a table gives no truth value.
-            text = repr(getattr(self, argument.name))
+            text = spelled(getattr(self, argument.name))
             if argument.default is MISSING or text != repr(argument.default):
                 shown.append(f"{argument.name}={text}")
         return f"{type(self).__name__}({', '.join(shown)})"

@@ -73,6 +73,15 @@ class IndexPosterior:
     def _prior_mass(self, low: Array, high: Array) -> Array:
         return prior_mass(self._law, [low, high])[0]
 
+    def _prior_pdf(self, x: Array) -> Array:
+        low, high = self._index[[0, -1]]
+        return self._law.pdf(x) * (low <= x) * (x <= high) / self._prior_mass(low, high)
+
+    def _prior_sd(self) -> float:
+        low, high = self._law.cdf(self._index[[0, -1]])
+        levels = np.linspace(low, high, 401)
+        return float(np.std(self._law.ppf(levels[1::2])))
+
     def pdf(self, x: ArrayLike) -> Array:
         """The density of the index; 0 where the family does not reach.
 

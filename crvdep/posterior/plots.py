@@ -7,19 +7,22 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from ..core.lettering import drawable
-from ..core.style import INDEX_LABELS
+from ..core.style import GREY, INDEX_LABELS
 from .index import IndexPosterior
 
 
 def plot_index_posterior(posterior: IndexPosterior, ax: Axes) -> Axes:
-    """The posterior density of the index, with its central 95% shaded. A narrow one is shown from close."""
-    low, high = posterior.ppf([0.001, 0.999])
+    """The posterior of the index, with its central 95% shaded, and its prior."""
+    low, high = posterior.ppf([0.001, 0.999])  # a narrow one is shown from close
     view = max(1.5 * low - 0.5 * high, 0), min(1.5 * high - 0.5 * low, 1)  # twice that range, within [0, 1]
     x = np.linspace(*view, 402)[1:-1]  # the density may be infinite at 0 and 1
-    (line,) = ax.plot(x, posterior.pdf(x), label="_density")
+    (line,) = ax.plot(x, posterior.pdf(x), label="posterior")
     central = np.linspace(*posterior.interval(), 200)
     ax.fill_between(central, posterior.pdf(central), color=line.get_color(), alpha=0.25, lw=0, label="_95%")
-    ax.set(xlim=view, ylim=(0, None), xlabel=INDEX_LABELS[posterior.definition], ylabel="posterior density")
+    top = 1.3 * posterior.pdf(x).max()  # room for the legend
+    ax.plot(x, posterior._prior_pdf(x), ":", color=GREY, label="prior")
+    ax.set(xlim=view, ylim=(0, top), xlabel=INDEX_LABELS[posterior.definition], ylabel="density")
+    ax.legend(loc="upper center", ncols=2, borderaxespad=0)
     ax.locator_params(nbins=5)
     return ax
 

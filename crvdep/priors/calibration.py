@@ -13,11 +13,11 @@ from typing import TypeVar
 import numpy as np
 import scipy
 
-from ..core.arguments import REAL, UNIT
+from ..core.arguments import REAL, UNIT, name_of
 from ..core.estimate import EPSILON, AccuracyError, Estimate
 from ..models.base import Model
 from .arguments import number_and_error
-from .curve import Bounds, Curve, IndexCurve, name_of
+from .curve import Bounds, Curve, IndexCurve, bounds_of
 from .series_fit import LEAST_JUMP
 
 Member = TypeVar("Member", bound=Model)
@@ -116,7 +116,9 @@ def _match_index(curve: IndexCurve, target: float) -> float:
     middle = curve.ends.mean()
     half_width = _FIRST_BRACKET * np.ptp(curve.ends)
     places = [middle - half_width, middle + half_width, *curve.ends]
-    if not hasattr(curve.family, "bounds"):  # a user's function, whose index may rise and fall
+    if not (
+        isinstance(curve.family, type) and bounds_of(curve.family)
+    ):  # a user's function, whose index may rise and fall
         places += list(np.linspace(curve.ends[0], curve.ends[1], _PLACES))
 
     # In log-odds, an index is nearly linear in the logarithm of its parameter.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arguments import REAL, one_of
+from ..core.arguments import REAL, name_of, one_of, spelled
 from ..core.arrays import Array
 from ..core.estimate import Estimate
 from ..measures.index import DEFINITIONS, wid
@@ -23,16 +23,9 @@ Bounds = tuple[float, float]
 _WIDE = 20  # bounds further apart than this factor are searched in the logarithm
 
 
-def name_of(function: object) -> str:
-    """What to call a function in a message. A partial goes by the name of what it wraps."""
-    function = getattr(function, "func", function)
-    return getattr(function, "__name__", type(function).__name__)
-
-
-def _argument_text(value: object) -> str:
-    if callable(value):
-        return name_of(value)
-    return repr(value.item() if isinstance(value, np.generic) else value)
+def bounds_of(family: object) -> Bounds | None:
+    """Those that it brings. A partial has those of what it wraps."""
+    return getattr(family, "bounds", getattr(getattr(family, "func", None), "bounds", None))
 
 
 class Curve:
@@ -48,7 +41,7 @@ class Curve:
         self.name = getattr(family, "__name__", "the family")
 
         if bounds is None:
-            bounds = getattr(family, "bounds", None)
+            bounds = bounds_of(family)
         if bounds is None:
             raise ValueError(
                 f"bounds must be given for {self.name}, as (low, high) for one number that it takes"
@@ -235,7 +228,7 @@ class IndexCurve(Curve):
         ValueError
             If `name` is not an identifier that the language and the function leave free.
         """
-        fixed = "".join(f", {key}={_argument_text(value)}" for key, value in self.fixed.items())
+        fixed = "".join(f", {key}={spelled(value)}" for key, value in self.fixed.items())
         return write(self.series, language, name, f"{self.name}(parameter{fixed})", self.error)
 
 

@@ -69,9 +69,7 @@ def test_survival_says_which_intervals_it_used(crvdep, tmp_path):
         "--out",
         "here",
     )
-    assert (
-        "hazard: 2 (100%)\nThe chance of no event by time 4, and its difference from group b" in result.stdout
-    )
+    assert "The chance of no event by time 4, and its difference from group b" in result.stdout
     assert json.loads((tmp_path / "here" / "fit.json").read_text())["edges"] == [0, 2.5, 9]
     curves = rows(tmp_path / "here" / "curves.csv")
     assert [(row["group"], float(row["to"])) for row in curves] == [
@@ -156,6 +154,7 @@ def test_a_mixture_names_the_rows_that_it_left_out(crvdep, tmp_path, monkeypatch
     text = "lake;depth\n=a;-1,1\n=a;-1,4\n=a;NA\n=a;5,2\nb;5,5\nb;4,9\n"
     result = crvdep("mixture", text, "--value", "depth", "--group", "lake", "--a", "0.5", "--json")
     answer = json.loads(result.stdout)
+    assert answer["log"] == [False]
     assert answer["notes"] == ["1 of 6 rows lack a value and are left out: row 4"]
     assert answer["log_evidence"] is None
     assert answer["r_hat"] <= 1.05
@@ -175,3 +174,16 @@ def test_more_sets_the_effort_of_the_forecast(crvdep, tmp_path):
     (pair,) = rows(next((tmp_path / "runs").iterdir()) / "pairs.csv")
     assert float(pair["shared"]) == 1
     assert "applies to species" in crvdep("counts", WARDS, "--more", "3").output
+    answer = json.loads(
+        crvdep("species", text, "--sigma", "0", "--a", "1", "--more", "[0, 7]", "--json").stdout
+    )
+    assert [group["more"] for group in answer["groups"]] == [0, 7]
+
+
+@pytest.mark.long
+def test_the_flag_that_leaves_out_a_heap_does_so(crvdep):
+    text = "value,group\n" + "-999,a\n" * 6 + "".join(f"{k**1.5:.2f},{'ab'[k % 2]}\n" for k in range(1, 13))
+    assert "--where 'value!=-999'" in crvdep("mixture", text).stderr
+    result = crvdep("mixture", text, "--where", "value!=-999", "--a", "0.3", "--no-log")
+    assert result.stdout.startswith("12 observations")
+    assert "logarithm" not in result.stdout

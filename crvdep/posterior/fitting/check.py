@@ -4,7 +4,7 @@ Many statistics are compared at once. So one is a miss only if it lies further o
 than the furthest statistic of a replicate does in 99 of 100 replicates.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -29,6 +29,8 @@ class Statistic(NamedTuple):
     replicated: Array
     #: Whether only a high value is a fault.
     one_sided: bool = False
+    #: The scale on which its replicates are about normal.
+    scale: Callable[[Array], Array] = np.asarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,15 +90,14 @@ def compare(statistics: Sequence[Statistic]) -> Check:
     observed = np.array([own.observed for own in statistics], dtype=float)
     replicated = np.transpose([own.replicated for own in statistics]).astype(float)
     expected = replicated.mean(axis=0)
+    scaled = np.transpose([own.scale(np.r_[own.observed, own.replicated]) for own in statistics])
+    centre = scaled[1:].mean(axis=0)
     # A count that never moves in the replicates could still be off by one.
     whole = np.all(replicated % 1 == 0, axis=0)
-    sd = np.hypot(replicated.std(axis=0), np.where(whole, 0.5, 1e-9 * np.abs(expected) + 1e-300))
-
-    def distance(values: Array) -> Array:
-        z = (values - expected) / sd
-        return np.where([own.one_sided for own in statistics], z, np.abs(z))
-
-    allowed = np.quantile(distance(replicated).max(axis=1), _LEVEL)
+    sd = np.hypot(scaled[1:].std(axis=0), np.where(whole, 0.5, 1e-9 * np.abs(centre) + 1e-300))
+    z = (scaled - centre) / sd
+    distances = np.where([own.one_sided for own in statistics], z, np.abs(z))
+    allowed = np.quantile(distances[1:].max(axis=1), _LEVEL)
     low, high = np.quantile(replicated, [0.025, 0.975], axis=0, method="inverted_cdf")
     table = pandas.DataFrame(
         {
@@ -106,9 +107,9 @@ def compare(statistics: Sequence[Statistic]) -> Check:
             "expected": expected,
             "low": low,
             "high": high,
-            "missed": (distance(observed) > allowed) & ((observed < low) | (observed > high)),
+            "missed": (distances[0] > allowed) & ((observed < low) | (observed > high)),
         }
     )
-    worst_first = table.iloc[np.argsort(-distance(observed))]
+    worst_first = table.iloc[np.argsort(-distances[0])]
     misses = _in_words(worst_first[worst_first["missed"]])
     return Check(not misses, tuple(misses), table)

@@ -1,7 +1,6 @@
 """A fit, and the one way to make it."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Generic
 import numpy as np
 from scipy import special
 
-from ...core.arguments import one_of
+from ...core.arguments import name_of, one_of
 from ...core.estimate import Estimate
 from ...measures.index import DEFINITIONS
 from ...models.additive import Additive
@@ -18,7 +17,7 @@ from ...models.base import TOTAL_MASS, Model
 from ...models.compound import Compound
 from ...models.hierarchical import Hierarchical
 from ...models.thinned import Thinned
-from ...priors.curve import name_of
+from ...priors.curve import bounds_of
 from ...priors.laws import law_of_index
 from ..index import IndexPosterior
 from ..mixture.posterior import MixturePosterior
@@ -28,7 +27,7 @@ from .check import Check, compare
 from .likelihood import Level
 from .pool import Pool
 from .prior import Family, FamilyPrior
-from .report import LABELS, PrintedTable, shown
+from .report import LABELS, PrintedTable, caveat, printed_table, shown
 from .smoothing import index_posterior_of, interval_of, weighted_indices
 from .study import Columns, Findings, Posterior, Study, StudyWithEvidence, with_key
 
@@ -39,7 +38,10 @@ if TYPE_CHECKING:
 
 Families = Family | Iterable[Family] | None
 DEFAULT_FAMILIES = Compound, Additive, Thinned, Hierarchical
-_MOST_ROWS = 12  # of a table of groups, when a fit prints itself
+_DECIMALS = 0.1  # the scale at which an index or a weight is shown
+_HARDLY_NARROWER = 0.75  # the posterior deviation of the index, over the prior one
+_LITTLE = "These data say little about the index: its posterior is hardly narrower than its prior."
+_MEANING = "The index of dependence is 0 if the groups have nothing in common, and 1 if they are the same."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,53 +179,53 @@ class Fit(Generic[Posterior]):
             dims={name: list(axes) for name, (_, axes) in variables.items()},
         )
 
-    def _parts(self, most_rows: float) -> list[str | PrintedTable]:
+    def _of_the_index(self) -> str:
         index = self.index
-        label = LABELS[index.definition]
-        low, high = (shown(end, 4) for end in interval_of(index))
-        head = [f"{label}: mean {shown(index.mean, 4)}, sd {shown(index.sd)}, 95% from {low} to {high}"]
-        rows = [["family", "weight", "log evidence", label, "low", "high"]]
-        for name, log_evidence, weight, *indices, _ in zip(*self.by_family.values(), strict=True):
-            rows.append(
-                [str(name), shown(weight, 2), shown(log_evidence, 1), *(shown(x, 4) for x in indices)]
-            )
-        if self.log_evidence is None:
-            rows = [row[:2] + row[3:] for row in rows]
-        else:
-            head.append(f"log evidence: {shown(self.log_evidence, 2)}")
-        head.append(f"at the centre: {_brief(self.model)}")
-        families = PrintedTable("", rows[0], rows[1:])
+        numbers = index.mean, index.sd, *interval_of(index)
+        mean, sd, low, high = (shown(x, min(index.sd, _DECIMALS)) for x in numbers)
+        lines = [
+            _LITTLE if index.sd > _HARDLY_NARROWER * index._prior_sd() else "",
+            _MEANING,
+            f"{LABELS[index.definition]}: mean {mean}, sd {sd}, 95% from {low} to {high}",
+            caveat(numbers, min(index.sd, _DECIMALS)),
+        ]
+        return "\n".join(filter(None, lines))
+
+    def _of_the_families(self) -> PrintedTable:
+        columns = dict(self.by_family)
+        heading = "The families of priors, each with its weight in the answer, and its own index"
+        if any(index is None for index in columns["index"]):
+            heading += " if it had draws enough"
+        headers = {"family": "family", "weight": "weight", "index": "index", "low": "low", "high": "high"}
+        if self.log_evidence is not None:
+            columns["log_evidence"] = [x and f"{x:.1f}" for x in columns["log_evidence"]]
+            headers["log_evidence"] = "log evidence"
+        return printed_table(columns, f"{heading}:", headers, whole=True, scale=_DECIMALS)
+
+    def _parts(self, whole: bool) -> list[str | PrintedTable]:
         notes = [f"Note: {note}." for note in self.notes]
+        parts: list[str | PrintedTable] = [self._of_the_index(), self._of_the_families(), *notes]
         if self._study is None:
-            return ["\n".join(head), families, *notes]
-        parts: list[str | PrintedTable] = ["\n".join([self.study.describe(), *head]), families, *notes]
-        parts += [_printed(self.findings.columns, *table, most_rows) for table in self.findings.printed]
+            return parts
+        findings = self.findings
+        parts += [printed_table(findings.columns, *table, whole) for table in findings.printed]
+        parts = [self.study.describe(), *parts, *findings.remarks]
         verdict = repr(self.check())
         return [*parts, verdict] if self.check() else [verdict, *parts]
 
     def __repr__(self) -> str:
-        return report.as_text(self._parts(_MOST_ROWS))
+        return report.as_text(self._parts(whole=False))
 
     def _repr_html_(self) -> str:
-        return report.as_html(self._parts(_MOST_ROWS))
+        return report.as_html(self._parts(whole=False))
 
     def whole_report(self) -> str:
-        return report.as_text(self._parts(math.inf))
+        return report.as_text(self._parts(whole=True))
 
-
-def _printed(columns: Columns, heading: str, headers: dict[str, str], most_rows: float) -> PrintedTable:
-    rows = [list(map(shown, row)) for row in zip(*(columns[name] for name in headers), strict=True)]
-    if len(rows) > most_rows:
-        rest = f"({len(rows) - _MOST_ROWS + 1} more)"
-        rows[_MOST_ROWS - 1 :] = [[rest] + [""] * (len(headers) - 1)]
-    return PrintedTable(heading, list(headers.values()), rows)
-
-
-def _brief(model: Model) -> str:
-    """The repr, with two digits: the centre of a posterior has no more."""
-    return re.sub(
-        r"(?<==)\d+\.\d+(e[-+]\d+)?", lambda number: f"{float(f'{float(number[0]):.2g}'):g}", repr(model)
-    )
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """The findings are made again from the stored draws, in today's words."""
+        vars(self).update(state)
+        vars(self).pop("findings", None)
 
 
 def _named(family: Families, fixed: dict[str, object]) -> dict[str, Family]:
@@ -240,6 +242,17 @@ def _named(family: Families, fixed: dict[str, object]) -> dict[str, Family]:
         name = name_of(own).lower()
         named[f"{name} {len(named) + 1}" if name in named else name] = own
     return named
+
+
+def _owner_of_bounds(named: dict[str, Family]) -> str:
+    """`bounds` belong to one family: the only one, or else the only one that brings none."""
+    owners = list(named) if len(named) == 1 else [name for name in named if bounds_of(named[name]) is None]
+    if len(owners) != 1:
+        raise ValueError(
+            f"bounds belong to one family, but could be meant for any of {', '.join(owners or named)}; "
+            "fit one alone, or give each function its own, as in mine.bounds = (0, 1)"
+        )
+    return owners[0]
 
 
 def _centre(members: Sequence[Member]) -> tuple[float, Model, float]:
@@ -303,9 +316,20 @@ def family_priors(
     a = None if a is None else TOTAL_MASS.real("a", a)
     if "d" in fixed:
         raise TypeError("d cannot be given: it is the number of groups in the data")
+    named = _named(family, fixed)
+    bounds = {} if fixed.get("bounds") is None else {_owner_of_bounds(named): fixed["bounds"]}
     return {
-        name: partial(FamilyPrior, own, definition, index_law, a, level, {"d": d, **fixed}, free_sigma)
-        for name, own in _named(family, fixed).items()
+        name: partial(
+            FamilyPrior,
+            own,
+            definition,
+            index_law,
+            a,
+            level,
+            fixed | {"d": d, "bounds": bounds.get(name)},
+            free_sigma,
+        )
+        for name, own in named.items()
     }
 
 

@@ -1,14 +1,17 @@
 """The fit of a mixture. The family, the index and the spread move within its Markov chains.
 
 With many groups and clusters that overlap, the partition follows the family more than the data, and a chain
-seldom leaves it. The evidence is then out of reach. So each family is run alone, and keeps its prior weight.
+seldom leaves it. The evidence is then out of reach. So each family is run alone, and is weighed by how well
+it predicts each row from the others.
 """
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from ...core.arguments import labels_of
 from ...core.arrays import Array, Seed
@@ -16,11 +19,11 @@ from ...core.estimate import AccuracyError, Estimate
 from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
-from ..index import IndexPosterior
 from ..mixture.data import Measurements, measurements
+from ..mixture.densities import left_out_densities
 from ..mixture.normal import NormalInverseWishart
 from ..mixture.posterior import MixturePosterior
-from ..mixture.run import Run, Unsettled, monte_carlo_error, pooled, run
+from ..mixture.run import Run, Unweighed, monte_carlo_error, pooled, run
 from .candidate import REPLICATES
 from .fit import Families, Fit, family_columns, family_priors
 from .limits import require_groups
@@ -30,9 +33,12 @@ from .prior import FamilyPrior
 from .smoothing import WeightedIndices, index_posterior_of
 
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given
-_NOT_WEIGHED = (
-    "the families could not be weighed against each other, since the chains seldom pass between them here. "
-    "Their equal weights are the prior's, so see whether their indices agree"
+_SELDOM = "the chains were seldom in it, so it has no index of its own"
+_PREDICTIONS = 5e6  # rows times draws, of one chain
+_RESAMPLES = 4000
+_BY_PREDICTION = (
+    "the families are weighed by how well they predict each row from the others (leave-one-out), since the "
+    "chains seldom pass between them here, and so cannot weigh them by their evidence"
 )
 
 
@@ -45,63 +51,103 @@ def _run_alone(data: Measurements, law: UnknownPrior, family: int, rng: np.rando
     return found
 
 
+def _predictive_weights(log_densities: Array) -> Array:
+    """From a row for each family. The weights e^Σ are averaged over the sampling noise of those sums."""
+    noise = log_densities.shape[1] * np.atleast_2d(np.cov(log_densities, bias=True))
+    sums = np.random.default_rng(0).multivariate_normal(log_densities.sum(axis=1), noise, _RESAMPLES)
+    return special.softmax(sums, axis=1).mean(axis=0)
+
+
+def _weights_by_prediction(data: Measurements, runs: Sequence[Run]) -> list[Estimate]:
+    """The errors are the jackknife's, over the chains."""
+    size = int(np.clip(_PREDICTIONS / len(data.y), 25, 1000))
+    inverses = np.array(
+        [
+            [1 / left_out_densities(data, chain[:: len(chain) // size + 1]) for chain in own.draws]
+            for own in runs
+        ]
+    )
+    chains = inverses.shape[1]
+    weights = _predictive_weights(-np.log(inverses.sum(axis=1)))
+    without = [_predictive_weights(-np.log(np.delete(inverses, k, 1).sum(axis=1))) for k in range(chains)]
+    return list(map(Estimate, weights, 3 * math.sqrt(chains - 1) * np.std(without, axis=0)))
+
+
+class _Share(NamedTuple):
+    """One family's part in the posterior, and the run that holds its draws."""
+
+    weight: Estimate
+    run: Run
+
+
+def _together(
+    data: Measurements, law: UnknownPrior, rng: np.random.Generator
+) -> tuple[Run, dict[int, _Share]]:
+    chains = run(data, law.first(), rng, law)
+    shares = {}
+    for k in range(len(law.names)):
+        inside = 1.0 * (chains.unknowns[..., FAMILY] == k)
+        unvisited = 3 / _effective(chains) * (len(law.names) > 1 and np.ptp(inside) == 0)
+        shares[k] = _Share(Estimate(inside.mean(), float(monte_carlo_error(inside)) + unvisited), chains)
+    return chains, shares
+
+
 def _each_alone(
-    data: Measurements, law: UnknownPrior, families: Sequence[int], rng: np.random.Generator
-) -> tuple[Run, dict[str, Exception]]:
-    """The runs of those that settle, pooled; and why the others are left out."""
-    runs = []
-    failures: dict[str, Exception] = {}
-    for family in families:
+    data: Measurements, law: UnknownPrior, rng: np.random.Generator, failures: dict[str, Exception]
+) -> tuple[Run, dict[int, _Share]]:
+    """A family that does not settle is added to the `failures`."""
+    runs = {}
+    for k, name in enumerate(law.names):
         try:
-            runs.append(_run_alone(data, law, family, rng))
-        except Unsettled as error:
-            failures[law.names[family]] = error
+            runs[k] = _run_alone(data, law, k, rng)
+        except AccuracyError as error:
+            failures[name] = error
     if not runs:
-        raise next(iter(failures.values()))
-    return pooled(runs), failures
+        raise failures[law.names[0]]
+    weights = _weights_by_prediction(data, list(runs.values()))
+    shares = dict(zip(runs, map(_Share, weights, runs.values()), strict=True))
+    return pooled(list(runs.values()), np.array(weights)), shares
 
 
-def _indices(prior: FamilyPrior, family: int, unknowns: Array, effective: float) -> WeightedIndices:
+def _effective(chains: Run) -> float:
+    return chains.diagnostics.ess[chains.diagnostics.quantity.index("index")]
+
+
+def _indices(prior: FamilyPrior, family: int, share: _Share) -> WeightedIndices:
     """Each half of a chain is a replicate."""
-    flat = unknowns.reshape(-1, unknowns.shape[2])
+    flat = np.concatenate(list(share.run.unknowns))
     (own,) = np.nonzero(flat[:, FAMILY] == family)
+    log_weights = np.full(len(own), math.log(max(share.weight, 1e-300) / max(len(own), 1)))
     replicate = own * REPLICATES // len(flat)
-    return WeightedIndices(prior, flat[own, INDEX], np.zeros(len(own)), replicate, 0.0, len(flat) / effective)
+    return WeightedIndices(
+        prior, flat[own, INDEX], log_weights, replicate, 0.0, len(flat) / _effective(share.run)
+    )
 
 
 def _summed_up(
     study: MixtureStudy,
     posterior: MixturePosterior,
     law: UnknownPrior,
+    shares: dict[int, _Share],
     names: Sequence[str],
-    failures: dict[str, str],
-    weighed: bool,
+    failures: dict[str, Exception],
 ) -> Fit[MixturePosterior]:
-    unknowns = posterior._run.unknowns
-    effective = posterior.diagnostics["ess"]["index"]
-    samples = {name: _indices(law.priors[k], k, unknowns, effective) for k, name in enumerate(law.names)}
-    sizes = [len(sample.indices) for sample in samples.values()]
-    best = int(np.argmax(sizes))
+    best = max(shares, key=lambda k: shares[k].weight)
+    unknowns = shares[best].run.unknowns
     of_best = unknowns[unknowns[..., FAMILY] == best]
     a = float(np.median(of_best[:, TOTAL_MASS]))
     model, miss = law.priors[best].model(of_best[:, INDEX].mean(), 0.0, a, math.nan)
 
-    weights = {}
-    indices: dict[str, IndexPosterior] = {}
-    reasons = dict(failures)
-    for k, (name, sample) in enumerate(samples.items()):
-        chosen = 1.0 * (unknowns[..., FAMILY] == k)
-        unvisited = 3 / effective * (len(samples) > 1 and np.ptp(chosen) == 0)
-        weights[name] = Estimate(chosen.mean(), weighed * float(monte_carlo_error(chosen)) + unvisited)
-        if len(np.unique(sample.indices)) < _FEWEST_DRAWS:
-            reasons.setdefault(name, "the chains were seldom in it, so it has no index of its own")
-        else:
-            indices[name] = index_posterior_of([sample], None, model, miss)
-    visited = [sample for sample in samples.values() if len(sample.indices)]
-    index = index_posterior_of(visited, None, model, miss)
-    notes = [f"{name} is left out of the average: {reason}" for name, reason in failures.items()]
-    if not weighed:
-        notes.append(_NOT_WEIGHED)
+    samples = {law.names[k]: _indices(law.priors[k], k, share) for k, share in shares.items()}
+    weights = {law.names[k]: share.weight for k, share in shares.items()}
+    indices = {
+        name: index_posterior_of([sample], None, model, miss)
+        for name, sample in samples.items()
+        if len(np.unique(sample.indices)) >= _FEWEST_DRAWS
+    }
+    index = index_posterior_of([own for own in samples.values() if len(own.indices)], None, model, miss)
+    reasons = {name: str(failures.get(name, _SELDOM)) for name in names}
+    notes = [f"{name} is left out of the average: {error}" for name, error in failures.items()]
     families = family_columns(names, weights, indices, reasons)
     return Fit(index, a, model, posterior, (*posterior.notes, *notes), _families=families, _study=study)
 
@@ -113,6 +159,7 @@ def fit_mixture(
     *,
     definition: str,
     base: NormalInverseWishart | None = None,
+    log: bool | None = None,
     index_law: object = "uniform",
     a: float | None = None,
     rng: Seed = 0,
@@ -122,11 +169,11 @@ def fit_mixture(
 
     It averages over the family, the index and the spread. They move within the chains of `mixture_posterior`,
     which give the families' weights but no evidence, so `log_evidence` is None. Where the chains seldom
-    pass between the families, those keep their equal weights, and the notes say so.
+    pass between the families, those are weighed by leave-one-out prediction, and the notes say so.
 
     Parameters
     ----------
-    y, group, base, rng
+    y, group, base, log, rng
         As for `mixture_posterior`. From 2 to 100 groups.
     family, definition, index_law, a, **fixed
         As for `fit_species`. The marginal is gamma unless one is given.
@@ -138,7 +185,7 @@ def fit_mixture(
     Raises
     ------
     ValueError
-        If a value is missing, a column is constant, or the data are past a limit.
+        If a value is missing, a column is constant or has a heap at one value, or the data are past a limit.
     AccuracyError
         If the chains do not come to agree.
 
@@ -155,7 +202,7 @@ def fit_mixture(
     >>> print(fit.check().passed, fit.log_evidence)
     True None
     """
-    data = measurements(y, group, base, None)
+    data = measurements(y, group, base, None, log)
     require_groups(len(data.groups), MOST_POSTERIOR_GROUPS)
     makers = family_priors(family, definition, index_law, a, None, len(data.groups), fixed, free_sigma=False)
     priors = {}
@@ -173,17 +220,10 @@ def fit_mixture(
     law = UnknownPrior.among(priors)
     rng = generator(rng)
     try:
-        chains = run(data, law.first(), rng, law)
-        apart = []
-    except Unsettled as error:
-        apart = law.apart(error)
-        if not apart:
-            raise
-    if apart:
-        chains, unsettled = _each_alone(data, law, apart, rng)
-        failures |= unsettled
+        chains, shares = _together(data, law, rng)
+    except Unweighed:
+        chains, shares = _each_alone(data, law, rng, failures)
+        data = data._replace(notes=(*data.notes, _BY_PREDICTION))
     law.require_within_reach(chains.unknowns)
     study = MixtureStudy(data, tuple(labels_of(y) or range(len(data.y))))
-    posterior = MixturePosterior(_data=data, _run=chains)
-    reasons = {name: str(error) for name, error in failures.items()}
-    return _summed_up(study, posterior, law, list(makers), reasons, weighed=not apart)
+    return _summed_up(study, MixturePosterior(_data=data, _run=chains), law, shares, list(makers), failures)

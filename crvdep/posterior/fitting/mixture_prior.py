@@ -19,7 +19,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ..mixture.collapsed import Prior
-from ..mixture.run import MOST_R_HAT, STARTS, Unsettled
+from ..mixture.start import STARTS
 from .prior import FamilyPrior
 
 #: The places of the unknowns in a draw. The normal scores come last.
@@ -36,7 +36,6 @@ _NEAR_INDEPENDENCE = 0.01  # below this index a prior needs some d/(index·sprea
 _MOST_VALUES = 1e6  # and is not proposed if they are more than this. For 10 groups that is 0.06% of the prior
 _MARGIN = 2  # a draw is near those priors if its index is within this factor,
 _MOST_NEAR = 0.02  # and at most this share of the draws may be
-_VISITED = 0.05  # a family in which no chain spent this share of its time was left for a better one
 
 
 def _out_of_reach(prior: Prior, margin: float = 1.0) -> bool:
@@ -112,22 +111,11 @@ class UnknownPrior(NamedTuple):
         by_family = [draws[draws[:, FAMILY] == k, SCORES:] for k in range(len(self.priors))]
         return self._replace(references=list(map(Reference.fitted, by_family)))
 
-    def _membership(self, unknowns: Array) -> Array:
-        """Whether each draw is in each family, shape (families, chain, draw)."""
-        return 1.0 * np.equal.outer(np.arange(len(self.names)), unknowns[..., FAMILY])
-
-    def apart(self, error: Unsettled) -> list[int]:
-        """The families that held the chains, if those were given up with no agreement on their weights."""
-        r_hat = dict(zip(error.diagnostics.quantity, error.diagnostics.r_hat, strict=True))
-        if all(r_hat.get(f"weight of {name}", 1) <= MOST_R_HAT for name in self.names):
-            return []
-        return np.flatnonzero(self._membership(error.unknowns).mean(axis=2).max(axis=1) >= _VISITED).tolist()
-
     def watched(self, unknowns: Array) -> dict[str, Array]:
         watched = {"index": unknowns[..., INDEX], "a": unknowns[..., TOTAL_MASS]}
         if len(self.names) > 1:
-            for name, inside in zip(self.names, self._membership(unknowns), strict=True):
-                watched[f"weight of {name}"] = inside
+            for k, name in enumerate(self.names):
+                watched[f"weight of {name}"] = 1.0 * (unknowns[..., FAMILY] == k)
         return watched
 
     def require_within_reach(self, unknowns: Array) -> None:

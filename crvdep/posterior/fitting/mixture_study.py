@@ -1,7 +1,7 @@
 """How the fit of a mixture is reported and checked."""
 
 import itertools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.progress import progress
-from ..mixture.data import Measurements
+from ..mixture.data import Measurements, usual_gap
 from ..mixture.densities import replicate
 from ..mixture.posterior import MixturePosterior
 from ..mixture.run import monte_carlo_error
@@ -21,9 +21,10 @@ from .pool import TAILS, Draws, Found
 from .study import Columns, Findings, Panels, Variables, estimates, pair_columns
 
 _MOST_CLUSTERS = 8  # that get a column in the report
-_POINTS = 150  # of a density's curve
+_POINTS = 300  # of a density's curve
 _DRAWS = 250  # of each chain, behind such a curve
 _FAR = 3  # interdecile ranges from the median, beyond which a value is left outside the picture
+_LOG_RANGE = -700, 700  # of floats, which a replicate from the prior's heavy tail may pass
 _LEVELS = {
     "lowest tenth": 0.1,
     "lower quartile": 0.25,
@@ -43,24 +44,33 @@ class DensityCurves(NamedTuple):
     high: Array
 
 
-def _view(values: Array) -> Array:
+def _view(values: Array, logged: bool) -> Array:
+    """The points of a curve, in the user's unit. Those of a logged column crowd toward 0."""
     first, median, last = np.quantile(values, [0.1, 0.5, 0.9])
     near = values[np.abs(values - median) <= _FAR * (last - first)]
     margin = 0.08 * (np.ptp(near) or 1.0)
+    if logged:
+        return np.geomspace(max(near.min() - margin, near.min() / 2), near.max() + margin, _POINTS)
     return np.linspace(near.min() - margin, near.max() + margin, _POINTS)
 
 
 @lru_cache(maxsize=1)  # the table and the figure both want them
 def _curves(posterior: MixturePosterior) -> list[DensityCurves]:
+    data = posterior._data
     chains = [chain[:: max(len(chain) // _DRAWS, 1)] for chain in posterior._run.draws]
     thinned = replace(posterior, _run=posterior._run._replace(draws=chains))
     curves = []
-    for name, values in zip(posterior.columns, posterior._data.y.T, strict=True):
-        y = _view(values)
+    for name, values, logged in zip(data.columns, data.in_units(data.y).T, data.logged, strict=True):
+        y = _view(values, logged)
         draws = thinned.density_draws(y, column=name)
         low, high = np.quantile(draws, TAILS, axis=(0, 1))
         curves.append(DensityCurves(y, draws.mean(axis=(0, 1)), monte_carlo_error(draws), low, high))
     return curves
+
+
+def _spread_near_none(counts: Array) -> Array:
+    """A scale on which none lies far from a few."""
+    return 4 * np.log1p(counts)
 
 
 def _clusters_by_group(posterior: MixturePosterior) -> tuple[Draws, Draws]:
@@ -97,25 +107,19 @@ class MixtureStudy:
             "high": high,
             "private": estimates(private.mean()),
         }
-        counted = {name: name for name in columns}
         table = posterior._data.counts(posterior.clusters)
         members: Columns = {f"in_cluster_{k}": row.tolist() for k, row in enumerate(table[:_MOST_CLUSTERS])}
         if len(table) > _MOST_CLUSTERS:
             members["in_others"] = table[_MOST_CLUSTERS:].sum(axis=0).tolist()
+        parts = {name: name.removeprefix("in_").removeprefix("cluster_") for name in members}
         headers = {name: name.removeprefix("in_").replace("_", " ") for name in ("group", *members)}
+        heading = f"One partition sums up the posterior. It has {len(table)} cluster{'s' * (len(table) > 1)}"
+        printed = [(f"{heading}, with these observations:", headers)]
         found = posterior._run.diagnostics
-        printed = [
-            ("The observations in each cluster, by one partition that sums up the posterior:", headers),
-            (
-                f"The chains agree: R-hat is up to {found.r_hat.max():.2f}, with {found.ess.min():,.0f} "
-                "effective draws or more.\nEach group's clusters, tiny ones included, with 95% intervals; "
-                "and those that no other has:",
-                counted,
-            ),
-        ]
-        base = self.data.base
+        base = posterior.base
         settings: dict[str, object] = {
             "columns": list(self.data.columns),
+            "log": self.data.logged.tolist(),
             "base": {
                 "mean": base.mean.tolist(),
                 "kappa": base.kappa,
@@ -126,7 +130,9 @@ class MixtureStudy:
             "r_hat": found.r_hat.max(),
             "ess": found.ess.min(),
         }
-        return Findings(columns | members, "clusters", "clusters, tiny ones included", printed, settings)
+        return Findings(
+            columns | members, parts, "share of the observations", printed, settings, (found.verdict,)
+        )
 
     def tables(self, posterior: MixturePosterior) -> dict[str, Columns]:
         data = self.data
@@ -134,7 +140,7 @@ class MixtureStudy:
         sizes = np.bincount(labels)
         clusters: Columns = {"cluster": range(len(sizes)), "observations": sizes}
         clusters["groups"] = np.count_nonzero(posterior._data.counts(labels), axis=1)
-        for name, values in zip(data.columns, data.y.T, strict=True):
+        for name, values in zip(data.columns, data.in_units(data.y).T, strict=True):
             clusters[f"mean of {name}"] = np.bincount(labels, values) / sizes
         curves = _curves(posterior)
         names = list(itertools.product(data.columns, self.groups, range(_POINTS)))
@@ -160,18 +166,28 @@ class MixtureStudy:
             "diagnostics": posterior._run.diagnostics._asdict(),
         }
 
-    def _measured(self, y: Array) -> dict[tuple[str, Hashable], float]:
-        """The statistics of the check, by their names and groups."""
-        names = self.data.columns
-        found: dict[tuple[str, Hashable], float] = {}
-        for i, group in enumerate(self.groups):
-            own = y[self.data.row == i]
-            quantiles = np.quantile(own, list(_LEVELS.values()), axis=0)
-            for (level, name), value in zip(itertools.product(_LEVELS, names), quantiles.flat, strict=True):
-                found[f"the {level} of {name}", group] = value
+    def _measured(self, modelled: Array) -> dict[tuple[str, Hashable, Callable], float]:
+        """The statistics of the check, by their names, their groups and their scales."""
+        data = self.data
+        names = data.columns
+        y = data.in_units(np.where(data.logged, modelled.clip(*_LOG_RANGE), modelled))
+        found: dict[tuple[str, Hashable, Callable], float] = {}
+        for i in np.flatnonzero(data.sizes).tolist():
+            quantiles = np.quantile(y[data.row == i], list(_LEVELS.values()), axis=0)
+            for (level, j), value in zip(
+                itertools.product(_LEVELS, range(len(names))), quantiles.flat, strict=True
+            ):
+                found[
+                    f"the {level} of {names[j]}", self.groups[i], np.log if data.logged[j] else np.asarray
+                ] = value
+        for j, name in enumerate(names):
+            found[f"the usual gap between neighbouring values of {name}", ALL, np.log] = usual_gap(y[:, j])
+            if not data.logged[j] and data.y[:, j].min() >= 0:
+                found[f"the negative values of {name}", ALL, _spread_near_none] = int(np.sum(y[:, j] < 0))
         signs = np.sign(y - np.median(y, axis=0))
         for j, k in itertools.combinations(range(len(names)), 2):
-            found[f"the concordance of {names[j]} and {names[k]}", ALL] = np.mean(signs[:, j] * signs[:, k])
+            concordance = np.mean(signs[:, j] * signs[:, k])
+            found[f"the concordance of {names[j]} and {names[k]}", ALL, np.asarray] = concordance
         return found
 
     def statistics(self, posterior: MixturePosterior, rng: np.random.Generator) -> list[Statistic]:
@@ -185,7 +201,10 @@ class MixtureStudy:
             ]
         )
         observed = self._measured(self.data.y)
-        return [Statistic(*key, observed[key], own) for key, own in zip(observed, replicated.T, strict=True)]
+        return [
+            Statistic(name, group, value, own, scale=scale)
+            for ((name, group, scale), value), own in zip(observed.items(), replicated.T, strict=True)
+        ]
 
     def variables(self, posterior: MixturePosterior) -> Variables:
         unknowns = posterior._run.unknowns

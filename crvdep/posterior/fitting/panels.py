@@ -15,6 +15,7 @@ from ...core.arrays import Array, Integers
 from ...core.lettering import drawable
 from ...core.style import BLUE, GREY
 from ..mixture.data import Measurements
+from ..species.forecast import Quantity
 from ..survival.follow_up import kaplan_meier
 from ..survival.lifetimes import Subjects
 
@@ -100,9 +101,11 @@ def rarefaction(counts: Integers, sizes: Integers) -> Array:
 
 
 def plot_accumulation(
-    groups: Sequence[Hashable], counts: Integers, steps: Integers, curves: Array, panel: SubFigure
+    groups: Sequence[Hashable], counts: Integers, more: Integers, richness: Quantity, panel: SubFigure
 ) -> None:
-    """`curves` has draws of the richness after each row of `steps`."""
+    """`richness` is that after each of some even steps from 0 to `more`."""
+    steps = np.linspace(0, more, len(richness.mean))
+    low, high = richness.interval()
     sizes = counts.sum(axis=1)
     shown = _largest(sizes)
     alike = bool(sizes[shown].max() < 4 * sizes[shown].min())
@@ -119,8 +122,7 @@ def plot_accumulation(
             markevery=[-1],
             zorder=3,
         )
-        low, high = np.quantile(curves[..., i], [0.025, 0.975], axis=0)
-        _band(ax, sizes[i] + steps[:, i], curves[..., i].mean(axis=0), low, high)
+        _band(ax, sizes[i] + steps[:, i], richness.mean[:, i], low[:, i], high[:, i])
     for ax in axes:  # only now, since a limit ends the autoscaling of all that share it
         ax.set(xlim=(0, None), ylim=(0, None))
     panel.supxlabel(f"observations{_among(shown, groups)}", size="medium")
@@ -143,7 +145,7 @@ def plot_densities(
     shown = _density_groups(data)
     names, options = drawable(data.columns, 60)
     parts = panel.subfigures(min(len(curves), _MOST_COLUMNS), squeeze=False)[:, 0]
-    for part, name, values, (y, *lines) in zip(parts, names, data.y.T, curves, strict=False):
+    for part, name, values, (y, *lines) in zip(parts, names, data.in_units(data.y).T, curves, strict=False):
         for ax, i in zip(_group_axes(part, data.groups, shown, share=True), shown, strict=True):
             own = values[data.row == i]
             tally, edges = np.histogram(own, int(np.clip(2 * len(own) ** 0.5, 8, 60)), (y[0], y[-1]))

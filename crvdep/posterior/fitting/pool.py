@@ -54,7 +54,7 @@ class Draws(NamedTuple):
 
     def quantile(self, level: float) -> Found:
         """The error in its level gives that in its value."""
-        value = np.quantile(self.values, level, axis=0)
+        value = np.quantile(self.values, level, axis=0, method="inverted_cdf")
         slack = self._error((self.values <= value) - level)
         ordered = np.sort(self.values, axis=0)
         places = np.rint((level + np.array([-slack, slack])).clip(0, 1) * (len(ordered) - 1)).astype(int)

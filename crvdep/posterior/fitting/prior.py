@@ -20,12 +20,13 @@ import numpy as np
 from numpy.polynomial import polynomial
 from scipy import special
 
+from ...core.arguments import name_of
 from ...core.arrays import Array
 from ...marginals.gamma import Gamma, GeneralizedGamma
 from ...measures.index import wid
 from ...models.base import TOTAL_MASS, Model
 from ...numerics.laws import Law
-from ...priors.curve import IndexCurve, name_of
+from ...priors.curve import IndexCurve
 from ...priors.laws import ParameterPrior, law_of_index
 from ...priors.scale import match_moments
 from .likelihood import Level, Point

@@ -1,9 +1,9 @@
-"""A fit as text and as HTML, with only the digits that its errors leave standing."""
+"""A fit as text and as HTML, with two or three digits, and a word where their errors are larger."""
 
 import html
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,41 +16,40 @@ if TYPE_CHECKING:
 
 LABELS = {"talk": "WID (talk)", "published": "I (published)"}
 _UNITS = 2  # the error that the last digit may have, in its own units
-_MOST_DIGITS = 4  # more would only crowd a table
+_MOST_ROWS = 12  # of a table of groups, when a fit prints itself
 
 
-def _plain(value: object) -> str:
-    if value is None:
-        return ""
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+def _last_place(value: Estimate, scale: float) -> int:
+    """That of the second digit, or of the third or the units if the error allows. `scale` is a least size."""
+    first = math.floor(math.log10(max(abs(value), value.error, scale) or 1))
+    allowed = math.ceil(math.log10(value.error / _UNITS + 1e-300))
+    return int(np.clip(allowed, min(first - 2, 0) if first < 7 else first - 2, first - 1))
 
 
-def _rounded(value: float, place: int) -> str:
-    """To a multiple of 10^place."""
-    return f"{round(value, -place) + 0.0:.{max(-place, 0)}f}"  # adding 0 turns −0 into 0
-
-
-def shown(value: object, decimals: int | None = None) -> str:
-    """An estimate to at most four digits, or else to so many `decimals`; fewer if its error is large.
-
-    Where no digit stands, the error is shown too.
-    """
+def shown(value: object, scale: float = 0.0) -> str:
+    """A `scale` of 0.1 gives a weight or an index two decimals or three, however small it is."""
     if not isinstance(value, Estimate):
-        return _plain(value)
+        return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
     if value == 0 == value.error:
-        return f"{0:.{decimals or 0}f}"
-    first_place = math.floor(math.log10(max(abs(value), value.error)))
-    finest_place = first_place + 1 - _MOST_DIGITS if decimals is None else -decimals
-    last_place = max(math.ceil(math.log10(value.error / _UNITS + 1e-300)), finest_place)
-    needs_exponent = decimals is None and not -5 < first_place < 7
-    # With `decimals` the scale is known, as for a weight, and 0.0 says that it is small.
-    coarsest_place = first_place if decimals is None else max(first_place, -1)
-    if last_place > coarsest_place:
-        pair = value, value.error
-        return " ± ".join(f"{x:.0e}" if needs_exponent else _rounded(x, first_place) for x in pair)
-    if needs_exponent:
-        return f"{round(value, -last_place) + 0.0:.{first_place - last_place}e}"
-    return _rounded(value, last_place)
+        return "0"
+    place = _last_place(value, scale)
+    rounded = round(value, -place) + 0.0  # adding 0 turns −0 into 0
+    if not -8 < place < 5:
+        return f"{rounded:.{max(math.floor(math.log10(abs(rounded) or 10.0**place)) - place, 0)}e}"
+    return f"{rounded:.{max(-place, 0)}f}"
+
+
+def caveat(values: Iterable[object], scale: float = 0.0) -> str:
+    """Empty if every digit that is shown of these stands."""
+
+    def units(value: Estimate) -> float:
+        return value.error / 10.0 ** _last_place(value, scale)
+
+    worst = max((x for x in values if isinstance(x, Estimate)), key=units, default=Estimate(0))
+    if units(worst) <= _UNITS:
+        return ""
+    error = float(f"{worst.error:.1g}")
+    return f"(Sampling leaves the last digits rough: at worst {shown(worst, scale)} ± {error:g}.)"
 
 
 def frame(columns: Columns, errors: bool) -> "pandas.DataFrame":
@@ -71,6 +70,18 @@ class PrintedTable(NamedTuple):
     heading: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    footer: str
+
+
+def printed_table(
+    columns: Columns, heading: str, headers: dict[str, str], whole: bool, scale: float = 0.0
+) -> PrintedTable:
+    values = list(zip(*(columns[name] for name in headers), strict=True))
+    kept = values if whole or len(values) <= _MOST_ROWS else values[: _MOST_ROWS - 1]
+    rows = [[shown(cell, scale) for cell in row] for row in kept]
+    if len(kept) < len(values):
+        rows.append([f"({len(values) - len(kept)} more)"] + [""] * (len(headers) - 1))
+    return PrintedTable(heading, list(headers.values()), rows, caveat(sum(kept, ()), scale))
 
 
 def _width(text: str) -> int:
@@ -89,7 +100,7 @@ def as_text(parts: Sequence[str | PrintedTable]) -> str:
             flush_left = row[0] + pads[0]
             flush_right = [pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True)]
             lines.append("  ".join([flush_left, *flush_right]).rstrip())
-        return "\n".join([table.heading, *lines]).lstrip("\n")
+        return "\n".join([table.heading, *lines, table.footer]).strip("\n")
 
     return "\n\n".join(part if isinstance(part, str) else laid_out(part) for part in parts)
 
@@ -98,12 +109,12 @@ def as_html(parts: Sequence[str | PrintedTable]) -> str:
     import pandas
 
     def paragraph(text: str) -> str:
-        return "<p>" + html.escape(text).replace("\n", "<br>") + "</p>"
+        return text and "<p>" + html.escape(text).replace("\n", "<br>") + "</p>"
 
     def laid_out(table: PrintedTable) -> str:
         with pandas.option_context("display.max_colwidth", None):
             cells = pandas.DataFrame(table.rows, columns=table.header).to_html(index=False, border=0)
-        return paragraph(table.heading) + cells
+        return paragraph(table.heading) + cells + paragraph(table.footer)
 
     body = "".join(paragraph(part) if isinstance(part, str) else laid_out(part) for part in parts)
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'  # a $ in a label is text

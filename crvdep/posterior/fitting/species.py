@@ -11,15 +11,7 @@ from ...core.arguments import store
 from ...core.arrays import Array, Booleans, Integers, Seed
 from ...core.estimate import AccuracyError, Estimate
 from ..drawing import PriorAndData
-from ..species.forecast import (
-    CONDITIONS,
-    Condition,
-    Forecast,
-    Quantity,
-    accumulation,
-    checked_more,
-    summary_size,
-)
+from ..species.forecast import CONDITIONS, Condition, Forecast, Quantity, checked_more
 from ..species.posterior import SpeciesPosterior, species_table, table_labels
 from .average import Member
 from .averaged import Averaged
@@ -34,8 +26,6 @@ from .shares import Shares
 from .study import Columns, Findings, Panels, Variables, estimates, interval, pair_columns
 
 _CHECKED_POINTS = 50  # that serve the replicates
-_STEPS = 7  # of an accumulation curve, which is smooth
-_CURVES = 400  # draws behind its band
 _OF_THE_TABLE = (
     "the percentage of species seen once in all",
     "the species seen in one group only",
@@ -61,14 +51,14 @@ class AveragedShares(Averaged, SpeciesPosterior):
         return self._sample(self.share.shape, shares, size, rng)
 
     @cached_property
-    def _forecasts(self) -> dict[bytes, Forecast]:
+    def _ahead(self) -> dict[bytes, Forecast]:
         return {}
 
     def forecast_once(self, more: Integers) -> Forecast:
         """The report, the tables and the figure all want the same one."""
-        if more.tobytes() not in self._forecasts:
-            self._forecasts[more.tobytes()] = self.forecast(more)
-        return self._forecasts[more.tobytes()]
+        if more.tobytes() not in self._ahead:
+            self._ahead[more.tobytes()] = self.forecast(more)
+        return self._ahead[more.tobytes()]
 
     @property
     def _counts(self) -> Integers:
@@ -169,14 +159,19 @@ class SpeciesStudy:
         }
         for name, hill in hills.items():
             columns |= _with_interval(name, hill)
-        low, high = map(int, ahead.interval(of="total"))
+        seen = np.count_nonzero(self.counts, axis=1)
+        columns["new"] = estimates(Found(ahead.richness - seen, ahead.part("richness").error))
+        columns["new_low"], columns["new_high"] = (ahead.interval() - seen).astype(int).tolist()
         headers = {"group": "group", "more": "more"}
-        for name in ("richness", *hills):
-            headers |= {name: name.replace("hill_", "Hill "), f"{name}_low": "low", f"{name}_high": "high"}
+        for name, header in ("new", "new species"), ("hill_1", "Hill 1"), ("hill_2", "Hill 2"):
+            headers |= {name: header, f"{name}_low": "low", f"{name}_high": "high"}
+        low, high = map(int, ahead.interval(of="total"))
+        known = int(self.counts.any(axis=0).sum())
+        new = shown(Estimate(ahead.total - known, ahead.total.error))
         heading = (
-            f"After more observations, the groups will have shown {shown(ahead.total)} species in all, 95% "
-            f"from {low} to {high}.\nEach group's richness then, and its diversity in Hill numbers of "
-            "order 1 and 2:"
+            f"{self.further.sum():,} more observations would bring {new} species that no group has seen, "
+            f"95% from {low - known} to {high - known}.\n"
+            "Those new to each group; and its Hill numbers, which count equally common species:"
         )
         total = {"mean": ahead.total, "error": ahead.total.error, "interval": [low, high]}
         return Findings(columns, "unseen", meaning, [*printed, (heading, headers)], {"total_richness": total})
@@ -220,14 +215,12 @@ class SpeciesStudy:
     def panels(self, posterior: AveragedShares) -> Panels | None:
         from .panels import height, plot_accumulation
 
-        steps = np.rint(np.linspace(0, 1, _STEPS)[:, None] * self.further).astype(int)
         try:
-            posterior.forecast_once(self.further)
-            curves = accumulation(posterior, steps, min(summary_size(posterior, self.further), _CURVES))
+            path = posterior.forecast_once(self.further)._parts["path"]
         except AccuracyError:  # the findings say why
             return None
         return Panels(
-            height(len(self.groups)), partial(plot_accumulation, self.groups, self.counts, steps, curves)
+            height(len(self.groups)), partial(plot_accumulation, self.groups, self.counts, self.further, path)
         )
 
 
@@ -263,7 +256,8 @@ def fit_species(
     more : d whole numbers, or one for all groups, optional
         The further observations that the report forecasts. By default, as many again in each group.
     **fixed
-        Further arguments of the families, such as `marginal`, and `bounds` for their parameter.
+        Further arguments of the families, such as `marginal`, and `bounds` for the parameter of one: the only
+        family, or else the only one that brings none.
 
     Returns
     -------

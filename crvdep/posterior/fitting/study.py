@@ -30,13 +30,15 @@ class Findings(NamedTuple):
     """What is reported of the groups."""
 
     columns: Columns
-    #: The main column, with `low` and `high` beside it, and what it means.
-    shown: str
+    #: The main column, with `low` and `high` beside it, or the named parts of a whole; and its meaning.
+    shown: str | dict[str, str]
     meaning: str
     #: The tables to print: for each, its heading, and the names of its columns with their headers.
     printed: list[tuple[str, dict[str, str]]]
     #: Choices that a reader must know, by their JSON keys.
     settings: dict[str, object]
+    #: What is printed after the tables.
+    remarks: tuple[str, ...] = ()
 
 
 class Panels(NamedTuple):

@@ -13,7 +13,7 @@ from ...core.arguments import NON_NEGATIVE, Range, precision, store
 from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import Estimate
 from ..drawing import PriorAndData
-from ..survival.follow_up import at_risk, horizon, kaplan_meier, nested_edges, risk_sets
+from ..survival.follow_up import at_risk, horizon, kaplan_meier, nested_edges, plain_summary, risk_sets
 from ..survival.lifetimes import LifeTable, Subjects, life_table, subjects_of
 from ..survival.posterior import SurvivalPosterior
 from .average import Member
@@ -28,7 +28,7 @@ from .study import Columns, Findings, Panels, Variables, estimates, interval
 
 _SMALL = 0.05  # a survival below this has the absolute error of this one
 _AT_RISK = 10  # Kaplan–Meier is compared while so many are
-_STEPS = 100  # of the grid on which it is
+_STEPS = 50  # of the grid on which it is: so many among the events, and as many among all the times
 
 
 class AveragedHazards(Averaged, SurvivalPosterior):
@@ -68,6 +68,10 @@ def _on_finest(masses: Array, edges: Array, finest: Array, power: int | Integers
     """From powers of the masses, shape (n, intervals, d), to those of the hazards, shape (n, d, finest)."""
     hazards = masses.swapaxes(1, 2) / np.diff(edges) ** power
     return hazards[..., np.searchsorted(edges, finest[1:]) - 1]
+
+
+def _known(values: Array) -> list[Estimate | None]:
+    return [None if np.isnan(value) else Estimate(value) for value in values]
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,29 +151,33 @@ class SurvivalStudy:
         for name, draws in others.items():
             columns |= {name: estimates(draws.mean()), **interval(draws, f"{name}_")}
 
-        def with_ends(name: str, header: str) -> dict[str, str]:
-            return {name: header, f"{name}_low": "low", f"{name}_high": "high"}
-
-        weights = ", ".join(
-            f"{k} ({weight:.0%})" for k, weight in posterior.intervals.items() if weight >= 0.005
+        time, event = self.subjects.time, self.subjects.event
+        plain = np.array(
+            [plain_summary(time[row == i], event[row == i], at[0]) for i in range(len(self.groups))]
         )
-        first = {
-            name: name.replace("_", " ")
-            for name in columns
-            if name != "sd" and not name.startswith(tuple(others))
-        }
+        for name, values in zip(("survival", "restricted_mean"), plain.T, strict=True):
+            columns[f"{name}_kaplan_meier"] = _known(values)
+            columns[f"{name}_difference_kaplan_meier"] = _known(values - values[reference])
+
+        def headers(name: str, header: str) -> dict[str, str]:
+            ends = "" if name == "survival" else f"{name}_"
+            return {name: header, f"{ends}low": "low", f"{ends}high": "high", f"{name}_kaplan_meier": "KM"}
+
+        sizes = {"subjects": "subjects", "events": "events", "at_risk": "at risk"}
         versus = f"and its difference from group {self.reference}"
         printed = [
             (
-                f"Intervals of constant hazard: {weights}\n"
-                f"The chance of no event by time {self.at:g}, {versus}:",
-                first | with_ends("survival_difference", "difference"),
+                "The groups borrow from each other, so they tend to differ less than by Kaplan–Meier (KM).\n"
+                f"The chance of no event by time {self.at:g}, {versus}, with 95% intervals:",
+                {"group": "group", **sizes}
+                | headers("survival", "survival")
+                | headers("survival_difference", "difference"),
             ),
             (
                 f"The mean time without an event up to {self.at:g}, {versus}:",
                 {"group": "group"}
-                | with_ends("restricted_mean", "restricted mean")
-                | with_ends("restricted_mean_difference", "difference"),
+                | headers("restricted_mean", "mean time")
+                | headers("restricted_mean_difference", "difference"),
             ),
         ]
         settings: dict[str, object] = {"edges": posterior.edges.tolist(), "intervals": posterior.intervals}
@@ -194,7 +202,8 @@ class SurvivalStudy:
     def statistics(self, posterior: AveragedHazards, rng: np.random.Generator) -> list[Statistic]:
         """The events are drawn again, step by step, among those who were at risk."""
         time, event, row = self.subjects[1:]
-        grid = np.unique(np.quantile(time[event == 1], np.linspace(0, 1, _STEPS), method="lower"))
+        levels = np.linspace(0, 1, _STEPS)
+        grid = np.unique([np.quantile(own, levels, method="lower") for own in (time[event == 1], time)])
         risk = risk_sets(self.subjects, grid)
         spent = np.diff(posterior._spent(grid), prepend=0)
         hazards = posterior.draws.values[:REPLICATED]
@@ -259,8 +268,8 @@ def fit_survival(
     family, definition, index_law, a, **fixed
         As for `fit_species`.
     edges : rising array, optional
-        By default 1, 2, 4, … up to 64 intervals, cut at quantiles of the pooled events, with at least ten
-        events in each. `posterior.edges` has the finest of them that carry weight.
+        By default 1, 2, 4, … up to 64 intervals, which are short where the events are dense, and
+        also cut a long stretch with none. `posterior.edges` has the finest of them that carry weight.
     at : float, optional
         The horizon of the summary. By default, the latest time at which a fifth of the subjects are at risk,
         and five in each group of twenty or more, rounded down to two digits.

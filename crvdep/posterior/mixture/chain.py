@@ -1,6 +1,8 @@
-"""One Markov chain for a mixture. Its state is the partition, the exposures u, and the prior. A sweep
+"""One Markov chain for a mixture. Its state is the partition, the exposures u, the prior and the widths.
 
-1. now and then splits or merges, and moves u and the prior, with the jumps integrated out;
+A sweep
+
+1. now and then splits or merges, and moves the rest of the state, with the jumps and the laws integrated out;
 2. draws the posterior measure given u, and as a rule uᵢ ~ Gamma(nᵢ)/Tᵢ given its total masses T;
 3. draws each atom's normal law, given its observations if it has any;
 4. lets one group choose its clusters anew, if groups can lack a jump that others share;
@@ -49,6 +51,7 @@ class Draw(NamedTuple):
     unknowns: tuple[float, ...]
     #: The greatest log-exposure, which shows whether the chain came near the end of floats.
     reach: float
+    widths: Array | float = 1.0
 
 
 @dataclass
@@ -58,6 +61,7 @@ class State:
     log_u: Array
     prior: Prior
     rng: np.random.Generator
+    widths: Array | float = 1.0
     sweeps: int = 0
 
 
@@ -80,10 +84,9 @@ class Sweeper:
         self.sizes = data.sizes
         self.d = len(self.sizes)
         self.observed = self.sizes > 0
-        self.normals = data.normals
-        self.everyone = Union.of_all(data)
+        self.everyone = Union.of_all(data, state.widths)
         self.columns = self.everyone.features.T.copy()
-        self.features = np.c_[self.everyone.features, self.normals.log_predictive(self.everyone.x)]
+        self.features = np.c_[self.everyone.features, self.everyone.normals.log_predictive(self.everyone.x)]
         self.seating = Seating(self.features, data.row, self.d)
         self._jumps_between = lru_cache(maxsize=16)(self._lay_nodes)
         self._tilted: Tilted | None = None
@@ -145,6 +148,17 @@ class Sweeper:
             state.labels = compact(labels)
             self.last_jumps = self.last_laws = None
 
+    def _sums(self, atoms: int = 0) -> Array:
+        return np.array([np.bincount(self.state.labels, column, atoms) for column in self.columns], float).T
+
+    def _redraw_widths(self, ends: tuple[float, float]) -> None:
+        self.state.widths = self.everyone.normals.redrawn_widths(self._sums(), ends, self.state.rng)
+        normals = self.everyone.normals.with_widths(self.state.widths)
+        self.everyone = self.everyone._replace(normals=normals)
+        self.features[:, -1] = normals.log_predictive(self.everyone.x)
+        self.seating.set_last_feature(self.features[:, -1])
+        self.last_laws = None
+
     def _collapsed_step(self) -> None:
         state = self.state
         prior, log_u = collapsed_step(
@@ -169,9 +183,8 @@ class Sweeper:
 
     def _laws(self, atoms: int) -> Array:
         """The coefficients of each atom's log-density. Last comes the dust, whose own is the last feature."""
-        sums = np.array([np.bincount(self.state.labels, column, atoms) for column in self.columns], float).T
         coefficients = np.zeros((atoms + 1, len(self.columns) + 1))
-        coefficients[:-1, :-1] = self.normals.draw(sums, self.state.rng, self.last_laws)
+        coefficients[:-1, :-1] = self.everyone.normals.draw(self._sums(atoms), self.state.rng, self.last_laws)
         coefficients[-1, -1] = 1
         return coefficients
 
@@ -208,6 +221,8 @@ class Sweeper:
         state = self.state
         rng = state.rng
         state.sweeps += 1
+        if state.sweeps % _SPLIT_EVERY == 1 and self.data.width_range:
+            self._redraw_widths(self.data.width_range)
         if state.sweeps % _SPLIT_EVERY == 0:
             self._split_or_merge()
         if state.sweeps % self.collapse_every == 0:
@@ -230,7 +245,8 @@ class Sweeper:
         in_dust = np.flatnonzero(seats == len(atoms))
         seats[in_dust] += np.arange(len(in_dust))
         state.labels = compact(seats)
-        return Draw(coefficients[:-1, :-1], choices, state.labels, state.prior.unknowns, state.log_u.max())
+        laws = coefficients[:-1, :-1]
+        return Draw(laws, choices, state.labels, state.prior.unknowns, state.log_u.max(), state.widths)
 
 
 def _small(draw: Draw) -> Draw:

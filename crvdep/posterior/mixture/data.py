@@ -1,25 +1,26 @@
-"""Measurements in groups, checked, with the base measure that they get by default."""
+"""Measurements in groups, checked, with the scale and the base measure that they get by default."""
 
 from collections.abc import Hashable
+from copy import copy
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arguments import REAL, instance, labels_of, missing, paired
-from ...core.arrays import Array, Integers
+from ...core.arguments import REAL, instance, labels_of, missing, paired, store
+from ...core.arrays import Array, Booleans, Integers
 from ..groups import groups_of
 from .normal import NormalInverseWishart, Normals
+from .ties import untied
 
 MOST_OBSERVATIONS = 200_000  # the labels of all the draws then take some hundred megabytes
 MOST_COLUMNS = 10  # a normal law in more has too many unknowns for a prior draw to find a cluster
 _DECILES = 2.563  # the first and the last decile of a normal law lie so many standard deviations apart
 _CLUSTER_WIDTH = 0.5  # of a column's spread: a cluster's standard deviation, by the prior's mean variance
-_KAPPA = 0.1  # so that the clusters' means have 1.6 times a column's spread
+_KAPPA = 0.02  # their means spread 3.5 times as wide as the data, or else the prior alone would fit those
 _FURTHEST = 1e7  # in the base's widths; the square of more would swallow the scale in rounding
-_COARSE = 5  # ties × step² over the scale. Near 2πe a cluster on one rounded value beats a smooth one
-_FEWEST_TIES = 20  # fewer make no such cluster
-_FEWEST_LEVELS = 6  # a coarse column with fewer is a category or a rating, and no measurement
+_WIDTHS = 1e-4, 10.0  # the range of a learnt factor on the default scale
 
 
 class Measurements(NamedTuple):
@@ -27,10 +28,20 @@ class Measurements(NamedTuple):
     #: The place of each observation's group among those.
     row: Integers
     columns: tuple[Hashable, ...]
-    #: Shape (n, p). Values that were coarsely rounded are spread over their steps.
+    #: Shape (n, p). Tied values are spread over their steps, and the `logged` columns hold logarithms.
     y: Array
     base: NormalInverseWishart
     notes: tuple[str, ...]
+    #: The range of the unknown factor on each column's scale, unless the base was given.
+    width_range: tuple[float, float] | None = None
+
+    @property
+    def logged(self) -> Booleans:
+        return np.broadcast_to(self.base.logged, len(self.columns))
+
+    def in_units(self, y: Array) -> Array:
+        """From the scale of the model to that of the user."""
+        return np.exp(y, out=y.copy(), where=self.logged)
 
     @property
     def normals(self) -> Normals:
@@ -93,35 +104,39 @@ def default_base(y: Array, columns: tuple[Hashable, ...]) -> NormalInverseWishar
         j = int(spread.argmin())
         how = "is constant" if np.ptp(y[:, j]) == 0 else "has one value in most of its rows"
         raise ValueError(
-            f"column {columns[j]!r} {how}, {median[j]:g}, so it has no spread to set the clusters' widths "
-            "by; leave it out, or give a base"
+            f"column {columns[j]!r} {how}, so it has no spread to set the clusters' widths by; leave it out, "
+            "or give a base"
         )
     p = y.shape[1]
     return NormalInverseWishart(median, _KAPPA, p + 3, 2 * np.diag((_CLUSTER_WIDTH * spread) ** 2))
 
 
-def _rounding_step(values: Array, scale: float, name: Hashable) -> float:
-    """The step of a column whose ties would each become a cluster, or else 0."""
-    levels, ties = np.unique(values, return_counts=True)
-    if len(levels) < 2 or ties.max() < _FEWEST_TIES:
-        return 0.0
-    # Each row speaks for the gap to the nearest other value, so that a few finer values do not hide the step.
-    gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
-    nearest = np.minimum(gaps[:-1], gaps[1:])
-    voices = np.where(np.arange(len(ties)) == ties.argmax(), 0, ties)  # a heap, as at 0, tells of no step
-    step = float(np.quantile(nearest, 0.5, weights=voices, method="inverted_cdf"))
-    if ties.max() * step**2 < _COARSE * scale:
-        return 0.0
-    if len(levels) < _FEWEST_LEVELS:
-        raise ValueError(
-            f"column {name!r} takes only {len(levels)} values, so it has no density, and each value would "
-            "be a cluster; leave it out, or count its values as species"
-        )
-    return step
+def usual_gap(values: Array) -> float:
+    """The geometric mean of the gaps between neighbours. Narrow peaks make it small, wherever they lie."""
+    gaps = np.diff(np.unique(values))
+    return np.exp(np.log(gaps).mean()) if len(gaps) else 1.0
+
+
+def _nearer_to_normal_in_logs(values: Array) -> bool:
+    """By Box and Cox's likelihood, which compares the deviations at the geometric mean."""
+    if values.min() <= 0:
+        return False
+    logs = np.log(values)
+    return logs.std() < np.std(values / np.exp(logs.mean()))
+
+
+def _logged(y: Array, columns: tuple[Hashable, ...], log: bool | Booleans | None) -> Booleans:
+    if log is None:
+        return np.array([_nearer_to_normal_in_logs(values) for values in y.T])
+    logged = np.full(len(columns), log)
+    for name, least in zip(columns, np.where(logged, y.min(axis=0), 1), strict=True):
+        if least <= 0:
+            raise ValueError(f"log needs positive values, but column {name!r} has {least:g}")
+    return logged
 
 
 def measurements(
-    y: ArrayLike, group: ArrayLike, base: NormalInverseWishart | None, d: int | None
+    y: ArrayLike, group: ArrayLike, base: NormalInverseWishart | None, d: int | None, log: bool | None = None
 ) -> Measurements:
     values = _values(y)
     groups, row = groups_of(group, d)
@@ -129,35 +144,43 @@ def measurements(
         raise ValueError(f"y and group must have the same length, got {len(values)} and {len(row)}")
     paired(y=y, group=group)
     columns = _column_names(y, values.shape[1])
-    if base is None:
-        base = default_base(values, columns)
-    instance("base", base, NormalInverseWishart, "NormalInverseWishart(0, 0.1, 4, 1)")
-    if len(base.mean) != len(columns):
-        raise ValueError(f"base is for {len(base.mean)} columns, but y has {len(columns)}")
+    if not isinstance(log, bool | np.bool_ | None):
+        raise TypeError(f"log must be True, False or None, got {log!r}")
+    if base is not None:
+        instance("base", base, NormalInverseWishart, "NormalInverseWishart(0, 0.1, 4, 1)")
+        if len(base.mean) != len(columns):
+            raise ValueError(f"base is for {len(base.mean)} columns, but y has {len(columns)}")
 
+    logged = _logged(values, columns, base.logged if base is not None and log is None else log)
     notes = []
     for j, name in enumerate(columns):
-        step = _rounding_step(values[:, j], base.scale[j, j], name)
-        if step:
-            values[:, j] += step * np.random.default_rng(j).uniform(-0.5, 0.5, len(values))
-            notes.append(
-                f"column {name!r} is rounded to {step:.6g}, so each value is put at random within its step"
-            )
-    data = Measurements(groups, row, columns, values, base, tuple(notes))
-    _require_within_reach(data)
-    return data
+        values[:, j], rounding = untied(values[:, j], name, np.random.default_rng(j))
+        notes += rounding
+    if logged.any():
+        names = ", ".join(map(repr, compress(columns, logged)))
+        notes.append(f"the clusters are normal in the logarithm of {names}; densities are in the data's unit")
+    modelled = np.log(values, out=values.copy(), where=logged)
+
+    own_base = default_base(modelled, columns) if base is None else copy(base)
+    store(own_base, logged=logged)
+    data = Measurements(groups, row, columns, modelled, own_base, tuple(notes))
+    furthest = _furthest(data, values)
+    narrowest = max(_WIDTHS[0], (furthest / _FURTHEST) ** 2)
+    return data._replace(width_range=(narrowest, _WIDTHS[1]) if base is None else None)
 
 
-def _require_within_reach(data: Measurements) -> None:
+def _furthest(data: Measurements, values: Array) -> float:
+    """The distance of the furthest row, in the base's widths, if floats can bear it."""
     normals = data.normals
     distances = np.abs(normals.standard(data.y)).max(axis=1)
     if distances.max() > _FURTHEST:
         k = distances.argmax()
         raise ValueError(
-            f"y[{k}] is {data.y[k].squeeze().tolist()}, which lies {distances[k]:.1g} clusters' widths from "
+            f"y[{k}] is {values[k].squeeze().tolist()}, which lies {distances[k]:.1g} clusters' widths from "
             f"the median, and the limit is {_FURTHEST:.0e}; if it is a code or a slip, leave its row out"
         )
     if np.abs(normals.mean).max() > _FURTHEST:
         raise ValueError(
             f"the mean of base lies over {_FURTHEST:.0e} of its own widths from the data; check its units"
         )
+    return distances.max()

@@ -3,7 +3,7 @@
 fᵢ(y) = Σⱼ pᵢⱼ·Normal(y | θⱼ) + dustᵢ·Student(y)
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ...core.arrays import Array, Integers
 from ...numerics.laws import choose
 from ...numerics.logarithms import log
 from .chain import Draw
+from .data import Measurements
 from .normal import Normals, features
 
 _NEGLIGIBLE = -700  # a log-density; `exp` is slow where it underflows
@@ -24,24 +25,41 @@ def _mixed(draw: Draw, log_densities: Array, of_dust: Array) -> Array:
     return weights[:, :-1] @ np.exp(log_densities.clip(_NEGLIGIBLE)) + weights[:, -1:] * of_dust
 
 
+def _with_dust(
+    normals: Normals, draws: Iterable[Draw], log_density: Callable[[Normals], Array]
+) -> Iterator[tuple[Draw, Array]]:
+    """Each draw with the density of its dust, which changes only with the widths."""
+    widths = None
+    for draw in draws:
+        if draw.widths is not widths:
+            widths = draw.widths
+            of_dust = np.exp(log_density(normals.with_widths(widths)))
+        yield draw, of_dust
+
+
 def densities(normals: Normals, draws: Iterable[Draw], y: Array) -> Iterator[Array]:
     """For each draw, the groups' densities at the rows of y."""
     x = normals.standard(y)
     at_points = features(x).T
-    of_dust = np.exp(normals.log_predictive(x))
     volume = normals.root.diagonal().prod()
-    for draw in draws:
+    for draw, of_dust in _with_dust(normals, draws, lambda prior: prior.log_predictive(x)):
         yield _mixed(draw, draw.coefficients @ at_points, of_dust) / volume
 
 
 def column_densities(normals: Normals, draws: Iterable[Draw], y: Array, column: int) -> Iterator[Array]:
     """The same for one column alone, at the values y."""
-    of_dust = normals.column_predictive(column).pdf(y)
-    for draw in draws:
+    for draw, of_dust in _with_dust(normals, draws, lambda prior: prior.column_log_predictive(y, column)):
         means, covariances = normals.moments(draw.coefficients)
         variances = covariances[:, column, column, None]
         squares = (y - means[:, column, None]) ** 2
         yield _mixed(draw, -(squares / variances + np.log(2 * np.pi * variances)) / 2, of_dust)
+
+
+def left_out_densities(data: Measurements, draws: Sequence[Draw]) -> Array:
+    """Each row's density given all the others. It is the harmonic mean of its densities over the draws."""
+    rows = np.arange(len(data.y))
+    inverses = (1 / own[data.row, rows].clip(1e-300) for own in densities(data.normals, draws, data.y))
+    return len(draws) / sum(inverses, np.zeros(len(rows)))
 
 
 def replicate(normals: Normals, draw: Draw, row: Integers, rng: np.random.Generator) -> Array:
@@ -49,7 +67,9 @@ def replicate(normals: Normals, draw: Draw, row: Integers, rng: np.random.Genera
     atoms = draw.menu.atoms[row, choose(log(draw.menu.shares.astype(float)), row, rng)].astype(int)
     in_dust = np.flatnonzero(atoms == len(draw.coefficients))
     atoms[in_dust] += np.arange(len(in_dust))
-    new_laws = normals.draw(np.zeros((len(in_dust) + 1, draw.coefficients.shape[1])), rng)
+    new_laws = normals.with_widths(draw.widths).draw(
+        np.zeros((len(in_dust) + 1, draw.coefficients.shape[1])), rng
+    )
     means, covariances = normals.moments(np.concatenate([draw.coefficients, new_laws]))
     variances, axes = np.linalg.eigh(covariances)
     roots = axes * np.sqrt(variances.clip(0))[:, None]

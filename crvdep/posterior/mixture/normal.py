@@ -2,21 +2,27 @@
 
 A normal log-density is linear in the *features* (1, x, xxᵀ) of a point. So a cluster is known by the sum of
 its points' features, a law by its coefficients, and the densities of all laws at all points are one product.
+
+By default the clusters' width is learnt: column j has its scale times an unknown cⱼ, whose logarithm is
+uniform. kappa is multiplied by the least of them, so that narrow clusters may still lie far apart.
 """
 
 import math
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import POSITIVE, REAL, Range, store
-from ...core.arrays import Array
+from ...core.arrays import Array, Booleans
 from ...numerics.overrelaxation import opposite_chi_squares, opposite_normals
 
 _WELL_KNOWN = 10  # points, from which a cluster's law is far enough from singular to be overrelaxed
+_WIDTH_STEPS = 0.05, 0.4  # in log c, whose posterior deviation is about 0.3
+_WIDTHS_TRIED = 16
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -53,6 +59,8 @@ class NormalInverseWishart:
     kappa: float
     df: float
     scale: Array
+    #: A posterior's base remembers which columns it takes in logarithms, so that it can be given again.
+    logged: Booleans | bool = False
 
     def __init__(self, mean: ArrayLike, kappa: float, df: float, scale: ArrayLike) -> None:
         vector = np.atleast_1d(REAL.array("mean", mean)).copy()
@@ -85,55 +93,79 @@ def _is_covariance(matrix: Array) -> bool:
 
 
 class Normals:
-    """The base measure in standard units: about a centre, and with the identity as its scale."""
+    """The base measure in standard units: about a centre, and with the identity as its scale at c = 1."""
 
     def __init__(self, base: NormalInverseWishart, centre: Array) -> None:
         self.p = len(centre)
         self.df = base.df
-        self.kappa = base.kappa
+        self.base_kappa = base.kappa
         self.centre = centre
         self.root = np.linalg.cholesky(base.scale)
         self.mean = self.standard(base.mean[None])[0]
-        #: The prior, as the features of imagined points.
-        self.prior = self.kappa * features(self.mean[None])[0]
-        self.prior[1 + self.p :] += np.eye(self.p).ravel()
         self._below = np.tri(self.p, k=-1)
+        self._set_widths(np.ones(self.p))
+
+    def _set_widths(self, widths: Array) -> None:
+        self.widths = widths
+        self.kappa = self.base_kappa * widths.min(axis=-1)
+        #: The prior, as the features of imagined points.
+        self.prior = np.multiply.outer(self.kappa, features(self.mean[None])[0])
+        self.prior[..., 1 + self.p :: self.p + 1] += widths
+
+    def with_widths(self, widths: Array | float) -> Self:
+        """With these factors c. Further axes before the columns' serve `log_evidence` alone."""
+        other = copy(self)
+        other._set_widths(widths * np.ones(self.p))
+        return other
+
+    def redrawn_widths(self, sums: Array, ends: tuple[float, float], rng: np.random.Generator) -> Array:
+        """Each in turn, given the clusters: from its law on a lattice through its present value."""
+        widths = self.widths
+        for j in range(self.p):
+            step = rng.uniform(*_WIDTH_STEPS)
+            lattice = widths[j] * np.exp(step * (np.arange(_WIDTHS_TRIED) - rng.integers(_WIDTHS_TRIED)))
+            lattice = lattice[(ends[0] <= lattice) & (lattice <= ends[1])]
+            options = np.where(np.arange(self.p) == j, lattice[:, None], widths)
+            log_evidences = self.with_widths(options[:, None]).log_evidence(sums).sum(axis=1)
+            widths = options[np.argmax(log_evidences + rng.gumbel(size=len(options)))]
+        return widths
 
     def standard(self, y: Array) -> Array:
         return np.linalg.solve(self.root, (y - self.centre).T).T
 
-    def log_predictive(self, x: Array) -> Array:
-        """The density of a point under the prior, which is Student's."""
+    def _log_student(self, offsets: Array, scales: Array) -> Array:
+        """The prior's density of a point, in the columns that have these offsets from its mean."""
+        k = len(scales)
+        df = self.df - self.p + k
         shrinkage = self.kappa / (self.kappa + 1)
-        constant = math.lgamma((self.df + 1) / 2) - math.lgamma((self.df + 1 - self.p) / 2)
-        constant += self.p / 2 * math.log(shrinkage / math.pi)
-        return constant - (self.df + 1) / 2 * np.log1p(shrinkage * np.sum((x - self.mean) ** 2, axis=1))
+        constant = math.lgamma((df + 1) / 2) - math.lgamma((df + 1 - k) / 2)
+        constant += np.log(shrinkage / (math.pi * scales)).sum() / 2
+        return constant - (df + 1) / 2 * np.log1p(offsets**2 @ (shrinkage / scales))
 
-    def column_predictive(self, column: int) -> "scipy.stats.rv_continuous":
-        """The same for one column, in the units of the data."""
-        freedom = self.df - self.p + 1
-        variance = np.sum(self.root[column] ** 2) * (1 + 1 / self.kappa) / freedom
-        return scipy.stats.t(freedom, (self.centre + self.root @ self.mean)[column], math.sqrt(variance))
+    def log_predictive(self, x: Array) -> Array:
+        return self._log_student(x - self.mean, self.widths)
+
+    def column_log_predictive(self, y: Array, column: int) -> Array:
+        """For one column, in the units of the data."""
+        mean = (self.centre + self.root @ self.mean)[column]
+        return self._log_student(y[:, None] - mean, self.root[[column]] ** 2 @ self.widths)
 
     def _updated(self, sums: Array) -> tuple[Array, Array, Array, Array]:
         """The posterior's mean, kappa, df and scale, for each row of summed features."""
         total = sums + self.prior
-        kappa = total[:, 0]
-        first = total[:, 1 : 1 + self.p]
-        mean = first / kappa[:, None]
-        scale = total[:, 1 + self.p :].reshape(-1, self.p, self.p) - first[:, :, None] * mean[:, None]
-        return mean, kappa, self.df + sums[:, 0], scale
+        kappa = total[..., 0]
+        first = total[..., 1 : 1 + self.p]
+        mean = first / kappa[..., None]
+        second = total[..., 1 + self.p :].reshape(*kappa.shape, self.p, self.p)
+        return mean, kappa, self.df + sums[:, 0], second - first[..., None] * mean[..., None, :]
 
     def log_evidence(self, sums: Array) -> Array:
         """Of each cluster's points, up to a constant for each point."""
         _, kappa, df, scale = self._updated(sums)
         steps = np.arange(self.p)
         gammas = special.gammaln((df[:, None] - steps) / 2) - special.gammaln((self.df - steps) / 2)
-        return (
-            gammas.sum(axis=1)
-            + self.p / 2 * np.log(self.kappa / kappa)
-            - df / 2 * np.linalg.slogdet(scale)[1]
-        )
+        determinants = self.df * np.log(self.widths).sum(axis=-1) - df * np.linalg.slogdet(scale)[1]
+        return gammas.sum(axis=1) + (self.p * np.log(self.kappa / kappa) + determinants) / 2
 
     def typical(self, sums: Array) -> Array:
         """The coefficients of each cluster's law at its posterior mean and mean precision."""

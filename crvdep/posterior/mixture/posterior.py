@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arguments import REAL, labels_of, same_order
+from ...core.arguments import REAL, labels_of, same_order, store
 from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import Estimate
 from ...measures.correlation import require_normalizable
@@ -23,7 +24,8 @@ from .collapsed import Prior
 from .data import Measurements, measurements
 from .densities import column_densities, densities
 from .normal import NormalInverseWishart
-from .run import STARTS, Run, monte_carlo_error, run
+from .run import Run, monte_carlo_error, run
+from .start import STARTS
 from .summary_partition import summary_partition
 
 if TYPE_CHECKING:
@@ -42,6 +44,8 @@ class MixturePosterior:
     groups, columns : tuple
         The groups' labels in sorted order, and the names of the columns of `y`.
     base : NormalInverseWishart
+        A default one is at the posterior median of the clusters' widths. Its `logged` says of each column
+        whether it is taken in logarithms, which holds too if you give this base again.
     n_clusters : Estimate
         The posterior mean number of clusters that hold an observation. It counts the many tiny ones that
         come and go, so it is larger than the number in `clusters`.
@@ -76,13 +80,8 @@ class MixturePosterior:
     _run: Run = field(kw_only=True)
 
     def __repr__(self) -> str:
-        found = self._run.diagnostics
-        head = (
-            f"<mixture for {len(self._data.y):,} observations in {len(self.groups)} groups: "
-            f"{self.n_clusters:.1f} clusters; R-hat up to {found.r_hat.max():.2f}, and "
-            f"{found.ess.min():,.0f} effective draws or more>"
-        )
-        return "\n".join([head, *(f"Note: {note}." for note in self.notes)])
+        head = f"<mixture for {len(self._data.y):,} observations in {len(self.groups)} groups>"
+        return "\n".join([head, self._run.diagnostics.verdict, *(f"Note: {note}." for note in self.notes)])
 
     @property
     def groups(self) -> tuple[Hashable, ...]:
@@ -94,7 +93,10 @@ class MixturePosterior:
 
     @property
     def base(self) -> NormalInverseWishart:
-        return self._data.base
+        widths = np.atleast_1d(np.median([draw.widths for draw in self._draws], axis=0))
+        base = copy(self._data.base)
+        store(base, kappa=float(base.kappa * widths.min()), scale=base.scale * widths)
+        return base
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -169,16 +171,24 @@ class MixturePosterior:
         same_order("x", labels_of(x, "columns"), "y", list(self.columns))
         return points
 
-    def _densities(self, points: Array, column: Hashable) -> Iterator[Array]:
-        if column is None:
-            return densities(self._data.normals, self._draws, points)
+    def _place(self, column: Hashable) -> int:
         if column in self.columns:
-            place = self.columns.index(column)
-        elif isinstance(column, int | np.integer) and 0 <= column < len(self.columns):
-            place = int(column)
+            return self.columns.index(column)
+        if isinstance(column, int | np.integer) and 0 <= column < len(self.columns):
+            return int(column)
+        raise ValueError(f"column must be one of {self.columns} or its position, got {column!r}")
+
+    def _densities(self, points: Array, column: Hashable) -> Iterator[Array]:
+        """In the user's unit. A logged column has the factor 1/x, and no mass at or below 0."""
+        logged = self._data.logged if column is None else self._data.logged[self._place(column)]
+        factors = np.where(logged & (points > 0), points, 1)
+        modelled = np.where(logged, np.log(factors), points)
+        jacobian = np.all((points > 0) | ~logged, axis=1) / factors.prod(axis=1)
+        if column is None:
+            each = densities(self._data.normals, self._draws, modelled)
         else:
-            raise ValueError(f"column must be one of {self.columns} or its position, got {column!r}")
-        return column_densities(self._data.normals, self._draws, points[:, 0], place)
+            each = column_densities(self._data.normals, self._draws, modelled[:, 0], self._place(column))
+        return (jacobian * own for own in each)
 
     def _in_blocks(self, x: ArrayLike, column: Hashable) -> Iterator[Array]:
         """`density_draws`, for a few of the points at a time."""
@@ -258,7 +268,13 @@ class MixturePosterior:
 
 
 def mixture_posterior(
-    model: Model, y: ArrayLike, group: ArrayLike, *, base: NormalInverseWishart | None = None, rng: Seed = 0
+    model: Model,
+    y: ArrayLike,
+    group: ArrayLike,
+    *,
+    base: NormalInverseWishart | None = None,
+    log: bool | None = None,
+    rng: Seed = 0,
 ) -> MixturePosterior:
     r"""Densities and clusters, where group i follows :math:`\int \mathrm N(y \mid \theta)\,P_i(d\theta)`.
 
@@ -270,13 +286,16 @@ def mixture_posterior(
     model : Model
         With at most 100 groups, and infinitely many jumps.
     y : array, Series or data frame, shape (n,) or (n, p)
-        Up to 200,000 rows and 10 columns, with no missing value. A column that is rounded so coarsely that
-        its ties would become clusters is spread over its steps, and `notes` says so.
+        Up to 200,000 rows and 10 columns, with no missing value. Rounded values are spread over their steps,
+        since ties would become clusters.
     group : n labels
         With d different values. A category of pandas with no row is predicted from the others.
     base : NormalInverseWishart, optional
-        By default it is centred on the medians, and a cluster is about half as wide as the data, so that no
+        By default it is centred on the medians, and the clusters' width is learnt for each column, so that no
         answer depends on the unit of a column.
+    log : bool, optional
+        Whether the clusters are normal in the logarithms. By default they are, in a positive column whose
+        logarithms are nearer to normal, unless `base` is given. Densities are in the unit of `y` either way.
     rng : int, numpy.random.Generator or None
         A seed, or the generator to draw from.
 
@@ -287,7 +306,7 @@ def mixture_posterior(
     Raises
     ------
     ValueError
-        If a value is missing, a column is constant, or the data are past a limit.
+        If a value is missing, a column is constant or has a heap at one value, or the data are past a limit.
     AccuracyError
         If the chains do not come to agree.
 
@@ -305,6 +324,6 @@ def mixture_posterior(
     """
     require_groups(model)
     require_normalizable(model.marginal)
-    data = measurements(y, group, base, model.d)
+    data = measurements(y, group, base, model.d, log)
     priors = [Prior(model, model.a)] * len(STARTS)
     return MixturePosterior(_data=data, _run=run(data, priors, generator(rng)))

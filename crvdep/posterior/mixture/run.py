@@ -20,16 +20,20 @@ from .chain import Draw, State, advance, sweeps_between_priors
 from .collapsed import Prior, Unknown
 from .data import Measurements
 from .densities import densities
-from .start import first_state
+from .start import STARTS, after_trial, first_state
 
-#: Each chain's start: the number of clusters, and whether every group has its own.
-STARTS = (1, False), (1, True), (5, False), (20, False)
 MOST_R_HAT = 1.05  # four chains with 100 effective draws come near 1.04 by chance alone
 FEWEST_EFFECTIVE = 100  # for the slowest quantity, whose mean is then known to 0.3 of its standard deviation
+_STANDARD = 1.01, 400  # the R-hat and the effective draws that are usually asked for
 _AMPLE = 1200  # effective draws, which are sought as long as that is quick
 _QUICK = 10e3, 24e3  # milliseconds of all the cores together, by the estimate below; and for a fit
 _MOST_WORK = 2.4e6  # after which the chains are given up
-_FIRST_LENGTH = 600  # sweeps
+_TRIAL = 200  # sweeps, in which a chain shows which clusters it has found
+_FIRST_LENGTH = 600
+_WEIGHING = (
+    1500,
+    12_000,
+)  # sweeps: from the first on, the families' weights must promise to settle by the last
 _GROWTH = 1.25, 1.7  # the least and the most by which the chains lengthen
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.125  # of each chain: over three autocorrelation times, given those effective draws
@@ -60,6 +64,17 @@ class Diagnostics(NamedTuple):
     @property
     def worst(self) -> str:
         return self.quantity[self._factors().argmax()]
+
+    @property
+    def needed_for_weights(self) -> float:
+        return np.max(self._factors(), where=np.char.startswith(self.quantity, "weight of "), initial=0)
+
+    @property
+    def verdict(self) -> str:
+        figures = f"R-hat up to {self.r_hat.max():.3f}, and {self.ess.min():,.0f} effective draws or more"
+        if self.r_hat.max() <= _STANDARD[0] and self.ess.min() >= _STANDARD[1]:
+            return f"The chains agree: {figures}."
+        return f"The chains have {figures}. The usual standard is {_STANDARD[0]} and {_STANDARD[1]}."
 
 
 class Run(NamedTuple):
@@ -93,6 +108,9 @@ def _watched(data: Measurements, draws: list[list[Draw]], unknown: Unknown | Non
     landmarks = by_first_column[(np.array(_LANDMARKS) * len(data.y)).astype(int)]
     heights = np.array([list(densities(data.normals, chain, landmarks)) for chain in draws])
     watched = {"clusters": np.array([[draw.labels.max() + 1.0 for draw in chain] for chain in draws])}
+    if data.width_range:
+        widths = np.array([[draw.widths for draw in chain] for chain in draws])
+        watched |= {f"width in {name}": widths[..., j] for j, name in enumerate(data.columns)}
     if unknown is not None:
         watched |= unknown.watched(_unknowns(draws))
     for i, group in enumerate(data.groups):
@@ -119,24 +137,18 @@ def _cost(data: Measurements, unknown: Unknown | None) -> float:
     return 1 + seating + len(data.groups) / 30 + priors
 
 
-class Unsettled(AccuracyError):
-    """The chains were given up. It keeps what a fit needs to see whether the families are the cause."""
-
-    unknowns: Array
-    diagnostics: Diagnostics
+class Unweighed(AccuracyError):
+    """The chains seldom pass between the families."""
 
 
-def _unsettled(draws: list[list[Draw]], found: Diagnostics, sweeps: int) -> Unsettled:
+def _unsettled(found: Diagnostics, sweeps: int) -> AccuracyError:
     worst = found.ess.argmin()
-    error = Unsettled(
+    return AccuracyError(
         f"after {sweeps:,} sweeps each, the chains still disagree: R-hat is up to {found.r_hat.max():.2f}, "
         f"and the {found.quantity[worst]} has {found.ess[worst]:.0f} effective draws. The data have several "
         "clusterings that they seldom pass between. Take a sample of the rows or fewer columns, or give a "
         "base with a larger scale"
     )
-    error.unknowns = _unknowns(draws)
-    error.diagnostics = found
-    return error
 
 
 def _require_within_floats(draws: list[list[Draw]]) -> None:
@@ -197,8 +209,11 @@ def run(
 ) -> Run:
     """`priors` has one for each of the `STARTS`."""
     starts = zip(priors, STARTS, rng.spawn(len(STARTS)), strict=True)
-    tasks = [partial(first_state, data, prior, *start, own) for prior, start, own in starts]
+    tasks = [partial(first_state, data, prior, start, own) for prior, start, own in starts]
     chains = _Chains(data, list(on_all_cores(tasks)), unknown)
+    if data.width_range:
+        chains.lengthen(_TRIAL)
+        chains = _Chains(data, after_trial(data, chains.states, chains.draws), unknown)
     cost = len(STARTS) * _cost(data, unknown)
     length = _FIRST_LENGTH
     while True:
@@ -209,18 +224,23 @@ def run(
         if needed <= 1 and wanted <= 1:
             _require_within_floats(draws)
             return Run(draws, found, length)
-        if not cost * length * min(needed, 8) < _MOST_WORK:
-            raise _unsettled(draws, found, length)
+        out_of_work = not cost * length * min(needed, 8) < _MOST_WORK
+        slow = length >= _WEIGHING[0] and length * found.needed_for_weights > _WEIGHING[1]
+        if found.needed_for_weights > 1 and (slow or out_of_work):
+            raise Unweighed
+        if out_of_work:
+            raise _unsettled(found, length)
         if unknown is not None:
             chains.unknown = unknown.adapted(_unknowns(draws))
         length = math.ceil(length * np.clip(1.1 * max(needed, wanted), *_GROWTH))
 
 
-def pooled(runs: Sequence[Run]) -> Run:
-    """Equally many draws from each, one run after another in every chain; and the worst diagnostics."""
-    size = min(len(own.draws[0]) for own in runs) // len(runs)
+def pooled(runs: Sequence[Run], weights: Array) -> Run:
+    """Draws from each by its weight, one run after another in every chain; and the worst diagnostics."""
+    total = min(len(own.draws[0]) for own in runs)
+    sizes = np.rint(total * weights).astype(int)
     draws: list[list[Draw]] = [[] for _ in STARTS]
-    for own in runs:
+    for own, size in zip(runs, sizes, strict=True):
         for together, chain in zip(draws, own.draws, strict=True):
             together += [chain[k * len(chain) // size] for k in range(size)]
     r_hat = np.max([own.diagnostics.r_hat for own in runs], axis=0)

@@ -59,6 +59,9 @@ class Seating:
         padded[self.place] = features
         self.features = padded.reshape(len(self.group), self.length, -1).swapaxes(1, 2).copy()
 
+    def set_last_feature(self, values: Array) -> None:
+        self.features[self.place // self.length, -1, self.place % self.length] = values
+
     def _slots(self, menu: Menu, atoms: int, present: Integers) -> Integers:
         """Where on its group's menu each observation's `present` atom is, in blocks."""
         slot_of = np.zeros((len(menu.atoms), atoms), dtype=int)

@@ -32,8 +32,8 @@ class Union(NamedTuple):
     normals: Normals
 
     @classmethod
-    def of_all(cls, data: Measurements) -> Self:
-        normals = data.normals
+    def of_all(cls, data: Measurements, widths: Array | float) -> Self:
+        normals = data.normals.with_widths(widths)
         x = normals.standard(data.y)
         return cls(x, features(x), data.row, normals)
 

@@ -34,6 +34,8 @@ _DRAWS = 100, 1000  # the fewest and the most behind a summary
 _VALUES = 2e7  # shares in all of those draws, which take a few seconds
 _MARGIN = 2.0  # in log u: how far the nodes reach beyond the exposures that are expected
 _FINE = 20  # observations for each effective species, at which the dust adds nothing to Σp²
+_PATH = np.linspace(0, 1, 7)[:, None]  # shares of the further observations, at which the richness is kept
+_PARTS = "richness", "shared", "total"
 _BLOCK = 2**22  # drawn jumps in memory at a time
 
 
@@ -221,11 +223,11 @@ class Forecast:
     shared: Array
     total: Estimate
     error: float
-    #: Each of the three, by its name.
+    #: Each of the three by its name, and the "path" of the richness on the way.
     _parts: dict[str, Quantity] = field(repr=False)
 
     def part(self, of: str) -> Quantity:
-        return self._parts[one_of("of", of, tuple(self._parts))]
+        return self._parts[one_of("of", of, _PARTS)]
 
     def interval(self, level: float = 0.95, *, of: str = "richness") -> tuple[Array, Array]:
         """The ends of central predictive intervals, which are whole numbers.
@@ -275,10 +277,11 @@ def _already_seen(counts: Integers, measure: Measure) -> Booleans:
     return seen
 
 
-def _observe(measure: Measure, more: Integers, rng: np.random.Generator) -> tuple[Booleans, Integers]:
-    """Which atoms are hit, and the number of hits in the dust."""
-    hits = rng.multinomial(more, np.column_stack([measure.shares * (1 - 1e-12), measure.dust]))
-    return hits[:, :-1] > 0, hits[:, -1]
+def _first_hits(hits: Integers, rng: np.random.Generator) -> Array:
+    """How far along the further observations each atom is first hit; beyond 1 if it never is."""
+    first = np.full(hits.shape, np.inf)
+    first[hits > 0] = rng.beta(1, hits[hits > 0])
+    return first
 
 
 def _tally(present: Array, in_dust: Array | Integers) -> Array:
@@ -292,62 +295,61 @@ def _tally(present: Array, in_dust: Array | Integers) -> Array:
 def _tallies(
     posterior: Species, more: Integers, size: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Integers]:
-    """For each draw of the measure: the tally's mean given it, a draw of the tally, and its batch."""
+    """For each draw of the measure: the tally's mean given it, a draw of the tally, and its batch.
+
+    The tally is followed by the path of the richness.
+    """
     counts = posterior._counts
+    (order,) = rng.spawn(1)
     means, draws, batches = [], [], []
     for measure, _, batch in _measures(posterior, more, size, rng):
         seen = _already_seen(counts, measure)
-        chances = -np.expm1(special.xlog1py(more[:, None], -measure.shares.clip(max=1)))
-        means.append(_tally(np.maximum(seen, chances), more * measure.dust))
-        hit, in_dust = _observe(measure, more, rng)
-        draws.append(_tally((seen | hit).astype(float), in_dust))
+        log_missed = special.xlog1py(more[:, None], -measure.shares.clip(max=1 - 1e-16))
+        chances = np.maximum(seen, -np.expm1(_PATH[..., None] * log_missed))
+        path = chances.sum(axis=2) + _PATH * more * measure.dust
+        means.append(np.append(_tally(chances[-1], more * measure.dust), path))
+
+        hits = rng.multinomial(more, np.column_stack([measure.shares * (1 - 1e-12), measure.dust]))
+        in_dust = hits[:, -1]
+        present = seen | (_first_hits(hits[:, :-1], order) <= _PATH[..., None])
+        path = present.sum(axis=2) + order.binomial(in_dust, _PATH)
+        draws.append(np.append(_tally(present[-1].astype(float), in_dust), path))
         batches.append(batch)
     return np.array(means), np.array(draws), np.array(batches)
 
 
-def _pick(of: str, tallies: Array) -> Array:
-    d = math.isqrt(tallies.shape[-1] - 1)
-    shared = tallies[..., :-1].reshape(*tallies.shape[:-1], d, d)
-    return {"richness": np.einsum("...ii->...i", shared), "shared": shared, "total": tallies[..., -1]}[of]
+def _pick(of: str, d: int, tallies: Array) -> Array:
+    shared = tallies[..., : d * d].reshape(*tallies.shape[:-1], d, d)
+    path = tallies[..., d * d + 1 :].reshape(*tallies.shape[:-1], -1, d)
+    return {"richness": path[..., -1, :], "shared": shared, "total": tallies[..., d * d], "path": path}[of]
 
 
 def _new_tallies(posterior: Species, more: Integers, of: str, size: int, rng: np.random.Generator) -> Array:
-    return _pick(of, _tallies(posterior, more, size, rng)[1])
+    return _pick(of, len(more), _tallies(posterior, more, size, rng)[1])
 
 
 def forecast(posterior: Species, more: ArrayLike) -> Forecast:
     more = checked_more(more, posterior.groups)
     means, draws, batches = _tallies(posterior, more, summary_size(posterior, more), generator(0))
     mean, error = _mean_and_error(means, batches)
-    now = _tally((posterior._counts > 0).astype(float), 0 * more)
+    d = len(more)
+    seen = (posterior._counts > 0).astype(float)
+    now = np.append(_tally(seen, 0 * more), np.tile(seen.sum(axis=1), len(_PATH)))
     error += _TOLERANCE * (mean - now).clip(0)
     parts = {
         of: Quantity(
-            _pick(of, mean), _pick(of, error), _pick(of, draws), partial(_new_tallies, posterior, more, of)
+            _pick(of, d, mean),
+            _pick(of, d, error),
+            _pick(of, d, draws),
+            partial(_new_tallies, posterior, more, of),
         )
-        for of in ("richness", "shared", "total")
+        for of in (*_PARTS, "path")
     }
-    total = Estimate(mean[-1], error[-1])
-    largest_error = float(error[:-1].max())
+    total = Estimate(mean[d * d], error[d * d])
+    largest_error = float(error[: d * d].max())
     return Forecast(
         posterior.groups, more, parts["richness"].mean, parts["shared"].mean, total, largest_error, parts
     )
-
-
-def accumulation(posterior: Species, steps: Integers, size: int) -> Array:
-    """Draws of each group's richness after each row of `steps`, which rise; shape (size, steps, d)."""
-    rng = generator(0)
-    counts = posterior._counts
-    curves = np.empty((size, *steps.shape))
-    for curve, (measure, _, _) in zip(curves, _measures(posterior, steps[-1], size, rng), strict=True):
-        seen = _already_seen(counts, measure)
-        in_dust = 0 * steps[0]
-        for k, more in enumerate(np.diff(steps, axis=0, prepend=0)):
-            hit, new = _observe(measure, more, rng)
-            seen |= hit
-            in_dust += new
-            curve[k] = seen.sum(axis=1) + in_dust
-    return curves
 
 
 # Diversity and overlap

@@ -1,14 +1,14 @@
 """What censored times show without a model: who is at risk, Kaplan–Meier, and where to cut the time axis."""
 
-import itertools
 import math
 
 import numpy as np
 
 from ...core.arrays import Array, Integers
-from .lifetimes import Subjects
+from .lifetimes import Subjects, coarse_steps
 
-FEWEST_EVENTS = 10  # pooled, in an interval: fewer say little about its hazard
+_FEWEST_EVENTS = 4  # pooled, for each interval on average: fewer say little about its hazard
+_OF_EVENTS = 2 / 3  # their weight in the cuts. At a half, one of four runs well past a plateau's knee
 _MOST_HALVINGS = 6  # 64 intervals, each of which is a posterior to compute
 _SHARE_LEFT = 0.2  # of all the subjects, at risk at the horizon: later, the curves rest on few
 _FEWEST_LEFT = 5  # at risk there in each sizeable group, for the same reason
@@ -48,29 +48,35 @@ def kaplan_meier(time: Array, event: Array, times: Array) -> Array:
     return survival[np.searchsorted(event_times, times, side="right")]
 
 
+def plain_summary(time: Array, event: Array, at: float) -> tuple[float, float]:
+    """Kaplan–Meier's survival at that time, and the area under it; NaN past the end of the follow-up."""
+    knots = np.r_[0, np.unique(time[(event == 1) & (time < at)]), at]
+    curve = kaplan_meier(time, event, knots)
+    if at > time.max() and curve[-1] > 0:
+        return math.nan, math.nan
+    return curve[-1], curve[:-1] @ np.diff(knots)
+
+
 def nested_edges(subjects: Subjects) -> list[Array]:
-    """1, 2, 4, … intervals. Each is cut at the median of its events, if both parts keep enough of them."""
+    """1, 2, 4, … intervals, cut at quantiles of a blend of two laws: the events', and the uniform one.
+
+    The first resolves the hazard where it is high, and the second cuts off a long stretch with no events.
+    """
     events = np.sort(subjects.time[subjects.event == 1])
-    nested = [np.array([0, subjects.time.max()])]
-    for _ in range(_MOST_HALVINGS):
-        edges = nested[-1]
-        places = np.r_[0, np.searchsorted(events, edges[1:], side="right")]
-        medians = [_median_cut(events[start:stop]) for start, stop in itertools.pairwise(places)]
-        finer = np.union1d(edges, [median for median in medians if median is not None])
-        if len(finer) == len(edges):
-            break
-        nested.append(finer)
-    return nested
-
-
-def _median_cut(events: Array) -> float | None:
-    """Tied events stay together."""
-    times, ties = np.unique(events, return_counts=True)
-    before = np.cumsum(ties)
-    smaller_part = np.minimum(before, len(events) - before) * (times > 0)  # 0 is an edge already
-    if smaller_part.max(initial=0) < FEWEST_EVENTS:
-        return None
-    return times[smaller_part.argmax()]
+    end = subjects.time.max()
+    knots = np.r_[0, np.repeat(events, 2), end]
+    of_events = np.repeat(np.linspace(0, 1, len(events) + 1), 2)
+    blend = _OF_EVENTS * of_events + (1 - _OF_EVENTS) * knots / end
+    starts, stops = coarse_steps(subjects, 0)
+    halvings = min(int(math.log2(max(len(events) / _FEWEST_EVENTS, 1))), _MOST_HALVINGS)
+    nested = {}
+    for k in range(halvings + 1):
+        cuts = np.interp(np.linspace(0, 1, 2**k + 1), blend, knots)
+        step = np.searchsorted(stops, cuts)
+        within_a_step = cuts > np.r_[starts, np.inf][step]
+        edges = np.unique(np.where(within_a_step, np.r_[stops, end][step], cuts))
+        nested[len(edges)] = edges
+    return list(nested.values())
 
 
 def horizon(subjects: Subjects, start: float) -> float:

@@ -14,6 +14,9 @@ from ..groups import entries, groups_of
 MOST_INTERVALS = 1000  # each is a posterior to compute
 _SLACK = 1.5e-8  # of an interval, within which a time is on its edge: half the digits of a float64
 _COARSE_SLACK = 1e-5  # the same for shorter floats
+_TIED = 3  # events for each of their distinct times, from which those times are coarse,
+_FEWEST_TIED = 10  # if there are so many events
+_MOST_AT_START = 0.05  # of the subjects. More events at the start show that coarse times were rounded down
 
 
 class Subjects(NamedTuple):
@@ -91,6 +94,39 @@ def subjects_of(time: ArrayLike, event: ArrayLike, group: ArrayLike, d: int | No
     return Subjects(groups, times, seen, rows)
 
 
+def coarse_steps(subjects: Subjects, start: float) -> tuple[Array, Array]:
+    """Where the events' times are coarse, the two ends of the step that each of them closes; or else none."""
+    events = subjects.time[subjects.event == 1]
+    stops = np.unique(events[events > start])
+    if len(events) < max(_TIED * len(stops), _FEWEST_TIED):
+        return np.zeros(0), np.zeros(0)
+    at_start = np.count_nonzero(events == start)
+    if at_start >= max(_MOST_AT_START * len(subjects.time), _FEWEST_TIED):
+        raise ValueError(
+            f"{at_start:,} events are at time {start:g}, so the times seem to be rounded down; give each "
+            "event the end of the step in which it happened, as by adding 1 to the whole years"
+        )
+    gaps = np.diff(stops, prepend=start, append=np.inf)
+    return stops - np.minimum(gaps[:-1], gaps[1:]), stops
+
+
+def _within_steps(subjects: Subjects, start: float) -> Array:
+    """The times, with each coarse event at its mean place in its step, which is a little before the middle.
+
+    At the end of the step it would bring too much time at risk.
+    """
+    starts, stops = coarse_steps(subjects, start)
+    coarse = (subjects.event == 1) & np.isin(subjects.time, stops)
+    step = np.searchsorted(stops, subjects.time[coarse])
+    at_risk = len(subjects.time) - np.searchsorted(np.sort(subjects.time), stops)
+    chance = np.bincount(step) / (at_risk + 1)
+    hazard = -np.log1p(-chance)
+    share_of_step = 1 / hazard - 1 / np.expm1(hazard)
+    times = subjects.time.copy()
+    times[coarse] = (starts + share_of_step * (stops - starts))[step]
+    return times
+
+
 def life_table(subjects: Subjects, edges: ArrayLike, spacing: float) -> LifeTable:
     """`spacing` is the `precision` in which the times were given."""
     ends = REAL.array("edges", edges)
@@ -102,6 +138,7 @@ def life_table(subjects: Subjects, edges: ArrayLike, spacing: float) -> LifeTabl
         k = outside.argmax()
         raise ValueError(f"time[{k}] must lie within edges, from {ends[0]} to {ends[-1]}, got {times[k]}")
 
+    times = _within_steps(subjects._replace(time=times), ends[0])
     widths = np.diff(ends)
     last_interval = np.maximum(np.searchsorted(ends, times) - 1, 0)
 

@@ -214,7 +214,8 @@ def survival_posterior(
     ----------
     model : Model
     time : array, shape (n,)
-        When each subject had the event or was censored. All are at risk from `edges[0]`.
+        When each subject had the event or was censored. All are at risk from `edges[0]`. Where ten events or
+        more have three to a time, as in whole years, each is taken to lie within the step that ends there.
     event : array, shape (n,)
         True or 1 for an event, False or 0 for censoring.
     group : array, shape (n,)

@@ -14,6 +14,7 @@ from crvdep.posterior.fitting.study import Findings
 
 LAW = stats.beta(40, 2)
 INDEX = SimpleNamespace(definition="published", pdf=LAW.pdf, ppf=LAW.ppf, interval=lambda: LAW.interval(0.95))
+INDEX._prior_pdf = stats.uniform.pdf
 LONGEST_MEANING = "chance that the next observation\nis of a species seen in no group"
 NAMES = {"short": "plot", "capitals": "WOMEN'S WARD, WEST WING, MAIN HOUSE", "widest": "W" * 40}
 

@@ -18,7 +18,7 @@ import crvdep as cd
 from crvdep.datasets import leukaemia
 from crvdep.models import subset_latent
 from crvdep.posterior.fitting import average, candidate, pool, study
-from crvdep.posterior.fitting.report import shown
+from crvdep.posterior.fitting.report import caveat, shown
 from crvdep.posterior.survival.follow_up import horizon, kaplan_meier, nested_edges, risk_sets
 from crvdep.posterior.survival.lifetimes import subjects_of
 
@@ -220,7 +220,9 @@ def test_the_follow_up_of_the_leukaemia_trial():
     assert kaplan_meier(time[treated], event[treated], [5, 6, 23]) == pytest.approx(
         [1, 0.857, 0.448], abs=5e-4
     )
-    assert [edges.tolist() for edges in nested_edges(subjects)] == [[0, 35], [0, 7, 35]]
+    whole, halves, quarters = nested_edges(subjects)
+    assert whole.tolist() == [0, 35]
+    assert halves.tolist() == quarters[::2].tolist() == [0, 10.5, 35]
     assert horizon(subjects, 0) == 12
 
 
@@ -332,15 +334,18 @@ def test_bad_input_is_refused_by_name(call, message):
         call()
 
 
-def test_only_the_digits_that_the_error_leaves_are_shown():
-    cases = {(0.012345, 3e-4): "0.012", (1.23456, 0): "1.235", (4321.0, 70): "4300", (2e-9, 1e-10): "2.0e-09"}
-    cases |= {(-0.0004, 0.01): "0.00", (-12.34, 0.1): "-12.3", (-2.345e8, 1e6): "-2.34e+08"}
+def test_a_number_has_two_digits_or_three_whatever_its_error():
+    cases = {(36.7, 80): "37", (11.7, 4): "12", (0.347, 0.05): "0.35", (1.23456, 0): "1.23"}
+    cases |= {
+        (4321.0, 70): "4300",
+        (4321.0, 1): "4321",
+        (2e-9, 1e-10): "2.0e-09",
+        (-2.345e8, 1e6): "-2.34e+08",
+    }
     assert {case: shown(cd.Estimate(*case)) for case in cases} == cases
+    assert shown(cd.Estimate(1e-30, 0.01), scale=0.1) == "0.00"
 
 
-def test_a_number_of_which_no_digit_stands_is_shown_with_its_error():
-    cases = {(0.44, 0.21): "0.4 ± 0.2", (0.56, 0.21): "0.6 ± 0.2", (41.0, 27): "40 ± 30"}
-    cases |= {(1e-9, 3e-9): "1e-09 ± 3e-09"}
-    assert {case: shown(cd.Estimate(*case)) for case in cases} == cases
-    assert shown(cd.Estimate(0.56, 0.21), 2) == "0.6 ± 0.2"
-    assert shown(cd.Estimate(0.02, 0.03), 2) == "0.0"
+def test_a_table_says_when_its_digits_are_rough():
+    assert caveat([cd.Estimate(0.347, 0.02), "text", 3]) == ""
+    assert "37 ± 80" in caveat([cd.Estimate(0.347, 0.05), cd.Estimate(36.7, 80)])

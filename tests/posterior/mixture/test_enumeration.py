@@ -10,7 +10,7 @@ from scipy import special, stats
 
 import crvdep as cd
 from crvdep.posterior.fitting import mixture, mixture_prior
-from crvdep.posterior.mixture import chain, collapsed, data, normal, run, split_merge
+from crvdep.posterior.mixture import chain, collapsed, data, densities, normal, run, split_merge
 
 Y, GROUP = [-1.2, 0.4, -0.9, 1.9, 0.1], [0, 0, 1, 1, 1]
 BASE = cd.NormalInverseWishart(0, 0.3, 4, 1)
@@ -133,6 +133,47 @@ def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
     assert weight.error < 0.12
 
 
+def test_left_out_densities_are_ratios_of_sums(short):
+    model = cd.Additive(0.6)
+    posterior = cd.mixture_posterior(model, Y, GROUP, base=BASE)
+    whole, without = (
+        Enumeration(partial(cd.species_posterior, model), Y[:n], GROUP[:n], BASE, 2) for n in (5, 4)
+    )
+    found = densities.left_out_densities(posterior._data, posterior._draws)[-1]
+    assert np.log(found) == pytest.approx(whole.log_evidence - without.log_evidence, abs=0.1)
+
+
+def test_the_family_that_predicts_better_has_the_weight():
+    noise = np.random.default_rng(0).normal(0, 0.1, 100)
+    lead = noise - noise.mean()
+    assert mixture._predictive_weights(np.array([lead, 0 * lead])) == pytest.approx([0.5, 0.5], abs=0.02)
+    assert mixture._predictive_weights(np.array([lead + 0.05, 0 * lead]))[0] > 0.98
+
+
+@pytest.mark.long
+def test_a_learnt_width_agrees_with_the_sum_over_partitions_and_widths(monkeypatch):
+    monkeypatch.setattr(run, "_FIRST_LENGTH", 12_000)  # the width of four points is slow to mix
+    y, group, x = [0, 0.05, 3.0, 3.02], [0, 1, 0, 1], [0.0, 1.0]
+    species = cache(lambda table: cd.species_posterior(cd.Additive(0.6), np.array(table)))
+    usual = data.default_base(np.c_[y], ("y",))
+    nodes, weights = special.roots_sh_legendre(20)
+    truths = [
+        Enumeration(
+            lambda table: species(tuple(map(tuple, table))),
+            y,
+            group,
+            cd.NormalInverseWishart(usual.mean, c * usual.kappa, usual.df, c * usual.scale),
+            2,
+        )
+        for c in 1e-4 * 1e5**nodes
+    ]
+    weights = special.softmax(np.log(weights) + [truth.log_evidence for truth in truths])
+    posterior = cd.mixture_posterior(cd.Additive(0.6), y, group)
+    exact = np.tensordot(weights, [truth.density(x) for truth in truths], 1)
+    assert (np.abs(posterior.density(x) - exact) < 1.3 * posterior.density_error(x)).all()
+    assert (posterior.density_error(x) < 0.3 * exact).all()
+
+
 def test_opposite_laws_have_the_posterior_law():
     base = cd.NormalInverseWishart([1, 0], 0.4, 4.5, [[1, 0.4], [0.4, 2]])
     rng = np.random.default_rng(0)
@@ -161,25 +202,24 @@ def families_apart(short, monkeypatch):
 
     propose = mixture_prior.UnknownPrior.propose
     monkeypatch.setattr(mixture_prior.UnknownPrior, "propose", within_the_family)
-    monkeypatch.setattr(run, "_MOST_WORK", 2e5)
+    monkeypatch.setattr(run, "_WEIGHING", (400, 400))
 
 
 @pytest.mark.long
-def test_families_that_no_chain_passes_between_keep_their_equal_weights(families_apart):
+def test_families_that_no_chain_passes_between_are_weighed_by_prediction(families_apart):
     fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
-    assert "could not be weighed" in repr(fit)
-    assert list(fit.families["weight"]) == [0.5, 0.5]
+    assert "leave-one-out" in repr(fit)
     means = [own @ NODES / own.sum() for own in evidences_at_nodes().values()]
     for found, mean in zip(fit.by_family["index"], means, strict=True):
         assert found == pytest.approx(mean, abs=0.06)
-    assert fit.index.mean == pytest.approx(np.mean(means), abs=fit.index.mean.error)
+    assert fit.index.mean == pytest.approx(fit.families["weight"] @ means, abs=fit.index.mean.error)
 
 
 @pytest.mark.long
 def test_a_family_that_does_not_settle_alone_is_named_and_the_other_is_kept(families_apart, monkeypatch):
     def all_but_the_second(measured, law, family, rng):
         if family == 1:
-            raise run.Unsettled("the chains still disagree")
+            raise cd.AccuracyError("the chains still disagree")
         return run_alone(measured, law, family, rng)
 
     run_alone = mixture._run_alone

@@ -66,11 +66,6 @@ def test_rounded_values_do_not_become_clusters(short):
     assert posterior.density(x)[0] == pytest.approx(stats.norm.pdf(x, 0, 1.35), rel=0.2)
 
 
-def test_a_heap_at_zero_is_not_taken_for_rounding():
-    y = np.r_[np.zeros(60), np.linspace(50, 60, 40)]
-    assert np.array_equal(data.measurements(y, np.arange(100) % 2, None, 2).y.ravel(), y)
-
-
 def test_a_fit_that_leans_on_priors_out_of_reach_is_refused(short, monkeypatch):
     monkeypatch.setattr("crvdep.posterior.fitting.mixture_prior._MOST_VALUES", 200)
     monkeypatch.setattr(run, "_FIRST_LENGTH", 60)
@@ -83,7 +78,7 @@ def test_a_fit_that_leans_on_priors_out_of_reach_is_refused(short, monkeypatch):
 
 
 def test_a_few_ties_are_taken_as_they_are():
-    measured = data.measurements([1, 1, 1, 2, 2, 5], list("aaabbb"), None, 2)
+    measured = data.measurements([1, 1, 1, 2, 2, 5], list("aaabbb"), None, 2, log=False)
     assert measured.y.ravel().tolist() == [1, 1, 1, 2, 2, 5]
     assert not measured.notes
 
@@ -92,7 +87,7 @@ def test_a_few_ties_are_taken_as_they_are():
     ("y", "words"),
     [
         (np.c_[Y, np.ones(40)], r"'y\[:, 1\]' is constant"),
-        (pandas.Series(np.r_[np.zeros(38), 1, 2], name="dose"), "'dose' has one value in most"),
+        (pandas.Series(np.r_[np.zeros(38), 1, 2], name="dose"), "'dose' takes only 3 values"),
         (np.r_[Y[:-1], np.nan], "missing value in 1 of its 40 rows, first at position 39"),
         ([None, *Y[1:]], "missing value"),
         (pandas.array([pandas.NA, *Y[1:]], dtype="Float64"), "missing value"),

@@ -8,7 +8,6 @@ from scipy import special
 
 import crvdep as cd
 from crvdep.posterior.fitting.panels import rarefaction
-from crvdep.posterior.species.forecast import accumulation
 
 TABLE = np.array([[3, 0, 1, 5], [1, 2, 0, 4]])
 SMALL = np.array([[3, 1], [2, 0]])
@@ -119,9 +118,9 @@ def test_with_no_data_the_forecast_is_the_prior():
 def test_curves_end_at_the_forecast_and_draws_can_be_renewed():
     posterior = cd.species_posterior(cd.Compound(2, a=3), TABLE)
     forecast = pickle.loads(pickle.dumps(posterior.forecast([40, 8])))
-    curves = accumulation(posterior, np.array([[0, 0], [20, 4], [40, 8]]), 400)
-    assert (curves[:, 0] == 3).all()
-    assert curves[:, -1].mean(axis=0) == pytest.approx(forecast.richness, abs=0.4)
+    path = forecast._parts["path"]
+    assert (path.sample()[:, 0] == 3).all()
+    assert path.sample()[:, 3].mean(axis=0) == pytest.approx(posterior.forecast([20, 4]).richness, abs=0.2)
     richness, total = (forecast.sample(30, of=of, rng=1) for of in ("richness", "total"))
     assert (richness.max(axis=1) <= total).all() and (total <= richness.sum(axis=1) - 2).all()
 
