@@ -54,7 +54,9 @@ sphinx:
     exercise_style: solution_follow_exercise
     bibtex_reference_style: author_year
     myst_heading_anchors: 3
-    default_role: literal
+    default_role: py:obj # in a docstring, a name in backticks links to what it names
+    copybutton_prompt_text: '>>> ?|\.\.\.(?: |$)'
+    copybutton_prompt_is_regexp: true
     autodoc_typehints: none
     autodoc_preserve_defaults: true
     autodoc_member_order: bysource

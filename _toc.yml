@@ -14,6 +14,10 @@ parts:
       - file: book/compound
       - file: book/wid
       - file: book/from_scratch
+  - caption: The paper
+    numbered: 2
+    chapters:
+      - file: book/paper
   - caption: Beyond the talk
     numbered: 2
     chapters:

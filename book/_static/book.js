@@ -75,13 +75,14 @@
     });
   }
 
-  const target = () => document.querySelector(":target") ?? document.getElementById(location.hash.slice(1));
+  const target = () =>
+    document.querySelector(":target") ?? document.getElementById(location.hash.slice(1)) ?? document.querySelector(".best-match");
   const land = () => target()?.scrollIntoView({ behavior: "instant" });
 
   // Open the proof, solution or check that the address names or leads into. Say whether it was folded.
   function unfold() {
     const button = target()?.closest(".toggle-hidden")?.querySelector(".toggle-button");
-    const check = target()?.closest(".verdict")?.querySelector("details:not([open])");
+    const check = target()?.closest(".verdict")?.querySelector("details:not([open])") ?? target()?.closest("details:not([open])");
     button?.click();
     if (check) check.open = true;
     return Boolean(button || check);
@@ -95,6 +96,8 @@
   }
 
   addEventListener("hashchange", () => unfold() && land());
+  // A link to the place that the address already names changes nothing, so no event would tell of it.
+  addEventListener("click", ({ target }) => target.closest?.("a[href]")?.href === location.href && unfold() && land());
   document.addEventListener("DOMContentLoaded", () => {
     unfold();
     linkStatements();
@@ -112,6 +115,8 @@
     await window.MathJax?.startup?.promise;
     await document.fonts.ready;
     cueScrolling();
-    if (arriving) land();
+    if (!arriving) return;
+    unfold();
+    land();
   });
 })();

@@ -30,6 +30,14 @@
   SphinxHighlight.highlightSearchWords = () => {
     const words = localStorage.getItem("sphinx_highlight_terms") || new URLSearchParams(location.search).get("highlight");
     localStorage.removeItem("sphinx_highlight_terms");
-    SphinxHighlight.mark(document.querySelector("article") ?? document.body, words?.match(/\S+/g) ?? []);
+    const article = document.querySelector("article") ?? document.body;
+    SphinxHighlight.mark(article, words?.match(/\S+/g) ?? []);
+
+    // book.js takes the reader to the passage with the most of the words, unless the address names a place.
+    const marks = (passage) => [...passage.querySelectorAll(".highlighted")].map((mark) => plain(mark.textContent));
+    const merit = (passage) => new Set(marks(passage)).size;
+    const passages = [...article.querySelectorAll("p:not(.admonition-title, .rubric)")].filter(merit);
+    const best = passages.sort((one, other) => merit(other) - merit(one))[0] ?? article.querySelector(".highlighted");
+    best?.classList.add("best-match");
   };
 })();

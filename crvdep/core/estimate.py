@@ -20,6 +20,7 @@ class AccuracyError(ArithmeticError):
 
     Examples
     --------
+    >>> from crvdep import AccuracyError
     >>> issubclass(AccuracyError, ArithmeticError)
     True
     """
@@ -34,7 +35,7 @@ class RuledOut(ValueError):
 
     Examples
     --------
-    >>> from crvdep import Independent, species_posterior
+    >>> from crvdep import Independent, RuledOut, species_posterior
     >>> try:
     ...     species_posterior(Independent(), [[3], [1]])
     ... except RuledOut:
@@ -74,6 +75,7 @@ class Estimate(float):
 
     Examples
     --------
+    >>> from crvdep import Estimate
     >>> x = Estimate(0.25, 1e-12)
     >>> print(x, x.error, 2 * x)
     0.25 1e-12 0.5

@@ -35,6 +35,7 @@ def leukaemia() -> Trial:
 
     Examples
     --------
+    >>> from crvdep.datasets import leukaemia
     >>> time, event, group = leukaemia()
     >>> [(int(event[group == arm].sum()), int(time[group == arm].sum())) for arm in ("6-MP", "placebo")]
     [(9, 359), (21, 182)]
@@ -71,6 +72,7 @@ def penguins() -> "pandas.DataFrame":
 
     Examples
     --------
+    >>> from crvdep.datasets import penguins
     >>> penguins().groupby("species")["island"].nunique().to_dict()
     {'Adelie': 3, 'Chinstrap': 1, 'Gentoo': 1}
     """
@@ -98,6 +100,7 @@ def pumps() -> EventCounts:
 
     Examples
     --------
+    >>> from crvdep.datasets import pumps
     >>> groups, counts, exposure = pumps()
     >>> print(groups[-1], counts[-1], exposure[-1])
     10 22 10.5
@@ -127,6 +130,7 @@ def trees() -> "pandas.DataFrame":
 
     Examples
     --------
+    >>> from crvdep.datasets import trees
     >>> table = trees()
     >>> print(table.shape, table.to_numpy().sum(), table.attrs["labels"]["habitat"]["1"])
     (50, 225) 21457 OldSlope

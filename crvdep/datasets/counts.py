@@ -150,6 +150,7 @@ def read_counts(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from crvdep.datasets import read_counts
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "wards.csv")
     ...     _ = path.write_text("Ward;Falls;Exposure\nNA;3;1,5\n007;0;2\n")

@@ -106,6 +106,7 @@ def read_measurements(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from crvdep.datasets import read_measurements
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "lakes.csv")
     ...     _ = path.write_text("Lake;Celsius\nNorth;-1,5\nSouth;4\nSouth;6\n")

@@ -194,6 +194,7 @@ def read_species(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from crvdep.datasets import read_species
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "woods.csv")
     ...     _ = path.write_text("tree,north,south\noak,2,0\nash,0,1\n")

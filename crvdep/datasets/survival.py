@@ -141,6 +141,7 @@ def read_survival(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> from crvdep.datasets import read_survival
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "trial.csv")
     ...     _ = path.write_text("arm,weeks,status\nA,6,2\nB,9.5,1\n")

@@ -73,6 +73,7 @@ class Marginal(ABC):
 
     Examples
     --------
+    >>> from crvdep import Marginal
     >>> class Beta(Marginal):
     ...     support = (0, 1)
     ...

@@ -45,6 +45,7 @@ class MarginalFromDensity(Tabulated):
 
     Examples
     --------
+    >>> from crvdep import MarginalFromDensity
     >>> beta_process = MarginalFromDensity(lambda x: 2 * (1 - x) / x, support=(0, 1))
     >>> round(beta_process.moment(2), 12)
     0.333333333333

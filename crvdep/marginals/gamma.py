@@ -20,7 +20,7 @@ from .stretch import Stretch
 from .table import Table
 from .tilted_stable import draw_tilted_stable
 
-_SIGMA = Range(0, 0.95)
+SIGMA = Range(0, 0.95)
 RATE = Range(1e-12, 1e12)
 _LEAST_EXACT_SIGMA = 0.05  # an exact draw takes about t/σ pieces, so below this the series of jumps serves
 _MOST_PIECES = 1e6  # in one exact draw; beyond it too, the series serves
@@ -64,6 +64,7 @@ class GeneralizedGamma(Marginal):
 
     Examples
     --------
+    >>> from crvdep import GeneralizedGamma
     >>> round(GeneralizedGamma(0.25).moment(2), 12)  # 1 − σ
     0.75
     """
@@ -74,7 +75,7 @@ class GeneralizedGamma(Marginal):
     smooth = True
 
     def __post_init__(self) -> None:
-        store(self, sigma=_SIGMA.real("sigma", self.sigma))
+        store(self, sigma=SIGMA.real("sigma", self.sigma))
         if self.sigma and np.array_equal(self.rate, 0):
             raise ValueError(
                 f"rate must be a number in {RATE}, got 0: that is the σ-stable measure, whose second "
@@ -139,6 +140,7 @@ class Gamma(GeneralizedGamma):
 
     Examples
     --------
+    >>> from crvdep import Gamma
     >>> print(Gamma(rate=2).moment(2))
     0.25
     """

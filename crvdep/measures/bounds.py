@@ -95,7 +95,7 @@ def levy_distance(model: Model, other: Model | None = None, *, atoms: int = 2000
 
     Examples
     --------
-    >>> from crvdep import Independent
+    >>> from crvdep import Independent, levy_distance
     >>> round(levy_distance(Independent()), 10)
     1.1141595963
     """
@@ -140,6 +140,7 @@ def intensity_bound(model: Model, other: Model | None = None, *, atoms: int = 20
 
     Examples
     --------
+    >>> from crvdep import Compound, intensity_bound
     >>> round(intensity_bound(Compound(2, a=3)), 10)
     1.0498702873
     """
@@ -195,6 +196,7 @@ def compound_k(phi: ArrayLike) -> Estimate | Array:
 
     Examples
     --------
+    >>> from crvdep import compound_k
     >>> compound_k([1, 10]).round(10)
     array([0.14264132, 0.02345999])
     """
@@ -254,6 +256,7 @@ def truncated_distance(model: Model, r: float) -> Estimate:
 
     Examples
     --------
+    >>> from crvdep import Compound, truncated_distance
     >>> round(truncated_distance(Compound(1), r=1), 8)
     0.73478202
     """

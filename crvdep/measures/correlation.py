@@ -54,7 +54,7 @@ def correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Estimate:
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, correlation
     >>> print(correlation(Compound(3)))
     0.75
     """
@@ -141,7 +141,7 @@ def normalized_correlation(model: Model, groups: Sequence[int] = (0, 1)) -> Esti
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, normalized_correlation
     >>> round(normalized_correlation(Compound(1)), 5)
     0.75364
     """

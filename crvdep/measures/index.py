@@ -56,7 +56,7 @@ def wid(model: Model, *, definition: str = "talk") -> Estimate:
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, wid
     >>> round(wid(Compound(1)), 6), round(wid(Compound(1), definition="published"), 6)
     (0.322038, 0.540368)
     """

@@ -38,7 +38,7 @@ class Additive(SharedJumps):
 
     Examples
     --------
-    >>> from crvdep import correlation
+    >>> from crvdep import Additive, correlation
     >>> print(correlation(Additive(0.25, d=3)))
     0.25
     """
@@ -85,7 +85,7 @@ class Independent(Additive):
 
     Examples
     --------
-    >>> from crvdep import wid
+    >>> from crvdep import Independent, wid
     >>> print(wid(Independent(d=3)))
     0.0
     """
@@ -110,7 +110,7 @@ class Exchangeable(Additive):
 
     Examples
     --------
-    >>> from crvdep import wid
+    >>> from crvdep import Exchangeable, wid
     >>> print(wid(Exchangeable(d=3)))
     1.0
     """

@@ -82,7 +82,7 @@ class Model:
     --------
     Each jump is common to all the groups, or with the same chance belongs to one alone:
 
-    >>> from crvdep import wid
+    >>> from crvdep import Model, wid
     >>> class Half(Model):
     ...     def companions(self, log_x, group, u):
     ...         shared = np.where(u[:, 0] < 0.5, log_x, -np.inf)
@@ -367,7 +367,7 @@ def directed_series(model: Model, directing: Marginal, scores: Callable[[Array],
     --------
     Exponential scores of the jumps of 1/x on (0, 1) make `Compound(1)`:
 
-    >>> from crvdep import MarginalFromDensity, correlation
+    >>> from crvdep import MarginalFromDensity, Model, correlation
     >>> directing = MarginalFromDensity(lambda x: 1 / x, support=(0, 1))
     >>> class Scored(Model):
     ...     def series(self):

@@ -72,7 +72,8 @@ class FromDensity(Model):
 
     Examples
     --------
-    >>> from crvdep import wid
+    >>> import numpy as np
+    >>> from crvdep import FromDensity, wid
     >>> model = FromDensity(lambda x, y: np.exp(-x - y) * (1 + x + y) / (x + y) ** 2)
     >>> round(wid(model, definition="published"), 7)
     0.5403677

@@ -42,7 +42,7 @@ class Blocks(SharedJumps):
 
     Examples
     --------
-    >>> from crvdep import correlation
+    >>> from crvdep import Blocks, correlation
     >>> print(correlation(Blocks([2, 1]), (0, 1)), correlation(Blocks([2, 1]), (0, 2)))
     1.0 0.0
     """

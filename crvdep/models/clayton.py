@@ -86,7 +86,7 @@ class Clayton(Model):
 
     Examples
     --------
-    >>> from crvdep import wid
+    >>> from crvdep import Clayton, wid
     >>> round(wid(Clayton(1), definition="published"), 6)
     0.76685
     """

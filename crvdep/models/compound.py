@@ -78,7 +78,7 @@ class Compound(Model):
 
     Examples
     --------
-    >>> from crvdep import correlation
+    >>> from crvdep import Compound, correlation
     >>> print(correlation(Compound(3, d=4)))  # φ/(φ + 1)
     0.75
     """

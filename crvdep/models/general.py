@@ -89,7 +89,7 @@ class GeneralCompound(Model):
     Examples
     --------
     >>> from scipy import stats
-    >>> from crvdep import Gamma, wid
+    >>> from crvdep import Gamma, GeneralCompound, wid
     >>> round(wid(GeneralCompound(Gamma(), stats.lognorm(0.5)), definition="published"), 4)
     0.8072
     """

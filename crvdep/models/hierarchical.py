@@ -56,7 +56,7 @@ class Hierarchical(Model):
 
     Examples
     --------
-    >>> from crvdep import correlation
+    >>> from crvdep import Hierarchical, correlation
     >>> round(correlation(Hierarchical(3)), 9)  # α/(1 + α)
     0.75
     """

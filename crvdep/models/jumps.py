@@ -80,7 +80,7 @@ class FromJumps(Model):
 
     Examples
     --------
-    >>> from crvdep import levy_distance
+    >>> from crvdep import FromJumps, levy_distance
     >>> print(levy_distance(FromJumps([[2, 1], [1, 2]], [0.5, 0.5])))
     1.0
     """

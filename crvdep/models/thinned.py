@@ -41,7 +41,7 @@ class Thinned(SharedJumps):
 
     Examples
     --------
-    >>> from crvdep import correlation
+    >>> from crvdep import Thinned, correlation
     >>> print(correlation(Thinned(0.25, d=3)))
     0.25
     """

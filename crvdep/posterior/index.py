@@ -235,7 +235,8 @@ def index_posterior(
 
     Examples
     --------
-    >>> from crvdep import Compound, poisson_posterior
+    >>> import numpy as np
+    >>> from crvdep import Compound, index_posterior, poisson_posterior
     >>> fit = lambda model: poisson_posterior(model, counts=[1, 6], exposure=[2, 3])
     >>> posterior = index_posterior(Compound, fit, definition="published", bounds=(0.1, 10))
     >>> print(round(posterior.mean, 2), np.round(posterior.interval(0.95), 2))

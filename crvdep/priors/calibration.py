@@ -225,7 +225,7 @@ def calibrate(
 
     Examples
     --------
-    >>> from crvdep import Compound, correlation
+    >>> from crvdep import Compound, calibrate, correlation
     >>> round(calibrate(Compound, 0.8, definition="published", d=3).phi, 2)
     3.06
     >>> round(calibrate(Compound, 0.8, definition="talk", d=3).phi, 2)

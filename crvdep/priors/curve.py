@@ -92,7 +92,7 @@ class IndexCurve(Curve):
 
     Examples
     --------
-    >>> from crvdep import Additive
+    >>> from crvdep import Additive, index_curve
     >>> curve = index_curve(Additive, definition="talk", d=3)
     >>> print(curve.index(0.75).round(6), curve.bounds)
     0.559981 (0.0, 1.0)
@@ -271,7 +271,7 @@ def index_curve(
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, index_curve
     >>> curve = index_curve(Compound, definition="published", d=3)
     >>> print(curve.parameter([0.5, 0.8]).round(4), curve.index(3).round(6), curve.error < 1e-6)
     [0.793 3.06 ] 0.79672 True

@@ -45,7 +45,7 @@ class ParameterPrior:
 
     Examples
     --------
-    >>> from crvdep import Additive
+    >>> from crvdep import Additive, parameter_prior
     >>> prior = parameter_prior(Additive, definition="published")
     >>> print(prior.cdf(prior.ppf(0.3)).round(6), prior.pdf(2), prior.logpdf(2))
     0.3 0.0 -inf
@@ -213,7 +213,7 @@ def parameter_prior(
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, parameter_prior
     >>> prior = parameter_prior(Compound, "uniform", definition="published", bounds=(0.1, 10))
     >>> print(prior.ppf([0.25, 0.5, 0.75]).round(3))
     [0.384 0.902 2.152]

@@ -51,7 +51,7 @@ def match_moments(model: Model, *, mean: float, sd: float) -> Model:
 
     Examples
     --------
-    >>> from crvdep import Hierarchical
+    >>> from crvdep import Hierarchical, match_moments
     >>> match_moments(Hierarchical(2), mean=3, sd=1.5)
     Hierarchical(alpha=2.0, rate=2.0, a=6.0)
     """

@@ -18,6 +18,14 @@ _MATHJAX = """window.MathJax = {options: {enableMenu: false,
 ignoreHtmlClass: "page|mathjax_ignore", processHtmlClass: "math|text_html"}};"""
 
 
+def _headline(results: Path) -> str:
+    if not results.exists():
+        return ""
+    numbers = json.loads(results.read_text("utf-8"))
+    each = ", ".join(f"<code>{escape(name)} = {value:.6g}</code>" for name, value in numbers.items())
+    return f"<p>Its results: {each}.</p>"
+
+
 def _header(record: Record, folder: Path) -> str:
     name = record["chapter"]
     files = {f"{name}.ipynb": "notebook", "results.json": "results", "record.json": "record"}
@@ -29,9 +37,8 @@ def _header(record: Record, folder: Path) -> str:
         for key, value in (record["parameters"] | figures).items()
     )
     with_values = f" with {values}" if values else ""
-    return (
-        f"<header><p>A run of <code>{escape(name)}</code>{with_values}.</p><p>Its files: {links}</p></header>"
-    )
+    run = f"<p>A run of <code>{escape(name)}</code>{with_values}.</p>"
+    return f"<header>{run}{_headline(folder / 'results.json')}<p>Its files: {links}</p></header>"
 
 
 def _code_colours(scheme: str, pygments_style: str) -> str:

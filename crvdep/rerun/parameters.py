@@ -8,9 +8,11 @@ from pathlib import Path
 
 from ..core.arguments import UNIT, Range, one_of
 from ..families import FAMILIES
+from ..marginals.gamma import RATE, SIGMA
 from ..measures.bounds import KEPT_MASS
 from ..measures.index import DEFINITIONS
 from ..models.base import GROUPS, TOTAL_MASS
+from ..models.clayton import THETA
 from ..models.compound import PHI
 from . import RerunError
 from .chapters import Chapter, suggestion
@@ -19,6 +21,7 @@ from .reading import Missing, Quoted, Typed, read_list
 
 # A name means the same in every chapter, so its range is stated once.
 REALS = {"phi": PHI, "phis": PHI, "z": UNIT, "a": TOTAL_MASS, "r": KEPT_MASS, "target": UNIT}
+REALS |= {"theta": THETA, "sigma": SIGMA, "rate": RATE}
 INTEGERS = {"d": GROUPS, "dims": GROUPS, "seed": Range(0, 2**128)}
 CHOICES = {
     "definition": DEFINITIONS,

@@ -49,6 +49,8 @@ class Atoms:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from crvdep import Atoms
     >>> Atoms(np.array([0.2, 0.7]), np.array([[0.0, 0.0], [0.0, -np.inf]])).weights
     array([[1., 1.],
            [1., 0.]])
@@ -202,7 +204,7 @@ def sample_vector(
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, sample_vector
     >>> sample_vector(Compound(2, d=3), 5, rng=0).shape
     (5, 3)
     """
@@ -257,7 +259,7 @@ def sample_measure(model: Model, *, base: object = None, tol: float = 1e-3, rng:
 
     Examples
     --------
-    >>> from crvdep import Additive
+    >>> from crvdep import Additive, sample_measure
     >>> atoms = sample_measure(Additive(0.5, d=3), rng=0)
     >>> atoms.weights.shape == (len(atoms.locations), 3)
     True

@@ -42,6 +42,8 @@ def normalize(atoms: Atoms) -> Atoms:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from crvdep import Atoms, normalize
     >>> normalize(Atoms(np.array([0.2, 0.7]), np.log([[1, 2], [3, 2]]))).weights
     array([[0.25, 0.5 ],
            [0.75, 0.5 ]])
@@ -87,6 +89,8 @@ def survival_curves(atoms: Atoms, t: ArrayLike) -> Array:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from crvdep import Atoms, survival_curves
     >>> atoms = Atoms(np.array([0.2, 0.7]), np.log([[1, 2], [3, 2]]))
     >>> survival_curves(atoms, [0.1, 0.5]).round(3)
     array([[1.   , 1.   ],
@@ -133,6 +137,8 @@ def kernel_mixture(atoms: Atoms, kernel: Callable[[Array, Array], ArrayLike], x:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from crvdep import Atoms, kernel_mixture
     >>> atoms = Atoms(np.array([0.2, 0.7]), np.log([[1, 2], [3, 2]]))
     >>> kernel_mixture(atoms, lambda x, y: y <= x, [0.5, 1])
     array([[1., 2.],

@@ -1,8 +1,11 @@
 """Every docstring that the book shows has numpydoc's sections, and they agree with the code."""
 
+import builtins
+import doctest
 import inspect
 import pkgutil
 import re
+import symtable
 import unicodedata
 from pathlib import Path
 
@@ -50,6 +53,17 @@ def plain(text):
     return re.sub(r"[^a-z0-9]", "", unicodedata.normalize("NFKD", text).lower())
 
 
+def unimported(example):
+    """Doctests run among the module's own names. A reader who pastes one has none of those."""
+    source = "".join(step.source for step in doctest.DocTestParser().get_examples(example))
+    top = symtable.symtable(source, "example", "exec")
+    bound = {name.get_name() for name in top.get_symbols() if name.is_local()}
+    used = {
+        x.get_name() for scope in [top, *top.get_children()] for x in scope.get_symbols() if x.is_global()
+    }
+    return sorted(used - bound - vars(builtins).keys())
+
+
 def faults(item, *, method=False):
     found, function = sections(item), inspect.isfunction(item)
     needed = {"Returns"} if function else set()
@@ -60,6 +74,8 @@ def faults(item, *, method=False):
         yield "sections unknown or out of order"
     if "Examples" in found and ">>> " not in found["Examples"]:
         yield "no example runs"
+    if names := unimported(found.get("Examples", "")):
+        yield f"the example does not import {', '.join(names)}"
 
     # A class with attributes alone is a result, which users do not construct.
     result = "Attributes" in found and "Parameters" not in found

@@ -54,26 +54,54 @@ def test_the_results_from_nothing_are_short_and_need_no_library():
 @pytest.mark.parametrize(("phi", "a"), [(1e-6, 1e8), (100, 1e-8)])
 def test_the_results_from_nothing_pass_their_check_at_the_ends(phi, a):
     names = retyped(phi=phi, a=a)
-    names.update(grid=np.array([phi]), costs=np.array([names["cost"]]))  # in place of the figure
-    exec(cell_with("from_scratch", "check_close(").source, names)
+    exec(cell_with("from_scratch", "import check_close").source, names)
 
 
 def test_their_check_notices_each_wrong_result():
     names = retyped(phi=2, a=3)
-    names.update(grid=np.array([2]), costs=np.array([names["cost"]]))
-    check = cell_with("from_scratch", "check_close(").source
-    for name in ("bound", "K", "talk", "published", "cost_by_transport", "costs"):
+    check = cell_with("from_scratch", "import check_close").source
+    for name in ("bound", "K", "talk", "published", "cost_by_transport"):
         with pytest.raises(AssertionError, match="check failed"):
             exec(check, names | {name: 1.02 * names[name]})
 
 
-def test_their_exercise_changes_the_model():
+def test_their_exercise_prints_its_answer_and_leaves_the_check_alone(capsys):
     solution = cell_with("from_scratch", "{solution}").source
     names = retyped(phi=2, a=3)
     exec(re.search(r"```python\n(.*?)```", solution, re.DOTALL)[1], names)
-    for definition in ("talk", "published"):
-        assert names[definition] == pytest.approx(wid(Additive(0.5), definition=definition), abs=1e-9)
-        assert f"= {names[definition]:.3f}$" in solution
+    exec(cell_with("from_scratch", "import check_close").source, names)
+    talk, published = (wid(Additive(0.5), definition=name) for name in ("talk", "published"))
+    assert f"WID = {talk:.3f}, I = {published:.3f}" in capsys.readouterr().out
+    assert f"= {talk:.3f}$ and $I = {published:.3f}$" in solution
+
+
+def what_a_reader_sees():
+    """Each piece of code that the book offers for pasting, with what it must print."""
+    visible = [
+        cell.source
+        for cell in cells("from_scratch")
+        if cell.cell_type == "code" and not {"hide-input", "remove-cell"} & {*cell.metadata.get("tags", [])}
+    ]
+    yield pytest.param("\n".join(visible), "✓ K by transport", id="from_scratch")
+    for line in cell_with("your_prior", "priors = {").outputs[1].data["text/markdown"].splitlines()[2:]:
+        name, call, index = (part.strip(" `") for part in line.strip("|").split("|"))
+        values = re.findall(r"\w+=[\d.]+", name)
+        imports = ["from crvdep import *", "from scipy import stats"]
+        shown = f"print(f'{{wid({call}, definition=\"published\"):.3f}}')"
+        yield pytest.param("\n".join([*imports, *values, shown]), index, id=call)
+    call = re.search(r"`(Hierarchical\(alpha=.*?)`", cell_with("choosing", "nearest model here").source)[1]
+    row = cell_with("choosing", "nearest = ").outputs[1].data["text/markdown"].splitlines()[2]
+    c0, c, index = row.strip("| ").split(" | ")[:3]
+    source = (
+        f"from crvdep import *\nc0, c, d = {c0}, {c}, 3\nprint(round(wid({call}, definition='published'), 3))"
+    )
+    yield pytest.param(source, index, id="choosing")
+
+
+@pytest.mark.parametrize(("source", "expected"), list(what_a_reader_sees()))
+def test_what_a_reader_sees_runs_when_pasted(source, expected, capsys):
+    exec(source, {})
+    assert expected in capsys.readouterr().out
 
 
 def test_the_complete_example_runs_alone():

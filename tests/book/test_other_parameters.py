@@ -26,6 +26,7 @@ OTHER = {
     "compound": {"phi": 1e-3, "a": 5, "phis": 1e4},
     "wid": {"dims": 6, "definition": "talk"},
     "from_scratch": {"phi": 0.05, "a": 0.5},
+    "paper": {"theta": 5, "sigma": 0.2, "rate": 0.5},
     "transformations": {"phis": 1, "a": 0.05, "seed": 0},
     "tightness": {"phi": 20, "a": 0.2, "seed": 5},
     "correlation": {"phi": 0.1, "a": 20, "definition": "talk"},

@@ -185,6 +185,37 @@ def test_a_link_opens_the_fold_that_it_leads_into(page, address):
     ).to_have_count(0)
 
 
+def test_a_link_opens_its_fold_every_time(page, address):
+    page.goto(f"{address}book/claims.html")
+    verdict = page.locator("#check-optimal-map details")
+    for _ in range(2):
+        page.locator('article a[href="#check-optimal-map"]').click()
+        expect(verdict).to_have_attribute("open", "")
+        verdict.locator("summary").click()
+        expect(verdict).not_to_have_attribute("open", "")
+
+
+def test_the_copy_button_takes_the_code_alone(page, address):
+    page.goto(f"{address}book/api.html")
+    page.evaluate("() => { document.execCommand = () => (window.copied = document.activeElement.value); }")
+    example = page.locator('dl:has(> [id="crvdep.wid"]) .highlight').first
+    example.locator(".copybtn").dispatch_event("click")
+    copied = page.evaluate("window.copied")
+    assert "wid(" in copied
+    exec(copied, {})
+
+
+def test_as_for_another_function_is_a_link(site):
+    api = BeautifulSoup((site / "book/api.html").read_bytes(), "html.parser")
+    assert api.find(id="crvdep.fit_counts").parent.select_one('.field-list a[href="#crvdep.fit_species"]')
+
+
+def test_a_search_result_opens_at_the_match(page, address):
+    page.goto(f"{address}book/api.html?highlight=freireich")
+    settle(page)
+    expect(page.locator("article .highlighted").first).to_be_in_viewport()
+
+
 def test_a_statement_has_a_link_to_itself(chapter):
     for label in ("def-index", "thm-index", "ex-wid"):
         expect(chapter.locator(f'#{label} > .admonition-title > a[href="#{label}"]')).to_be_visible()
@@ -253,6 +284,12 @@ def test_search_puts_the_defining_chapter_first_and_shows_no_tex(tab, address, q
     assert not set("\\$") & set("".join(found.all_inner_texts()))
 
 
+@pytest.mark.parametrize("initials", ["HDP", "CoRM", "NRMI", "NGG"])
+def test_search_finds_a_prior_by_its_initials(tab, address, initials):
+    tab.goto(f"{address}search.html?q={initials}")
+    assert results(tab).locator("a").first.get_attribute("href").startswith("book/your_prior.html")
+
+
 @pytest.mark.parametrize("query", ["constructor", "__proto__", "constructor measure"])
 def test_search_ends_on_a_word_that_every_object_has(tab, address, query):
     tab.goto(f"{address}search.html?q={query}")
@@ -301,4 +338,5 @@ def test_the_page_of_a_run(page, tmp_path):
     page.goto((tmp_path / "wid.html").as_uri())
     assert_maths_is_typeset(page)
     assert page.locator("mjx-container").count() > 50
+    expect(page.locator("header")).to_contain_text(re.compile(r"compound_phi_one_published = 0\.\d+"))
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -52,7 +52,7 @@ def discretize(model: Model, r: float, n: int) -> tuple[Array, Array]:
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, discretize
     >>> points, masses = discretize(Compound(1), r=3, n=50)
     >>> points.shape, round(float(masses.sum()), 12)
     ((50, 2), 3.0)
@@ -115,6 +115,7 @@ def empirical_distance(x: ArrayLike, y: ArrayLike) -> Estimate:
 
     Examples
     --------
+    >>> from crvdep import empirical_distance
     >>> round(empirical_distance([[0, 0], [1, 1]], [[3, 4], [4, 5]]), 9)
     5.0
     """

@@ -96,7 +96,7 @@ def moment_bound(model: Model) -> Estimate:
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, moment_bound
     >>> round(moment_bound(Compound(1)), 10)
     0.7320508076
     """
@@ -304,7 +304,7 @@ def set_distance(model: Model, base_mass: float) -> Estimate:
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, set_distance
     >>> round(set_distance(Compound(1, a=2), base_mass=0.5) ** 2, 6)
     0.549404
     """
@@ -347,7 +347,7 @@ def crv_distance(model: Model) -> Estimate:
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, crv_distance
     >>> round(crv_distance(Compound(1)) ** 2, 6)
     0.549404
     """

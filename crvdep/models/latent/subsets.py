@@ -190,6 +190,7 @@ def subset_latent(marginal: Marginal, weights: ArrayLike, members: ArrayLike) ->
     The subsets of `Additive(0.3)`:
 
     >>> from crvdep import Gamma
+    >>> from crvdep.models import subset_latent
     >>> latent = subset_latent(Gamma(), [0.7, 0.7, 0.3], [[1, 0], [0, 1], [1, 1]])
     """
     weights = NON_NEGATIVE.array("weights", weights)

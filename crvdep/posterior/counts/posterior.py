@@ -80,7 +80,7 @@ class PoissonPosterior:
 
     Examples
     --------
-    >>> from crvdep import Independent
+    >>> from crvdep import Independent, poisson_posterior
     >>> posterior = poisson_posterior(Independent(), counts=[1, 6], exposure=[3, 1])
     >>> print(posterior.mean, posterior.sample(5, rng=0).shape)
     [0.5 3.5] (5, 2)
@@ -169,7 +169,7 @@ def poisson_posterior(
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, poisson_posterior
     >>> print(poisson_posterior(Compound(1), counts=[1, 6], exposure=[2, 3]).mean[0].round(8))
     0.89060802
     """

@@ -132,7 +132,7 @@ def fit_counts(
 
     Examples
     --------
-    >>> from crvdep import Compound
+    >>> from crvdep import Compound, fit_counts
     >>> fit = fit_counts([1, 6], [2, 3], Compound, definition="published")
     >>> print(round(fit.index.mean, 1), fit.posterior.mean.round(1))
     0.5 [1.1 1.6]

@@ -196,7 +196,7 @@ def fit_mixture(
 
     Examples
     --------
-    >>> from crvdep import Additive
+    >>> from crvdep import Additive, fit_mixture
     >>> y = [-2.1, -1.8, -2.4, -2.0, 3.0, -1.9, 2.7, 3.3, 3.1, 2.9]
     >>> fit = fit_mixture(y, list("aaaaabbbbb"), Additive, definition="published", a=1)
     >>> print(fit.check().passed, fit.log_evidence)

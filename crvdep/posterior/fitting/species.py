@@ -278,7 +278,7 @@ def fit_species(
 
     Examples
     --------
-    >>> from crvdep import Additive
+    >>> from crvdep import Additive, fit_species
     >>> fit = fit_species([[9, 4, 1], [8, 5, 0]], Additive, definition="published")
     >>> print(fit.index.mean > 0.5, fit.check().passed)
     True True

@@ -294,7 +294,7 @@ def fit_survival(
 
     Examples
     --------
-    >>> from crvdep import Additive
+    >>> from crvdep import Additive, fit_survival
     >>> fit = fit_survival([1, 2, 3, 9], [1, 1, 1, 0], list("aabb"), Additive, definition="published", at=2)
     >>> print(fit.posterior.edges, fit.summary()["survival_difference"]["b"] > 0)
     [0. 9.] True

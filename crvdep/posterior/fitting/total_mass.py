@@ -87,6 +87,7 @@ def fit_a(model: Model, fit: Callable[[Model], Any], *, bounds: Bounds = _A) -> 
     Examples
     --------
     >>> from crvdep import Independent, poisson_posterior
+    >>> from crvdep.posterior.fitting import fit_a
     >>> model = fit_a(Independent(), lambda model: poisson_posterior(model, [4, 7], [1, 1]))
     >>> print(round(model.a))
     6

@@ -51,6 +51,7 @@ class NormalInverseWishart:
 
     Examples
     --------
+    >>> from crvdep import NormalInverseWishart
     >>> NormalInverseWishart(0, 0.1, 4, 1)
     NormalInverseWishart(mean=[0.0], kappa=0.1, df=4.0, scale=[[1.0]])
     """

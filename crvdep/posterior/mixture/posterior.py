@@ -70,7 +70,7 @@ class MixturePosterior:
 
     Examples
     --------
-    >>> from crvdep import Independent
+    >>> from crvdep import Independent, mixture_posterior
     >>> posterior = mixture_posterior(Independent(), [0.1, 0.2], ["a", "b"])
     >>> print(posterior.similarity[0, 1], posterior.n_clusters)
     0.0 2.0
@@ -316,7 +316,7 @@ def mixture_posterior(
 
     Examples
     --------
-    >>> from crvdep import Additive
+    >>> from crvdep import Additive, mixture_posterior
     >>> y = [-2.1, -1.8, -2.4, -2.0, 3.0, -1.9, 2.7, 3.3, 3.1, 2.9]
     >>> posterior = mixture_posterior(Additive(0.5), y, list("aaaaabbbbb"))
     >>> print(posterior.similarity[0, [1, 6]].round(), posterior.density([0, 3]).shape)

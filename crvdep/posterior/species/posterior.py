@@ -59,7 +59,7 @@ class SpeciesPosterior:
 
     Examples
     --------
-    >>> from crvdep import Exchangeable
+    >>> from crvdep import Exchangeable, species_posterior
     >>> posterior = species_posterior(Exchangeable(), [[3, 0, 1], [1, 4, 0]])
     >>> print(posterior.share[0].round(4), posterior.sample(5, rng=0).shape)
     [0.4 0.4 0.1] (5, 2, 3)
@@ -154,7 +154,7 @@ class SpeciesPosterior:
         --------
         One Dirichlet process that has shown n = 4 observations brings 1/5 + 1/6 new species in two more:
 
-        >>> from crvdep import Independent
+        >>> from crvdep import Independent, species_posterior
         >>> forecast = species_posterior(Independent(), [[3, 1, 0], [0, 0, 4]]).forecast(2)
         >>> print(forecast.richness.round(1), forecast.interval()[1])
         [2.4 1.4] [4. 3.]
@@ -177,7 +177,7 @@ class SpeciesPosterior:
 
         Examples
         --------
-        >>> from crvdep import Independent
+        >>> from crvdep import Independent, species_posterior
         >>> hill = species_posterior(Independent(), [[500, 500, 0], [0, 0, 1000]]).diversity(2)
         >>> print(hill.mean.round(1), hill.interval()[0].round(1))
         [2. 1.] [2. 1.]
@@ -336,7 +336,7 @@ def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
     --------
     Independent groups are Dirichlet processes, so a species seen q times in n has share q/(n + a):
 
-    >>> from crvdep import Additive, Independent
+    >>> from crvdep import Additive, Independent, species_posterior
     >>> print(species_posterior(Independent(), [[3, 1, 0], [0, 0, 4]]).share[0].round(4))
     [0.6 0.2 0. ]
 

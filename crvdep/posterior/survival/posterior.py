@@ -59,7 +59,7 @@ class SurvivalPosterior:
 
     Examples
     --------
-    >>> from crvdep import Independent
+    >>> from crvdep import Independent, survival_posterior
     >>> posterior = survival_posterior(Independent(), [1, 2, 2], [1, 0, 1], list("aab"), [0, 1, 2])
     >>> low, high = posterior.interval(of="survival")
     >>> posterior.sample(5, rng=0).shape, low.shape
@@ -247,7 +247,7 @@ def survival_posterior(
 
     Examples
     --------
-    >>> from crvdep import Independent
+    >>> from crvdep import Independent, survival_posterior
     >>> time, event, group = [1, 2, 2], [1, 0, 1], ["a", "a", "b"]
     >>> posterior = survival_posterior(Independent(), time, event, group, edges=[0, 2])
     >>> print(posterior["b"].hazard.round(9), posterior["b"].survival.round(4))
