@@ -9,9 +9,9 @@ from crvdep.rerun.page import mathjax_folder
 from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
-#: Of MathJax's 24 MB: the one renderer, its fonts, and the macros that it loads on demand.
-_MATHJAX = ["tex-chtml.js", "output/chtml/fonts/woff-v2/*", "input/tex/extensions/*"]
-_UNUSED = ["**/*.map", "**/*.ttf", "**/*.po", "**/*.mo"]
+#: Of MathJax's 24 MB: the one renderer, its fonts, and the one macro that a page may load on demand.
+_MATHJAX = ["tex-chtml.js", "output/chtml/fonts/woff-v2/*", "input/tex/extensions/boldsymbol.js"]
+_UNUSED = ["**/*.map", "**/*.ttf", "**/*.po", "**/*.mo", "overview.png"]
 
 
 def _files(folder: Path, patterns: list[str]) -> list[Path]:

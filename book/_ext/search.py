@@ -14,7 +14,7 @@ from sphinx.search.en import SearchEnglish
 from sphinx.util.typing import ExtensionMetadata
 
 _ARTICLE = re.compile(r"(?s)<article\b.*</article>")
-_NOT_PROSE = re.compile(r"(?s)<(pre|script|style)\b.*?</\1>|<img\b[^>]*>")
+_NOT_PROSE = re.compile(r"(?s)<(pre|script|style|summary)\b.*?</\1>|<img\b[^>]*>")
 #: Sphinx's name for what it numbers, and the reader's.
 _KINDS = {
     "theorem": "Theorem",
