@@ -9,7 +9,6 @@ dependencies:
   - matplotlib-base>=3.9
   - click>=8.2
   - pandas>=2.2.2
-  - python-calamine>=0.2
   - joblib>=1.4
   - tqdm>=4.66
   - jupyter-book>=1.0.4,<2
@@ -34,6 +33,7 @@ dependencies:
       - sphinx-mathjax-offline
       - sphinx-proof>=0.4.1
       - sphinx-exercise>=1.2.1
+      - python-calamine>=0.11
       - arviz-stats>=0.7
       - arviz-base>=0.7
       - -e .

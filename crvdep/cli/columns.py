@@ -1,5 +1,7 @@
 """The flags that describe a user's table, and reading it with them."""
 
+import logging
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -7,12 +9,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
-from ..datasets.counts import EventCounts, counts_in
-from ..datasets.layout import Layout, read_sheet
-from ..datasets.measurements import Observations, measurements_in
+from ..datasets import (
+    EventCounts,
+    Observations,
+    Trial,
+    read_counts,
+    read_measurements,
+    read_species,
+    read_survival,
+)
+from ..datasets.layout import Layout
 from ..datasets.names import listed
-from ..datasets.species import species_in
-from ..datasets.survival import Trial, survival_in
+from ..datasets.reading import LOG
 from .options import Command, at_most_one
 
 if TYPE_CHECKING:
@@ -20,30 +28,30 @@ if TYPE_CHECKING:
 
 Data: TypeAlias = "pandas.DataFrame | EventCounts | Trial | Observations"
 _READERS: dict[str, Callable[..., Data]] = {
-    "species": species_in,
-    "counts": counts_in,
-    "survival": survival_in,
-    "mixture": measurements_in,
+    "species": read_species,
+    "counts": read_counts,
+    "survival": read_survival,
+    "mixture": read_measurements,
 }
 #: The flags of one kind of data. Those of the layout apply to all.
 _OWN_FLAGS = {
     "species": ("group", "species", "count", "groups_in"),
-    "counts": ("group", "count", "exposure"),
+    "counts": ("group", "count", "exposure", "sum_rows"),
     "survival": ("time", "event", "group", "count", "event_value"),
-    "mixture": ("value", "group"),
+    "mixture": ("value", "group", "count", "groups_in"),
 }
 _LAYOUT_FLAGS = Layout.__optional_keys__
 #: Each flag's placeholder and its help.
 _FLAGS = {
     "group": ("COLUMN", "The column that names the groups."),
     "species": ("COLUMN", "The column that names the species; repeat it for a genus and an epithet."),
-    "count": ("COLUMN", "The counts; for survival, the number of subjects that a row stands for."),
+    "count": ("COLUMN", "The counts; for survival or a mixture, the number that a row stands for."),
     "exposure": ("COLUMN", "The exposures, or one number for all."),
     "time": ("COLUMN", "The times."),
     "event": ("COLUMN", "The column that tells an event from censoring."),
     "event_value": ("CODE", "The code of an event; every other is censoring."),
     "value": ("COLUMN", "For a mixture, the measurements; repeat it for several."),
-    "groups_in": ("rows|columns", "Which way a table of species lies."),
+    "groups_in": ("rows|columns", "Which way a wide table lies."),
     "where": ("COLUMN=TEXT", "Keep only such rows; or with !=, leave them out."),
     "ignore": ("COLUMN", "Pass over a column. An empty name vouches for the rest of the table."),
     "header": ("N|none", "The row of names, from 0 and without blank lines. [default: below any titles]"),
@@ -60,6 +68,7 @@ def _flag(name: str) -> str:
 
 
 def column_options(command: Command) -> Command:
+    command = click.option("--sum-rows", is_flag=True, help="For counts, add up each group's rows.")(command)
     for name, (metavar, help) in reversed(_FLAGS.items()):
         option = click.option(_flag(name), metavar=metavar, multiple=True, help=help)
         command = option(command)
@@ -90,6 +99,7 @@ def _header(text: str) -> int | None:
 def description(kind: str, options: dict[str, Any]) -> dict[str, object]:
     """Take the table's flags out of a command's options, as the keywords of a reader."""
     given = {name: options.pop(name) for name in _FLAGS}
+    given["sum_rows"] = (True,) if options.pop("sum_rows") else ()
     keywords: dict[str, object] = {}
     for name, texts in given.items():
         if not texts:
@@ -114,10 +124,13 @@ def _groups(data: Data) -> list[str]:
 
 def read(kind: str, file: Path, keywords: dict[str, Any]) -> Data:
     """The data, once the user has been told how they were read."""
-    layout = {name: value for name, value in keywords.items() if name in _LAYOUT_FLAGS}
-    own = {name: value for name, value in keywords.items() if name not in _LAYOUT_FLAGS}
-    sheet = read_sheet(file, **layout)
-    data = _READERS[kind](sheet, **own)
-    account = [*sheet.account(), f"The groups are {listed(_groups(data))}."]
-    click.echo("\n".join(account), err=True)
+    account = logging.StreamHandler()
+    LOG.addHandler(account)
+    LOG.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the account says the same
+            data = _READERS[kind](file, **keywords)
+    finally:
+        LOG.removeHandler(account)
+    click.echo(f"The groups are {listed(_groups(data))}.", err=True)
     return data

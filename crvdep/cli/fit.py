@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import numpy as np
 
-from ..datasets import EventCounts, Trial
-from ..datasets.measurements import Observations
-from ..datasets.numerals import is_number, rough_value
+from ..datasets import EventCounts, Observations, Trial, numerals
 from ..families import FAMILIES
 from ..measures.index import DEFINITIONS
 from ..posterior.fitting import Fit, fit_counts, fit_mixture, fit_species, fit_survival
@@ -68,8 +66,9 @@ def _in_order(labels: np.ndarray) -> "pandas.Categorical":
     import pandas
 
     names = sorted(set(labels.tolist()))
-    if all(map(is_number, names)):  # centre 2 goes before centre 10
-        names.sort(key=rough_value)
+    numbers = numerals.values(names, ".")
+    if np.isfinite(numbers).all():  # centre 2 goes before centre 10
+        names = [names[k] for k in numbers.argsort()]
     return pandas.Categorical(labels, names)
 
 

@@ -1,8 +1,8 @@
 """The book's data, and tables as spreadsheets keep them.
 
-A file becomes rows of text (`grid`), and the table among them (`layout`) becomes a `Sheet`. The reader for
-each kind of data gives the columns their `roles`, and reads their `cells`. It never chooses between two
-readings: its error gives the flags for each (`questions`).
+A file becomes a `grid` of text, in which `layout` finds the table, a `sheet`. Each kind of data declares
+the `roles` of its columns, reads their `cells`, and has `guards` look at the other columns. A reader never
+chooses between two readings: its error gives the flags for each (`questions`).
 """
 
 from .bundled import leukaemia, penguins, pumps, trees

@@ -1,140 +1,162 @@
-"""The cells of some columns as labels, or as numbers.
+"""The cells of some columns as labels, or as numbers. Every kind of data reads its cells here."""
 
-Numbers are read once with a decimal point and once with a decimal comma. The marks that read more of the
-cells win, and a cell such as 1,125, which the two read differently, needs evidence from the other cells.
-"""
-
-import math
 import re
+import unicodedata
 from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Booleans
-from . import numerals
-from .names import MISSING, quoted, two_spellings
-from .questions import Reading, as_it_stands, flag
-from .sheet import Sheet
+from ..core.arrays import Array, Booleans, Integers
+from .names import MISSING, SUMMARY, listed, plain
+from .questions import VOUCH, Readings, flag
+from .sheet import Column, Sheet, headers
 
 _FEW_GAPS = 0.25  # of the rows. More gaps suggest that a name stands once for a block
-_TWO_MARKS = re.compile(r"[.,].*[.,]")
-_DECIMAL_MARKS = (
-    Reading(flag("decimal", "."), "so a comma marks thousands"),
-    Reading(flag("decimal", ","), "so a point marks thousands"),
-)
+_DECIMAL_MARKS = {flag("decimal", "."): "so a comma marks thousands", flag("decimal", ","): "so a point does"}
 
 
-def _refuse_missing_names(sheet: Sheet, column: int) -> None:
-    gaps = np.flatnonzero(sheet.cells[:, column] == "").tolist()
-    if len(gaps) > math.ceil(_FEW_GAPS * len(sheet.rows)):
-        sheet.refuse("the name is missing. If it stands once for a block, fill it down", column, gaps[0])
-    if gaps:
-        sheet.ask("the name is missing", [sheet.to_drop(column, "")], column, gaps[0])
+class Labels(NamedTuple):
+    """Names that stand down some columns, or else `across` their headers."""
+
+    columns: Sequence[Column]
+    across: bool
+    #: Each name once, in the order of the file; and which of them each row has, or each header.
+    names: list[str]
+    codes: Integers
+
+    def ask(self, k: int, cause: str, readings: Readings, droppable: bool = False) -> ValueError:
+        """About the name at place k."""
+        first = self.codes == k
+        if self.across:
+            column = self.columns[first.argmax()]
+            return column.ask(
+                cause, column.to_be("ignore", "leaves it out") | readings if droppable else readings
+            )
+        column = self.columns[0]
+        drop = column.to_drop(column.cells[first.argmax()]) if droppable else {}
+        return column.ask(cause, drop | readings, first)
 
 
-def _refuse_two_spellings(sheet: Sheet, column: int, labels: list[str]) -> None:
-    spellings = two_spellings(labels)
-    if spellings is None or sheet.vouched:
-        return
-    first, second = spellings
-    row = sheet.rows[labels.index(first)]
-    cause = f"{second!r} differs from {first!r} in row {row} only by case or form; spell them alike"
-    sheet.ask(cause, [as_it_stands("they are two")], column, labels.index(second))
+def _refuse_odd_names(labels: Labels, role: str) -> None:
+    first_spellings: dict[str, str] = {}
+    for k, name in enumerate(labels.names):
+        if name != "NA" and MISSING.fullmatch(name):
+            raise labels.ask(k, f"{name!r} marks a missing name", {VOUCH: "it is a name"}, droppable=True)
+        # Any word can be a species, so only the last of those is doubted.
+        if SUMMARY.fullmatch(plain(name)) and (role != "species" or k == len(labels.names) - 1):
+            cause = f"{name!r} looks like a total or a mean of others"
+            raise labels.ask(k, cause, {VOUCH: "it is data"}, droppable=True)
+        first = first_spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip(".,;"), name)
+        if first != name:
+            cause = f"{name!r} differs from {first!r} only by case or form, so one {role} may have two names"
+            raise labels.ask(k, f"{cause}; spell them alike", {VOUCH: "they are two"})
 
 
-def read_labels(sheet: Sheet, columns: Sequence[int]) -> list[str]:
-    """Names, as text. Those of several columns are joined."""
+def _joined(columns: Sequence[Column]) -> np.ndarray:
     for column in columns:
-        _refuse_missing_names(sheet, column)
-    labels = [" ".join(parts) for parts in sheet.cells[:, columns].tolist()]
-    if "NA" in labels:
-        remedy = sheet.to_drop(columns[0], "NA").flags
-        sheet.remarks.append(f"'NA' is read as a name; {remedy} leaves its rows out.")
-    _refuse_two_spellings(sheet, columns[0], labels)
+        blank = column.codes == 0
+        if blank.sum() > np.ceil(_FEW_GAPS * len(blank)):
+            raise column.ask("the name is missing. If it stands once for a block, fill it down", at=blank)
+        if blank.any():
+            raise column.ask("the name is missing. Fill it in, if it is known", column.to_drop(""), blank)
+    return reduce(lambda name, part: name + " " + part, (column.cells for column in columns))
+
+
+def read_labels(columns: Sequence[Column], role: str, most: int, across: bool = False) -> Labels:
+    """Names, as text. Those of several columns are joined."""
+    import pandas
+
+    table = columns[0].table
+    cells = np.array(headers(columns), dtype=object) if across else _joined(columns)
+    codes, names = pandas.factorize(cells)
+    labels = Labels(columns, across, names.tolist(), codes)
+    table.limit("species" if role == "species" else f"{role}s", len(names), most)
+    if across and len(names) < len(codes):
+        raise labels.ask(
+            int(np.bincount(codes).argmax()), f"this {role} has two columns; join them in one", {}
+        )
+    if not table.vouched:
+        _refuse_odd_names(labels, role)
+    if "NA" in labels.names and not across:
+        table.remarks.append(
+            f"'NA' is read as a name; {next(iter(columns[0].to_drop('NA')))} leaves its rows out."
+        )
     return labels
 
 
-def row_numbers(sheet: Sheet) -> list[str]:
-    """Labels for a table that has none."""
-    return [str(place + 1) for place in range(len(sheet.rows))]
+def numbered(table: Sheet, most: int) -> Labels:
+    """For rows that have no names."""
+    table.remarks.append("No column names the rows, so they are numbered.")
+    table.limit("rows", len(table.rows), most)
+    places = np.arange(len(table.rows))
+    return Labels(table.columns[:1], False, [str(k + 1) for k in places], places)
 
 
-class _DistinctTexts:
-    """Each text of some columns once, so that it is read once. Row by row, the cells are `texts[codes]`."""
-
-    def __init__(self, sheet: Sheet, columns: Sequence[int]) -> None:
-        import pandas
-
-        self.sheet = sheet
-        self.columns = columns
-        cells = sheet.cells[:, columns].ravel()
-        # In a workbook the number 1.125 and the text 1.125 are equal, yet only the text has two readings.
-        if sheet.separator is None and len({type(cell) for cell in cells}) > 1:
-            self.codes = np.arange(cells.size)
-            self.texts = cells
-        else:
-            self.codes, self.texts = pandas.factorize(cells)
-
-    def refuse(self, faulty: Booleans, cause: str, readings: Sequence[Reading] = ()) -> None:
-        """Stop at the first cell whose text is faulty, if there is one. Its text fills the {} of `cause`."""
-        if not faulty.any():
-            return
-        first = int(faulty[self.codes].argmax())
-        place, k = divmod(first, len(self.columns))
-        column = self.columns[k]
-        text = self.sheet.cells[place, column]
-        self.sheet.ask(cause.format(quoted(text)), readings or self._ways_round(column, place), column, place)
-
-    def _ways_round(self, column: int, place: int) -> list[Reading]:
-        row = self.sheet.cells[place]
-        readings = []
-        if row[column] in MISSING or not any(map(numerals.is_number, row)):
-            readings.append(self.sheet.to_drop(column, row[column]))
-        if len(self.columns) > 1:
-            readings.append(self.sheet.to_ignore([column], "passes over the column"))
-        return readings
+def _not_a_number(column: Column, at: Booleans, whole: bool) -> ValueError:
+    """It offers to leave out only what cannot be data."""
+    text = column.cells[at.argmax()]
+    cause = f"{listed([text])} is not a number" if text else "the cell is empty"
+    if re.match(r"(?i)[<>≤≥]|(n\.?d|bdl|b?lo[dq])\b", text):
+        return column.ask(f"{cause}, but a limit. To leave it out would bias the fit; give a value", at=at)
+    if MISSING.fullmatch(text) and whole:
+        return column.ask(f"{cause}; write 0 if none were seen", at=at)
+    if MISSING.fullmatch(text) or re.fullmatch(rf"{re.escape(column.header)}|[(\[]\D*", text):
+        return column.ask(cause, column.to_drop(text), at)  # a gap, the header again, or a unit below it
+    if column.numeric < 0.5 and not re.search(r"\d", text) and len(column.table.having(column.role)) > 1:
+        return column.ask(cause, column.to_be("ignore", "if the column is no data"), at)
+    return column.ask(f"{cause}; write it in digits alone, with any unit in the header", at=at)
 
 
-def _ambiguous(cells: _DistinctTexts, best: Array, rival: Array, whole: bool) -> Booleans:
-    """The texts that the rival marks read as other numbers, where nothing shows that those are wrong."""
-    rival_fails = np.isnan(rival)
-    differs = np.isfinite(rival) & (best != rival)
-    reads_thousands = differs & (np.abs(best) > np.abs(rival))
-    if rival_fails.any() and not reads_thousands.any():
-        return np.zeros_like(differs)
-    # Thousands are taken on trust only beside a number that has no other reading, such as 1,250.5.
-    if any(_TWO_MARKS.search(text) for text in cells.texts[rival_fails]):
-        return np.zeros_like(differs)
-    if whole or cells.sheet.separator == ";":
-        return differs
-    # 1.125 is a fraction wherever commas or tabs part the cells, and a fraction can be meant.
-    no_comma = np.array(["," not in text for text in cells.texts])
-    fraction = no_comma & (np.abs(best) < np.abs(rival))
-    return differs & ~fraction
+def read_numbers(
+    columns: Sequence[Column], *, whole: bool = False, signed: bool = False, gaps: bool = False
+) -> Array:
+    """A column for each, with NaN for `gaps`. One decimal mark serves them all.
+
+    Each text has a value with a decimal point and one with a decimal comma. Most show which is meant. One
+    such as 1,125 does not, and takes the mark that the rest of the table shows.
+    """
+    table = columns[0].table
+    codes = np.column_stack([column.codes for column in columns])
+    used = np.bincount(codes.ravel(), minlength=len(table.texts)) > 0
+
+    def refuse(faulty: Booleans, cause: str = "", readings: Readings | None = None) -> None:
+        """At the first cell whose text is faulty, if there is one."""
+        if np.any(faulty & used):
+            column = columns[int(faulty[codes].argmax()) % len(columns)]
+            at = faulty[column.codes]
+            if not cause:
+                raise _not_a_number(column, at, whole)
+            raise column.ask(f"{listed([column.cells[at][0]])} {cause}", readings, at)
+
+    readable = np.isfinite(table.values)
+    refuse(~readable.any(axis=0) & ~(gaps & table.missing))
+    only = readable & ~readable[::-1]  # the texts that show each mark
+    shown = (only & used).sum(axis=1) if (only & used).any() else only.sum(axis=1)
+    mark = int(shown.argmax())
+    refuse(only[1 - mark], "has another decimal mark than the rest")
+
+    values = table.values[mark]
+    doubtful = used & readable.all(axis=0) & (values != table.values[1 - mark])
+    as_fraction = np.abs(values) < np.abs(table.values[1 - mark])
+    # Where commas or spaces part the cells, 1.125 is a fraction. But 1.250 beside 830 was not printed as one.
+    padded = any(text.endswith("0") for text in table.texts[doubtful]) and np.any(
+        used & (values % 1 == 0) & ~doubtful
+    )
+    fraction_is_meant = not whole and (shown.any() or (table.separator in (",", " ") and not padded))
+    thousands_are_meant = any(
+        re.search("[.,].*[.,]", text) for text in table.texts[only[mark] & (table.rough >= 1000)]
+    )
+    unclear = doubtful & ~np.where(as_fraction, fraction_is_meant, thousands_are_meant)
+    refuse(unclear, "may have a mark for thousands or for decimals", _DECIMAL_MARKS)
+
+    refuse((values < 0) & (not signed), "is negative. If it is a code for a missing value, delete its row")
+    refuse((values % 1 > 0) & whole, "is not a whole number, so it is not a count")
+    return values[codes]
 
 
-def read_numbers(sheet: Sheet, columns: Sequence[int], *, whole: bool = False, signed: bool = False) -> Array:
-    """Numbers, from 0 up unless `signed`, with a column for each. One decimal mark serves them all."""
-    cells = _DistinctTexts(sheet, columns)
-    advice = "; write 0 if none were seen" if whole else ""
-    cells.refuse(cells.texts == "", f"the cell is empty{advice}")
-
-    by_marks = [np.array([numerals.value(text, marks) for text in cells.texts]) for marks in sheet.marks]
-    unreadable = np.logical_and.reduce(~np.isfinite(by_marks))
-    cause = "{} is not a number with these marks" if len(by_marks) == 1 else "{} is not a number"
-    cells.refuse(unreadable, cause)
-
-    by_marks.sort(key=lambda values: np.isnan(values).sum())
-    values = by_marks[0]
-    cells.refuse(np.isnan(values), "{} has another decimal mark than the rest")
-    ambiguous = _ambiguous(cells, values, by_marks[-1], whole)
-    cells.refuse(ambiguous, "{} may have a mark for thousands or for decimals", _DECIMAL_MARKS)
-
-    cells.refuse((values < 0) & (not signed), "{} is negative")
-    if whole:
-        cells.refuse(values % 1 != 0, "{} is not a whole number, so it is not a count")
-    return values[cells.codes].reshape(len(sheet.rows), len(columns))
-
-
-def read_column(sheet: Sheet, column: int, *, whole: bool = False) -> Array:
-    return read_numbers(sheet, [column], whole=whole)[:, 0]
+def read_copies(table: Sheet) -> Array:
+    """How many observations each row stands for."""
+    counts = table.having("count")
+    return read_numbers(counts, whole=True)[:, 0] if counts else np.ones(len(table.rows))

@@ -7,19 +7,24 @@ import numpy as np
 
 from ..core.arrays import Array, Integers
 from ..posterior.fitting.limits import MOST_EVENTS, MOST_GROUPS
-from .cells import read_column, read_labels, row_numbers
+from . import guards, numerals
+from .cells import Labels, numbered, read_labels, read_numbers
 from .grid import File
-from .layout import Layout, read_sheet
-from .numerals import rough_value
-from .questions import Reading, flag
-from .repeats import refuse_a_repeated_name
-from .roles import assign_given, assign_usual, offers, require
-from .sheet import Sheet
-from .totals import refuse_a_row_of_totals
+from .layout import Layout
+from .questions import flag
+from .reading import reading
+from .roles import Role, assign_given, assign_usual, require
+from .sheet import Sheet, headers, offers, repeats
+from .totals import refuse_totals
 
-_COUNT_NAMES = "count", "counts", "events", "failures", "cases", "deaths"
-_EXPOSURE_NAMES = "exposure", "time", "hours", "population", "expected", "person years"
-_GROUP_NAMES = "group", "arm", "treatment", "site", "hospital"
+_ROLES = {
+    "count": Role(("count", "counts", "events", "failures", "cases", "deaths"), "the numbers of events"),
+    "exposure": Role(
+        ("exposure", "time", "hours", "population", "expected", "person years"),
+        "the time or the size in which the events came",
+    ),
+    "group": Role(("group", "arm", "treatment", "site", "hospital"), "the groups", MOST_GROUPS),
+}
 _RATE = re.compile(r"\bper\b|%|/ ?10")
 
 
@@ -29,86 +34,36 @@ class EventCounts(NamedTuple):
     exposure: Array
 
 
-def _column_of_names(sheet: Sheet) -> int | None:
+def _assign_names(table: Sheet, sum_rows: bool) -> None:
     """The first column of text with no repeats. Numbers serve only as row names, or if nothing is left."""
-    free = sheet.free()
-    texts = [k for k in free if not sheet.has_only_numbers(k)]
-    unique = [k for k in texts or free if not sheet.has_repeats(k)]
-    if texts and not unique:
-        readings = [*offers(sheet, "group", texts), sheet.to_ignore(texts, "each row is a group")]
-        sheet.ask("no column is called 'group', and those with names repeat them", readings)
-    if unique and (texts or len(free) == 1 or sheet.is_row_names(unique[0])):
-        return unique[0]
-    return None
+    free = table.having("")
+    texts = [column for column in free if column.numeric < 1]
+    unique = [column for column in texts or free if not repeats(column.codes).any()]
+    if sum_rows and len(texts) != 1:
+        require(table, _ROLES, "group")
+    elif sum_rows:
+        texts[0].role = "group"
+    elif texts and not unique:
+        readings = offers("group", texts) | {flag("ignore", *headers(texts)): "each row is a group"}
+        raise table.ask("no column is called 'group', and those with names repeat them", readings)
+    elif unique and (texts or len(free) == 1 or unique[0].explained):
+        unique[0].role = "group"
 
 
-def _groups(sheet: Sheet) -> list[str]:
-    if "group" not in sheet.roles:
-        column = _column_of_names(sheet)
-        if column is None:
-            sheet.remarks.append("No column names the groups, so they are numbered.")
-            return row_numbers(sheet)
-        sheet.assign("group", column)
-    groups = read_labels(sheet, sheet.roles["group"])
-    refuse_a_repeated_name(sheet, "group", groups, "each row is a group")
+def _groups(table: Sheet, sum_rows: bool) -> Labels:
+    if not table.having("group"):
+        _assign_names(table, sum_rows)
+    if not table.having("group"):
+        return numbered(table, MOST_GROUPS)
+    groups = read_labels(table.having("group"), "group", MOST_GROUPS)
+    again = repeats(groups.codes)
+    if again.any() and not sum_rows:
+        readings = {"--sum-rows": "adds up the rows of each group"} | guards.ways_to_keep_one(
+            table, groups.codes
+        )
+        column = groups.columns[0]
+        raise column.ask(f"{column.cells[again][0]!r} is also in an earlier row", readings, again)
     return groups
-
-
-def _counts(sheet: Sheet, named_by_user: bool) -> Array:
-    column = require(sheet, "count", "the numbers of events", sheet.free_numbers())
-    counts = read_column(sheet, column, whole=True)
-    if not named_by_user and _RATE.search(sheet.headers[column]):
-        confirm = sheet.to_assign("count", column, "they are counts")
-        sheet.ask("its name suggests rates, and a fit needs counts", [confirm], column)
-    return counts
-
-
-def _common_exposure(sheet: Sheet, exposure: str | float | None) -> float | None:
-    """The exposure of every group, if the user gave a positive number that names no column."""
-    if exposure is None or str(exposure) in sheet.headers:
-        return None
-    value = rough_value(str(exposure))
-    return value if value > 0 else None
-
-
-def _exposures(sheet: Sheet) -> Array:
-    equal = Reading(flag("exposure", "1"), "it is the same for all")
-    meaning = "the time or the size in which the events came"
-    column = require(sheet, "exposure", meaning, sheet.free_numbers(), [equal])
-    exposures = read_column(sheet, column)
-    if not exposures.all():
-        place = int(exposures.argmin())
-        drop = sheet.to_drop(column, sheet.cells[place, column])
-        sheet.ask("an exposure must be above 0", [drop], column, place)
-    return exposures
-
-
-def counts_in(
-    sheet: Sheet, group: str | None = None, count: str | None = None, exposure: str | float | None = None
-) -> EventCounts:
-    common_exposure = _common_exposure(sheet, exposure)
-    assign_given(sheet, {"group": group, "count": count})
-    if exposure is not None and common_exposure is None:
-        assign_given(sheet, {"exposure": str(exposure)})
-    assign_usual(sheet, "count", _COUNT_NAMES)
-    if common_exposure is None:
-        assign_usual(sheet, "exposure", _EXPOSURE_NAMES)
-    assign_usual(sheet, "group", _GROUP_NAMES)
-
-    counts = _counts(sheet, named_by_user=count is not None)
-    if common_exposure is None:
-        exposures = _exposures(sheet)
-        numbers_in_file = np.c_[counts, exposures]
-    else:
-        exposures = np.full(len(counts), common_exposure)
-        numbers_in_file = counts[:, None]
-    groups = _groups(sheet)
-
-    naming_column = sheet.roles.get("group", sheet.roles["count"])[0]
-    refuse_a_row_of_totals(sheet, naming_column, numbers_in_file, sheet.texts(naming_column))
-    sheet.limit("groups", len(groups), MOST_GROUPS)
-    sheet.limit("events", counts.sum(), MOST_EVENTS)
-    return EventCounts(tuple(groups), counts.astype(int), exposures)
 
 
 def read_counts(
@@ -117,6 +72,7 @@ def read_counts(
     group: str | None = None,
     count: str | None = None,
     exposure: str | float | None = None,
+    sum_rows: bool = False,
     **layout: Unpack[Layout],
 ) -> EventCounts:
     r"""The `groups`, `counts` and `exposure` in a table with a row for each group.
@@ -130,6 +86,8 @@ def read_counts(
     group, count, exposure : str, optional
         The columns' names, if they are not these or the others that the manual lists. With no column of
         names, the groups are numbered. `exposure` may be one number for all.
+    sum_rows : bool
+        Whether to add up the rows of each group, if it has several.
     **layout
         `where`, `ignore`, `header`, `sheet`, `encoding`, `decimal` and `thousands`, as for `read_species`.
 
@@ -157,4 +115,35 @@ def read_counts(
     ...     read_counts(path, count="Falls")
     EventCounts(groups=('NA', '007'), counts=array([3, 0]), exposure=array([1.5, 2. ]))
     """
-    return counts_in(read_sheet(path, **layout), group, count, exposure)
+    with reading(path, layout, {"count": count, "exposure": None, "group": group}) as table:
+        (common,) = numerals.values([str(exposure)], ".")
+        for_all = common > 0 and str(exposure) not in headers(table.columns)
+        if exposure is not None and not for_all:
+            assign_given(table, {"exposure": str(exposure)})
+        assign_usual(
+            table, {name: role for name, role in _ROLES.items() if name != "exposure" or not for_all}
+        )
+        (column,) = require(table, _ROLES, "count")
+        if count is None and _RATE.search(column.header):
+            raise column.ask(
+                "its name suggests rates, and a fit needs counts", column.to_be("count", "they are counts")
+            )
+        sizes = (
+            []
+            if for_all
+            else require(table, _ROLES, "exposure", {flag("exposure", "1"): "it is the same for all"})
+        )
+        groups = _groups(table, sum_rows)
+
+        events = read_numbers([column], whole=True)
+        exposures = read_numbers(sizes) if sizes else np.full(events.shape, common)
+        table.limit("events", events.sum(), MOST_EVENTS)
+        guards.guard(table, [guards.mixed_variables, guards.subtotals])
+        sums = np.transpose([np.bincount(groups.codes, own[:, 0]) for own in (events, exposures)]).astype(
+            float
+        )
+        refuse_totals(groups, sums[:, : 1 + len(sizes)])
+        if not sums[:, 1].all():
+            at = sums[groups.codes, 1] == 0
+            raise sizes[0].ask("an exposure must be above 0", sizes[0].to_drop(sizes[0].cells[at][0]), at)
+        return EventCounts(tuple(groups.names), sums[:, 0].astype(int), sums[:, 1])

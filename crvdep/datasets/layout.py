@@ -1,6 +1,8 @@
 """Where the table lies in a file: below its titles and above its notes, in the rows that the user wants."""
 
 import itertools
+import math
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Literal, TypedDict
@@ -8,10 +10,14 @@ from typing import Literal, TypedDict
 import numpy as np
 
 from ..core.arguments import Range
-from .grid import SAMPLE, File, NumberedRows, read_grid
-from .names import Names, listed, same_code, several
-from .numerals import is_number, possible_marks
-from .sheet import UNNAMED, Sheet, Text
+from ..core.arrays import Booleans, Integers
+from . import numerals
+from .grid import SAMPLE, File, Grid, read_grid
+from .names import Names, listed, several
+from .questions import question
+from .sheet import UNNAMED, Column, Sheet
+
+MOST_ROWS = 10_000_000
 
 
 class Layout(TypedDict, total=False):
@@ -24,124 +30,85 @@ class Layout(TypedDict, total=False):
     thousands: str | None
 
 
-def _filled(row: list[str]) -> int:
-    return len(row) - row.count("")
-
-
-def _is_title(row: list[str], below: list[str], width: int) -> bool:
-    """Whether a row stands above a table whose rows have `width` filled cells."""
-    comment = row[0].startswith("#") and _filled(row) < width
-    names = _filled(row) + (not row[0])  # a header may leave its corner empty
-    narrow = names <= width / 2 or (names == 1 and width > 1)
-    # R leaves out the name above its row names. A title with a comma looks the same, but has names below.
-    names_below = _filled(row) < _filled(below) and not any(map(is_number, below))
-    return comment or narrow or names_below
-
-
-def _inferred_header(rows: NumberedRows) -> int:
+def _inferred_header(grid: Grid, filled: Integers, is_number: Booleans) -> int:
     """The first row that is about as wide as the table. Above it may stand titles and comments."""
-    numbers = [number for number, row in rows.items() if any(row)][:SAMPLE]
-    # From the bottom, so that the data win a tie with the titles.
-    shapes = Counter((len(rows[number]), _filled(rows[number])) for number in reversed(numbers))
-    (length, width), _ = shapes.most_common(1)[0]
-    for number, following in itertools.pairwise(numbers):
-        if not _is_title(rows[number], rows[following], width):
-            return number
-    return numbers[0] if length == 1 else numbers[-1]
+    places = np.flatnonzero(filled)[:SAMPLE]
+    [(width, _)] = Counter(filled[places[::-1]]).most_common(1)  # from the bottom: the data win a tie
+    for place, below in itertools.pairwise(places):
+        first = grid.texts[grid.codes[place, 0]]
+        comment = first.startswith("#") and filled[place] < width
+        names = filled[place] + (not first)  # a header may leave its corner empty
+        narrow = names <= width / 2 or names == 1 < width
+        # R leaves out the name above its row names. A title with a comma looks the same, but has names below.
+        names_below = filled[place] < filled[below] and not is_number[grid.codes[below]].any()
+        if not (comment or narrow or names_below):
+            return place
+    return places[0]
 
 
-def _header_row(rows: NumberedRows, header: int | Literal["infer"] | None) -> int | None:
-    if header is None:
-        return None
-    if header == "infer":
-        return _inferred_header(rows)
-    position = Range(0, len(rows) - 1).integer("header", header)
-    return list(rows)[position]
-
-
-def _without_footnotes(body: NumberedRows) -> NumberedRows:
-    """Notes below the table have one cell, and stand apart from it or start with #."""
-    wide_rows = [number for number, row in body.items() if _filled(row) > 1]
-    if not wide_rows:
+def _body(grid: Grid, filled: Integers, top: int) -> Integers:
+    """The rows below `top`, without notes at the end. Those have one cell, and a gap or a # before it."""
+    body = top + 1 + np.flatnonzero(filled[top + 1 :])
+    last = np.max(body[filled[body] > 1], initial=-1)
+    tail = body[body > last]
+    if last < 0 or not len(tail):
         return body
-    last = wide_rows[-1]
-    below = [number for number in body if number > last]
-    if below and (below[0] > last + 1 or body[below[0]][0].startswith("#")):
-        return {number: row for number, row in body.items() if number <= last}
-    return body
+    apart = grid.rows[tail[0]] > grid.rows[last] + 1 or not filled[tail[0] - 1]
+    return body[body <= last] if apart or grid.texts[grid.codes[tail[0], 0]].startswith("#") else body
 
 
-def _rectangle(names: list[str] | None, body: list[list[str]]) -> tuple[list[str], Text]:
-    """The headers and the cells. Short rows are padded, and empty columns with no name are left out."""
-    lengths = {len(row) for row in body}
-    if names is None:
-        names = [str(k) for k in range(max(lengths))]
-    if lengths == {len(names) + 1} and any(row[-1] for row in body):
-        names = ["", *names]  # R's write.table has no name above its row names
-    width = max(*lengths, len(names))
-    names = names + [""] * (width - len(names))
-    cells = np.full((len(body), width), "", dtype=object)
-    for line, row in zip(cells, body, strict=True):
-        line[: len(row)] = row
+def _names(path: File, grid: Grid, top: int, body: Integers) -> list[str]:
+    if top < 0:
+        return [str(k) for k in range(grid.codes.shape[1])]
+    names = grid.texts[grid.codes[top]].tolist()
+    length = grid.lengths[top]
+    too_long = grid.codes[body, length:].any(axis=1)
+    if not too_long.any():
+        return names
+    if np.all(grid.lengths[body] == length + 1) and (grid.quoted or grid.separator != ","):
+        return ["", *names[:-1]]  # R's write.table has no name above its row names
+    raise question(
+        f"{path}, row {grid.rows[body[too_long.argmax()]]}",
+        f"it has more cells than row {grid.rows[top]} has names. If a number or a name has "
+        f"{grid.separator!r} in it, as with decimal commas, save the file with another separator. Or else "
+        "give every column a name",
+    )
 
-    has_cells = (cells != "").any(axis=0)
-    kept = [k for k in range(width) if names[k] or has_cells[k]]
-    headers = [str(names[k]) or f"{UNNAMED}{column}" for column, k in enumerate(kept)]
-    return headers, cells[:, kept]
 
+def rows_with(column: Column, wanted: Names, fold: bool = False) -> Booleans:
+    """Those with a wanted text; or where there are none, those that spell the same number."""
 
-def _matching_values(sheet: Sheet, column: int, wanted: Names) -> set[str]:
-    """The cells with a wanted text; or where there are none, those that spell the same number."""
-    present = sheet.distinct(column)
-    matching: set[str] = set()
+    def spelling(text: str) -> str:
+        return re.sub(r"(?<=\d)[.,]0\b0*$", "", text.casefold() if fold else text)
+
+    levels = column.levels
+    found = np.zeros(len(column.codes), dtype=bool)
     for text in several(wanted):
-        matches = [text] if text in present else [cell for cell in present if same_code(cell, text)]
-        if text and not matches:
-            sheet.refuse(f"no row has {text!r}; the values are {listed(present)}", column)
-        matching.update(matches)
-    return matching
+        rows = np.isin(column.cells, [level for level in levels if spelling(level) == spelling(text)])
+        if not rows.any():
+            rows = column.numbers == np.fmax(*(numerals.values([text], mark)[0] for mark in ".,"))
+        if text and not rows.any():
+            raise column.ask(f"no row has {text!r}; the values are {listed(levels)}")
+        found |= rows
+    return found
 
 
-def _keep_rows(sheet: Sheet, where: Mapping[str, Names]) -> None:
-    kept = np.ones(sheet.size, dtype=bool)
+def _keep_rows(table: Sheet, where: Mapping[str, Names]) -> None:
+    kept = np.ones(table.size, dtype=bool)
     for key, wanted in where.items():
-        name = str(key)
-        negated = name.endswith("!") and name not in sheet.headers
-        column = sheet.column_named("where", name[:-1] if negated else name)
-        values = _matching_values(sheet, column, wanted)
-        matches = np.array([cell in values for cell in sheet.texts(column)])
-        kept &= ~matches if negated else matches
-        sheet.where_columns.add(column)
-        sheet.where_values |= values
+        name = str(key).removesuffix("!")
+        (column,) = table.named("where", name)
+        kept &= rows_with(column, wanted) == (name == str(key))
+        column.explained |= name == str(key) and len(several(wanted)) == 1
     if not kept.any():
-        sheet.refuse("no row meets all the conditions of where")
-    sheet.cells = sheet.cells[kept]
-    sheet.rows = sheet.rows[kept]
-
-
-def _refuse_a_heading(sheet: Sheet) -> None:
-    if len(sheet.headers) <= 2:  # then a row with one cell has just one gap
-        return
-    filled = sheet.cells != ""
-    first_cell_only = filled[:, 0] & (filled.sum(axis=1) == 1)
-    if first_cell_only.any():
-        place = int(first_cell_only.argmax())
-        drop = sheet.to_drop(0, sheet.cells[place, 0])
-        sheet.ask("it has one cell, as a note or a heading would", [drop], place=place)
-
-
-def _refuse_unnamed_numbers(sheet: Sheet) -> None:
-    """Only row names go without a header. Elsewhere, a stray separator may have shifted the row."""
-    for column in sheet.free():
-        if column > 0 and sheet.is_unnamed(column) and sheet.has_numbers(column):
-            place = int(np.isfinite(sheet.rough(column)).argmax())
-            text = sheet.cells[place, column]
-            cause = f"{text} stands in a column that has no name in row {sheet.header_row}"
-            sheet.ask(cause, [sheet.to_ignore([column], "passes over that column")], place=place)
+        raise table.ask("no row meets all the conditions of where")
+    table.keep(kept)
 
 
 def read_sheet(
     path: File,
+    most_rows: int = MOST_ROWS,
+    /,
     *,
     where: Mapping[str, Names] | None = None,
     ignore: Names | None = None,
@@ -152,36 +119,35 @@ def read_sheet(
     thousands: str | None = None,
 ) -> Sheet:
     """Every cell as text, so that NA and 007 stay names. Empty rows and columns are left out."""
-    marks = possible_marks(decimal, thousands)
-    rows, separator = read_grid(path, sheet, encoding)
-    if not any(map(any, rows.values())):
-        raise ValueError(f"{path}: it is empty")
+    marks = numerals.decimal_marks(decimal, thousands)
+    grid = read_grid(path, sheet, encoding, marks[0], MOST_ROWS if where else most_rows)
+    filled = np.count_nonzero(grid.codes, axis=1)
+    if not filled.any():
+        raise question(path, "it is empty")
+    values = np.array([numerals.values(grid.texts.tolist(), mark, thousands) for mark in marks])
+    if header == "infer":
+        top = _inferred_header(grid, filled, np.isfinite(values).any(axis=0))
+    else:
+        top = -1 if header is None else Range(0, len(filled) - 1).integer("header", header)
+    body = _body(grid, filled, top)
+    if not len(body):
+        raise question(path, "the table needs a row of names, and data below it")
 
-    header_row = _header_row(rows, header)
-    below_header = {number: row for number, row in rows.items() if number > (header_row or 0) and any(row)}
-    body = _without_footnotes(below_header)
-    if not body:
-        raise ValueError(f"{path}: the table needs a row of names, and data below it")
-    names = None if header_row is None else rows[header_row]
-    headers, cells = _rectangle(names, list(body.values()))
-    notes = [" ".join(row) for number, row in rows.items() if number != header_row and number not in body]
-
+    around = np.r_[grid.codes[: max(top, 0)], grid.codes[body[-1] + 1 :]]
+    notes = " ".join(grid.texts[around[around > 0]])
+    header_row = grid.rows[top] * (top >= 0)
     table = Sheet(
-        name=str(path),
-        headers=headers,
-        cells=cells,
-        rows=np.array(list(body)),
-        header_row=header_row,
-        separator=separator,
-        marks=marks,
-        size=len(body),
-        notes=" ".join(notes),
-        vouched="" in several(ignore),
+        path, grid.texts, values, grid.rows[body], header_row, grid.separator, notes, "" in several(ignore)
     )
-    for name in several(ignore):
-        if name:
-            table.ignored.update(table.columns_named("ignore", name))
+    for name, codes in zip(_names(path, grid, top, body), grid.codes[body].T, strict=True):
+        if name or codes.any():
+            table.columns.append(Column(table, name or f"{UNNAMED}{len(table.columns)}", codes))
+
+    first = table.columns[0]
+    counted = table.size > 1 and any(np.array_equal(first.numbers, k + np.arange(table.size)) for k in (0, 1))
+    first.explained = counted or first.header.startswith(UNNAMED)
+    for name in filter(None, several(ignore)):
+        for column in table.named("ignore", name, most=math.inf):
+            column.role = "ignored"
     _keep_rows(table, where or {})
-    _refuse_a_heading(table)
-    _refuse_unnamed_numbers(table)
     return table

@@ -1,26 +1,39 @@
 """A user's measurements in groups, for a mixture."""
 
+import re
 import warnings
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
+from ..core.arguments import one_of
+from ..core.arrays import Booleans
 from ..models.validation import MOST_POSTERIOR_GROUPS
 from ..posterior.mixture.data import MOST_COLUMNS, MOST_OBSERVATIONS
-from .cells import read_labels, read_numbers
+from . import guards, numerals
+from .cells import read_copies, read_labels, read_numbers
 from .grid import File
-from .layout import Layout, read_sheet
-from .names import MISSING, Names, listed
-from .roles import assign_given, assign_usual, require
-from .sheet import Sheet
-from .totals import refuse_a_summary_row
+from .layout import Layout
+from .names import Names, listed, several
+from .questions import flag
+from .reading import reading
+from .roles import Role, assign_usual, candidates, require
+from .sheet import Column, Sheet, headers
+from .wide import assign_across
 
 if TYPE_CHECKING:
     import pandas
 
-_GROUP_NAMES = "group", "arm", "treatment", "site", "hospital"
-_VALUE_NAMES = "value", "y", "measurement"
+_ROLES = {
+    "value": Role(("value", "y", "measurement"), "the measurements"),
+    "group": Role(
+        ("group", "arm", "treatment", "site", "hospital"), "the groups' names", MOST_POSTERIOR_GROUPS
+    ),
+}
+_SPEAKS_OF_LIMITS = re.compile(r"ce?ns|\b(b?lo[dq]|blq|bdl|nd)\b|detect|below|qualifier|^event$")
+_MARKS_A_LIMIT = re.compile(
+    r"(?i)[<>≤≥]=? ?([a-z]*)$|b?lo[dq]$|blq$|bdl$|n\.?d\.?$|below|(left.|right.)?censored|no[nt].detect"
+)
 
 
 class Observations(NamedTuple):
@@ -28,56 +41,96 @@ class Observations(NamedTuple):
     group: np.ndarray
 
 
-def _drop_gaps(sheet: Sheet, columns: Sequence[int]) -> list[str]:
-    """Leave out the rows that lack a value, and say which."""
-    gaps = np.isin(sheet.cells[:, columns], list(MISSING)).any(axis=1)
+def _limits(column: Column) -> None:
+    marks = column.levels
+    if 1 < len(marks) <= 4 and (
+        _SPEAKS_OF_LIMITS.search(column.name) or any(map(_MARKS_A_LIMIT.match, marks))
+    ):
+        raise column.ask(
+            "it seems to mark values as censored, or as below a limit. A mixture takes each value as exact, "
+            "and to leave those rows out would bias it; for censored times, fit survival",
+            column.to_be("ignore", "every value is exact"),
+        )
+
+
+def _note_gaps(table: Sheet, gaps: Booleans) -> list[str]:
     if not gaps.any():
         return []
-    if gaps.all():
-        sheet.refuse(f"no row has a value in each of {listed(sheet.headers_of(columns))}")
-    rows = ", ".join(map(str, sheet.rows[gaps][:10])) + ", …" * int(gaps.sum() > 10)
-    note = f"{gaps.sum():,} of {len(sheet.rows):,} rows lack a value and are left out: row {rows}"
-    sheet.cells = sheet.cells[~gaps]
-    sheet.rows = sheet.rows[~gaps]
-    sheet.remarks.append(f"{note}.")
+    rows = ", ".join(map(str, table.rows[gaps][:10])) + ", …" * int(gaps.sum() > 10)
+    note = f"{gaps.sum():,} of {len(gaps):,} rows lack a value and are left out: row {rows}"
+    table.remarks.append(f"{note}.")
     return [note]
 
 
-def measurements_in(sheet: Sheet, value: Names | None = None, group: str | None = None) -> Observations:
+def _observations(table: Sheet, y: "pandas.DataFrame", groups: np.ndarray, notes: list[str]) -> Observations:
+    y.attrs["notes"] = notes
+    for note in notes:
+        warnings.warn(f"{table.path}: {note}", stacklevel=4)
+    return Observations(y.rename_axis("row"), groups.astype(str))
+
+
+def _from_columns(table: Sheet, left_out: list[str]) -> Observations:
+    """A column for each group. `left_out` are values, as of a heap."""
     import pandas
 
-    assign_given(sheet, {"value": value, "group": group})
-    assign_usual(sheet, "value", _VALUE_NAMES)
-    assign_usual(sheet, "group", _GROUP_NAMES)
-    require(sheet, "value", "the measurements", sheet.free_numbers())
-    repeating = [
-        k
-        for k in sheet.free_data()
-        if len(sheet.distinct(k)) <= min(len(sheet.rows) - 1, MOST_POSTERIOR_GROUPS)
-    ]
-    naming_column = require(sheet, "group", "the groups' names", repeating)
-    columns = sheet.roles["value"]
-    if len(set(columns)) < len(columns):
-        sheet.refuse("value names one column twice")
-    sheet.limit("columns of values", len(columns), MOST_COLUMNS)
-    sheet.limit("rows", len(sheet.rows), MOST_OBSERVATIONS)
+    for column in table.having(""):  # row names too
+        guards.summaries(column)
+    guards.guard(table, [guards.mixed_variables, _limits])
+    if not table.having("value"):
+        assign_across(table, "value", counts=False)
+    columns = table.having("value")
+    groups = read_labels(columns, "group", MOST_POSTERIOR_GROUPS, across=True)
+    values = read_numbers(columns, signed=True, gaps=True)
+    marked = np.any([column.gaps & (column.codes > 0) for column in columns], axis=0)
+    group, row = np.nonzero(np.isfinite(values.T) & ~np.isin(values.T, numerals.values(left_out, ".")))
+    table.limit("values", len(row), MOST_OBSERVATIONS)
+    y = pandas.DataFrame({"value": values[row, group]}, table.rows[row])
+    notes = [note.replace("and are left out", "in some group") for note in _note_gaps(table, marked)]
+    return _observations(table, y, np.take(groups.names, group), notes)
 
-    notes = _drop_gaps(sheet, columns)
-    values = read_numbers(sheet, columns, signed=True)
-    groups = read_labels(sheet, [naming_column])
-    refuse_a_summary_row(sheet, naming_column, groups)
-    sheet.limit("groups", len(set(groups)), MOST_POSTERIOR_GROUPS)
-    y = pandas.DataFrame(values, pandas.Index(sheet.rows, name="row"), sheet.headers_of(columns))
-    y.attrs["notes"] = notes
-    return Observations(y, np.array(groups))
+
+def _from_rows(table: Sheet) -> Observations:
+    import pandas
+
+    assign_usual(table, {"value": _ROLES["value"]})
+    labels = candidates(table, _ROLES["group"])
+    if table.having("value") or any(column.numeric == 0 for column in labels):
+        assign_usual(table, _ROLES)  # or else Treatment may head one group's values
+    wide = {} if table.having("group") else {flag("groups-in", "columns"): "each column is a group"}
+    if wide and not table.having("value") and not labels:
+        raise table.ask(f"no column names the groups; {table.describe()}", wide)
+    columns = require(table, _ROLES, "value", wide)
+    naming = require(table, _ROLES, "group")
+    table.limit("columns of values", len(columns), MOST_COLUMNS)
+    guards.guard(table, [guards.mixed_variables, _limits])  # first, since a limit may leave a gap
+    gaps = np.any([column.gaps for column in columns], axis=0)
+    if gaps.all():
+        raise table.ask(f"no row has a value in each of {listed(headers(columns))}")
+    notes = _note_gaps(table, gaps)
+    table.keep(~gaps)
+
+    groups = read_labels(naming, "group", MOST_POSTERIOR_GROUPS)
+    copies = read_copies(table)
+    table.limit("observations", copies.sum(), MOST_OBSERVATIONS)
+    y = pandas.DataFrame(read_numbers(columns, signed=True), table.rows, headers(columns))
+    guards.guard(table, guards.OF_SUBJECTS)
+    rows = np.repeat(np.arange(len(y)), copies.astype(int))
+    return _observations(table, y.iloc[rows], np.take(groups.names, groups.codes[rows]), notes)
 
 
 def read_measurements(
-    path: File, *, value: Names | None = None, group: str | None = None, **layout: Unpack[Layout]
+    path: File,
+    *,
+    value: Names | None = None,
+    group: str | None = None,
+    count: str | None = None,
+    groups_in: str | None = None,
+    **layout: Unpack[Layout],
 ) -> Observations:
     r"""The values `y` and the `group` of each, in a table with a row for each observation.
 
-    Further columns are passed over. Rows that lack a value are left out, with a warning that names them.
+    Further columns are passed over, unless they suggest frequencies, several units or variables, limits of
+    detection, or several rows for one subject. Rows that lack a value are left out, with a warning.
 
     Parameters
     ----------
@@ -86,6 +139,10 @@ def read_measurements(
     value : str, or several of them, optional
         The columns of measurements, if there is none called "value".
     group : str, optional
+    count : str, optional
+        A column with the number of observations that each row stands for.
+    groups_in : {"columns"}, optional
+        For a table with a column for each group, of any length. `value` then chooses among those.
     **layout
         `where`, `ignore`, `header`, `sheet`, `encoding`, `decimal` and `thousands`, as for `read_species`.
 
@@ -114,7 +171,15 @@ def read_measurements(
     >>> print(y["Celsius"].tolist(), group)
     [-1.5, 4.0, 6.0] ['North' 'South' 'South']
     """
-    data = measurements_in(read_sheet(path, **layout), value, group)
-    for note in data.y.attrs["notes"]:
-        warnings.warn(f"{path}: {note}", stacklevel=2)
-    return data
+    left_out = []
+    if groups_in is not None:
+        one_of("groups_in", groups_in, ("columns",))
+        if group is not None or count is not None:
+            raise ValueError(
+                "group and count name columns of a table with a row for each value; drop groups_in"
+            )
+        layout["where"] = where = dict(layout.get("where") or {})
+        left_out = several(where.pop("value!", None))
+    given = {"value": value, "group": group, "count": count}
+    with reading(path, layout, given, MOST_OBSERVATIONS) as table:
+        return _from_columns(table, left_out) if groups_in else _from_rows(table)

@@ -2,55 +2,29 @@
 
 import re
 import reprlib
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from .numerals import rough_value
+import numpy as np
 
 #: One name or code, or several.
 Names = str | int | Sequence[str | int]
-MISSING = "", "NA", "N/A", "NaN", "#N/A", "NULL", "."
-_ZEROS = {"0", "0.0", "0,0"}
+#: How programs write a missing value. A cell such as #DIV/0! is a spreadsheet's error.
+MISSING = re.compile(r"|N/?A|n/a|NaN|nan|<NA>|NULL|null|\.|#N/A|#[A-Z/0]+[!?]")
+#: The usual name of a row or a column that sums up others.
+SUMMARY = re.compile(r"(.* )?(sub)?totals?|sum|summe|gesamt|overall|mean|average|median|sd|std ?dev")
 
 
 def several(names: Names | None) -> list[str]:
-    if names is None:
-        return []
-    if isinstance(names, Iterable) and not isinstance(names, str):
-        return [str(name) for name in names]
-    return [str(names)]
+    return [] if names is None else [str(name) for name in np.ravel(np.array(names, dtype=object))]
 
 
 def plain(name: str) -> str:
     """A header's words in lower case, without a unit in brackets."""
-    without_unit = re.sub(r"[(\[].*", "", name)
-    words = re.findall(r"[^\W_]+", without_unit.casefold())
-    return " ".join(words)
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", name).casefold()))
 
 
-def same_code(one: str, other: str) -> bool:
-    """Whether they are one text, or spell one number."""
-    return one == other or rough_value(one) == rough_value(other) != 0 or {one, other} <= _ZEROS
-
-
-def two_spellings(labels: Iterable[str]) -> tuple[str, str] | None:
-    """Two different names that could be one, typed in two ways."""
-    first_spellings: dict[str, str] = {}
-    for label in dict.fromkeys(labels):
-        normal_form = unicodedata.normalize("NFKC", label).casefold().rstrip(".,;\0")
-        if normal_form in first_spellings:
-            return first_spellings[normal_form], label
-        first_spellings[normal_form] = label
-    return None
-
-
-def quoted(name: object) -> str:
-    """A long name loses its middle."""
-    return reprlib.repr(str(name))
-
-
-def listed(names: Sequence[object], most: int = 8) -> str:
+def listed(names: Sequence[str], most: int = 8) -> str:
     """All of them; or if they are too many, the first five, the last, and their number."""
     if len(names) <= most:
-        return ", ".join(map(quoted, names))
-    return f"{listed(names[:5])}, …, {quoted(names[-1])} ({len(names):,} in all)"
+        return ", ".join(reprlib.repr(str(name)) for name in names)
+    return f"{listed(names[:5])}, …, {listed(names[-1:])} ({len(names):,} in all)"

@@ -1,147 +1,158 @@
 """A user's table of species, and which way it lies."""
 
-from typing import TYPE_CHECKING, NoReturn, Unpack
+from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
 
 from ..core.arguments import one_of
-from ..posterior.fitting.limits import MOST_OBSERVATIONS
-from .abundances import Abundances
-from .covariates import GROUP_NAMES
+from ..core.arrays import Array
+from ..posterior.fitting.limits import MOST_GROUPS, MOST_OBSERVATIONS, MOST_SPECIES
+from . import guards
+from .cells import Labels, numbered, read_copies, read_labels, read_numbers
 from .grid import File
-from .layout import Layout, read_sheet
-from .long import long_table
+from .layout import Layout
 from .names import Names, listed, plain
-from .questions import Reading, flag
-from .roles import assign_given, assign_usual, called, require
-from .sheet import Sheet
-from .wide import wide_table
+from .questions import flag
+from .reading import reading
+from .roles import Role, assign_usual, require
+from .sheet import UNNAMED, Column, Sheet, headers, offers, repeats
+from .totals import refuse_totals
+from .wide import assign_across
 
 if TYPE_CHECKING:
     import pandas
 
-_NAMES = {"species": ("species", "taxon", "otu id"), "group": GROUP_NAMES}
-_COUNT_NAMES = "count", "abundance", "n"
+_ROLES = {
+    "species": Role(("species", "taxon", "otu id"), "the species", MOST_SPECIES),
+    "group": Role(
+        ("site", "plot", "sample", "station", "group", "clinic", "hospital"), "the groups", MOST_GROUPS
+    ),
+}
+_COUNT = Role(("count", "abundance", "n"), "the counts")
 _FEW_NUMBERS = 3  # columns, as many as a long table has, or as lead the counts of a wide one
+_ABSENCE = {"absent", "absence", "not detected", "false", "no"}
+_LEAST_COMPLETE = 4  # rows. A shorter list has every species at every site too easily
+_OBSERVATIONS = "each row is an observation"
 
 
-def _among_counts(sheet: Sheet) -> list[int]:
-    """Columns of numbers after the first few, in a table that is mostly such. Their names are mere words."""
-    numeric = [k for k in sheet.free() if sheet.has_only_numbers(k)]
-    many = len(numeric) > 2 * _FEW_NUMBERS
-    most = 2 * len(numeric) > len(sheet.headers)
-    return numeric[_FEW_NUMBERS:] if many and most else []
+def _could_be_species(table: Sheet) -> list[Column]:
+    return [column for column in table.unexplained() if not column.numeric]
 
 
-def _assign_names(sheet: Sheet, role: str) -> None:
-    """A usual name counts only in a column that could name things; and of two, text goes before numbers."""
-    columns = called(sheet, _NAMES[role])
-    if role in sheet.roles or not columns:
-        return
-    candidates = [k for k in columns if not sheet.has_only_numbers(k)]
-    if not candidates:
-        candidates = sorted(set(columns).difference(_among_counts(sheet)))
-    assign_usual(sheet, role, _NAMES[role], among=candidates)
-
-
-def _ask_which_way(sheet: Sheet, cause: str) -> NoReturn:
-    numeric = sheet.free_numbers()
-    readings = []
-    if numeric:
-        examples = listed(sheet.headers_of(numeric[:3]))
-        readings.append(Reading(flag("groups-in", "rows"), f"the species are {examples}, …"))
-        readings.append(Reading(flag("groups-in", "columns"), f"the groups are {examples}, …"))
-    texts = [k for k in sheet.free() if not sheet.has_numbers(k)]
-    could_be_species = [k for k in texts if sheet.has_repeats(k)]
-    if not could_be_species and not numeric:
-        could_be_species = texts
-    readings += [sheet.to_assign("species", k, "each row is an observation") for k in could_be_species]
-    sheet.ask(f"{cause}, so it does not show which way it lies; {sheet.describe_headers()}", readings)
-
-
-def _has_a_row_for_each_group(sheet: Sheet, said_species: bool) -> bool:
-    """For a table with columns for the group and the species: whether the latter really have counts."""
-    species = sheet.roles["species"]
-    if not all(map(sheet.has_only_numbers, species)) or sheet.has_repeats(sheet.roles["group"][0]):
-        return False
-    if len(species) > 1:
-        return True
-    if not said_species:
-        name = sheet.headers[species[0]]
-        in_rows = flag("groups-in", "rows")
-        readings = [
-            Reading(in_rows, "it has the counts of a species of that name"),
-            Reading(f"{in_rows} {flag('ignore', name)}", "it has neither"),
-            Reading(flag("species", name), "it has the codes of species"),
-        ]
-        sheet.ask("these numbers may be counts, or the codes of species", readings, species[0])
-    return False
-
-
-def _has_a_column_for_each_group(sheet: Sheet) -> bool:
-    """For a table with a column for the species, and none for the group."""
-    numeric = sheet.free_numbers()
-    species = {tuple(parts) for parts in sheet.cells[:, sheet.roles["species"]].tolist()}
-    if len(species) < len(sheet.rows) or len(numeric) < 2:
-        return False
-    if len(numeric) <= _FEW_NUMBERS and any(plain(sheet.headers[k]) in _COUNT_NAMES for k in numeric):
-        return False
-    # pandas names both axes in one column, and the user has left out the row with the second name.
-    if any(plain(value) in GROUP_NAMES for value in sheet.where_values):
-        _ask_which_way(sheet, "its first column is headed by both the species and the sites")
-    return True
-
-
-def _inferred_groups_in(sheet: Sheet, said_species: bool, said_count: bool) -> str | None:
+def _which_way(table: Sheet, said_species: bool) -> str | None:
     """Whether the groups are in the "rows" or the "columns" of a wide table; None for a long one."""
-    if said_count:
-        require(sheet, "species", "the species", sheet.free())
-    if "species" not in sheet.roles:
-        if "group" not in sheet.roles:
-            _ask_which_way(sheet, "no column is called 'site' or 'species'")
+    species, groups = table.having("species"), table.having("group")
+    numeric = [column for column in table.unexplained() if column.numeric]
+    if not species and groups and numeric:
         return "rows"
-    if "group" in sheet.roles:
-        return "rows" if _has_a_row_for_each_group(sheet, said_species) else None
-    return "columns" if not said_count and _has_a_column_for_each_group(sheet) else None
+    if not species:
+        examples = listed(headers(numeric[:3]))
+        ways = {
+            flag("groups-in", "rows"): f"the species are {examples}, …",
+            flag("groups-in", "columns"): "those are the groups",
+        }
+        texts = [column for column in _could_be_species(table) if not numeric or repeats(column.codes).any()]
+        cause = f"its headers do not show which way it lies; {table.describe()}"
+        raise table.ask(cause, (ways if numeric else {}) | offers("species", texts, _OBSERVATIONS))
+    if groups:
+        counts = all(column.numeric == 1 for column in species) and not repeats(groups[0].codes).any()
+        if counts and not said_species:
+            as_codes = species[0].to_be("species", "they are codes")
+            readings = {flag("groups-in", "rows"): "they are counts"} | as_codes
+            raise species[0].ask("these numbers may be counts, or the codes of species", readings)
+        return "rows" if counts and len(species) > 1 else None
+    long = len(numeric) <= _FEW_NUMBERS and any(column.name in _COUNT.names for column in numeric)
+    return (
+        None
+        if long or len(numeric) < 2 or repeats(*(column.codes for column in species)).any()
+        else "columns"
+    )
 
 
-def _table(sheet: Sheet, groups_in: str | None, said_species: bool, said_count: bool) -> Abundances:
-    if groups_in is None:
-        _assign_names(sheet, "species")
-        _assign_names(sheet, "group")
-        groups_in = _inferred_groups_in(sheet, said_species, said_count)
-    elif said_count:
-        raise ValueError(
-            "count is for a table with a row for each count, and groups_in for one with a cell for each"
+def _column_of_names(table: Sheet) -> Column | None:
+    """The first column if it has text; or text that follows row names; or else R's row names."""
+    free = table.having("")[:2]
+    for column in free:
+        if column.numeric < 1:
+            return column
+        if not column.explained:
+            break
+    return free[0] if free and free[0].header.startswith(UNNAMED) else None
+
+
+def _row_names(table: Sheet, role: str) -> Labels:
+    if not table.having(role) and (names := _column_of_names(table)):
+        names.role = role
+    if not table.having(role):
+        return numbered(table, _ROLES[role].levels)
+    labels = read_labels(table.having(role), role, _ROLES[role].levels)
+    again = repeats(labels.codes)
+    if again.any():
+        column = labels.columns[0]
+        readings = guards.ways_to_keep_one(table, labels.codes)
+        if role == "group":
+            readings |= offers("species", _could_be_species(table) or table.unexplained()[:3], _OBSERVATIONS)
+        readings |= column.to_be("ignore", f"each row is a {role} of its own")
+        raise column.ask(
+            f"{column.cells[again][0]!r} is also in an earlier row; give each {role} one row", readings, again
         )
-    else:
-        _assign_names(sheet, "group" if groups_in == "rows" else "species")
-
-    if groups_in is not None:
-        return wide_table(sheet, groups_in)
-    assign_usual(sheet, "count", _COUNT_NAMES)
-    return long_table(sheet, add_up=said_count)
+    return labels
 
 
-def species_in(
-    sheet: Sheet,
-    group: str | None = None,
-    species: Names | None = None,
-    count: str | None = None,
-    groups_in: str | None = None,
-) -> "pandas.DataFrame":
-    import pandas
+def _wide(table: Sheet, groups_in: str, any_word: bool) -> tuple[Labels, Labels, Array]:
+    down, across = ("group", "species") if groups_in == "rows" else ("species", "group")
+    rows = _row_names(table, down)
+    if not table.having(across):
+        assign_across(table, across, counts=True, any_word=any_word)
+    columns = read_labels(table.having(across), across, _ROLES[across].levels, across=True)
+    counts = read_numbers(columns.columns, whole=True)
+    return (rows, columns, counts) if groups_in == "rows" else (columns, rows, counts.T)
 
-    if groups_in is not None:
-        one_of("groups_in", groups_in, ("rows", "columns"))
-    if groups_in == "columns" and group is not None:
-        raise ValueError(
-            "group names a column of names, but with groups_in='columns' the names are in the header"
-        )
-    assign_given(sheet, {"group": group, "species": species, "count": count})
-    table = _table(sheet, groups_in, said_species=species is not None, said_count=count is not None)
-    sheet.limit("observations", table.counts.sum(), MOST_OBSERVATIONS)
-    frame = pandas.DataFrame(table.counts.astype(int), index=table.groups, columns=table.species)
-    frame.attrs["labels"] = table.labels
-    return frame.rename_axis(index="group", columns="species")
+
+def _genus(column: Column) -> None:
+    """An epithet alone would merge the species of several genera."""
+    table = column.table
+    epithets = table.having("species")[0]
+    just_before = table.columns.index(epithets) - table.columns.index(column) == 1
+    words = just_before and all(x.isalpha() and x.islower() for x in epithets.levels)
+    if column.name == "genus" or (words and all(x.isalpha() and x.istitle() for x in column.levels)):
+        merged = repeats(epithets.codes) & ~repeats(epithets.codes, column.codes)
+        if merged.any():
+            readings = {flag("species", column.header, epithets.header): "they name a species together"}
+            cause = f"{epithets.cells[merged][0]!r} has several values here, so it may be several species"
+            raise column.ask(cause, readings | column.to_be("ignore", "it is one"))
+
+
+def _absences(column: Column, complete: bool) -> None:
+    """In a `complete` list of every species at every site, something must tell the absent ones."""
+    codes = column.levels
+    if (len(codes) <= 4 and _ABSENCE.intersection(map(plain, codes))) or (complete and len(codes) == 2):
+        readings = column.to_keep() | column.to_be("ignore", "every row is a sighting")
+        raise column.ask("some rows may record that a species was absent", readings)
+
+
+def _long(table: Sheet, add_up: bool) -> tuple[Labels, Labels, Array]:
+    """With `add_up`, a species may have several counts at one site."""
+    assign_usual(table, {"count": _COUNT})
+    groups, species = (
+        read_labels(require(table, _ROLES, x), x, _ROLES[x].levels) for x in ("group", "species")
+    )
+    guards.guard(table, [_genus, guards.frequencies, guards.subtotals])
+    copies = read_copies(table)
+    counts = np.zeros((len(groups.names), len(species.names)))
+    np.add.at(counts, (groups.codes, species.codes), copies)
+    again = repeats(groups.codes, species.codes)
+    complete = not table.having("count") and not again.any() and len(again) == counts.size >= _LEAST_COMPLETE
+    if copies.all():  # or else the zeros record the absences
+        guards.guard(table, [lambda column: _absences(column, complete)])
+    if table.having("count") and again.any():
+        (column,) = table.having("count")
+        if not add_up:
+            ways = guards.ways_to_keep_one(table, groups.codes, species.codes)
+            cause = "this species also has a count for this group in an earlier row"
+            raise column.ask(cause, column.to_be("count", "adds them up") | ways, again)
+        table.remarks.append("Several counts of one species in one group are added up.")
+    return groups, species, counts
 
 
 def read_species(
@@ -201,4 +212,31 @@ def read_species(
     ...     read_species(path, groups_in="columns").to_dict("index")
     {'north': {'oak': 2, 'ash': 0}, 'south': {'oak': 0, 'ash': 1}}
     """
-    return species_in(read_sheet(path, **layout), group, species, count, groups_in)
+    import pandas
+
+    if groups_in is not None:
+        one_of("groups_in", groups_in, ("rows", "columns"))
+        if count is not None or (groups_in == "columns" and group is not None):
+            raise ValueError(
+                "count, or a column of groups, does not go with this groups_in; drop one of them"
+            )
+    with reading(path, layout, {"group": group, "species": species, "count": count}) as table:
+        # Among many columns of counts, a header is a mere word.
+        numeric = [column for column in table.columns if column.numeric == 1]
+        many = len(numeric) > max(2 * _FEW_NUMBERS, len(table.columns) / 2)
+        words = set(numeric[_FEW_NUMBERS:] if many else [])
+        across = {"rows": "species", "columns": "group"}.get(groups_in or "")
+        roles = {name: role for name, role in _ROLES.items() if name != across}
+        assign_usual(table, roles, among=[column for column in table.columns if column not in words])
+        way = groups_in or (None if count else _which_way(table, said_species=species is not None))
+        groups, names, counts = (
+            _wide(table, way, groups_in is not None) if way else _long(table, count is not None)
+        )
+        table.limit("observations", counts.sum(), MOST_OBSERVATIONS)
+        if way or table.having("count"):
+            refuse_totals(groups, counts)
+            refuse_totals(names, counts.T)
+        frame = pandas.DataFrame(counts.astype(int), groups.names, names.names)
+        described = table.unexplained() if way == "rows" else []
+        frame.attrs["labels"] = {x.header: dict(zip(groups.names, x.cells, strict=True)) for x in described}
+        return frame.rename_axis(index="group", columns="species")

@@ -1,5 +1,6 @@
 """A user's times to an event."""
 
+import re
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -7,20 +8,30 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Array, Booleans
 from ..posterior.fitting.limits import MOST_EVENTS, MOST_GROUPS, MOST_OBSERVATIONS
-from . import subjects
-from .cells import read_column, read_labels
-from .censoring import read_events
+from . import guards
+from .cells import read_copies, read_labels, read_numbers
 from .grid import File
-from .layout import Layout, read_sheet
-from .names import Names, plain
-from .questions import Reading, as_it_stands, flag
-from .roles import assign_given, assign_usual, require
-from .sheet import Sheet
+from .layout import Layout, rows_with
+from .names import Names, listed
+from .questions import flag
+from .reading import reading
+from .roles import Role, assign_given, assign_usual, require
+from .sheet import Column, headers
 
-_TIME_NAMES = "time", "days", "weeks", "months", "years"
-_EVENT_NAMES = "event", "status"
-_GROUP_NAMES = "group", "arm", "treatment"
-_MOST_CODES = 6  # in a column that could be the event
+_ROLES = {
+    "time": Role(
+        ("time", "days", "weeks", "months", "years"), "the time for which each subject was followed"
+    ),
+    "group": Role(("group", "arm", "treatment"), "the groups", MOST_GROUPS),
+    "event": Role(("event", "status"), "the events", 6),
+}
+_SPELLED_OUT = re.compile(r"(?i)event|dead|died")
+_EVENT = re.compile(r"(?i)1([.,]0*)?|true|yes|event|dead|died")
+_CENSORED = re.compile(r"(?i)0([.,]0*)?|false|no|censored|alive")
+_WORD = r"([^\W\d_]+)"
+_START = re.compile(r"start|entry|\benter|begin|trunc|\bt ?0\b|^(time ?[01]?|left|l|from|delay)$")
+_STOP = re.compile(r"stop|\bend\b|exit|^time ?2$")
+_BY_CHANCE = 8  # rows that would be out of order if two columns were unrelated, when none is
 
 
 class Trial(NamedTuple):
@@ -29,70 +40,61 @@ class Trial(NamedTuple):
     group: NDArray[np.str_]
 
 
-def _times(sheet: Sheet) -> Array:
-    most_varied_first = sorted(sheet.free_numbers(), key=lambda k: -len(sheet.distinct(k)))
-    column = require(sheet, "time", "the time for which each subject was followed", most_varied_first)
-    return read_column(sheet, column)
+def _legend(text: str, link: str) -> list[tuple[str, str]]:
+    """The codes and their meanings, from "1 = died" or from "died = 1". `link` may stand for the first =."""
+    meaning_first = re.findall(rf"{_WORD}\s*[=:]\s*([01])\b", text)
+    return re.findall(rf"\b([01])\s*{link}\s*{_WORD}", text) or [pair[::-1] for pair in meaning_first]
 
 
-def _factors(sheet: Sheet, most_levels: int) -> list[int]:
-    """The free columns with few values: text before numbers, and then the fewest first."""
-    levels = {k: len(sheet.distinct(k)) for k in sheet.free_data()}
-    factors = [k for k in levels if 1 < levels[k] <= most_levels]
-    return sorted(factors, key=lambda k: (sheet.has_numbers(k), levels[k]))
+def _may_be_reversed(column: Column) -> bool:
+    """The header, or a note about it, gives an unusual coding; or it gives none, and speaks of censoring."""
+    notes = column.table.notes.casefold()
+    legend = _legend(column.header, "(?:=|:|-|if|for)?") or _legend(notes * (column.name in notes), "[=:]")
+    if legend:
+        return not all((_EVENT if code == "1" else _CENSORED).fullmatch(meaning) for code, meaning in legend)
+    return bool(re.search(r"(?i)ce?ns|alive|surviv", column.header))
 
 
-def _groups(sheet: Sheet) -> list[str]:
-    column = require(sheet, "group", "the groups", _factors(sheet, MOST_GROUPS))
-    groups = read_labels(sheet, [column])
-    last = groups[-1]
-    if not sheet.vouched and plain(last) == "total" and groups.count(last) == 1:
-        readings = [sheet.to_drop(column, last), as_it_stands("it is a subject")]
-        sheet.ask("it looks like a row of totals", readings, place=-1)
-    return groups
+def _events(column: Column, event_value: Names | None) -> Booleans:
+    if column.gaps.any():
+        raise column.ask("the event is missing", column.to_drop(column.cells[column.gaps][0]), column.gaps)
+    codes = sorted(column.levels)
+    if event_value is None:
+        readings = {flag("event-value", code): "and every other code is censoring" for code in codes}
+        if not all(_EVENT.fullmatch(code) or _CENSORED.fullmatch(code) for code in codes):
+            raise column.ask(
+                f"its codes are {listed(codes)}, and not 0 and 1; say which is the event", readings
+            )
+        if _may_be_reversed(column) and not any(map(_SPELLED_OUT.fullmatch, codes)):
+            raise column.ask("its name, or a note, suggests that 1 may not be the event", readings)
+        event_value = [code for code in codes if _EVENT.fullmatch(code)]
+    events = rows_with(column, event_value, fold=True)
+    event, censoring = (listed(sorted(set(column.cells[own]))) or "in no row" for own in (events, ~events))
+    column.table.remarks.append(f"An event is {event}, and censoring {censoring}.")
+    return events
 
 
-def survival_in(
-    sheet: Sheet,
-    time: str | None = None,
-    event: str | None = None,
-    group: str | None = None,
-    count: str | None = None,
-    event_value: Names | None = None,
-) -> Trial:
-    uncensored = str(event) == "1" and "1" not in sheet.headers
-    assign_given(
-        sheet, {"time": time, "event": None if uncensored else event, "group": group, "count": count}
+def _late_entry(column: Column) -> None:
+    """Its name says so; or it is always before the time, and could not be so by chance."""
+    known = np.isfinite(column.numbers)
+    if known.mean() < 0.5:
+        return
+    other, time = column.numbers[known], column.table.having("time")[0].numbers[known]
+    out_of_order_if_unrelated = np.searchsorted(np.sort(time), other, side="right").mean()
+    named = _START.search(column.name) and np.all(other <= time)
+    before = (
+        other.any()
+        and other.min() >= 0
+        and (named or (np.all(other < time) and out_of_order_if_unrelated >= _BY_CHANCE))
     )
-    assign_usual(sheet, "time", _TIME_NAMES)
-    if not uncensored:
-        assign_usual(sheet, "event", _EVENT_NAMES)
-    assign_usual(sheet, "group", _GROUP_NAMES)
-
-    times = _times(sheet)
-    if uncensored:
-        groups = _groups(sheet)
-        events = np.full(len(times), True)
-    else:
-        everybody = Reading(flag("event", "1"), "every subject had the event")
-        event_column = require(sheet, "event", "the events", _factors(sheet, _MOST_CODES), [everybody])
-        groups = _groups(sheet)
-        events = read_events(sheet, event_column, event_value)
-
-    subjects.refuse_mixed_units(sheet)
-    subjects.refuse_late_entry(sheet, times)
-    if count is None:
-        subjects.refuse_frequencies(sheet, times, events, groups)
-        subjects.refuse_repeated_subjects(sheet, groups)
-        frequencies = np.ones(len(times))
-    else:
-        frequencies = read_column(sheet, sheet.roles["count"][0], whole=True)
-
-    sheet.limit("groups", len(set(groups)), MOST_GROUPS)
-    sheet.limit("events", frequencies[events].sum(), MOST_EVENTS)
-    sheet.limit("subjects", frequencies.sum(), MOST_OBSERVATIONS)
-    row_of_subject = np.repeat(np.arange(len(times)), frequencies.astype(int))
-    return Trial(times[row_of_subject], events[row_of_subject], np.array(groups)[row_of_subject])
+    after = _STOP.search(column.name) and np.all(other >= time) and np.any(other > time)
+    if before or after:
+        readings = column.to_be("time", "it is the time") if after and not time.any() else {}
+        raise column.ask(
+            f"it is always {'before' if before else 'after'} the time, as with late entry or start and stop "
+            "times. These cannot be fitted, since every subject must be at risk from time 0",
+            readings | column.to_be("ignore", "it is something else"),
+        )
 
 
 def read_survival(
@@ -148,4 +150,22 @@ def read_survival(
     ...     print(*read_survival(path, event_value=2))
     [6.  9.5] [ True False] ['A' 'B']
     """
-    return survival_in(read_sheet(path, **layout), time, event, group, count, event_value)
+    with reading(path, layout, {"time": time, "event": None, "group": group, "count": count}) as table:
+        uncensored = str(event) == "1" and "1" not in headers(table.columns)
+        assign_given(table, {"event": None if uncensored else event})
+        assign_usual(
+            table, {name: role for name, role in _ROLES.items() if name != "event" or not uncensored}
+        )
+        times = require(table, _ROLES, "time")
+        statuses = (
+            [] if uncensored else require(table, _ROLES, "event", {flag("event", "1"): "nobody was censored"})
+        )
+        groups = read_labels(require(table, _ROLES, "group"), "group", MOST_GROUPS)
+
+        events = _events(statuses[0], event_value) if statuses else np.full(len(table.rows), True)
+        copies = read_copies(table)
+        table.limit("events", copies[events].sum(), MOST_EVENTS)
+        table.limit("subjects", copies.sum(), MOST_OBSERVATIONS)
+        columns = read_numbers(times)[:, 0], events, np.array(groups.names)[groups.codes]
+        guards.guard(table, [guards.mixed_variables, _late_entry, *guards.OF_SUBJECTS])
+        return Trial(*(np.repeat(own, copies.astype(int)) for own in columns))

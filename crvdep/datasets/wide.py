@@ -1,122 +1,97 @@
-"""A table of species with a cell for each group and species. Its groups are the rows, or the columns."""
+"""A wide table, whose headers name groups or species: which of its columns are data.
+
+The others describe its rows, as a year or an elevation does. They stand at its ends, so the search goes
+inwards from each, and stops at the first column that could be data.
+"""
+
+import re
+
+import numpy as np
 
 from ..core.arrays import Array
-from .abundances import Abundances, require_size
-from .cells import read_labels, read_numbers, row_numbers
-from .covariates import likely_covariates
-from .names import MISSING, two_spellings
-from .questions import as_it_stands
-from .repeats import most_repeated, refuse_a_repeated_name
-from .roles import offers
-from .sheet import UNNAMED, Sheet
-from .totals import refuse_a_column_of_totals, refuse_a_row_of_totals
+from .questions import VOUCH, flag
+from .sheet import Column, Sheet, headers
+
+_DESCRIBES = re.compile(
+    r"(\w+ )?(site|plot|sample|station|group|clinic|hospital|transect|replicate|rep|block|visit|subject"
+    r"|patient|id|date|day|week|month|year|time|age|depth|elev(ation)?|altitude|area|distance|length"
+    r"|lat(itude)?|lon(gitude)?|temp(erature)?|ph|salinity|moisture|rainfall|effort)"
+    r"( (c?m|c|ha|id|no|number|code))?"
+)
+_NAMED = "has the name of something that describes a row"
+_MOST_AT_AN_END = 20  # columns that describe the rows
+_LEAST_MEASUREMENT = 50  # a column never below this, and twice all the others together, measures something
+_YEARS = 1900, 2100  # counts seldom all fall in so narrow a range
+_ENOUGH_ROWS = 5  # for a column not to rise, or to repeat evenly, by chance
 
 
-def _column_of_names(sheet: Sheet) -> int | None:
-    """The first free column if it has text; or text that follows row names; or else R's row names."""
-    free = sheet.free()
-    if not free:
-        return None
-    first = free[0]
-    if not sheet.has_only_numbers(first):
-        return first
-    if sheet.is_row_names(first) and len(free) > 1 and not sheet.has_only_numbers(free[1]):
-        return free[1]
-    return first if sheet.headers[first].startswith(UNNAMED) else None
+def _why_not_counts(column: Column, inner: Array, at_left: bool) -> str:
+    """For a column at one end. `inner` has the columns of numbers further in."""
+    values = column.numbers
+    rows, others = inner.shape
+    levels, times = np.unique(values, return_counts=True)
+    blocks = len(levels) > 1 and np.array_equal(levels, 1 + np.arange(len(levels))) and np.ptp(times) == 0
+    reasons = {
+        _NAMED: _DESCRIBES.fullmatch(column.name),
+        "seems to have years": rows > 1 and _YEARS[0] <= values.min() and values.max() <= _YEARS[1],
+        "has each row's number of species": min(rows, others) > 2
+        and np.all(values == np.sum(inner > 0, axis=1)),
+        "has the number of the columns after it": at_left and others > 2 and np.all(values == others),
+        "seems to number the rows": at_left
+        and (column.explained or (rows >= _ENOUGH_ROWS and np.all(np.diff(values) > 0))),
+        "seems to number blocks of rows": at_left and rows >= _ENOUGH_ROWS and blocks,
+        "outweighs all the rest in every row": np.all(
+            values >= np.maximum(_LEAST_MEASUREMENT, 2 * np.nansum(inner, axis=1))
+        ),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), "")
 
 
-def _row_names(sheet: Sheet, role: str) -> list[str]:
-    if role not in sheet.roles:
-        column = _column_of_names(sheet)
-        if column is None:
-            sheet.remarks.append("No column names the rows, so they are numbered.")
-            return row_numbers(sheet)
-        sheet.assign(role, column)
-    names = read_labels(sheet, sheet.roles[role])
-    if most_repeated(names) is not None:
-        as_long_table = []
-        if role == "group":
-            candidates = [k for k in sheet.free() if not sheet.has_numbers(k)] or sheet.free()[:3]
-            as_long_table = [sheet.to_assign("species", k, "each row is an observation") for k in candidates]
-        refuse_a_repeated_name(sheet, role, names, f"each row is a {role} of its own", as_long_table)
-    return names
+def _not_counts(table: Sheet, columns: list[Column]) -> dict[Column, str]:
+    before_the_last = table.columns[: table.columns.index(columns[-1])]
+    numeric = set(columns)
+    texts = [
+        k
+        for k, own in enumerate(before_the_last)
+        if own not in numeric and own.role != "ignored" and own.codes.any()
+    ]
+    apart = numeric.intersection(table.columns[: max(texts, default=0)])
+    reasons = {column: "stands apart from the counts" for column in columns if column in apart}
+    block = columns[len(apart) :]
+    values = np.transpose([column.numbers for column in block])
+    for step, least_left in (1, 1), (-1, 2):
+        for k, column in enumerate(block[::step][:-least_left][:_MOST_AT_AN_END]):
+            reason = _why_not_counts(column, values[:, ::step][:, k + 1 :], at_left=step > 0)
+            if not reason:
+                break
+            reasons[column] = reason
+    return reasons
 
 
-def _columns_of_numbers(sheet: Sheet, rows_are_named: bool) -> list[int]:
-    """Those with any number in them, so that a typo cannot turn counts into text."""
-    candidates = sheet.free_data() if rows_are_named else sheet.free()
-    fixed_by_where = {k for k in sheet.where_columns if len(sheet.distinct(k)) == 1}
-    return [k for k in candidates if k not in fixed_by_where and sheet.has_numbers(k)]
+def assign_across(table: Sheet, role: str, *, counts: bool, any_word: bool = False) -> None:
+    """Give the role to each column with a number in it, so that a typo cannot turn data into text.
 
-
-def _columns_of_lost_counts(sheet: Sheet, numeric: list[int]) -> list[int]:
-    """Among the counts, a column with nothing but gaps or errors is a species whose counts were lost."""
-    lost = []
-    for column in sheet.free():
-        cells = sheet.cells[:, column]
-        among_counts = column > numeric[0] and (column < numeric[-1] or any(cells))
-        if among_counts and all(cell in MISSING or cell.startswith("#") for cell in cells):
-            lost.append(column)
-    return lost
-
-
-def _refuse_covariates(sheet: Sheet, columns: list[int], row_role: str) -> None:
-    named_by = sheet.roles.get(row_role, [])
-    reasons = {} if sheet.vouched else likely_covariates(sheet, columns, named_by)
-    if not reasons:
-        return
-    first = next(iter(reasons))
-    readings = [sheet.to_ignore(reasons, "not counts"), as_it_stands("every column of numbers has counts")]
-    if not named_by:
-        readings.insert(0, sheet.to_assign(row_role, first, "it names the rows"))
-    sheet.ask(f"it {reasons[first]}, so it may not have counts", readings, first)
-
-
-def _columns_of_counts(sheet: Sheet, row_role: str) -> list[int]:
-    numeric = _columns_of_numbers(sheet, rows_are_named=row_role in sheet.roles)
+    With `any_word`, a header among the others is not doubted for its name alone.
+    """
+    unnamed_rows = all(column.role in ("", "ignored") for column in table.columns)
+    free = table.having("") if counts and unnamed_rows else table.unexplained()  # 1, 2, … may then be counts
+    numeric = [k for k, column in enumerate(free) if column.numeric]
     if not numeric:
-        cause = "no column has counts. If each row is an observation, which column has the species?"
-        sheet.ask(cause, offers(sheet, "species", sheet.free()))
-    columns = sorted({*numeric, *_columns_of_lost_counts(sheet, numeric)})
-    _refuse_covariates(sheet, columns, row_role)
-    return columns
-
-
-def _refuse_a_repeated_header(sheet: Sheet, role: str) -> None:
-    columns = sheet.roles[role]
-    headers = sheet.headers_of(columns)
-    repeated = most_repeated(headers)
-    if repeated is not None:
-        cause = f"this {role} has two columns; add them up, or delete one"
-        sheet.refuse(cause, columns[headers.index(repeated)])
-    spellings = two_spellings(headers)
-    if spellings is not None and not sheet.vouched:
-        first, second = spellings
-        cause = f"it is {first!r} but for case or form, so one {role} may have two columns"
-        sheet.ask(cause, [as_it_stands("they are two")], columns[headers.index(second)])
-
-
-def _counts(sheet: Sheet, row_role: str, column_role: str) -> Array:
-    """As they lie in the file."""
-    _refuse_a_repeated_header(sheet, column_role)
-    columns = sheet.roles[column_role]
-    counts = read_numbers(sheet, columns, whole=True)
-    refuse_a_column_of_totals(sheet, columns, counts)
-    naming_column = sheet.roles.get(row_role, columns)[0]
-    refuse_a_row_of_totals(sheet, naming_column, counts, sheet.texts(naming_column))
-    return counts
-
-
-def wide_table(sheet: Sheet, groups_in: str) -> Abundances:
-    row_role, column_role = ("group", "species") if groups_in == "rows" else ("species", "group")
-    row_names = _row_names(sheet, row_role)
-    if column_role not in sheet.roles:
-        sheet.assign(column_role, *_columns_of_counts(sheet, row_role))
-    headers = sheet.headers_of(sheet.roles[column_role])
-    groups, species = (row_names, headers) if groups_in == "rows" else (headers, row_names)
-    require_size(sheet, len(groups), len(species))
-    counts = _counts(sheet, row_role, column_role)
-    if groups_in == "columns":
-        return Abundances(groups, species, counts.T, labels={})
-    labels = {sheet.headers[k]: dict(zip(groups, sheet.texts(k), strict=True)) for k in sheet.free_data()}
-    return Abundances(groups, species, counts, labels)
+        raise table.ask(f"no column has numbers, as a wide table must; {table.describe()}")
+    columns = []
+    for k, column in enumerate(free[numeric[0] :], numeric[0]):
+        lost = counts and column.gaps.all() and (k < numeric[-1] or column.codes.any())
+        if column.numeric or lost:
+            columns.append(column)
+    reasons = _not_counts(table, columns) if counts else {}
+    named = {column: _NAMED for column in columns if not any_word and _DESCRIBES.fullmatch(column.name)}
+    reasons = named | reasons
+    if reasons and not table.vouched:
+        doubted = [column for column in columns if column in reasons]
+        readings = {
+            flag("ignore", *headers(doubted)): "leaves them out",
+            VOUCH: "every column of numbers is data",
+        }
+        raise doubted[0].ask(f"it {reasons[doubted[0]]}, so it may not be data", readings)
+    for column in columns:
+        column.role = role

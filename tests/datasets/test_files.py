@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from digests import DIGESTS
 
 from crvdep import datasets
 from crvdep.cli import columns
@@ -13,11 +14,6 @@ from crvdep.cli.fit import fit
 
 FOLDER = Path(__file__).with_name("files")
 CASES = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
-DIGESTS = {
-    "species": lambda table: [*table.shape, table.to_numpy().sum()],
-    "counts": lambda data: [len(data.groups), data.counts.sum(), data.exposure.sum()],
-    "survival": lambda trial: [len(trial.time), trial.event.sum(), trial.time.sum()],
-}
 each_file = pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 
 
@@ -41,7 +37,7 @@ def test_a_file_is_read_right_or_not_at_all(case):
 
 def readings(case, flags=(), depth=5):
     """All that a user can reach by pasting the flags which the messages offer."""
-    kind = case["file"].split("_")[0]
+    kind = case["file"].split("_")[0].replace("measurements", "mixture")
     options = fit.make_context("fit", [kind, str(FOLDER / case["file"]), *flags]).params
     try:
         yield digest(case, **columns.description(kind, options))
@@ -60,7 +56,7 @@ def test_the_flags_in_the_messages_lead_to_the_right_reading(case):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("species_twin_names.csv", "may have two columns"),
+        ("species_twin_names.csv", "may have two names"),
         ("survival_late_entry.csv", "late entry"),
         ("survival_start_stop.csv", "start and stop times"),
         ("survival_two_endpoints.csv", "several rows"),

@@ -26,7 +26,7 @@ def test_rows_with_no_value_are_named(read):
         ("lake,value\na,1\na,2\nb,3\n", "--group lake"),
         ("group,value\na,1\nb,<0.5\n", "row 3.*not a number"),
         ("group;value\na;-1.125\nb;-2.250\n", "mark for thousands"),
-        ("group,value\na,1\na,2\nb,3\nMean,2\n", "sum or the mean"),
+        ("group,value\na,1\na,2\nb,3\nMean,2\n", "total or a mean"),
         ("group,value\na,NA\nb,NA\n", "no row has a value"),
     ],
 )
