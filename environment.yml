@@ -9,7 +9,8 @@ dependencies:
   - matplotlib-base>=3.9
   - click>=8.2
   - pandas>=2.2.2
-  - joblib>=1.4
+  - joblib>=1.5
+  - lazy-loader>=0.4
   - tqdm>=4.66
   - jupyter-book>=1.0.4,<2
   - papermill>=2.6

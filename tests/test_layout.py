@@ -2,6 +2,8 @@
 
 import ast
 import graphlib
+import subprocess
+import sys
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -12,9 +14,8 @@ SOURCE = Path(__file__).parents[1] / "crvdep"
 ORDER = "core numerics marginals models sampling measures priors posterior datasets families plotting "
 ORDER = [*ORDER.split(), "reporting", "explorer", "rerun", "cli"]
 ROOMS = {
-    "models": {"latent"},
     "measures": {"distance"},
-    "posterior": {"counts", "survival", "species", "mixture", "fitting"},
+    "posterior": {"numerics", "latent", "counts", "survival", "species", "mixture", "fitting"},
 }
 
 
@@ -39,6 +40,8 @@ def imported(name):
             module = resolve_name("." * node.level + (node.module or ""), package)
             inner = (f"{module}.{alias.name}" for alias in node.names)
             found |= {own if own in MODULES else module for own in inner}
+    if name.startswith("crvdep.models."):  # the hook `latent` reaches forward, but only when it is called
+        found = {own for own in found if not own.startswith("crvdep.posterior.latent.")}
     return {own for own in found if own.partition(".")[0] == "crvdep"}
 
 
@@ -62,3 +65,18 @@ def test_no_two_classes_share_a_name():
     trees = [ast.parse(path.read_text(encoding="utf-8")) for path in MODULES.values()]
     names = [node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
     assert {name for name in names if names.count(name) > 1 and not name.startswith("_")} == set()
+
+
+def printed(code):
+    return subprocess.check_output([sys.executable, "-c", f"import sys, crvdep; {code}"], text=True).split()
+
+
+def test_the_talk_loads_nothing_that_exists_because_of_data():
+    talk = "m = crvdep.Compound(1); crvdep.wid(m), crvdep.intensity_bound(m), crvdep.compound_k(1)"
+    loaded = printed(f"{talk}; print(*sys.modules)")
+    parts = {name.split(".")[1] for name in loaded if name in MODULES}
+    assert parts == {"core", "numerics", "marginals", "models", "measures"}
+
+
+def test_the_namespace_has_the_names_that_are_not_loaded_yet():
+    assert printed("print(eval('Thinned(0.5).p', {**vars(crvdep)}), 'wid' in dir(crvdep))") == ["0.5", "True"]

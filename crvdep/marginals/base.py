@@ -14,8 +14,6 @@ from ..core.arrays import Array
 from ..core.estimate import Estimate
 from ..core.inheritance import drop_stale
 from ..numerics.logarithms import log
-from .counts import Counts
-from .events import Events
 from .table import Table
 from .tabulation import users_table
 
@@ -29,7 +27,6 @@ _CLOSED_FORMS = (
     "_moment",
     "laplace",
     "draw_masses",
-    "events",
     "scaled",
 )
 _AGREEMENT = 1e-5  # a subclass's own tail may come from a rough quadrature; a wrong formula is further off
@@ -228,10 +225,6 @@ class Marginal(ABC):
     def scaled(self, factor: float) -> "Marginal":
         """The measure of jumps `factor` times as large, up to a constant multiple."""
         return Tabulated(self.table.scaled(factor))
-
-    def events(self, counts: Counts) -> Events:
-        """The jumps as these counts see them."""
-        return Events(self, counts)
 
 
 @dataclass(frozen=True, eq=False)

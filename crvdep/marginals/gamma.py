@@ -14,8 +14,6 @@ from ..core.arrays import Array
 from ..core.estimate import Estimate
 from ..numerics.logarithms import softplus
 from .base import Marginal, with_error
-from .counts import Counts
-from .events import Events, GammaEvents
 from .stretch import Stretch
 from .table import Table
 from .tilted_stable import draw_tilted_stable
@@ -106,9 +104,6 @@ class GeneralizedGamma(Marginal):
 
     def scaled(self, factor: float) -> Self:
         return replace(self, rate=self.rate / factor)
-
-    def events(self, counts: Counts) -> Events:
-        return GammaEvents(self, counts, self.sigma, self.rate)
 
     def draw_masses(self, t: Array, size: int, rng: np.random.Generator) -> Array | None:
         if self.sigma == 0:

@@ -114,6 +114,10 @@ class Table:
         """How far z lies below the first edge."""
         return np.maximum(self.edges[0] - z, 0)
 
+    def log_tail_at(self, z: Array) -> Array:
+        """log U at these coordinates, kept finite."""
+        return np.log(self.tail_at(z).clip(1e-300, 1e300))
+
     def tail_at(self, z: Array) -> Array:
         """U at a coordinate, which keeps its digits next to an end of the support."""
         tail = np.maximum(self._above[0](-self._inside(z)), 0.0)

@@ -1,5 +1,6 @@
-from .base import directed_series
-from .latent.base import gamma_latent
-from .latent.subsets import subset_latent
+"""The families of models, and what a family of your own may be built from."""
 
-__all__ = ["directed_series", "gamma_latent", "subset_latent"]
+import lazy_loader
+
+_HOMES = {"base": ["directed_series"], "latent": ["gamma_latent", "subset_latent"]}
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_HOMES)

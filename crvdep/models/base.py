@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +17,10 @@ from ..marginals.base import Marginal, with_error
 from ..marginals.gamma import Gamma
 from .cloud import Cloud
 from .jump_series import DirectedSeries, JumpSeries
-from .latent.base import Latent
-from .latent.palm import sampled_latent
 from .validation import formula_error
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 GROUPS = Range(2, 10_000)
 SAMPLED_GROUPS = Range(2, 20)  # with more, a cloud has too few jumps for each leader
@@ -290,7 +291,7 @@ class Model:
         """
         return None
 
-    def latent(self) -> Latent:
+    def latent(self) -> "Latent":
         """What makes the groups independent, for the posteriors.
 
         By default it is the whole jump, which is sampled. That serves a few groups, or few events.
@@ -300,6 +301,8 @@ class Model:
         Latent
             From `gamma_latent` or `subset_latent`.
         """
+        from ..posterior.latent.palm import sampled_latent
+
         return sampled_latent(self.series())
 
     def scaled(self, factor: float) -> Self:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -15,19 +15,17 @@ from ..core.arguments import store
 from ..core.arrays import Array
 from ..core.estimate import AccuracyError
 from ..marginals.base import Marginal
-from ..marginals.counts import Counts
 from ..marginals.density import Tabulated
 from ..marginals.given_density import Density
-from ..marginals.rule import rule_edges
 from ..marginals.table import Table
 from ..marginals.tabulation import SCALE, density_table
 from ..numerics.conditional import ConditionalQuantile
-from ..numerics.logarithms import log
 from ..numerics.quadrature import gauss_panels, integrate
 from .base import Model
-from .latent.base import Latent
-from .latent.palm import pair_latent
 from .plane import Plane
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 _AGREEMENT = 3e-8  # between two routes to a moment, for an index that is right to 1e-7
 _ROWS_A_LANDMARK = 40  # of the law of a partner, which is interpolated between rows
@@ -172,11 +170,7 @@ class FromDensity(Model):
     def scaled(self, factor: float) -> Self:
         return replace(self, density=partial(_stretched, self.density, factor), scale=self.scale * factor)
 
-    def latent(self) -> Latent:
-        return pair_latent(self.marginal.table, self._partners)
+    def latent(self) -> "Latent":
+        from ..posterior.latent.families import density_latent
 
-    def _partners(self, log_x: Array, group: int, counts: Counts) -> tuple[Array, Array]:
-        table = self.marginal.table
-        log_y_edges = table.axis.log_size(rule_edges(table, counts))
-        log_ratios, masses = self._plane.rule(log_x, group, log_y_edges, counts.order)
-        return log_x[:, None] + log_ratios, log(masses)
+        return density_latent(self.marginal.table, self._plane)

@@ -8,6 +8,7 @@ are integrals of these two. A *level* is a value of log U.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,9 +23,10 @@ from ..numerics.logarithms import softplus
 from ..numerics.quadrature import gauss_panels, graded, integrate, integrate_rows
 from ..numerics.special import log_gamma_quantile
 from .base import SAMPLED_GROUPS, Model
-from .latent.base import Latent
-from .latent.frailty import frailty_latent, log_tail_at
 from .ties import tie_ratio_from
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 THETA = Range(0.01, 1e4)
 
@@ -111,7 +113,7 @@ class Clayton(Model):
 
     def _level(self, log_x: Array) -> Array:
         table = self.marginal.table
-        return log_tail_at(table, table.axis.coordinate(log_x))
+        return table.log_tail_at(table.axis.coordinate(log_x))
 
     def _partner_exceeds(self, log_ratio: Array) -> Array:
         """The chance that the partner of a jump x exceeds y, from log(U(x)/U(y))."""
@@ -198,7 +200,9 @@ class Clayton(Model):
         levels = self._level(log_x)[:, None] + (log_leading - log_others) / self.theta
         return self.marginal.table.log_inverse(np.exp(levels.clip(max=690)))
 
-    def latent(self) -> Latent:
+    def latent(self) -> "Latent":
+        from ..posterior.latent.frailty import frailty_latent
+
         return frailty_latent(self.marginal.table, self.theta)
 
     def tie_ratio(self, i: int, j: int) -> Estimate | None:
@@ -219,7 +223,7 @@ class Clayton(Model):
             e = np.exp(log_u + log_x)
             chances = widths * e * np.exp(-e)
             z = table.axis.coordinate(log_x)
-            x_level = log_tail_at(table, z)
+            x_level = table.log_tail_at(z)
             log_base = softplus(theta * (x_level - y_level[:, None]))  # log(1 + (U(x)/U(y))^θ)
             joint_tail = np.exp(x_level - log_base / theta)
             slope = np.exp(table.log_intensity(z) - (1 + 1 / theta) * log_base)
@@ -229,7 +233,7 @@ class Clayton(Model):
         y_level = self._level(log_y)
         # The joint tail bends at x = y, within the log-sizes over which θ·log U changes by 1.
         z_centre = table.axis.coordinate(np.array(centre))
-        width = math.exp(log_tail_at(table, z_centre) - table.log_intensity(z_centre)) / theta
+        width = math.exp(table.log_tail_at(z_centre) - table.log_intensity(z_centre)) / theta
         needs_edges = (log_y < edges[-1]) & (width < _SMOOTH_BEND)
         out = np.empty((2, len(log_y)))
         out[:, ~needs_edges] = means(edges, y_level[~needs_edges])

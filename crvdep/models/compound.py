@@ -11,6 +11,7 @@ The tail of the summed jump comes by Mellin inversion of its moments,
 
 import math
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,16 +21,16 @@ from ..core.arguments import POSITIVE, Range, store
 from ..core.arrays import Array, Complex, Integers
 from ..core.estimate import Estimate
 from ..marginals.base import with_error
-from ..marginals.counts import Counts, count_edges
 from ..marginals.gamma import Gamma, GeneralizedGamma
-from ..marginals.kernels import GammaKernel, Kernel
 from ..numerics.logarithms import log, softplus
 from ..numerics.mellin import mixed_gamma_tail
-from ..numerics.quadrature import gauss_panels, graded, integrate, integrate_rows, sum_panels
+from ..numerics.quadrature import graded, integrate, integrate_rows, sum_panels
 from ..numerics.special import log_gamma_quantile, log_rising
 from .base import Model
-from .latent.base import Latent, Line, Nodes
 from .ties import tie_ratio_from
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 PHI = Range(1e-6, 1e8)
 
@@ -167,28 +168,10 @@ class Compound(Model):
         log_j = log_x - np.logaddexp(log_x + math.log(self.marginal.rate), log_gamma_part)
         return log_j[:, None] + log_gamma_quantile(self.phi, u[:, 1:])
 
-    def latent(self) -> Latent:
-        return Latent(self._nodes, lined=True)
+    def latent(self) -> "Latent":
+        from ..posterior.latent.families import compound_latent
 
-    def _nodes(self, counts: Counts) -> Nodes:
-        """The latent value is J, on the scale −y that rises with it."""
-        sigma = self.marginal.sigma
-        shape = self.phi + sigma
-        log_e = log(counts.exposure / self.marginal.rate)
-        start = -math.log1p(shape) - np.logaddexp.reduce(log_e + counts.slack, initial=0)
-        # Events push J toward its greatest value only as far as the exposure does not explain them.
-        push = counts.shape @ special.expit(counts.slack - log_e)
-        stop = math.log(2 * push + 50) - math.log1p(shape)
-        # However many the events, d scores leave log J an uncertainty of 1/√(dφ).
-        most = min(counts.most, self.d * shape + 6)
-        edges = count_edges(most, start, stop, _E_FOLDS / (1 - sigma), _E_FOLDS / min(shape, 1))
-
-        def at(minus_y: Array) -> tuple[Array, Kernel]:
-            log_j, log_mass = self._log_directing(-minus_y)
-            return log_mass, GammaKernel(self.phi, log_j)
-
-        places, widths = gauss_panels(edges, counts.order)
-        return Line(places, widths, at).nodes(self.d)
+        return compound_latent(self.phi, self.marginal, self._log_directing)
 
     def tie_ratio(self, i: int, j: int) -> Estimate:
         return tie_ratio_from(self._pair_laplace, self.marginal, self.a)

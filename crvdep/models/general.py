@@ -6,7 +6,7 @@ convolutions on a lattice of log-sizes.
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -15,18 +15,17 @@ from ..core.arrays import Array
 from ..core.estimate import AccuracyError
 from ..marginals.atomic import AtomicMarginal
 from ..marginals.base import Marginal
-from ..marginals.counts import Counts
 from ..marginals.density import Tabulated
 from ..marginals.given_density import Density, InfiniteMoment
 from ..marginals.product import Product, law_on_lattice, product_table
-from ..marginals.rule import rule, rule_edges, rule_kernel
 from ..marginals.table import Table
 from ..marginals.tabulation import SCALE, density_table
 from ..numerics.laws import as_law
-from ..numerics.logarithms import log_sum
 from .base import Model, directed_series
 from .jump_series import JumpSeries
-from .latent.base import SPREAD, Latent, Nodes
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 
 def _score_table(scores: object) -> Table:
@@ -43,12 +42,6 @@ def _score_table(scores: object) -> Table:
     if abs(table.mass - 1) > 1e-6:
         raise AccuracyError(f"the density of scores integrates to {table.mass:.7g}; try a less extreme law")
     return table
-
-
-def _factor_rule(factor: Table, other: Table, counts: Counts) -> tuple[Array, Array]:
-    """A rule for one factor of a jump, which sees the exposures through a typical value of the other."""
-    exposure = counts.exposure * other.moments[2] / other.moments[1]
-    return rule(factor, counts._replace(exposure=exposure, slack=counts.slack + SPREAD))
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,19 +118,10 @@ class GeneralCompound(Model):
     def spread(self) -> float:
         return self.directing.m2 * (self.marginal.scores.m2 - self.marginal.scores.m1**2)
 
-    def latent(self) -> Latent:
-        return Latent(self._nodes)
+    def latent(self) -> "Latent":
+        from ..posterior.latent.families import scored_latent
 
-    def _nodes(self, counts: Counts) -> Nodes:
-        directing = self.directing.table
-        scores = self.marginal.scores.table
-        log_j, log_masses = _factor_rule(directing, scores, counts)
-        log_m, log_chances = _factor_rule(scores, directing, counts)
-        log_chances = log_chances - log_sum(log_chances, 0)
-        log_x, log_chances = np.broadcast_arrays(log_j[:, None] + log_m, log_chances)
-        table = self.marginal.table
-        kernel = rule_kernel(table, rule_edges(table, counts), counts.order, log_x, log_chances)
-        return Nodes(log_masses, [kernel] * self.d)
+        return scored_latent(self.directing.table, self.marginal.scores.table, self.marginal.table)
 
     def scaled(self, factor: float) -> Self:
         return replace(self, directing=self.directing.scaled(factor))

@@ -5,7 +5,7 @@ A jump t of the base has intensity e⁻ᵗ/t dt. Given t, the groups' jumps are 
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -13,20 +13,18 @@ from ..core.arguments import Range, store
 from ..core.arrays import Array
 from ..core.estimate import Estimate
 from ..marginals.base import Marginal
-from ..marginals.counts import Counts, count_edges
 from ..marginals.gamma import RATE
 from ..marginals.hierarchical import DEEPEST, HierarchicalGamma, hierarchical_table, shape_quantile
-from ..marginals.kernels import GammaKernel
-from ..numerics.logarithms import log, softplus
-from ..numerics.quadrature import gauss_panels, graded, integrate
+from ..numerics.quadrature import graded, integrate
 from ..numerics.special import log_gamma_quantile
 from .base import Model
-from .latent.base import Latent, Line, Nodes
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 ALPHA = Range(1e-4, 1e5)
 
 _E_FOLDS = 40  # an integral stops where its integrand has fallen by this many, which is below rounding
-_FAR_PANEL = 0.7  # in log t: past the data there is only e⁻ᵗ to follow, so each panel doubles t
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,28 +105,10 @@ class Hierarchical(Model):
         base_mass = rng.gamma(t, size=(size, 1))
         return rng.gamma(self.alpha * base_mass, 1 / self._rate, (size, self.d))
 
-    def latent(self) -> Latent:
-        return Latent(self._nodes, summed=self._kernel, lined=True)
+    def latent(self) -> "Latent":
+        from ..posterior.latent.families import hierarchical_latent
 
-    def _kernel(self, log_t: Array) -> GammaKernel:
-        return GammaKernel(self.alpha * np.exp(log_t), -math.log(self._rate))
-
-    def _nodes(self, counts: Counts) -> Nodes:
-        # A latent value t brings no event with chance e^(−t·load), and each event adds at most a power of t.
-        log_e = log(counts.exposure / self._rate)
-        greatest_load = self.alpha * softplus(log_e + counts.slack).sum()
-        least_load = self.alpha * softplus(log_e - counts.slack).sum()
-        start = -math.log1p(greatest_load)
-        stop = math.log((2 * sum(counts.shape) + 50) / (1 + least_load))
-        # The rate of jumps with any events at all falls only as e^(−t), so the nodes must go further.
-        far = np.arange(stop, math.log(_E_FOLDS) + _FAR_PANEL, _FAR_PANEL)[1:]
-        edges = np.r_[count_edges(counts.most, start, stop, _E_FOLDS), far]
-
-        def at(log_t: Array) -> tuple[Array, GammaKernel]:
-            return -np.exp(log_t), self._kernel(log_t)
-
-        places, widths = gauss_panels(edges, counts.order)
-        return Line(places, widths, at).nodes(self.d)
+        return hierarchical_latent(self.alpha, self._rate)
 
     def scaled(self, factor: float) -> Self:
         return replace(self, rate=self.rate / factor)

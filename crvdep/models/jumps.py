@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +11,13 @@ from ..core.arguments import Range, paired, store
 from ..core.arrays import Array
 from ..marginals.atomic import AtomicMarginal, AtomicTable
 from ..marginals.base import Marginal
-from ..marginals.kernels import PointKernel
 from ..numerics.logarithms import log
 from .base import GROUPS, Model
 from .cloud import Cloud
 from .jump_series import DirectedSeries, JumpSeries
-from .latent.base import Latent, Nodes
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 _ENTRIES = Range(0, 1e60)  # so that products of several stay floats
 _MOST_COUNTED_JUMPS = 32  # an exact draw counts the copies of each; of more jumps, most have none
@@ -145,9 +146,10 @@ class FromJumps(Model):
             return None
         return rng.poisson(t * masses, (size, len(masses))) @ points
 
-    def latent(self) -> Latent:
-        points, masses = self._jumps
-        return Latent(lambda _: Nodes(np.log(masses), [PointKernel(log(sizes)) for sizes in points.T]))
+    def latent(self) -> "Latent":
+        from ..posterior.latent.families import listed_latent
+
+        return listed_latent(*self._jumps)
 
     def scaled(self, factor: float) -> Self:
         return replace(self, points=factor * self._jumps.points)

@@ -8,7 +8,7 @@ If the subsets of k groups have intensity w_k in all, and U is the tail of the m
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import scipy
@@ -17,9 +17,10 @@ from ..core.arrays import Array, Booleans
 from ..core.estimate import Estimate
 from ..marginals.atomic import AtomicMarginal
 from .base import Model
-from .latent.base import Latent
-from .latent.subsets import Subsets
 from .ties import tie_ratio_from
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 
 class SubsetList(NamedTuple):
@@ -93,11 +94,13 @@ class SharedJumps(Model, ABC):
         parts = self.marginal.draw_masses(t * subsets.weights, size, rng)
         return None if parts is None else parts @ subsets.members
 
-    def latent(self) -> Latent:
+    def latent(self) -> "Latent":
         return self._latent()
 
-    def _latent(self) -> Latent:
+    def _latent(self) -> "Latent":
         """For a family to replace. One that replaces a public hook is examined like a user's model."""
+        from ..posterior.latent.subsets import Subsets
+
         subsets = self._subsets()
         if subsets is None:
             return super().latent()

@@ -1,8 +1,8 @@
 """Jumps from a common pool, of which each group keeps some."""
 
 import itertools
-import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy
@@ -10,13 +10,11 @@ from scipy import special
 
 from ..core.arguments import UNIT, store
 from ..core.arrays import Array, Booleans, Integers
-from ..marginals.counts import Counts
-from ..marginals.kernels import Kernel, PointKernel
-from ..marginals.rule import rule_edges
-from ..numerics.quadrature import gauss_panels
 from .additive import Additive
-from .latent.base import Latent, Line, Nodes
 from .sharing import SharedJumps, SubsetList
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 _MOST_LISTED_GROUPS = 6  # they have 63 subsets, and each further group doubles that
 _NEGLIGIBLE_CHANCE = 1e-30  # of a size of subset; of many groups, most sizes are rarer still
@@ -81,20 +79,9 @@ class Thinned(SharedJumps):
     def _joins(self, group: int, u: Array) -> Booleans:
         return u[:, 1:] < self.p
 
-    def _latent(self) -> Latent:
+    def _latent(self) -> "Latent":
         if self.d == 2 or self.p in (0, 1):
             return Additive(self.p, d=self.d, marginal=self.marginal).latent()
-        return Latent(self._nodes, lined=self.marginal.smooth)
+        from ..posterior.latent.families import thinned_latent
 
-    def _nodes(self, counts: Counts) -> Nodes:
-        """The latent value is the size of a jump of the pool."""
-        if not self.marginal.smooth:
-            log_x, log_masses = self.marginal.events(counts).rule
-            return Nodes(log_masses - np.log(self.p), [PointKernel(log_x, self.p)] * self.d)
-        table = self.marginal.table
-
-        def at(z: Array) -> tuple[Array, Kernel]:
-            return table.log_intensity(z) - math.log(self.p), PointKernel(table.axis.log_size(z), self.p)
-
-        places, widths = gauss_panels(rule_edges(table, counts), counts.order)
-        return Line(places, widths, at).nodes(self.d)
+        return thinned_latent(self.p, self.marginal)

@@ -11,19 +11,20 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from ..core.arrays import Array, Integers
 from ..core.estimate import Estimate, average
 from ..marginals.base import Marginal
-from ..marginals.counts import Counts
 from ..numerics.laws import REPLICATES, sobol
 from ..numerics.logarithms import log
 from ..numerics.quadrature import gauss_panels, graded, integrate
 from .jump_series import JumpSeries
-from .latent.base import Latent
+
+if TYPE_CHECKING:
+    from ..posterior.latent.base import Latent
 
 MOST_POSTERIOR_GROUPS = 100
 _CONTRADICTION = 1e-6  # of M₂: formulas further apart than this are a mistake, and nearer ones an error
@@ -54,7 +55,7 @@ class Hooks(Protocol):
     def mean_jumps(self) -> tuple[Array, Array] | None: ...
     def off_diagonal(self, cut: float) -> float | None: ...
     def draw_masses(self, t: float, size: int, rng: np.random.Generator) -> Array | None: ...
-    def latent(self) -> Latent: ...
+    def latent(self) -> "Latent": ...
     def series(self) -> JumpSeries: ...
 
 
@@ -349,6 +350,8 @@ def _require_true_masses(model: Hooks) -> None:
 
 def _require_true_latent(model: Hooks) -> None:
     """The Laplace exponents of single groups and of the sum, and the cross moments."""
+    from ..posterior.latent.counts import Counts
+
     d = model.d
     m2 = model.marginal.m2
     u = model.marginal.m1 / m2  # the exposure at which a typical jump brings one event

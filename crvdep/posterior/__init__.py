@@ -1,5 +1,6 @@
-"""What a model says once it has seen data."""
+"""All that exists because of data."""
 
-from .counts.posterior import PoissonPosterior, poisson_posterior
+import lazy_loader
 
-__all__ = ["PoissonPosterior", "poisson_posterior"]
+# The earliest pickles look for `PoissonPosterior` here.
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["fitting"], {"counts": ["PoissonPosterior"]})

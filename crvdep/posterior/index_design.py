@@ -16,9 +16,9 @@ from ..core.arrays import Array
 from ..core.estimate import AccuracyError, RuledOut
 from ..core.progress import progress
 from ..models.base import Model
-from ..numerics.surrogate import Surrogate
 from ..priors.arguments import number_and_error
 from .index_quadrature import COARSE, ParameterAxis, Quadrature, adaptive_rule, middles
+from .numerics.surrogate import Surrogate
 
 
 class HasEvidence(Protocol):

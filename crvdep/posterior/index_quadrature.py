@@ -18,9 +18,9 @@ from scipy import special
 
 from ..core.arrays import Array
 from ..numerics.laws import Law
-from ..numerics.surrogate import Surrogate
 from ..priors.curve import IndexCurve
 from ..priors.laws import ParameterPrior, law_of_index
+from .numerics.surrogate import Surrogate
 
 COARSE = 1e-4  # the error allowed in one cell, when choosing where to fit
 FINE = 1e-9  # and for the answer

@@ -49,11 +49,11 @@ def test_numpy_scalars_are_ordinary_input():
     assert Blocks(np.array([2, 3])) == Blocks([2, 3])
 
 
-def test_importing_loads_nothing_but_numpy_and_the_special_functions():
+def test_the_names_load_nothing_but_numpy_and_the_special_functions():
     """The rest of SciPy would double the time. Write `scipy.optimize.brentq`, which loads when it is used."""
     code = (
-        "import sys, numpy, scipy.special; before = set(sys.modules); import crvdep; "
-        "light = {'crvdep', 'numpy', *sys.stdlib_module_names}; "
+        "import sys, numpy, scipy.special; before = set(sys.modules); from crvdep import *; "
+        "light = {'crvdep', 'lazy_loader', 'numpy', *sys.stdlib_module_names}; "
         "print(*(name for name in set(sys.modules) - before if name.partition('.')[0] not in light))"
     )
     assert (

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from crvdep import AccuracyError
-from crvdep.numerics.peak import profiles
+from crvdep.posterior.numerics.peak import profiles
 
 
 def test_an_integrand_that_underflows_at_its_peak_is_refused():

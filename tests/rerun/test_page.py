@@ -132,7 +132,7 @@ def test_a_users_own_markdown_loses_no_text():
 
 def test_the_page_names_its_values_links_its_files_and_follows_the_theme(tmp_path):
     for name in ("my run.ipynb", "record.json", "results.json"):
-        (tmp_path / name).touch()
+        (tmp_path / name).write_text("{}")
     files = [["a #1.pdf", "a #1.png", "a #1.csv"], ["table-1.csv", "table-1.tex"]]
     outputs = [
         new_output("display_data", data, metadata={"crvdep": {"files": names}})

@@ -14,11 +14,11 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Integers
-from ...marginals.events import Events
-from ...models.latent.base import log_factorials
 from ...numerics.laws import choose
 from ...numerics.logarithms import log, log_sum
-from ...numerics.sums import Tree
+from ..latent.base import log_factorials
+from ..latent.events import Events, events_of
+from ..numerics.sums import Tree
 from .moments import DRAW_ORDER, Moments, Problem, from_logs, settle
 
 
@@ -32,7 +32,7 @@ class _Pooled:
         self.t = problem.t
         self.n = np.bincount(blocks.block_of, problem.n).astype(int)
         self.e = np.bincount(blocks.block_of, problem.e)
-        self.events: Events = blocks.marginal.events(problem.counts(order))
+        self.events: Events = events_of(blocks.marginal, problem.counts(order))
 
     def own_laws(self, shift: float = 0) -> list[Array]:
         """log E[Mᵐ e^(−eM)/m!] for each block's own mass M, up to m = n + 2, without its −tψ."""

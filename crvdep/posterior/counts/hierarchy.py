@@ -13,11 +13,11 @@ import numpy as np
 import scipy
 
 from ...core.arrays import Array
-from ...marginals.kernels import GammaKernel
 from ...numerics.laws import choose
 from ...numerics.logarithms import log, log_sum
 from ...numerics.quadrature import gauss_panels, graded
 from ...numerics.special import log_gamma_density
+from ..latent.kernels import GammaKernel
 from .moments import DRAW_ORDER, Moments, Problem, from_logs, settle
 
 _E_FOLDS = 45  # the fall at which the lower tail is far below rounding

@@ -19,10 +19,10 @@ from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
-from ...marginals.kernels import LOG_MOST_JUMPS, Kernel
-from ...numerics.cauchy import CauchyIntegral, saddle
 from ...numerics.laws import poisson, sobol
 from ...numerics.logarithms import log, log_sum
+from ..latent.kernels import LOG_MOST_JUMPS, Kernel
+from ..numerics.cauchy import CauchyIntegral, saddle
 from .moments import Problem
 
 _QUASI = 12  # so many of the largest values are quasi-random, and the rest plainly random

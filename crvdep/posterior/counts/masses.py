@@ -16,9 +16,9 @@ from scipy import special
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ...core.progress import progress
-from ...numerics.cauchy import saddle
 from ...numerics.laws import binomial, choose
 from ...numerics.logarithms import log, log_sum
+from ..numerics.cauchy import saddle
 from .latent_sample import LatentSample
 
 _BLOCK = 2**19  # jumps in memory at a time

@@ -12,10 +12,10 @@ import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import EPSILON, AccuracyError
-from ...marginals.counts import Counts
-from ...models.latent.base import Latent
-from ...numerics.power_series import TOO_UNLIKELY
 from ...numerics.refinement import refine
+from ..latent.base import Latent
+from ..latent.counts import Counts
+from ..numerics.power_series import TOO_UNLIKELY
 
 #: Enough nodes for their spacing to be lost in the spread of a draw.
 DRAW_ORDER = 20

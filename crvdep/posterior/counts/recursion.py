@@ -15,9 +15,9 @@ import numpy as np
 
 from ...core.arguments import store
 from ...core.arrays import Array
-from ...marginals.kernels import PointKernel
 from ...numerics.logarithms import log
-from ...numerics.power_series import draw_patterns, log_exp_series
+from ..latent.kernels import PointKernel
+from ..numerics.power_series import draw_patterns, log_exp_series
 from .moments import DRAW_ORDER, Moments, Problem, from_logs, settle
 
 _COARSE_ORDER = 12  # enough for draws, wherever the kernels blur the spacing of the nodes

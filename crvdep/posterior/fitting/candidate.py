@@ -17,8 +17,8 @@ from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError, RuledOut
 from ...core.progress import progress
 from ...numerics.laws import sobol
-from ...numerics.normal_approximation import normal_approximation
-from ...numerics.triangular import Guarded, Triangular
+from ..numerics.normal_approximation import normal_approximation
+from ..numerics.triangular import Guarded, Triangular
 from .likelihood import IMPOSSIBLE, Conditional, Likelihood, Point, results
 from .prior import FamilyPrior
 

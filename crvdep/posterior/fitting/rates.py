@@ -17,12 +17,12 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Complex, Integers
-from ...marginals.counts import Counts
-from ...marginals.kernels import Kernel
-from ...numerics import poisson_mixture
 from ...numerics.laws import choose
 from ...numerics.logarithms import log, log_sum
-from ...numerics.power_series import exp_series
+from ..latent.counts import Counts
+from ..latent.kernels import Kernel
+from ..numerics import poisson_mixture
+from ..numerics.power_series import exp_series
 from .likelihood import Conditional, Level, Point
 from .saddle import SetJumps, saddle_point
 from .screening import JumpProposal

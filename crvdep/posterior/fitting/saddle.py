@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, Complex, Integers
-from ...marginals.kernels import LOG_MOST_JUMPS
-from ...models.latent.base import Nodes, Own
+from ..latent.base import Nodes, Own
+from ..latent.kernels import LOG_MOST_JUMPS
 
 _NEAR = 0.15  # what Newton's next step promises to gain. Any tilt is unbiased, so a rough one will do
 _MOST_STEPS = 60  # of Newton; about five are the rule

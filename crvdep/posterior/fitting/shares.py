@@ -16,12 +16,12 @@ from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
-from ...marginals.kernels import LOG_MOST_JUMPS
 from ...models.base import TOTAL_MASS
-from ...models.latent.base import log_factorials
 from ...numerics.laws import choose
-from ...numerics.log_f import LogF
 from ...numerics.logarithms import log_sum
+from ..latent.base import log_factorials
+from ..latent.kernels import LOG_MOST_JUMPS
+from ..numerics.log_f import LogF
 from ..species.franchise import MOST_OBSERVATIONS, Franchise
 from ..species.integrand import FURTHEST, Integrand, depth_for
 from ..species.loads import PatternTable

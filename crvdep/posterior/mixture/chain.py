@@ -22,7 +22,7 @@ from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
 from ...numerics.laws import choose
 from ...numerics.logarithms import log
-from ...numerics.overrelaxation import log_gamma_at, opposite_levels
+from ..numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..species.integrand import FURTHEST, depth_for
 from ..species.jumps import Jumps, Seen, Tilted, jumps_between
 from ..species.measure import Completion, Measure

@@ -14,8 +14,8 @@ from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
 from ...models.base import Model
 from ...numerics.laws import choose
-from ...numerics.log_f import LogF
 from ...numerics.logarithms import log_sum
+from ..numerics.log_f import LogF
 from ..species.integrand import FURTHEST, Integrand
 from ..species.loads import PatternTable
 

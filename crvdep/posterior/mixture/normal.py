@@ -18,7 +18,7 @@ from scipy import special
 
 from ...core.arguments import POSITIVE, REAL, Range, store
 from ...core.arrays import Array, Booleans
-from ...numerics.overrelaxation import opposite_chi_squares, opposite_normals
+from ..numerics.overrelaxation import opposite_chi_squares, opposite_normals
 
 _WELL_KNOWN = 10  # points, from which a cluster's law is far enough from singular to be overrelaxed
 _WIDTH_STEPS = 0.05, 0.4  # in log c, whose posterior deviation is about 0.3

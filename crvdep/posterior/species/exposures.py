@@ -15,11 +15,11 @@ from scipy import special
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError, Estimate, scatter
 from ...core.progress import progress
-from ...numerics.importance import sampled_rule
 from ...numerics.laws import REPLICATES
 from ...numerics.logarithms import log_sum
-from ...numerics.peak import curvature_at, find_peak, sector_rule
 from ...numerics.refinement import refine
+from ..numerics.importance import sampled_rule
+from ..numerics.peak import curvature_at, find_peak, sector_rule
 from .partition import Partition
 
 _ROUGH = 4  # the order of the latent rule that finds the shape of the integrand

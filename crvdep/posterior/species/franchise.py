@@ -22,10 +22,10 @@ from ...core.estimate import EPSILON, Estimate
 from ...models.base import Model
 from ...numerics.laws import choose, log_gamma_draws
 from ...numerics.logarithms import log, log_sum
-from ...numerics.power_series import log_convolve
 from ...numerics.quadrature import gauss_panels, graded
 from ...numerics.special import log_gamma_density, log_pochhammer
-from ...numerics.sums import Tree
+from ..numerics.power_series import log_convolve
+from ..numerics.sums import Tree
 from .integrand import FURTHEST
 
 MOST_OBSERVATIONS = 10_000  # the work grows as their square

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...models.base import Model
-from ...models.latent.base import Sampler
 from ...numerics.logarithms import log_sum
+from ..latent.base import Sampler
 from .partition import Partition, distinct_patterns
 
 _ORDER = 8  # of the latent rule, whose error is then far below the spread of a draw

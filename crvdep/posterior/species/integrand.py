@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from ...core.arrays import Array, Integers
-from ...marginals.counts import Counts
 from ...models.base import Model
-from ...numerics import sharp_peaks
+from ..latent.counts import Counts
+from ..numerics import sharp_peaks
 from .loads import Factor, PatternTable, factor
 
 FURTHEST = 600  # in log u; floats end soon after

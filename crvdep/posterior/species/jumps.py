@@ -14,12 +14,13 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Integers
-from ...marginals.counts import Counts
-from ...marginals.kernels import Kernel
-from ...models.latent.base import Latent, Nodes, log_factorials
-from ...models.latent.subsets import Subsets
 from ...numerics.laws import choose
 from ...numerics.logarithms import log, log_sum
+from ..latent.base import Latent, Nodes, log_factorials
+from ..latent.counts import Counts
+from ..latent.events import events_of
+from ..latent.kernels import Kernel
+from ..latent.subsets import Subsets
 from .measure import Unseen
 
 _ORDER = 4  # Gauss nodes to a panel, which leaves about 1e-3 in a rate
@@ -164,12 +165,12 @@ class _Subsets:
     """A subset acts as one group, with the sum of its exposures and of its counts."""
 
     def __init__(self, latent: Subsets, counts: Counts) -> None:
-        self.events = latent.marginal.events(counts)
+        self.events = events_of(latent.marginal, counts)
         self.log_members = log(1.0 * latent.members)
         self.log_weights = np.log(latent.weights)
         self.outside = 1.0 - latent.members.T
         coarse = counts._replace(shape=(_FEW,) * len(counts.shape), resolution=_COARSE)
-        self.log_x, log_masses = latent.marginal.events(coarse).rule
+        self.log_x, log_masses = events_of(latent.marginal, coarse).rule
         self.log_masses = np.add.outer(self.log_weights, log_masses)
 
     def pooled(self, log_u: Array) -> Array:

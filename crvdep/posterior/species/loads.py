@@ -12,13 +12,14 @@ import scipy
 from scipy import special
 
 from ...core.arrays import Array, Integers
-from ...marginals.counts import Counts, log_hit
-from ...marginals.kernels import LOG_MOST_JUMPS
-from ...models.latent.base import Latent
-from ...models.latent.subsets import Subsets
 from ...numerics.laws import choose, poisson
 from ...numerics.logarithms import log, log_sum
-from ...numerics.sharp_peaks import Peaks, sharp_peaks
+from ..latent.base import Latent
+from ..latent.counts import Counts, log_hit
+from ..latent.events import events_of
+from ..latent.kernels import LOG_MOST_JUMPS
+from ..latent.subsets import Subsets
+from ..numerics.sharp_peaks import Peaks, sharp_peaks
 
 _BLOCK = 2**20  # values in memory at a time
 _FLOOR = -1e9  # stands for log 0 where logarithms are subtracted
@@ -260,7 +261,7 @@ class _BySubsets:
         self.counts = counts
         self.table = table
         self.a = a
-        self.events = latent.marginal.events(counts._replace(resolution=np.inf))
+        self.events = events_of(latent.marginal, counts._replace(resolution=np.inf))
         self.pattern, self.subset = latent.holders(table.presence)
         self.degree = table.degree[self.pattern]
         factorials = np.bincount(table.rows, special.gammaln(table.values + 1)[table.levels])

@@ -12,10 +12,10 @@ import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import EPSILON
-from ...marginals.counts import Counts
 from ...models.base import Model
-from ...models.latent.base import Patterns, log_factorials
 from ..counts.posterior import rate_error
+from ..latent.base import Patterns, log_factorials
+from ..latent.counts import Counts
 
 _SLACKS = np.r_[1, 4, 16, 2.0 ** np.arange(5, 1000)]  # few, because some families' nodes are dear
 _NEGLIGIBLE = 12  # so many e-folds below a typical jump's reciprocal, a smaller exposure needs no other nodes

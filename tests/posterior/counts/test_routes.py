@@ -7,9 +7,9 @@ from registry import families
 from scipy import special, stats
 
 import crvdep as cd
-from crvdep.numerics.power_series import log_exp_line
 from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled, tilt
 from crvdep.posterior.counts.moments import Problem
+from crvdep.posterior.numerics.power_series import log_exp_line
 
 STABLE = cd.GeneralizedGamma(0.5)
 #: The largest error that the sampled route may state under `precise_sampling`.

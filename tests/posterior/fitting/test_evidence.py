@@ -7,12 +7,12 @@ from studies import counties
 
 import crvdep as cd
 from crvdep.datasets import pumps, trees
-from crvdep.numerics.poisson_mixture import bromwich, periods
-from crvdep.numerics.sharp_peaks import sharp_peaks
-from crvdep.numerics.triangular import Triangular
 from crvdep.posterior.fitting.likelihood import Point
 from crvdep.posterior.fitting.rates import Rates
 from crvdep.posterior.fitting.shares import Shares
+from crvdep.posterior.numerics.poisson_mixture import bromwich, periods
+from crvdep.posterior.numerics.sharp_peaks import sharp_peaks
+from crvdep.posterior.numerics.triangular import Triangular
 
 STABLE = cd.GeneralizedGamma(0.5)
 BETA = cd.MarginalFromDensity(lambda x: 2 * (1 - x) / x, support=(0, 1))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Integers
-from .laws import choose
+from ...core.arrays import Array, Integers
+from ...numerics.laws import choose
 from .power_series import log_convolve
 
 _BLOCK = 2**22  # values in memory at a time

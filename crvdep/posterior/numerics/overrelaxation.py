@@ -8,7 +8,7 @@ import math
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Array
+from ...core.arrays import Array
 
 _BLUR = 0.03  # in the new level, so that a chain does not swing between two values
 _MIRROR = 0.97  # the same for a normal variable: its correlation with the last is minus this

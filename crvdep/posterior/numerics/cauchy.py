@@ -12,8 +12,8 @@ import numpy as np
 import scipy
 from scipy import special
 
-from ..core.arrays import Array
-from .logarithms import LOG_ZERO
+from ...core.arrays import Array
+from ...numerics.logarithms import LOG_ZERO
 
 _DAMPING = 10  # e-folds over the counts wanted: aliasing falls by e⁻²⁰, and rounding grows by e¹⁰
 _ROUNDING = 1e-14  # of the FFT and the exponential before it, in a law of total mass 1

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Array, Complex, Integers
-from ..numerics.laws import binomial, log_gamma_draws
-from ..numerics.logarithms import log, softplus
+from ...core.arrays import Array, Complex, Integers
+from ...numerics.laws import binomial, log_gamma_draws
+from ...numerics.logarithms import log, softplus
+from ...numerics.special import log_pochhammer
 from ..numerics.power_series import log_series
-from ..numerics.special import log_pochhammer
 
 LOG_TINY = -700  # a logarithm below which a float has no digits
 LOG_MOST_JUMPS = 680  # at one node, so that a float still holds the sum over the nodes

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Complex, Integers
+from ...core.arrays import Array, Complex, Integers
 
 #: For a smaller count the integrand falls too slowly up the line.
 FEWEST = 20

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Integers
+from ...core.arrays import Array, Integers
 
 #: The nodes must resolve the peak of a Poisson likelihood with this count.
 RESOLUTION = 12

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from ..core.arrays import Array
+from ...core.arrays import Array
 
 _FIRST_RADIUS = 0.4  # of the search's trust region: a fair part of the widest peak, which has width 1
 _LAST_RADIUS = 0.03  # from here Newton's method is faster

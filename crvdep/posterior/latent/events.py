@@ -8,21 +8,22 @@ jumps that brought events, and of a random measure with intensity e^(−ex) ρ�
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Array, Complex, Integers
-from ..numerics.laws import choose, log_gamma_draws, poisson
-from ..numerics.logarithms import log, log_sum, softplus
+from ...core.arrays import Array, Complex, Integers
+from ...marginals.base import Marginal
+from ...marginals.gamma import GeneralizedGamma
+from ...numerics.laws import choose, log_gamma_draws, poisson
+from ...numerics.logarithms import log, log_sum, softplus
+from ...numerics.special import log_pochhammer
 from ..numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..numerics.power_series import draw_patterns, log_exp_line
-from ..numerics.special import log_pochhammer
 from .counts import Counts, log_hit
 from .kernels import PointKernel, loads
 from .rule import rule
-from .table import Table
 
 _BLOCK = 2**20  # values in memory at a time
 # Caps on logarithms. Floats end at e⁷⁰⁹, and these leave room for the factors and the sums that follow.
@@ -32,19 +33,12 @@ _MOST_LOG_SIZE = 600
 _Numbers = TypeVar("_Numbers", Array, Complex)
 
 
-class HasTable(Protocol):
-    """All that `Events` asks of a marginal."""
-
-    @property
-    def table(self) -> Table: ...
-
-
 @dataclass(frozen=True)
 class Events:
     """By a quadrature rule that is good for `counts`."""
 
     #: Its table is built only if the rule is needed.
-    marginal: HasTable
+    marginal: Marginal
     counts: Counts
 
     #: Whether the rates owe nothing to the rule.
@@ -201,3 +195,10 @@ class GammaEvents(Events):
         if self.sigma:
             return super().draw_totals(t, n, log_e, rng)
         return self._log_gamma_draws(t + n.astype(float), log_e, rng)
+
+
+def events_of(marginal: Marginal, counts: Counts) -> Events:
+    """A subclass with a density of its own does not get the closed forms."""
+    if isinstance(marginal, GeneralizedGamma) and type(marginal).density is GeneralizedGamma.density:
+        return GammaEvents(marginal, counts, marginal.sigma, marginal.rate)
+    return Events(marginal, counts)

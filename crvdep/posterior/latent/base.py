@@ -15,12 +15,11 @@ from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...marginals.base import Marginal
-from ...marginals.counts import Counts, PatternRates, log_hit, mixture
-from ...marginals.events import Events
-from ...marginals.kernels import LOG_MOST_JUMPS, GammaKernel, Kernel
-from ...marginals.rule import rule
 from ...numerics.laws import choose, poisson
 from ...numerics.logarithms import log
+from .counts import Counts, PatternRates, log_hit, mixture
+from .events import Events
+from .kernels import LOG_MOST_JUMPS, GammaKernel, Kernel
 
 BLOCK = 2**20  # values in memory at a time
 _CACHE_BLOCK = 2**16  # where a loop passes over the same values many times
@@ -253,46 +252,6 @@ def _by_rows(at: Callable[..., Sequence[Array]], rows: int, *arrays: Array) -> l
 def in_blocks(at: Callable[[Array], Patterns], rows: int) -> Callable[[Array], Patterns]:
     """The same function, with its memory bounded by that of so many exposures."""
     return lambda log_u: Patterns(*_by_rows(at, rows, log_u))
-
-
-def gamma_latent(directing: Marginal, law: Callable[[Array], tuple[Array | float, Array | float]]) -> Latent:
-    """For `Model.latent`, where the groups' sizes are independent gamma variables given a latent value x.
-
-    Parameters
-    ----------
-    directing : Marginal
-        The Lévy measure of x, which should be on the scale of the jumps.
-    law : function of x
-        Gives the shape and the scale at an array of values; either may be one number.
-
-    Returns
-    -------
-    Latent
-
-    See Also
-    --------
-    subset_latent : For jumps that are shared or absent.
-
-    Examples
-    --------
-    The latent value of `Compound(1)` is the directing jump, which is the scale:
-
-    >>> from crvdep import Compound, MarginalFromDensity, poisson_posterior
-    >>> directing = MarginalFromDensity(lambda x: 1 / x, support=(0, 1))
-    >>> class Scored(Compound):
-    ...     def latent(self):
-    ...         return gamma_latent(directing, lambda x: (1, x))
-    >>> print(poisson_posterior(Scored(1), [1, 6], [2, 3]).mean[0].round(6))
-    0.890608
-    """
-
-    def nodes(counts: Counts) -> Nodes:
-        log_x, log_masses = rule(directing.table, counts._replace(slack=counts.slack + SPREAD))
-        shape, scale = law(np.exp(log_x))
-        kernel = GammaKernel(shape + np.zeros(len(log_x)), np.maximum(log(scale), -1e290))
-        return Nodes(log_masses, [kernel] * len(counts.shape))
-
-    return Latent(nodes)
 
 
 def log_factorials(q: Integers | Array) -> Array:

@@ -8,9 +8,9 @@ the symmetric root of the correlation, and some draws are stretched along the fl
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Array
-from .laws import log_gamma_draws
-from .logarithms import log_sum, softplus
+from ...core.arrays import Array
+from ...numerics.laws import log_gamma_draws
+from ...numerics.logarithms import log_sum, softplus
 
 _STRETCHES = np.array([0.0, 2.0, 16.0])  # a direction of variance v gets the variance v·(1 + stretch·v)
 _SHARES = np.array([0.6, 0.3, 0.1])  # of the draws, for each stretch: most stay where the peak is

@@ -11,13 +11,13 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
-from ...marginals.counts import Counts, log_hit
-from ...marginals.kernels import Kernel
-from ...marginals.rule import rule_edges, rule_kernel
 from ...marginals.table import Table
 from ...numerics.logarithms import log
 from ...numerics.quadrature import gauss_panels, graded
 from .base import Latent, Nodes
+from .counts import Counts, log_hit
+from .kernels import Kernel
+from .rule import rule_edges, rule_kernel
 
 #: Panel edges for the law of log E.
 _LOG_E = np.array([-36, -24, -15, -9, -5, -2.5, -1, 0.2, 1.2, 2, 2.7, 3.3, 3.8])
@@ -28,11 +28,6 @@ _E_FOLDS = 36  # below the lowest level that matters: e⁻³⁶ is rounding
 _BELOW_LEAST = 3  # e-folds below 1/d, the usual least of d exponentials, where the panels start to widen
 _GREATEST_E = 40  # beyond twice its mean, past which a leader's E has no mass
 _WIDEST = 4  # in log r: edges that are half of this apart are never merged
-
-
-def log_tail_at(table: Table, z: Array) -> Array:
-    """log U at coordinates of the table, kept finite."""
-    return np.log(table.tail_at(z).clip(1e-300, 1e300))
 
 
 def _level_edges(log_tails: Array, theta: float, d: int) -> Array:
@@ -88,12 +83,12 @@ def _kernel(table: Table, theta: float, log_r: Array, size_edges: Array, order: 
     z, widths = gauss_panels(np.sort(np.c_[own_edges, np.tile(size_edges, (len(log_r), 1))]), order)
 
     # log E has density E·e^(−E), and moves with z at θ times the hazard of the marginal.
-    log_tail = log_tail_at(table, z)
+    log_tail = table.log_tail_at(z)
     log_e = log_e_at(log_tail)
     log_inside = log_e - np.exp(log_e) + table.log_intensity(z) - log_tail + log(theta * widths)
 
     # A jump below every node is put at 0, with chance 1 − e^(−E); and one above them at the last edge.
-    least_e, greatest_e = np.exp(log_e_at(log_tail_at(table, ends))).T
+    least_e, greatest_e = np.exp(log_e_at(table.log_tail_at(ends))).T
     log_chances = np.c_[log_hit(-least_e), log_inside, -greatest_e]
     log_present = table.axis.log_size(np.c_[z, np.full(len(z), ends[1])])
     log_x = np.c_[np.full(len(z), -np.inf), log_present]
@@ -107,7 +102,7 @@ def _nodes(
     counts = Counts(np.array(exposure), shape, order, slack)
     d = len(shape)
     size_edges = _size_edges(table, counts)
-    level_edges = _level_edges(log_tail_at(table, rule_edges(table, counts)), theta, d)
+    level_edges = _level_edges(table.log_tail_at(rule_edges(table, counts)), theta, d)
     log_r, widths = gauss_panels(level_edges, order)
     if len(log_r) * (len(size_edges) + len(_LOG_E)) * order > _MOST_VALUES:
         raise AccuracyError("the posterior spreads over too many sizes of jumps; raise a, or lower theta")

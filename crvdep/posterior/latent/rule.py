@@ -9,13 +9,13 @@ from typing import Protocol
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.estimate import AccuracyError
-from ..numerics.logarithms import log
-from ..numerics.quadrature import gauss_panels
+from ...core.arrays import Array
+from ...core.estimate import AccuracyError
+from ...marginals.table import Table
+from ...numerics.logarithms import log
+from ...numerics.quadrature import gauss_panels
 from .counts import Counts, count_edges
 from .rule_kernel import RuleKernel
-from .table import Table
 
 _STEEP = 20  # where a density falls by this factor within a panel, the table has lost its relative accuracy
 _RETREAT = 3  # in z, over the order: how far the rule stays inside that point

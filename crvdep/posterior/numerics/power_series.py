@@ -13,10 +13,10 @@ import math
 import numpy as np
 import scipy
 
-from ..core.arrays import Array, Integers
-from ..core.estimate import AccuracyError
-from .laws import choose
-from .logarithms import log, log_sum
+from ...core.arrays import Array, Integers
+from ...core.estimate import AccuracyError
+from ...numerics.laws import choose
+from ...numerics.logarithms import log, log_sum
 
 TOO_UNLIKELY = "the counts are too unlikely under this prior for floats; check a and the exposures"
 _E_FOLDS = 45  # a term this far below the largest is lost in rounding, even ten thousand of them

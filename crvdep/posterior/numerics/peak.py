@@ -16,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from ..core.arrays import Array
-from ..core.estimate import AccuracyError
-from .logarithms import LOG_ZERO
-from .quadrature import gauss_panels
+from ...core.arrays import Array
+from ...core.estimate import AccuracyError
+from ...numerics.logarithms import LOG_ZERO
+from ...numerics.quadrature import gauss_panels
 
 #: The logarithm of the integrand at each row.
 LogDensity = Callable[[Array], Array]

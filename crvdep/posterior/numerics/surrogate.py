@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Array, Integers
-from ..core.estimate import EPSILON
+from ...core.arrays import Array, Integers
+from ...core.estimate import EPSILON
 
 _NODES = 10  # a polynomial of degree 7 at most, and two more terms to judge it
 _SAFETY = 2.0  # the next two terms are a guess at the error, not a bound

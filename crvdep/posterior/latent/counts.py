@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.estimate import AccuracyError
-from ..numerics.logarithms import log, log_product
-from ..numerics.quadrature import graded
+from ...core.arrays import Array
+from ...core.estimate import AccuracyError
+from ...numerics.logarithms import log, log_product
+from ...numerics.quadrature import graded
 
 _MOST_NODES = 10_000  # in memory at a time
 _MOST_PANELS = 20_000  # a rule that needs more is refused, since every pattern is summed over all its nodes

@@ -13,10 +13,10 @@ import numpy as np
 import scipy
 from scipy import special
 
-from ..core.arrays import Array, Integers
-from ..core.estimate import AccuracyError
-from .laws import choose, sobol
-from .logarithms import LOG_ZERO, log, log_sum
+from ...core.arrays import Array, Integers
+from ...core.estimate import AccuracyError
+from ...numerics.laws import choose, sobol
+from ...numerics.logarithms import LOG_ZERO, log, log_sum
 from .peak import TAILS_TOO_LONG, LogDensity, Rule, profiles
 
 _E_FOLDS = 14  # the fall at which a tail is cut, for three digits

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Array
+from ...core.arrays import Array
 
 _FREEDOM = 5  # tails heavy enough to bound the weights, at a loss of about 15% on a normal target
 _REACH = 3.0  # in standard deviations: the regressions are not trusted further from the points

@@ -9,17 +9,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import scipy
-from numpy.typing import ArrayLike
 from scipy import special
 
-from ...core.arguments import NON_NEGATIVE, UNIT, store
+from ...core.arguments import store
 from ...core.arrays import Array, Booleans, Integers
 from ...marginals.base import Marginal
-from ...marginals.counts import Counts, PatternRates
-from ...marginals.kernels import PointKernel
 from ...numerics.laws import choose
 from ...numerics.logarithms import log, log_sum
 from .base import BLOCK, BlockParts, Latent, Nodes, Own, Patterns, Sampler, in_blocks, log_factorials
+from .counts import Counts, PatternRates
+from .events import events_of
+from .kernels import PointKernel
 
 _MOST_LOG = 600  # of a mean, so that sums of them stay floats
 
@@ -46,7 +46,7 @@ class Subsets(Latent):
         return log(1.0 * self.members)
 
     def _nodes(self, counts: Counts) -> Nodes:
-        log_x, log_masses = self.marginal.events(counts).rule
+        log_x, log_masses = events_of(self.marginal, counts).rule
         kernels = [PointKernel(np.add.outer(column, log_x).ravel()) for column in self._log_members.T]
         return Nodes(np.add.outer(np.log(self.weights), log_masses).ravel(), kernels)
 
@@ -71,9 +71,9 @@ class Subsets(Latent):
         if blocks is None or len(blocks.own) < d or np.ptp(blocks.own) > 0:
             return super().split(counts)
         # Each group is a block, and all have the same weight.
-        log_x, log_masses = self.marginal.events(counts).rule
+        log_x, log_masses = events_of(self.marginal, counts).rule
         common = Nodes(log_masses + log(blocks.common), [PointKernel(log_x)] * d)
-        own_events = self.marginal.events(counts._replace(resolution=np.inf))
+        own_events = events_of(self.marginal, counts._replace(resolution=np.inf))
         return common, Own(own_events, blocks.own[0])
 
     def pooled(self, log_e: Array) -> Array:
@@ -84,7 +84,7 @@ class Subsets(Latent):
         q = np.indices(counts.shape)
         degree = q.sum(axis=0)
         pooled = self.pooled(log(counts.exposure))
-        by_degree = self.marginal.events(counts).log_rates(pooled[:, None], np.arange(degree.max() + 1))
+        by_degree = events_of(self.marginal, counts).log_rates(pooled[:, None], np.arange(degree.max() + 1))
         log_rates = np.full(counts.shape, -np.inf)
         for weight, members, subset_rates in zip(self.weights, self.members, by_degree, strict=True):
             ruled_out = q[~members].any(axis=0)
@@ -101,7 +101,7 @@ class Subsets(Latent):
         return pattern, subset
 
     def patterns(self, counts: Counts, q: Integers) -> Callable[[Array], Patterns]:
-        events = self.marginal.events(counts)
+        events = events_of(self.marginal, counts)
         log_weights = np.log(self.weights)
         degree = q.sum(axis=1)
         log_multinomial = special.gammaln(degree + 1) - log_factorials(q)
@@ -136,7 +136,7 @@ class Subsets(Latent):
         return in_blocks(at, BLOCK // ((terms + len(self.weights)) * q.shape[1]))
 
     def sampler(self, counts: Counts, t: float) -> Sampler:
-        events = self.marginal.events(counts)
+        events = events_of(self.marginal, counts)
         log_members = self._log_members
 
         def draw(
@@ -158,43 +158,3 @@ class Subsets(Latent):
             return jumps, unseen
 
         return draw
-
-
-def subset_latent(marginal: Marginal, weights: ArrayLike, members: ArrayLike) -> Latent:
-    """For `Model.latent`, where each jump is the same in some groups and absent from the rest.
-
-    Parameters
-    ----------
-    marginal : Marginal
-    weights : array, shape (k,)
-        The jumps of a subset have the marginal times its weight as their Lévy measure. So the weights of a
-        group's subsets sum to 1.
-    members : array, shape (k, d)
-        A row of zeros and ones for each subset.
-
-    Returns
-    -------
-    Latent
-
-    Raises
-    ------
-    ValueError
-        If `members` does not have a row for each weight.
-
-    See Also
-    --------
-    gamma_latent : For jumps that each group rescales.
-
-    Examples
-    --------
-    The subsets of `Additive(0.3)`:
-
-    >>> from crvdep import Gamma
-    >>> from crvdep.models import subset_latent
-    >>> latent = subset_latent(Gamma(), [0.7, 0.7, 0.3], [[1, 0], [0, 1], [1, 1]])
-    """
-    weights = NON_NEGATIVE.array("weights", weights)
-    members = UNIT.array("members", 1 * np.array(members), whole=True)  # booleans become numbers
-    if members.ndim != 2 or weights.shape != members.shape[:1]:
-        raise ValueError(f"members must have a row for each weight, got {members.shape} and {weights.shape}")
-    return Subsets(marginal, weights * members.any(axis=1), members)

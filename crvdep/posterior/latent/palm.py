@@ -14,14 +14,14 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array
-from ...marginals.counts import Counts
-from ...marginals.kernels import Kernel, PointKernel
-from ...marginals.rule import rule, rule_edges, rule_kernel
 from ...marginals.table import Table
+from ...models.jump_series import JumpSeries
 from ...numerics.laws import sobol
 from ...numerics.logarithms import log_sum
-from ..jump_series import JumpSeries
 from .base import Latent, Nodes
+from .counts import Counts
+from .kernels import Kernel, PointKernel
+from .rule import rule, rule_edges, rule_kernel
 
 #: For each jump of one of two groups, a row of log-sizes for the other's jump, and their log-weights.
 Partners = Callable[[Array, int, Counts], tuple[Array, Array]]

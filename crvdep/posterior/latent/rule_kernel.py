@@ -15,12 +15,12 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import special
 
-from ..core.arrays import Array, Complex, Integers
-from ..core.estimate import AccuracyError
-from ..numerics.laws import binomial, choose, log_gamma_draws
-from ..numerics.logarithms import log, log_sum
+from ...core.arrays import Array, Complex, Integers
+from ...core.estimate import AccuracyError
+from ...numerics.laws import binomial, choose, log_gamma_draws
+from ...numerics.logarithms import log, log_sum
+from ...numerics.quadrature import gauss_panels
 from ..numerics.power_series import log_series
-from ..numerics.quadrature import gauss_panels
 from .kernels import FACTOR_FLOOR, LOG_TINY, LOG_ZERO, Copies, Factors, loads
 
 _MOST_LOG_EXPOSURE = 600  # the sums over the shared points are not logarithms

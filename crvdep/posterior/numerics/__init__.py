@@ -1,0 +1,1 @@
+"""Integrals, series and proposals that only the posteriors need."""
