@@ -359,23 +359,23 @@ def _require_true_latent(model: Hooks) -> None:
     pairs = list(itertools.combinations(groups, 2))
     units = np.eye(d, dtype=int)
     one_event_each = np.array([units[i] + units[j] for i, j in pairs])
-    at = model.latent().patterns(Counts(np.full(d, u), (3,) * d, order=8, slack=3.0), one_event_each)
+    nodes = model.latent().nodes(Counts(np.full(d, u), (3,) * d, order=8, slack=3.0))
 
     for exposure in (u, 10 * u):
         (claim,), _ = model.marginal.laplace(np.log([exposure]))
-        for i, psi in zip(groups, at(log(exposure * units[groups])).psi, strict=True):
+        for i in groups:
+            psi = nodes.psi(log(exposure * units[i]))
             if not abs(psi - claim) <= _LATENT_CONTRADICTION * claim:
                 quantity = f"the Laplace exponent of group {i}"
                 raise _conflict(model, "latent and marginal", quantity, psi, claim)
 
-    on_diagonal = at(log(np.outer([u, 2 * u, 0], np.ones(d))))
-    cross_moments = np.exp(on_diagonal.log_rates[-1])  # τ₁₁ at no exposure
+    cross_moments = np.exp(nodes.log_joint(np.full(d, -np.inf), one_event_each)).sum(axis=1)
     for pair, cross in zip(pairs, cross_moments, strict=True):
         claim = model.cross_moment(*pair)
         if not abs(cross - claim) <= _LATENT_CONTRADICTION * m2 + 3 * getattr(claim, "error", 0):
             raise _conflict(model, "latent and cross_moment", f"∫ vᵢvⱼ ρ for groups {pair}", cross, claim)
 
-    concavity = 2 * on_diagonal.psi[0] - on_diagonal.psi[1]
+    concavity = 2 * nodes.psi(np.full(d, math.log(u))) - nodes.psi(np.full(d, math.log(2 * u)))
     claim = _concavity_of_jumps(model, u)
     error = claim.error if model.sampled else 0.01 * concavity  # the tail may have steps
     if not abs(concavity - claim) <= 2 * error + 10 * _LATENT_CONTRADICTION * concavity:

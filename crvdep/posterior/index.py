@@ -1,6 +1,6 @@
 """The posterior of the index: its prior times the evidence of the model that has that index.
 
-`index_design.py` chooses where to compute the evidence, and `index_quadrature.py` integrates it.
+`index_evidence.py` chooses where to compute the evidence.
 """
 
 import math
@@ -9,25 +9,23 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from ..core.arguments import UNIT, Range
 from ..core.arrays import Array, Seed
-from ..core.estimate import Estimate
+from ..core.estimate import AccuracyError, Estimate
 from ..models.base import Model
 from ..numerics.laws import Law
+from ..numerics.logarithms import log
 from ..priors.arguments import Size, real_points, uniforms
 from ..priors.curve import Bounds, IndexCurve
-from .index_design import EvidenceDesign, FitFunction
-from .index_quadrature import (
-    FINE,
-    ParameterAxis,
-    adaptive_rule,
-    evidence_errors,
-    halved,
-    index_errors,
-    prior_mass,
-    quadrature_errors,
-)
+from ..priors.laws import ParameterPrior, law_of_index
+from .index_evidence import Cells, Evidence, FitFunction, middles, prior_mass
+
+_PARTS = 256  # cells between each two fits
+_UNSEEN = 0.01  # a share of the posterior in doubt that is too much to answer, if `fit` fails there,
+_HOPELESS = 0.5  # and one that is too much anywhere
+_LEAST_LOG_PRIOR = -645  # of a cell, which is then about to underflow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,6 +174,72 @@ class IndexPosterior:
         return self.ppf(uniforms(size, rng))
 
 
+def _results(cells: Cells) -> Array:
+    """The mean, the standard deviation and the log evidence, and then the distribution function."""
+    weights = cells.weights
+    mean = weights @ middles(cells.index)
+    variance = weights @ ((middles(cells.index) - mean) ** 2 + np.diff(cells.index) ** 2 / 12)
+    return np.r_[mean, math.sqrt(variance), cells.log_total, 0, np.cumsum(weights)]
+
+
+def _gaps(cells: Cells, other: Cells) -> Array:
+    """In each of the four results."""
+    ours, theirs = _results(cells), _results(other)
+    cdf_gap = np.abs(np.interp(other.index, cells.index, ours[3:]) - theirs[3:])
+    return np.r_[np.abs(ours[:3] - theirs[:3]), cdf_gap[1:-1][other.weights[1:] > 0].max(initial=0)]
+
+
+def _evidence_errors(cells: Cells) -> Array:
+    """The most that the errors of the log evidence can move each result, whatever their correlations."""
+    error = cells.roughness + cells.noise
+    gains = np.exp(cells.log_gains(error))
+    least_total = cells.weights @ np.exp(-error)
+    mean, sd = _results(cells)[:2]
+    deviations = middles(cells.index) - mean
+    in_mean = gains @ np.abs(deviations) / least_total
+    in_variance = gains @ np.abs(deviations**2 - sd**2) / least_total + in_mean**2
+    cdf, below = np.cumsum([cells.weights, gains], axis=1)
+    in_cdf = np.max(below * (1 - cdf) + (below[-1] - below) * cdf)
+    return np.array([in_mean, in_variance / sd, below[-1] / least_total, in_cdf / least_total])
+
+
+def _index_errors(cells: Cells, law: Law, error: float) -> Array:
+    """How far each result moves if the index is shifted by its error, or stretched."""
+    mean, sd = _results(cells)[:2]
+    low, *inner, high = cells.index
+
+    def effect(move: Array | float) -> Array:
+        index = np.r_[low, np.sort(np.add(inner, move)).clip(low, high), high]
+        return _gaps(cells, cells._replace(index=index, log_prior=log(prior_mass(law, index))))
+
+    stretch = error * np.tanh((np.array(inner) - mean) / sd)
+    return np.maximum(effect(error), effect(-error)) + effect(stretch)
+
+
+def _require_known(evidence: Evidence, cells: Cells) -> None:
+    """Refuse a posterior that rests on a guess."""
+    log_doubt = cells.log_gains(cells.roughness + cells.noise)
+    worst = cells.x[log_doubt.argmax()]
+    if np.logaddexp.reduce(log_doubt[cells.unknown]) > math.log(_UNSEEN):
+        nearest = min(evidence.failures, key=lambda x: abs(x - worst))
+        raise AccuracyError(
+            f"fit failed at the parameter {evidence.parameter(nearest):.6g}, where the posterior may have "
+            "mass. To leave such parameters out of the prior, narrow bounds. It said: "
+            f"{evidence.failures[nearest]}"
+        ) from evidence.failures[nearest]
+    if special.logsumexp(log_doubt) > math.log(_HOPELESS):
+        raise AccuracyError(
+            f"the log evidence is too rough or too noisy near the parameter {evidence.parameter(worst):.6g}, "
+            f"after {len(evidence.known)} fits. Make fit more accurate, and return an Estimate if it is "
+            "sampled"
+        )
+    if cells.weights[cells.log_prior < _LEAST_LOG_PRIOR].sum() > 1e-7:
+        raise AccuracyError(
+            f"the data put the index beyond {_results(cells)[0]:.3g}, where index_law has too little mass "
+            "for floats; choose a wider one"
+        )
+
+
 def index_posterior(
     family: Callable[..., Model],
     fit: FitFunction,
@@ -193,7 +257,7 @@ def index_posterior(
 
     The last factor is the evidence. Its logarithm is interpolated between fits, which go where the posterior
     is most in doubt: 15 to 22 of them if it is sampled, and 32 to 100 if it is exact; more only if the
-    posterior is still rough. It must be smooth in the logarithm or the logit of the parameter. A narrow
+    posterior is still rough. It must be smooth in the logit of the index. A narrow
     second mode that leaves no trace at any fit is missed.
 
     Parameters
@@ -247,28 +311,24 @@ def index_posterior(
     if not callable(fit):
         raise TypeError(f"fit must be a function from a model to a posterior or a log evidence, got {fit!r}")
     curve = IndexCurve(family, definition, bounds, fixed)
-    axis = ParameterAxis(curve, index_law)
-    design = EvidenceDesign(axis, fit)
-    surrogate = design.search()
+    mass_lost = ParameterPrior(curve, index_law).mass_lost
+    law = law_of_index(index_law)
+    evidence = Evidence(curve, law, fit)
+    cells = evidence.cells(_PARTS)
+    _require_known(evidence, cells)
 
-    coarse = adaptive_rule(axis, surrogate, FINE)
-    rule = halved(axis, surrogate, coarse)
-    design.require_known(surrogate, rule)
-    errors = evidence_errors(rule) + quadrature_errors(rule, coarse) + index_errors(axis, surrogate)
-    mean_error, sd_error, log_evidence_error, cdf_error = errors
-
-    cells = rule.cells
-    log_prior_within_reach = math.log(prior_mass(axis.law, axis.reach)[0])
-    place_of_mean = float(curve.place(curve.parameter(cells.mean)))
+    of_the_cells = 2 * _gaps(cells, evidence.cells(_PARTS // 2))
+    errors = _evidence_errors(cells) + of_the_cells + _index_errors(cells, law, curve.error)
+    (mean, sd, log_total), cdf = np.split(_results(cells), [3])
     return IndexPosterior(
-        mean=Estimate(cells.mean, mean_error),
-        sd=Estimate(cells.sd, sd_error),
-        log_evidence=Estimate(cells.log_total - log_prior_within_reach, log_evidence_error),
-        model=curve.model_at(place_of_mean),
-        error=min(float(cdf_error), 1.0),
+        mean=Estimate(mean, errors[0]),
+        sd=Estimate(sd, errors[1]),
+        log_evidence=Estimate(log_total - math.log1p(-mass_lost), errors[2]),
+        model=curve.model(float(np.clip(curve.parameter(mean), *curve.bounds))),
+        error=min(float(errors[3]), 1.0),
         definition=definition,
-        _law=axis.law,
+        _law=law,
         _index=cells.index,
-        _cdf=cells.cdf,
-        _log_ratio=surrogate(rule.x).value - cells.log_total,
+        _cdf=cdf / cdf[-1],
+        _log_ratio=np.where(np.r_[cells.weights, 1] > 0, evidence.spline(cells.x)[0] - log_total, -1e4),
     )

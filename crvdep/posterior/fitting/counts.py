@@ -1,6 +1,6 @@
 """The fit of one Poisson count for each group."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,6 @@ from ...core.arrays import Array, Seed
 from ...core.estimate import Estimate
 from ..counts.posterior import PoissonPosterior
 from ..drawing import PriorAndData
-from .average import Member
 from .averaged import Averaged, mean_and_sd
 from .check import ALL, Statistic
 from .fit import Families, Fit, fitted
@@ -46,8 +45,8 @@ class CountStudy:
     def versions(self) -> dict[str, Likelihood]:
         return {"": Rates(self.n[None], self.e[None], np.ones(1), special.xlogy(self.n, self.e).sum())}
 
-    def posterior(self, pool: Pool, members: Sequence[Member], log_evidence: Estimate) -> AveragedRates:
-        (mean, sd), errors = pool.means(members, lambda _, moments: moments[:, 0], mean_and_sd)
+    def posterior(self, pool: Pool, log_evidence: Estimate) -> AveragedRates:
+        (mean, sd), errors = pool.means(pool.weights, (own[:, 0] for own in pool.known), mean_and_sd)
         posterior = AveragedRates(mean, sd, log_evidence, float(np.max(errors / [mean, mean + sd])))
         store(posterior, _source=PriorAndData(pool), errors=errors)
         return posterior

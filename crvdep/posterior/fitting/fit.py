@@ -257,7 +257,7 @@ def _owner_of_bounds(named: dict[str, Family]) -> str:
 
 def _centre(members: Sequence[Member]) -> tuple[float, Model, float]:
     """Within one family: the median a, the model at the centre, and the error of its index."""
-    each = [member.candidate.particles for member in members]
+    each = [member.candidate for member in members]
     weights = special.softmax(np.concatenate([own.log_weights for own in each]))
     points = [point for own in each for point in own.points]
 
@@ -349,8 +349,7 @@ def fitted(
     by_family = {name: [m for m in average.members if m.family == name] for name in priors}
     computed = {name: members for name, members in by_family.items() if members}
     evidences = {
-        name: special.logsumexp([m.candidate.particles.log_evidence for m in own])
-        for name, own in computed.items()
+        name: special.logsumexp([m.candidate.log_evidence for m in own]) for name, own in computed.items()
     }
     a, model, miss = _centre(computed[max(evidences, key=evidences.__getitem__)])
     log_versions = math.log(len(versions))
@@ -369,7 +368,7 @@ def fitted(
         f"of the average: {error}"
         for (name, version), error in average.failures.items()
     ]
-    posterior = study.posterior(Pool(average.members), average.members, index.log_evidence)
+    posterior = study.posterior(Pool(average.members), index.log_evidence)
     notes = list(dict.fromkeys(notes + average.notes))
     families = family_columns(priors, _weights(indices), indices, reasons)
     return Fit(index, a, model, posterior, tuple(notes), _families=families, _study=study)

@@ -33,7 +33,7 @@ class Conditional(NamedTuple):
     #: The logarithm of an unbiased estimate of the evidence, and the relative variance of that estimate.
     log_evidence: float
     noise: float
-    #: Posterior means, to be averaged over the points. Empty unless they were asked for.
+    #: Posterior means, to be averaged over the points, if they are few and come at no cost.
     means: Array
     #: What `draw` needs in order to go on from here.
     state: Array
@@ -69,7 +69,7 @@ class Likelihood(Protocol):
     def promise(self) -> float:
         """A guess at the log evidence, which says which version of a likelihood to try first."""
 
-    def given(self, point: Point, effort: int, seed: int, near: Array | None, means: bool) -> Conditional:
+    def given(self, point: Point, effort: int, seed: int, near: Array | None) -> Conditional:
         """`near` is the state of a point nearby, if one is known."""
 
     def settled(self, point: Point, state: Array) -> tuple[Self, float]:

@@ -80,7 +80,7 @@ class UnknownPrior(NamedTuple):
         return cls(list(priors), list(priors.values()), references)
 
     def at(self, family: int, scores: Array) -> Prior:
-        (point,) = self.priors[family].points(scores[None])
+        (point,), _ = self.priors[family].weighed_points(scores[None])
         return Prior(point.model, point.a, (family, point.index, point.spread, point.a, *scores))
 
     def first(self) -> list[Prior]:

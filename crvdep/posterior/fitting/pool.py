@@ -1,7 +1,7 @@
 """The weighted points of all the candidates together: their means, and draws that take a point first."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,10 +16,11 @@ from .candidate import REPLICATES
 from .likelihood import Likelihood, Point, results
 
 TAILS = np.array([0.025, 0.975])
-_DRAWING = 4000  # milliseconds to spend on going back to the points
-_POINTS = 32, 320  # the fewest and the most that serve a batch of draws
+_LOST = 3e-4
+_DRAWING = 1500  # milliseconds to spend on going back to the points
+_POINTS = 32, 96  # the fewest and the most that serve a batch of draws
 _BATCH = 6e6  # values in memory at a time
-_DRAWS_EACH = 16  # a large batch takes more of them
+_DRAWS_EACH = 48  # a large batch takes more of them
 
 
 class Found(NamedTuple):
@@ -62,42 +63,35 @@ class Draws(NamedTuple):
 
 
 class Pool:
-    """Candidates that were never refined are left out. Their weight is `lost`."""
+    """The lightest points are left out. Their weight is `lost`."""
 
     def __init__(self, members: Sequence[Member]) -> None:
-        kept = [(member, final) for member in members if (final := member.candidate.final) is not None]
-        log_weights = np.concatenate([final.log_weights for _, final in kept])
-        self.weights = special.softmax(log_weights)
-        self.points = [point for _, final in kept for point in final.points]
-        self.states = [own.state for _, final in kept for own in final.found]
-        self.replicate = np.concatenate([final.replicate for _, final in kept])
-        self.data = [member.candidate.data for member, _ in kept]
-        self.versions = [member.version for member, _ in kept]
-        self.owner = np.repeat(np.arange(len(kept)), [len(final) for _, final in kept])
-        everything = special.logsumexp([member.candidate.particles.log_evidence for member in members])
-        self.lost = float(abs(np.expm1(special.logsumexp(log_weights) - everything)))
+        each = [member.candidate for member in members]
+        weights = special.softmax(np.concatenate([own.log_weights for own in each]))
+        by_weight = weights.argsort()
+        kept = np.sort(by_weight[weights[by_weight].cumsum() > _LOST])
+        self.lost = _LOST
+        self.weights = weights[kept] / weights[kept].sum()
+        self.replicate = np.concatenate([own.replicate for own in each])[kept]
+        owner = np.repeat(np.arange(len(each)), [len(own.points) for own in each])[kept]
+        owners, self.owner = np.unique(owner, return_inverse=True)
+        self.data = [each[k].data for k in owners]
+        self.versions = [members[k].version for k in owners]
+        points = [point for own in each for point in own.points]
+        found = [given for own in each for given in own.found]
+        self.points = [points[k] for k in kept]
+        self.states = [found[k].state for k in kept]
+        self.known = [found[k].means for k in kept]
 
-    def means(
-        self,
-        members: Sequence[Member],
-        spread: Callable[[int, Array], Array],
-        finish: Callable[[Array], Array],
-    ) -> Found:
-        """`finish` of the posterior means, with the jackknife's error. `spread` gives versions one shape."""
-        kept = [member for member in members if member.candidate.final is not None]
-        log_units = np.array([m.candidate.log_unit - np.log(len(m.candidate.particles)) for m in kept])
-        units = np.exp(log_units - special.logsumexp([m.candidate.particles.log_evidence for m in kept]))
-
-        def total(replicates: Array) -> Array:
-            sums = (
-                np.tensordot(replicates * unit, m.candidate.sums, 1)
-                for m, unit in zip(kept, units, strict=True)
-            )
-            whole = sum(spread(m.version, own) for m, own in zip(kept, sums, strict=True))
-            return finish(whole / (self.weights @ replicates[self.replicate]))
-
-        value = total(np.ones(REPLICATES))
-        squares = sum((total(1 - row) - value) ** 2 for row in np.eye(REPLICATES))
+    def means(self, weights: Array, values: Iterable[Array], finish: Callable[[Array], Array]) -> Found:
+        """`finish` of the mean of `values`, one for each point with weight, with the jackknife's error."""
+        sums = dict.fromkeys(range(REPLICATES), np.zeros(1))
+        for k, own in zip(np.flatnonzero(weights), values, strict=True):
+            sums[self.replicate[k]] = sums[self.replicate[k]] + weights[k] * own
+        total = sum(sums.values())
+        shares = np.bincount(self.replicate, weights, REPLICATES)
+        value = finish(total / shares.sum())
+        squares = sum((finish((total - sums[k]) / (shares.sum() - shares[k])) - value) ** 2 for k in sums)
         error = STANDARD_ERRORS * np.sqrt(squares * (REPLICATES - 1) / REPLICATES)
         return Found(value, error + self.lost * np.abs(value))
 

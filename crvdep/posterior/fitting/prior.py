@@ -35,6 +35,7 @@ MOST_SIGMA = 0.9
 LOG_MEAN_SD = 2.0
 #: The index moves little with σ, so its curves at these Chebyshev points give all the others.
 _SIGMAS = MOST_SIGMA * np.array([0, 0.25, 0.75, 1])
+_BASIS = polynomial.polyfit(_SIGMAS, np.eye(len(_SIGMAS)), len(_SIGMAS) - 1)
 _FURTHEST = np.array([30, 6, np.inf, 6])  # the scores of the index, σ, the scale and the spread stop here
 _WIDEST = 30  # a greater spread has no prior mass to speak of
 _MANY = 8  # groups, from which their rates make that ridge
@@ -43,7 +44,7 @@ _LOGIT = 40  # of a parameter at its bound
 Family = Callable[..., Model]
 
 
-def from_score(law: Law, reach: tuple[float, float], z: Array) -> Array:
+def from_score(law: Law, reach: tuple[float, float] | Array, z: Array) -> Array:
     """The quantile at Φ(z) of a law that is cut to `reach`, from whichever tail keeps its digits."""
     below = law.cdf(reach[0])
     above = law.sf(reach[1])
@@ -108,13 +109,14 @@ class FamilyPrior:
                 self.curves += [curve(marginal=GeneralizedGamma(sigma)) for sigma in _SIGMAS[1:]]
             except (TypeError, ValueError) as error:
                 self.notes.append(f"{name_of(family)} keeps its gamma marginal, since with σ > 0 {error}")
+        #: The least indices of the curves, and the greatest.
+        self.reaches = np.transpose([curve.reach for curve in self.curves])
         #: Which of the index, σ, the scale and the spread are unknown.
         self.free = np.array([True, len(self.curves) > 1, level is not None, a is None])
 
     @property
     def reach(self) -> tuple[float, float]:
-        low, high = np.transpose([curve.reach for curve in self.curves])
-        return low.min(), high.max()
+        return self.reaches.min(), self.reaches.max()
 
     def _unknowns(self, scores: Array) -> _Unknowns:
         z = np.zeros((len(scores), len(self.free)))
@@ -122,7 +124,7 @@ class FamilyPrior:
         of_index, of_sigma, of_scale, of_spread = z.clip(-_FURTHEST, _FURTHEST).T
         normal = self.free & [True, True, False, True]
         log_density = -np.sum(z[:, normal] ** 2 + math.log(2 * math.pi), axis=1) / 2
-        indices = np.array([from_score(self.law, curve.reach, of_index) for curve in self.curves])
+        indices = from_score(self.law, self.reaches[..., None], of_index)
         sigma = MOST_SIGMA * special.ndtr(of_sigma) * self.free[1]
         spread = -special.log_ndtr(-of_spread) if self.a is None else np.full(len(z), self.a**-0.5)
         if self.level is None:
@@ -146,19 +148,19 @@ class FamilyPrior:
     def log_density(self, scores: Array) -> Array:
         return self._unknowns(scores).log_density
 
-    def points(self, scores: Array) -> list[Point]:
-        """The unknowns at these rows of the sampler's coordinates."""
-        indices, sigmas, spreads, means, _ = self._unknowns(scores)
+    def weighed_points(self, scores: Array) -> tuple[list[Point], Array]:
+        """The unknowns at these rows of the sampler's coordinates, and the prior's log-density there."""
+        indices, sigmas, spreads, means, log_density = self._unknowns(scores)
         weights = self._weights(sigmas)
         parameters = self._parameters(indices, weights)
-        return list(map(self._point, parameters, np.sum(weights * indices, axis=0), sigmas, spreads, means))
+        index = np.sum(weights * indices, axis=0)
+        return list(map(self._point, parameters, index, sigmas, spreads, means)), log_density
 
     def _weights(self, sigmas: Array) -> Array:
         """Those of the curves, in the polynomial through them."""
         if len(self.curves) == 1:
             return np.ones((1, len(sigmas)))
-        basis = polynomial.polyfit(_SIGMAS, np.eye(len(_SIGMAS)), len(_SIGMAS) - 1)
-        return polynomial.polyval(sigmas, basis).astype(float)
+        return polynomial.polyval(sigmas, _BASIS).astype(float)
 
     def _parameters(self, indices: Array, weights: Array) -> Array:
         logits = self.curves[0].series.logits

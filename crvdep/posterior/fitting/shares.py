@@ -34,6 +34,7 @@ _ORDERS = 4, 6, 9, 13  # Gauss nodes to a panel of latent values
 _SETTLED = 0.01  # the change in the log evidence from one order to the next
 _PEAKED = 50  # species, and observations in a group
 _KEPT = 8  # exposures that a point keeps, to draw from
+_AT_ONCE = 2e5  # entries in a table, beyond which those exposures take turns
 _EMPTY_DRAWS = 16  # behind the shares of a group with no data, at each point
 
 
@@ -85,14 +86,10 @@ class Shares:
         a = np.clip(point.a, TOTAL_MASS.low, TOTAL_MASS.high)
         return Franchise(replace(point.model, a=a), self.counts[:, self.table.seen])
 
-    def given(self, point: Point, effort: int, seed: int, near: Array | None, means: bool) -> Conditional:
-        """The means are each group's chances of each pattern's species next, and of a new one."""
+    def given(self, point: Point, effort: int, seed: int, near: Array | None) -> Conditional:
         rng = np.random.default_rng(seed)
         if (franchise := self._franchise(point)) is not None:
-            exact, chances, _ = franchise.predict()
-            first = np.unique(self.table.pattern, return_index=True)[1]
-            return Conditional(float(exact), 0.0, chances[:, np.r_[first, -1]], np.zeros((0, self.d)))
-
+            return Conditional(franchise.log_evidence(), 0.0, np.zeros(0), np.zeros((0, self.d)))
         integrand = self.integrand(point)
         unit = -math.log(point.a * point.model.marginal.m1)
         sizes = self.table.n[self.observed]
@@ -108,21 +105,15 @@ class Shares:
         weights = special.softmax(log_weights)
         kept = x[choose(log_weights[None], np.zeros(_KEPT, dtype=int), rng)]
         state = np.r_[[proposal.centre], kept] - unit
-        chances = np.zeros(0)
-        if means:
-            loads = integrand.factor(x).loads(integrand.log_exposures(x), weights)
-            chances = loads / self.table.n.clip(1)[:, None]
-            if len(self.observed) < self.d:
-                chances[self.table.n == 0] = self._of_empty_groups(point, state, rng)
         log_evidence = float(log_sum(log_weights, 0)) - math.log(effort) + self.species * math.log(point.a)
         noise = float(weights @ weights) - 1 / effort
-        return Conditional(log_evidence + self.log_constant, noise, chances, state, effort)
+        return Conditional(log_evidence + self.log_constant, noise, np.zeros(0), state, effort)
 
     def settled(self, point: Point, state: Array) -> tuple[Self, float]:
         if not len(state):
             return self, 0.0
         peak = state[:1] - math.log(point.a * point.model.marginal.m1)
-        versions = [copy.copy(self) for _ in _ORDERS]
+        versions = [self, *(copy.copy(self) for _ in _ORDERS[1:])]
         values: list[float] = []
         for version, order in zip(versions, _ORDERS, strict=True):
             version.order = order
@@ -130,6 +121,21 @@ class Shares:
             if len(values) > 1 and abs(values[-1] - values[-2]) < _SETTLED:
                 break
         return versions[len(values) - 2], 2 * abs(values[-1] - values[-2])
+
+    def chances(self, point: Point, state: Array, rng: np.random.Generator) -> Array:
+        """Each group's chance of each pattern's species next, and of a new one."""
+        if (franchise := self._franchise(point)) is not None:
+            first = np.unique(self.table.pattern, return_index=True)[1]
+            return franchise.predict().chances[:, np.r_[first, -1]]
+        integrand = self.integrand(point)
+        x = state[1 : 1 + self.efforts[0]] - math.log(point.a * point.model.marginal.m1)
+        factor = integrand.factor(x)
+        batches = np.array_split(integrand.log_exposures(x), min(1 + int(self.draw_cost // _AT_ONCE), len(x)))
+        loads = sum(factor.loads(rows)[1].sum(axis=0) for rows in batches)
+        chances = loads / (len(x) * self.table.n.clip(1)[:, None])
+        if len(self.observed) < self.d:
+            chances[self.table.n == 0] = self._of_empty_groups(point, state, rng)
+        return chances
 
     def _of_empty_groups(self, point: Point, state: Array, rng: np.random.Generator) -> Array:
         """They have no exposure, and so no load. Their chances are the means of some draws."""
@@ -148,14 +154,10 @@ class Shares:
         if (franchise := self._franchise(point)) is not None:
             return franchise.draw(size, rng)
         integrand = self.integrand(point, depth_for(self.table.n, point.a))
-        shares = []
-        for rows in np.array_split(np.arange(size), min(1 + size // 16, _KEPT)):
-            x = self.exposures(point, state, rng)[None]
-            seen, unseen = integrand.factor(x).draw(integrand.log_exposures(x)[0], len(rows), rng)
-            logs = np.concatenate([seen, unseen[:, None]], axis=1).swapaxes(1, 2)
-            logs[..., -1] = logs[..., -1].clip(-1e300)
-            shares.append(special.softmax(logs, axis=2))
-        return np.concatenate(shares)
+        batches = np.array_split(np.arange(size), min(1 + size // 16, _KEPT))
+        return np.concatenate(
+            [integrand.shares(self.exposures(point, state, rng), len(rows), rng) for rows in batches]
+        )
 
     def replicate(
         self, point: Point, state: Array, size: int, rng: np.random.Generator

@@ -47,13 +47,10 @@ class WeightedIndices(NamedTuple):
 
 def weighted_indices(members: Sequence[Member]) -> list[WeightedIndices]:
     samples = []
-    for _, _, candidate in members:
-        own = candidate.particles
+    for _, _, own in members:
         indices = np.array([point.index for point in own.points])
         samples.append(
-            WeightedIndices(
-                candidate.prior, indices, own.log_weights, own.replicate, candidate.unsampled_error
-            )
+            WeightedIndices(own.prior, indices, own.log_weights, own.replicate, own.unsampled_error)
         )
     return samples
 

@@ -1,6 +1,6 @@
 """The fit of a table of species."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -13,7 +13,6 @@ from ...core.estimate import AccuracyError, Estimate
 from ..drawing import PriorAndData
 from ..species.forecast import CONDITIONS, Condition, Forecast, Quantity, checked_more
 from ..species.posterior import SpeciesPosterior, species_table, table_labels
-from .average import Member
 from .averaged import Averaged
 from .candidate import REPLICATES
 from .check import ALL, REPLICATED, Statistic
@@ -25,6 +24,7 @@ from .report import shown
 from .shares import Shares
 from .study import Columns, Findings, Panels, Variables, estimates, interval, pair_columns
 
+_SHARE_POINTS = 96  # behind the mean shares
 _CHECKED_POINTS = 50  # that serve the replicates
 _OF_THE_TABLE = (
     "the percentage of species seen once in all",
@@ -115,10 +115,17 @@ class SpeciesStudy:
     def versions(self) -> dict[str, Likelihood]:
         return {"": Shares(self.counts)}
 
-    def posterior(self, pool: Pool, members: Sequence[Member], log_evidence: Estimate) -> AveragedShares:
+    def posterior(self, pool: Pool, log_evidence: Estimate) -> AveragedShares:
         table = _shares(pool.data[0]).table
         copies = np.r_[table.copies, 1]
-        found = pool.means(members, lambda _, chances: chances, lambda x: x / (x @ copies)[:, None])
+        rng = np.random.default_rng(0)
+        chosen = pool.choose(_SHARE_POINTS, rng)
+        each = (
+            _shares(data).chances(point, state, rng)
+            for _, _, data, point, state in pool.visit(chosen, "Averaging")
+        )
+        weights = np.bincount(chosen, minlength=len(pool.points)) / len(chosen)
+        found = pool.means(weights, each, lambda x: x / (x @ copies)[:, None])
         chances, errors = np.zeros((2, len(self.groups), len(self.species) + 1))
         columns = np.r_[table.seen, True]
         chances[:, columns], errors[:, columns] = (own[:, np.r_[table.pattern, -1]] for own in found)

@@ -8,7 +8,6 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.estimate import Estimate
 from ..drawing import INTERVAL_DRAWS
-from .average import Member
 from .check import Statistic
 from .likelihood import Likelihood
 from .pool import TAILS, Draws, Found, Pool
@@ -76,7 +75,7 @@ class StudyWithEvidence(Study[Posterior], Protocol[Posterior]):
     def versions(self) -> dict[str, Likelihood]:
         """Equally likely versions of the likelihood, each by the words that tell it from the others."""
 
-    def posterior(self, pool: Pool, members: Sequence[Member], log_evidence: Estimate) -> Posterior:
+    def posterior(self, pool: Pool, log_evidence: Estimate) -> Posterior:
         """Of the groups."""
 
 

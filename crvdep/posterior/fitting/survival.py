@@ -1,7 +1,7 @@
 """The fit of right-censored times, averaged over the number of intervals on which the hazard is constant."""
 
 import reprlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,7 +16,6 @@ from ..drawing import PriorAndData
 from ..survival.follow_up import at_risk, horizon, kaplan_meier, nested_edges, plain_summary, risk_sets
 from ..survival.lifetimes import LifeTable, Subjects, life_table, subjects_of
 from ..survival.posterior import SurvivalPosterior
-from .average import Member
 from .averaged import Averaged, mean_and_sd
 from .check import ALL, REPLICATED, Statistic
 from .fit import Families, Fit, fitted
@@ -109,14 +108,16 @@ class SurvivalStudy:
             )
         return versions
 
-    def posterior(self, pool: Pool, members: Sequence[Member], log_evidence: Estimate) -> AveragedHazards:
+    def posterior(self, pool: Pool, log_evidence: Estimate) -> AveragedHazards:
         cuts = [table.edges for table in self.life_tables]
         edges = cuts[max(pool.versions)]
         powers = np.array([1, 2])[:, None, None]
-        (hazard, sd), errors = pool.means(
-            members, lambda k, x: _on_finest(x, cuts[k], edges, powers), mean_and_sd
+        versions = np.take(pool.versions, pool.owner)
+        moments = (
+            _on_finest(own, cuts[k], edges, powers) for k, own in zip(versions, pool.known, strict=True)
         )
-        weights = np.bincount(np.take(pool.versions, pool.owner), pool.weights, len(cuts))
+        (hazard, sd), errors = pool.means(pool.weights, moments, mean_and_sd)
+        weights = np.bincount(versions, pool.weights, len(cuts))
         intervals = {len(own) - 1: float(weight) for own, weight in zip(cuts, weights, strict=True)}
 
         # The curves come from the posterior's own draws, so they are filled in last.

@@ -22,12 +22,6 @@ from .events import Events
 from .kernels import LOG_MOST_JUMPS, GammaKernel, Kernel
 
 BLOCK = 2**20  # values in memory at a time
-_CACHE_BLOCK = 2**16  # where a loop passes over the same values many times
-_NEGLIGIBLE = -60  # a log-weight beside the largest; `exp` is slow where it underflows
-_LOG_ZERO = -1e200  # stands for −∞ where that would give NaN, as in ∞ − ∞
-#: A node with more jumps has sizes below the floor of a kernel, and would count them as far too large.
-#: Up to σ = 0.95 such nodes hold under e⁻³⁰ of the mass.
-_MOST_LOG_MASS = 640
 SPREAD = 4.0  # a jump seldom differs from its latent value by more than e⁴
 
 
@@ -53,6 +47,14 @@ class Nodes(NamedTuple):
             distinct, rows = np.unique(column, return_inverse=True)
             total = total + kernel.log_moments(log_exposure[None], distinct)[0, rows]
         return total
+
+    def psi(self, log_e: Array) -> float:
+        """The rate of the jumps that bring any event."""
+        each = zip(self.kernels, log_e, strict=True)
+        log_miss = np.sum(
+            [kernel.log_moments(own[None], np.zeros(1, int))[0, 0] for kernel, own in each], axis=0
+        )
+        return np.exp(self.log_masses + log_hit(log_miss)).sum()
 
     def draw_sums(self, group: int, copies: Array, log_e: float, rng: np.random.Generator) -> Array:
         """A group's log-mass under the weight e^(−ev), for each row of numbers of latent values."""
@@ -82,18 +84,6 @@ class Own(NamedTuple):
 
     events: Events
     weight: float
-
-
-class Patterns(NamedTuple):
-    """What some exposures u say about jumps with some patterns q. Each array has a row for each u."""
-
-    psi: Array
-    #: log ∫ Π (vᵢ^qᵢ/qᵢ!) e^(−u·v) ρ(dv), for each pattern.
-    log_rates: Array
-    #: The mean of uᵢvᵢ for a jump with each pattern, shape (u, patterns, d).
-    means: Array
-    #: ∫ uᵢvᵢ e^(−u·v) ρ(dv), the same for all the jumps that brought no event.
-    unseen: Array
 
 
 class BlockParts(NamedTuple):
@@ -146,11 +136,6 @@ class Latent:
         ]
         return mixture(log_masses, log_moments)
 
-    def patterns(self, counts: Counts, q: Integers) -> Callable[[Array], Patterns]:
-        """A function of log u, shape (n, d), for the patterns in the rows of q."""
-        sums = _PatternSums(self.nodes(counts), q)
-        return in_blocks(sums.at, BLOCK // 4 // sums.values_per_exposure)
-
     def sampler(self, counts: Counts, t: float) -> Sampler:
         """Draws the jumps of t·ρ, given their patterns."""
         nodes = self.nodes(counts)
@@ -161,55 +146,6 @@ class Latent:
             return _draw_seen(nodes, log_e, q, rows, rng), _draw_unseen(nodes, t, log_e, size, rng)
 
         return draw
-
-
-class _PatternSums:
-    """Sums over the nodes for fixed patterns, as matrix products.
-
-    The log-moments of a kernel are `fixed + features @ logs`, where only `logs` depends on the exposure. So
-    with the groups' features side by side, one product adds them all up.
-    """
-
-    def __init__(self, nodes: Nodes, q: Integers) -> None:
-        self.log_masses = np.where(nodes.log_masses < _MOST_LOG_MASS, nodes.log_masses, -np.inf)
-        # The empty pattern goes first, for ψ and for the jumps that brought no event.
-        self.factors = [
-            kernel.factors(np.r_[0, column]) for kernel, column in zip(nodes.kernels, q.T, strict=True)
-        ]
-        features = np.hstack([group.features for group in self.factors])
-        self.empty_features, self.features = features[0], features[1:]
-        self.group_starts = np.cumsum([0] + [group.features.shape[1] for group in self.factors[:-1]])
-        fixed = np.tile(self.log_masses, (len(features), 1))
-        for group in self.factors:
-            fixed = fixed + group.fixed
-        self.fixed = fixed[1:].clip(_LOG_ZERO)
-        self.values_per_exposure = len(self.log_masses) * features.shape[1]
-
-    def at(self, log_u: Array) -> Patterns:
-        by_group = [group.once_each(column) for group, column in zip(self.factors, log_u.T, strict=True)]
-        logs = np.concatenate([logs for logs, _ in by_group], axis=1)
-        means = np.concatenate([means for _, means in by_group], axis=1).transpose(0, 2, 1)
-        log_no_event = self.empty_features @ logs
-        psi = np.exp(self.log_masses + log_hit(log_no_event)).sum(axis=1)
-        unseen_masses = np.exp(self.log_masses + log_no_event)
-        unseen = (unseen_masses[:, None] @ means)[:, 0] * self.empty_features
-        rows = _CACHE_BLOCK // max(self.fixed.size, 1)
-        log_rates, pattern_means = _by_rows(self._rates_and_means, rows, logs, means)
-        return Patterns(psi, log_rates, pattern_means, np.add.reduceat(unseen, self.group_starts, axis=1))
-
-    def _rates_and_means(self, logs: Array, means: Array) -> tuple[Array, Array]:
-        """Most of the time is spent here, so one array is reused in place."""
-        joint = self.features @ logs
-        joint += self.fixed
-        top = joint.max(axis=2, keepdims=True)
-        joint -= top
-        np.maximum(joint, _NEGLIGIBLE, out=joint)
-        weights = np.exp(joint, out=joint)
-        weights -= np.exp(_NEGLIGIBLE)
-        total = weights.sum(axis=2, keepdims=True)
-        pattern_means = np.add.reduceat(weights @ means * self.features, self.group_starts, axis=2) / total
-        log_rates = np.where(top > _LOG_ZERO / 10, np.log(total) + top, -np.inf)
-        return log_rates[..., 0], pattern_means
 
 
 def _draw_seen(nodes: Nodes, log_e: Array, q: Integers, rows: Integers, rng: np.random.Generator) -> Array:
@@ -237,21 +173,6 @@ def _draw_unseen(nodes: Nodes, t: float, log_e: Array, size: int, rng: np.random
         for group in range(d):
             log_sums[start : start + step, group] = nodes.draw_sums(group, copies, log_e[group], rng)
     return log_sums
-
-
-def _by_rows(at: Callable[..., Sequence[Array]], rows: int, *arrays: Array) -> list[Array]:
-    """The results of `at`, which is given only so many rows of the arrays at a time."""
-    rows = max(rows, 1)
-    results = []
-    for start in range(0, len(arrays[0]), rows):
-        block = [array[start : start + rows] for array in arrays]
-        results.append(at(*block))
-    return [np.concatenate(pieces) for pieces in zip(*results, strict=True)]
-
-
-def in_blocks(at: Callable[[Array], Patterns], rows: int) -> Callable[[Array], Patterns]:
-    """The same function, with its memory bounded by that of so many exposures."""
-    return lambda log_u: Patterns(*_by_rows(at, rows, log_u))
 
 
 def log_factorials(q: Integers | Array) -> Array:

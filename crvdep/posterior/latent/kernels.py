@@ -39,14 +39,6 @@ class Factors(NamedTuple):
     fixed: Array
     at: Callable[[Array], tuple[Array, Array]]
 
-    def once_each(self, log_e: Array) -> tuple[Array, Array]:
-        """The same as `at`. A product rule repeats its exposures, and a group with no data has only one."""
-        distinct, rows = np.unique(log_e, return_inverse=True)
-        if len(distinct) == len(log_e):
-            return self.at(log_e)
-        logs, means = self.at(distinct)
-        return logs[rows], means[rows]
-
 
 class Kernel(Protocol):
     def factors(self, q: Integers) -> Factors: ...

@@ -16,12 +16,10 @@ from ...core.arrays import Array, Booleans, Integers
 from ...marginals.base import Marginal
 from ...numerics.laws import choose
 from ...numerics.logarithms import log, log_sum
-from .base import BLOCK, BlockParts, Latent, Nodes, Own, Patterns, Sampler, in_blocks, log_factorials
+from .base import BlockParts, Latent, Nodes, Own, Sampler
 from .counts import Counts, PatternRates
 from .events import events_of
 from .kernels import PointKernel
-
-_MOST_LOG = 600  # of a mean, so that sums of them stay floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,41 +97,6 @@ class Subsets(Latent):
         present_outside = present @ (1.0 - self.members.T)
         pattern, subset = np.nonzero(present_outside == 0)
         return pattern, subset
-
-    def patterns(self, counts: Counts, q: Integers) -> Callable[[Array], Patterns]:
-        events = events_of(self.marginal, counts)
-        log_weights = np.log(self.weights)
-        degree = q.sum(axis=1)
-        log_multinomial = special.gammaln(degree + 1) - log_factorials(q)
-        # Each pair of a pattern and a subset that holds it is one term of that pattern's rate.
-        pattern, subset = self.holders(q > 0)
-        terms = len(pattern)
-        sum_by_pattern = scipy.sparse.csr_array(
-            (np.ones(terms), (pattern, np.arange(terms))), (len(q), terms)
-        )
-
-        def at(log_u: Array) -> Patterns:
-            pooled = self.pooled(log_u)
-            log_member_u = log_u[:, None] + self._log_members
-            psi = np.exp(events.log_rates(pooled, 0) + log_weights).sum(axis=1)
-            log_one_event = events.log_rates(pooled, 1) + log_weights
-            unseen = np.exp(np.minimum(log_one_event[..., None] + log_member_u, _MOST_LOG)).sum(axis=1)
-
-            log_terms = events.log_rates(pooled[:, subset], degree[pattern]) + log_weights[subset]
-            log_rates = np.full((len(q), len(log_u)), -np.inf)
-            np.logaddexp.at(log_rates, pattern, log_terms.T)
-
-            # The mean size of a jump with n events is (n + 1) times the rate of n + 1, over that of n.
-            log_one_more = events.log_rates(pooled[:, subset], degree[pattern] + 1)
-            log_size = (
-                log_one_more + np.log((degree[pattern] + 1) * self.weights[subset]) - log_rates[pattern].T
-            )
-            loads = np.exp(np.minimum(log_size[..., None] + log_member_u[:, subset], _MOST_LOG))
-            loads_by_term = loads.transpose(1, 0, 2).reshape(terms, log_u.size)
-            means = (sum_by_pattern @ loads_by_term).reshape(len(q), *log_u.shape)
-            return Patterns(psi, log_rates.T + log_multinomial, means.transpose(1, 0, 2), unseen)
-
-        return in_blocks(at, BLOCK // ((terms + len(self.weights)) * q.shape[1]))
 
     def sampler(self, counts: Counts, t: float) -> Sampler:
         events = events_of(self.marginal, counts)

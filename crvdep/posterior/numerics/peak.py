@@ -10,28 +10,21 @@ which makes even a power tail fall exponentially. Each cell of a grid in τ gets
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
-from ...numerics.logarithms import LOG_ZERO
 from ...numerics.quadrature import gauss_panels
 
 #: The logarithm of the integrand at each row.
 LogDensity = Callable[[Array], Array]
-#: The same, and its gradients.
-Slope = Callable[[Array], tuple[Array, Array]]
 #: Points, and the logarithms of their weights.
 Rule = tuple[Array, Array]
 
 TAILS_TOO_LONG = "the tails of the posterior are too long for floats; raise a"
 
-_STEP = 1e-4  # of a difference of gradients: inside any peak, and far above their rounding
-_FLAT = 0.02  # the least curvature; a flatter top is found by the rules themselves
 _FURTHEST = 1e9  # beyond this the integrand has lost its digits
 _E_FOLDS = 22  # the fall at which a tail is cut, for seven digits
 _DEEPEST = 1e4  # stands for a greater or an infinite fall
@@ -41,26 +34,6 @@ _PANEL = 0.9  # in τ: each panel reaches about 2.5 times as far as the last
 _RAY_LENGTH = 1.5  # in the peak's least width, so that the first panel resolves it
 #: The integrands here bend where a coordinate is near its peak, or two are near each other.
 _RAYS = {1: [[1], [-1]], 2: [[1, 0], [1, 1], [0, 1], [-1, 0], [-1, -1], [0, -1]]}
-
-
-def curvature_at(slope: Slope, x: Array, least: float = _FLAT) -> Array:
-    """Minus the Hessian, with no eigenvalue below `least`."""
-    shifts = _STEP * np.eye(len(x) + 1, len(x), -1)  # none, then one along each axis
-    _, gradients = slope(x + shifts)
-    rows = (gradients[0] - gradients[1:]) / _STEP
-    values, vectors = np.linalg.eigh((rows + rows.T) / 2)
-    return (vectors * np.maximum(values, least)) @ vectors.T
-
-
-def find_peak(slope: Slope, start: Array) -> Array:
-    def depth(x: Array) -> tuple[float, Array]:
-        value, gradient = slope(x[None])
-        return -max(value[0], LOG_ZERO), -gradient[0]
-
-    hessian = partial(curvature_at, slope, least=-math.inf)
-    rough = {"gtol": 1e-2, "maxiter": 100}  # the peak only centres a rule
-    found = scipy.optimize.minimize(depth, start, jac=True, hess=hessian, method="trust-exact", options=rough)
-    return found.x
 
 
 def profiles(

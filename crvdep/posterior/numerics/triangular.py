@@ -64,7 +64,7 @@ class Triangular:
             centre = _regress(for_centre, z[:, j], weights, ridge)
             squares = (z[:, j] - for_centre @ centre) ** 2 + 1e-12
             log_variance = _log_variance(for_width, squares, weights, per_point * _RIDGE)
-            log_variance[0] += (4 + 5 * j) * per_point  # few points fit their own regression too well
+            log_variance[0] += (12 + 2 * j) * per_point  # few points fit their own regression too well
             centres.append(centre)
             log_widths.append(log_variance / 2)
         return cls(mean, sd, centres, log_widths)

@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError, Estimate, scatter
 from ...core.progress import progress
 from ...numerics.laws import REPLICATES
 from ...numerics.logarithms import log_sum
 from ...numerics.refinement import refine
 from ..numerics.importance import sampled_rule
-from ..numerics.peak import curvature_at, find_peak, sector_rule
+from ..numerics.peak import sector_rule
+from .integrand import Integrand
 from .partition import Partition
 
 _ROUGH = 4  # the order of the latent rule that finds the shape of the integrand
@@ -43,6 +44,8 @@ _DEAR_GOAL = 0.04  # the same once they are not, for a quarter of the work
 _FEWEST_POINTS = 16  # in each replicate; Sobol's points come in powers of 2
 _MOST_POINTS = 1024  # in each replicate; they are kept with the posterior, to draw from
 _FEWEST_EFFECTIVE = 100  # with fewer effective points, their scatter no longer shows the error
+
+_DRAWS_EACH = 16  # for each value of u, in a large batch
 
 
 class Integral(NamedTuple):
@@ -75,7 +78,7 @@ def _added(parts: Sequence[_Sums]) -> _Sums:
 
 def _sums(partition: Partition, points: Array, log_weights: Array, order: int) -> _Sums:
     """One rule in log u, with latent nodes of this order."""
-    count = 1 + len(points) * (partition.q.size + partition.model.d) // _BLOCK
+    count = 1 + len(points) * (partition.table.q.size + partition.model.d) // _BLOCK
     parts = []
     for x, log_w in zip(np.array_split(points, count), np.array_split(log_weights, count), strict=True):
         logs, loads = partition.at(x, order)
@@ -152,7 +155,7 @@ def _by_sampling(partition: Partition, curvature: Array) -> tuple[_Sums, Array]:
     trial = rule(0, _TRIAL_POINTS, REPLICATES)  # with a seed that no replicate has
     order, _, bias = _refined(partition, lambda k: _sums(partition, *trial, k), _SAMPLED_ORDERS, _NODE_ERROR)
 
-    work_per_point = REPLICATES * partition.q.size
+    work_per_point = REPLICATES * partition.table.q.size
     cheap_doublings = int(np.clip(math.log2(_CHEAP_WORK / work_per_point / _FEWEST_POINTS), 0, 3))
     start, stop = 0, _FEWEST_POINTS * 2**cheap_doublings
     stretches: list[list[_Sums]] = [[] for _ in range(REPLICATES)]
@@ -178,10 +181,11 @@ def _by_sampling(partition: Partition, curvature: Array) -> tuple[_Sums, Array]:
 def integrate(start: Partition, new_group: int | None = None) -> Integral:
     """To predict a `new_group`, start from the partition that the integral without one returned."""
     if new_group is None:
-        partition = start.about(find_peak(lambda x: start.slope(x, _ROUGH), start.centre))
+        peak = Integrand(start.table, start.model, start.model.a, _ROUGH).peak(start.centre)
+        partition = start if peak is None else start.about(peak[0])
     else:
         partition = start.with_new_group(new_group, _ROUGH)
-    curvature = curvature_at(lambda x: partition.slope(x, _ROUGH), partition.centre)
+    curvature = partition.curvature(_ROUGH)
     method = _by_quadrature if len(partition.groups) <= 2 else _by_sampling
     found, errors = method(partition, curvature)
     if not (errors.max() < _HOPELESS and found.log_total > -1e299):
@@ -195,3 +199,16 @@ def integrate(start: Partition, new_group: int | None = None) -> Integral:
     return Integral(
         partition, log_total, chances, chance_error + _LEAST_ERROR, found.points, found.log_weights
     )
+
+
+def choose_exposures(
+    points: Array, log_weights: Array, size: int, rng: np.random.Generator, fewest: int
+) -> list[tuple[Array, Integers]]:
+    """Resample weighted points in log u: each one chosen, with those of `size` draws that are to have it."""
+    # Systematic resampling leaves few distinct exposures, and adds little noise.
+    count = min(size, max(fewest, size // _DRAWS_EACH))
+    ends = special.softmax(log_weights).cumsum()
+    places = np.searchsorted(ends[:-1], (np.arange(count) + rng.random()) / count)
+    # The first shuffle decides which exposures get one draw more, and the second the order of the draws.
+    place_of_draw = rng.permutation(np.resize(rng.permutation(places), size))
+    return [(points[place], np.flatnonzero(place_of_draw == place)) for place in np.unique(place_of_draw)]

@@ -147,6 +147,9 @@ class Franchise:
         opens = (c * each) @ joint
         return log_total, joins, opens
 
+    def log_evidence(self) -> float:
+        return self._joint(_ROUGH_ORDER)[0]
+
     def predict(self) -> Prediction:
         log_total, joins, opens = self._next_seat(_ORDER)
         # A new table serves a species that has h tables with chance h/(a + H), and a new one with a/(a + H).

@@ -6,6 +6,7 @@
 import math
 
 import numpy as np
+from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...models.base import Model
@@ -25,6 +26,11 @@ _DEPTH = 10, 200  # in a·(e-folds) and in e-folds: how far down such a group's 
 def depth_for(sizes: Integers, a: float) -> float:
     """A group with no data may have a very small mass, since P(μ < x) ~ xᵃ."""
     return 0.0 if sizes.all() else min(_DEPTH[0] / a, _DEPTH[1])
+
+
+def positive(curvature: Array, sizes: Integers) -> Array:
+    bends, axes = np.linalg.eigh(curvature)
+    return (axes * np.abs(bends).clip(_FLAT, _STEEP * sizes.max())) @ axes.T
 
 
 class Integrand:
@@ -64,6 +70,12 @@ class Integrand:
     def values(self, x: Array) -> Array:
         return self.factor(x).values(self.log_exposures(x)) + x @ self.sizes
 
+    def shares(self, x: Array, size: int, rng: np.random.Generator) -> Array:
+        """Given one point: draws for the species seen, and last for all the rest; shape (size, d, k + 1)."""
+        seen, unseen = self.factor(x[None]).draw(self.log_exposures(x[None])[0], size, rng)
+        logs = np.concatenate([seen, unseen[:, None].clip(-1e300)], axis=1)
+        return special.softmax(logs.swapaxes(1, 2), axis=2)
+
     def peak(self, start: Array) -> tuple[Array, Array] | None:
         """The peak and the curvature there, or None if the table is impossible or too unlikely for floats."""
         observed = self.observed
@@ -81,9 +93,8 @@ class Integrand:
                 x = trial
                 best = value
                 slope = self.sizes - loads[observed]
-                bends, axes = np.linalg.eigh(bend[np.ix_(observed, observed)])
-                bends = np.abs(bends).clip(_FLAT, _STEEP * self.sizes.max())
-                newton = axes @ (slope @ axes / bends)
+                curvature = positive(bend[np.ix_(observed, observed)], self.sizes)
+                newton = np.linalg.solve(curvature, slope)
                 reach *= 1.5
             elif best == -math.inf:
                 return None
@@ -92,4 +103,4 @@ class Integrand:
             step = newton * min(1, reach / (np.abs(newton).max() + 1e-300))
             if slope @ step < 2 * _NEAR * max(1, self.table.copies.sum() / 200) and np.abs(step).max() < 1:
                 break
-        return x + step, (axes * bends) @ axes.T
+        return x + step, curvature

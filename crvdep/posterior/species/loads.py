@@ -17,13 +17,16 @@ from ...numerics.logarithms import log, log_sum
 from ..latent.base import Latent
 from ..latent.counts import Counts, log_hit
 from ..latent.events import events_of
-from ..latent.kernels import LOG_MOST_JUMPS
+from ..latent.kernels import FACTOR_FLOOR, LOG_MOST_JUMPS
 from ..latent.subsets import Subsets
 from ..numerics.sharp_peaks import Peaks, sharp_peaks
 
 _BLOCK = 2**20  # values in memory at a time
 _FLOOR = -1e9  # stands for log 0 where logarithms are subtracted
 _NEGLIGIBLE = -60  # a log-weight beside the largest; `exp` is slow where it underflows
+#: A node with more jumps has sizes below the floor of a kernel, and would count them as far too large.
+#: Up to σ = 0.95 such nodes hold under e⁻³⁰ of the mass.
+_MOST_LOG_MASS = 640
 _STEP = 1e-4  # of a difference in log u. The curvature along the diagonal is a small rest of large terms
 _POOLED_STEP = 0.02  # the same where the loads come from ratios, and have fewer digits
 _CANCELLED = 1e-7  # the share of a sum of both signs that is still more than rounding
@@ -76,8 +79,8 @@ class Factor(Protocol):
 
     def derivatives(self, x: Array) -> Derivatives: ...
 
-    def loads(self, x: Array, weights: Array) -> Array:
-        """Summed over the rows: a column for each pattern's species, and a last one for the unseen."""
+    def loads(self, x: Array) -> tuple[Array, Array]:
+        """The values, and the loads of each pattern's species and last of the unseen: (rows, d, k + 1)."""
 
     def draw(self, x: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """The log-masses of the species that were seen, shape (size, k, d), and those of all the rest."""
@@ -130,7 +133,9 @@ class _ByNodes:
     def __init__(self, latent: Latent, counts: Counts, table: PatternTable, a: float) -> None:
         self.table = table
         self.nodes = latent.nodes(counts)
-        self.log_masses = self.nodes.log_masses.clip(_FLOOR)
+        self.log_masses = self.nodes.log_masses.clip(FACTOR_FLOOR)
+        self.log_masses[self.log_masses > _MOST_LOG_MASS] = FACTOR_FLOOR
+        self.resolved = counts.resolution == np.inf
         self.a = a
         self.kernels = [(kernel.factors(table.values), groups) for kernel, groups in self.nodes.alike()]
 
@@ -139,7 +144,7 @@ class _ByNodes:
         self.fixed = np.zeros((len(table.q), len(self.log_masses)))
         for (factors, _), occurs in zip(self.kernels, occurrences, strict=True):
             if np.ndim(factors.fixed):
-                self.fixed += occurs @ factors.fixed.clip(_FLOOR)
+                self.fixed += occurs @ factors.fixed.clip(FACTOR_FLOOR)
 
     def _features(self, x: Array) -> tuple[Array, Array]:
         """The log-factors and the loads, shape (d, features, rows, nodes)."""
@@ -174,14 +179,14 @@ class _ByNodes:
             chances = np.exp(peaks.log_terms - log_rates[peaks.rows, None])
             weights[peaks.rows] = 0
             weights[peaks.rows[:, None], peaks.nodes] = (chances[:, None] @ peaks.interpolation)[:, 0]
-        log_rates[log_rates < _FLOOR / 2] = -np.inf
+        log_rates[log_rates < FACTOR_FLOOR / 2] = -np.inf
         psi = np.exp(self.log_masses + log_hit(log_miss)).sum(axis=1)
         values = self.table.copies @ log_rates.reshape(joint.shape[:2]) - self.a * psi
         unseen = self.a * np.exp((self.log_masses + log_miss).clip(max=LOG_MOST_JUMPS))
         return _Terms(values, joint, peaks, unseen)
 
     def _peaks(self, joint: Array, tops: Integers) -> Peaks | None:
-        if (line := self.nodes.line) is None or self.table.degree.max() < 4:
+        if (line := self.nodes.line) is None or self.resolved or self.table.degree.max() < 4:
             return None
         return sharp_peaks(line.places, joint - np.log(line.widths), tops)
 
@@ -195,11 +200,11 @@ class _ByNodes:
         )
 
     def _pattern_loads(self, weights: Array, loads: Array) -> Array:
-        """Each pattern's load in each group, under these weights of the rows and nodes."""
-        each = weights.reshape(len(weights), -1) @ loads.reshape(self.absent.size, -1).T
+        """Under these weights of the nodes, with the shape (rows, patterns, d)."""
+        each = weights.swapaxes(0, 1) @ loads.reshape(self.absent.size, *weights.shape[1:]).transpose(1, 2, 0)
         design = self.design if isinstance(self.design, np.ndarray) else self.design.toarray()
         each *= design + self.absent.ravel()
-        return each.reshape(len(weights), *self.absent.shape).sum(axis=2)
+        return each.reshape(*each.shape[:2], *self.absent.shape).sum(axis=3)
 
     def derivatives(self, x: Array) -> Derivatives:
         logs, loads = self._features(x + _STEP * np.array([[0], [-1], [1]]))
@@ -220,20 +225,23 @@ class _ByNodes:
         variance = np.sum(weights * deviation**2, axis=1, keepdims=True)
         # Interpolating weights have both signs, and may cancel where a peak is very sharp.
         least = _CANCELLED * np.sum(np.abs(weights) * deviation**2, axis=1, keepdims=True) + 1e-12
-        moves = self._pattern_loads(weights * deviation, loads) / np.sqrt(np.maximum(variance, least))
+        (moves,) = self._pattern_loads((weights * deviation)[:, None], loads)
+        moves /= np.sqrt(np.maximum(variance, least))
         empty = np.einsum("if,ifk->ik", self.absent, loads[:, :, 0])
         covariance = (moves.T * copies) @ moves + (empty * unseen) @ empty.T
         curvature = np.diag(np.sum(expected * slopes, axis=(1, 2))) - covariance
         return Derivatives(terms.values[0], np.sum(expected * loads[:, :, 0], axis=(1, 2)), curvature)
 
-    def loads(self, x: Array, weights: Array) -> Array:
-        total = np.zeros((len(self.table.n), len(self.table.q) + 1))
+    def loads(self, x: Array) -> tuple[Array, Array]:
+        values = np.empty(len(x))
+        by_species = np.empty((len(x), len(self.table.n), len(self.table.q) + 1))
         for rows in self._blocks(len(x)):
             logs, loads = self._features(x[rows])
             terms = self._terms(logs)
-            total[:, :-1] += self._pattern_loads(terms.weights * weights[rows, None], loads).T
-            total[:, -1] += np.einsum("if,ifmk,mk->i", self.absent, loads, terms.unseen * weights[rows, None])
-        return total
+            values[rows] = terms.values
+            by_species[rows, :, :-1] = self._pattern_loads(terms.weights, loads).swapaxes(1, 2)
+            by_species[rows, :, -1] = np.einsum("if,ifm->mi", self.absent, np.vecdot(loads, terms.unseen))
+        return values, by_species
 
     def draw(self, x: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
         terms = self._terms(self._features(x[None])[0])
@@ -313,17 +321,13 @@ class _BySubsets:
         parts = self._parts(x[None], pooled)[0]
         return Derivatives(value, load @ parts, np.diag(load @ parts) - parts.T @ covariance @ parts)
 
-    def loads(self, x: Array, weights: Array) -> Array:
-        total = np.zeros((len(self.table.n), len(self.table.q) + 1))
-        for rows in self._blocks(len(x)):
-            _, pooled, chances = self._terms(x[rows])
-            seen, unseen = self._pooled_loads(pooled)
-            parts = self._parts(x[rows], pooled) * weights[rows, None, None]
-            for subset in np.unique(self.subset):
-                pairs = self.subset == subset
-                total[:, self.pattern[pairs]] += parts[:, subset].T @ (chances * seen)[:, pairs]
-            total[:, -1] += np.einsum("ms,msi->i", unseen, parts)
-        return total
+    def loads(self, x: Array) -> tuple[Array, Array]:
+        values, pooled, chances = self._terms(x)
+        seen, unseen = self._pooled_loads(pooled)
+        by_subset = np.zeros((*pooled.shape, len(self.table.q) + 1))
+        by_subset[:, self.subset, self.pattern] = chances * seen
+        by_subset[..., -1] = unseen
+        return values, self._parts(x, pooled).swapaxes(1, 2) @ by_subset
 
     def draw(self, x: Array, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
         sampler = self.latent.sampler(self.counts, self.a)

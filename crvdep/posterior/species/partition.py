@@ -6,16 +6,17 @@ This is its integrand, with a factor for each species' pattern of counts q (Jame
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array
 from ...core.estimate import EPSILON
 from ...models.base import Model
 from ..counts.posterior import rate_error
-from ..latent.base import Patterns, log_factorials
+from ..latent.base import log_factorials
 from ..latent.counts import Counts
+from .integrand import positive
+from .loads import Factor, PatternTable, factor
 
 _SLACKS = np.r_[1, 4, 16, 2.0 ** np.arange(5, 1000)]  # few, because some families' nodes are dear
 _NEGLIGIBLE = 12  # so many e-folds below a typical jump's reciprocal, a smaller exposure needs no other nodes
@@ -24,32 +25,21 @@ _SEARCH_REACHES = (15, 0.9)  # in log u: a wide grid, and then a fine one about 
 _SEARCH_POINTS = 13  # in each; the result need only be near the peak
 
 
-def distinct_patterns(table: Integers) -> tuple[Integers, Integers, Integers]:
-    """The distinct patterns of the species that were seen, that of each of those, and their frequencies."""
-    return np.unique(table.T[table.any(axis=0)], axis=0, return_inverse=True, return_counts=True)
-
-
 class Partition:
-    """The integrand in x = log u, for the distinct patterns q and the number of species with each.
+    """The integrand in x = log u, on latent nodes that resolve every peak.
 
     A group with no data has uᵢ = 0. To predict one, make it the `new_group`: its uᵢ is then the time of its
     first observation, and is integrated over as well. The latent nodes are laid about the `centre`.
     """
 
     def __init__(
-        self,
-        model: Model,
-        q: Integers,
-        frequency: Integers,
-        centre: Array | None = None,
-        new_group: int | None = None,
+        self, model: Model, table: PatternTable, centre: Array | None = None, new_group: int | None = None
     ) -> None:
         self.model = model
         self.latent = model.latent()
-        self.q = q
-        self.frequency = frequency
+        self.table = table
         self.new_group = new_group
-        self.n = frequency @ q
+        self.n = table.n
         #: The groups that x has a column for.
         self.groups = np.flatnonzero(self.n)
         if new_group is not None:
@@ -58,15 +48,15 @@ class Partition:
             centre = np.log(np.maximum(self.n[self.groups], 1) / (model.a * model.marginal.m1))
         self.centre: Array = centre
         log_gammas = log_factorials(self.n[self.n > 0] - 1)
-        self._log_constant = frequency @ (math.log(model.a) + log_factorials(q)) - log_gammas
-        self._patterns: dict[tuple[int, float], Callable[[Array], Patterns]] = {}
+        self._log_constant = table.copies @ (math.log(model.a) + log_factorials(table.q)) - log_gammas
+        self._factors: dict[tuple[int, float], Factor] = {}
 
     def about(self, centre: Array) -> "Partition":
-        return Partition(self.model, self.q, self.frequency, centre, self.new_group)
+        return Partition(self.model, self.table, centre, self.new_group)
 
     def with_new_group(self, group: int, order: int) -> "Partition":
         """The others stay at their centre, and the new group goes to its likeliest time."""
-        joined = Partition(self.model, self.q, self.frequency, new_group=group)
+        joined = Partition(self.model, self.table, new_group=group)
         is_new = joined.groups == group
         centre = joined.centre.copy()
         centre[~is_new] = self.centre
@@ -82,7 +72,7 @@ class Partition:
         exposure = np.zeros(self.model.d)
         exposure[self.groups] = np.exp(bounded)
         slack += np.abs(self.centre - bounded).max()
-        return Counts(exposure, tuple(self.q.max(axis=0) + 3), order, slack)
+        return Counts(exposure, self.table.shape, order, slack)
 
     def log_exposures(self, x: Array) -> Array:
         """With a column for every group."""
@@ -97,23 +87,21 @@ class Partition:
         distances = np.abs(np.maximum(x, least) - self.centre).max(axis=1)
         return _SLACKS[np.searchsorted(_SLACKS, distances)]
 
-    def _patterns_at(self, x: Array, order: int, slack: float) -> Patterns:
-        if (order, slack) not in self._patterns:
-            self._patterns[order, slack] = self.latent.patterns(self.counts(order, slack), self.q)
-        return self._patterns[order, slack](self.log_exposures(x))
+    def _factor(self, order: int, slack: float) -> Factor:
+        if (order, slack) not in self._factors:
+            self._factors[order, slack] = factor(
+                self.latent, self.counts(order, slack), self.table, self.model.a
+            )
+        return self._factors[order, slack]
 
     def _observed_at(self, x: Array, order: int) -> tuple[Array, Array]:
         """As `at`, but without the first observation of a new group."""
-        a = self.model.a
         slacks = self.slacks(x)
         logs = np.empty(len(x))
-        loads = np.empty((len(x), self.model.d, len(self.q) + 1))
+        loads = np.empty((len(x), self.model.d, len(self.table.q) + 1))
         for slack in np.unique(slacks):
             rows = slacks == slack
-            found = self._patterns_at(x[rows], order, slack)
-            logs[rows] = found.log_rates @ self.frequency - a * found.psi
-            loads[rows, :, :-1] = found.means.transpose(0, 2, 1)
-            loads[rows, :, -1] = a * found.unseen
+            logs[rows], loads[rows] = self._factor(order, slack).loads(self.log_exposures(x[rows]))
         return logs + x @ self.n[self.groups] + self._log_constant, loads
 
     def at(self, x: Array, order: int) -> tuple[Array, Array]:
@@ -128,14 +116,14 @@ class Partition:
         first_rate = self.totals(loads)[:, self.new_group].clip(1e-300)
         return logs + np.log(first_rate), loads[:, [self.new_group]] / first_rate[:, None, None]
 
-    def slope(self, x: Array, order: int) -> tuple[Array, Array]:
-        """The log-integrand and its gradient, without the rate of a new group's first observation."""
-        logs, loads = self._observed_at(x, order)
-        return logs, self.n[self.groups] - self.totals(loads)[:, self.groups]
+    def curvature(self, order: int) -> Array:
+        """At the centre, without the rate of a new group's first observation."""
+        found = self._factor(order, _SLACKS[0]).derivatives(self.log_exposures(self.centre[None])[0])
+        return positive(found.curvature[np.ix_(self.groups, self.groups)], self.n)
 
     def totals(self, loads: Array) -> Array:
         """The sums over all the species, seen and unseen."""
-        return loads @ np.r_[self.frequency, 1]
+        return loads @ np.r_[self.table.copies, 1]
 
     def chances(self, loads: Array) -> Array:
         """From mean loads, those of the next observation: of the new group, or else of each with data."""
@@ -146,4 +134,4 @@ class Partition:
     def rounding(self, log_total: float) -> float:
         """The error in the logarithm of the integral that no rule removes."""
         magnitude = 10 + np.abs(self.centre) @ self.n[self.groups] + abs(self._log_constant) + abs(log_total)
-        return 8 * EPSILON * magnitude + rate_error(self.model) * (10 + self.frequency.sum())
+        return 8 * EPSILON * magnitude + rate_error(self.model) * (10 + self.table.copies.sum())

@@ -21,14 +21,18 @@ from ...numerics.laws import generator
 from ..counts.posterior import require_groups, require_sum_at_most
 from ..drawing import PriorAndData, checked_size, interval_draws, tails
 from . import franchise
-from .exposures import Integral, integrate
+from .exposures import Integral, choose_exposures, integrate
 from .forecast import CONDITIONS, Condition, Forecast, Quantity, forecast, shapes
 from .franchise import Franchise, Prediction
-from .given_exposures import GivenExposures, choose_exposures
-from .partition import Partition, distinct_patterns
+from .integrand import Integrand, depth_for
+from .jumps import jumps_between
+from .loads import PatternTable
+from .partition import Partition
 
 MOST_SPECIES = 2000  # each point of the integral has a term for each distinct pattern
 MOST_OBSERVATIONS = 1_000_000  # rounding in the log evidence grows with them
+_ORDER = 8  # of the latent rule for draws, whose error is then far below their spread
+_EXPOSURES = 250  # a value of u costs as much as many draws, so a call takes only this many
 _BLOCK = 2**26  # drawn shares in memory at a time
 
 
@@ -91,7 +95,7 @@ class SpeciesPosterior:
         size = checked_size(size, self.share.size)
         rng = generator(rng)
         model: Model = self._source.model
-        table, centre, points, log_weights = self._source.data
+        table, _, points, log_weights = self._source.data
         seen = table.any(axis=0)
         shares = np.zeros((size, *table.shape))
         if size == 0 or not seen.any():
@@ -99,10 +103,10 @@ class SpeciesPosterior:
         if points is None:  # the franchise has no exposures
             shares[..., seen] = Franchise(model, table[:, seen]).draw(size, rng)[..., :-1]
             return shares
-        given = GivenExposures(model, table, centre)
-        chosen = choose_exposures(points, log_weights, size, rng)
+        given = Integrand(PatternTable(table), model, model.a, _ORDER, depth_for(table.sum(axis=1), model.a))
+        chosen = choose_exposures(points, log_weights, size, rng, _EXPOSURES)
         for point, rows in progress(chosen, "Drawing the shares"):
-            shares[np.ix_(rows, np.arange(model.d), seen)] = given.shares(point, len(rows), rng)
+            shares[np.ix_(rows, np.arange(model.d), seen)] = given.shares(point, len(rows), rng)[..., :-1]
         return shares
 
     def interval(self, level: float = 0.95, *, of: str = "share") -> tuple[Array, Array]:
@@ -251,10 +255,8 @@ def _require_possible(partition: Partition, table: Integers, groups: Labels, spe
     model = partition.model
     seen = np.flatnonzero(table.any(axis=0))
     presence = np.minimum(table.T[seen], 1)
-    patterns_at = partition.latent.patterns(
-        partition.counts(order=3, slack=1), presence
-    )  # any rule shows a 0
-    log_rates = patterns_at(partition.log_exposures(partition.centre[None])).log_rates[0]
+    jumps = jumps_between(partition.latent, -1, 1, np.ones(model.d, int))
+    log_rates = jumps.given(np.full(model.d, -np.inf)).log_rates(presence)
     impossible = seen[log_rates == -np.inf]
     if not len(impossible):
         return
@@ -277,18 +279,18 @@ def _by_exposures(
     model: Model, table: Integers, groups: Labels, species: Labels
 ) -> tuple[Prediction, Integral]:
     """The route for any model. The integral has the weighted exposures to draw from."""
-    q, pattern_of, frequency = distinct_patterns(table)
-    partition = Partition(model, q, frequency)
+    patterns = PatternTable(table)
+    partition = Partition(model, patterns)
     _require_possible(partition, table, groups, species)
     integral = integrate(partition)
-    chances = np.empty((model.d, len(q) + 1))
+    chances = np.empty((model.d, len(patterns.q) + 1))
     chances[partition.groups] = integral.chances
     error = integral.error
     for group in progress(np.flatnonzero(partition.n == 0).tolist(), "Predicting the groups with no data"):
         predicted = integrate(integral.partition, group)
         chances[group] = predicted.chances[0]
         error = max(error, predicted.error)
-    by_species = chances[:, np.r_[pattern_of, -1]]
+    by_species = chances[:, np.r_[patterns.pattern, -1]]
     return Prediction(integral.log_total, by_species, error), integral
 
 

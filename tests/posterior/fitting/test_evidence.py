@@ -25,10 +25,14 @@ def point(model):
 
 def averaged(data, model, effort, size):
     """The log evidence, the means, and a state for each estimate with its weight."""
-    found = [data.given(point(model), effort, seed, None, True) for seed in range(size)]
+    found = [data.given(point(model), effort, seed, None) for seed in range(size)]
     logs = np.array([own.log_evidence for own in found])
     weights = special.softmax(logs)
-    means = sum(weight * own.means for weight, own in zip(weights, found, strict=True))
+    rng = np.random.default_rng(0)
+    each = [
+        data.chances(point(model), own.state, rng) if isinstance(data, Shares) else own.means for own in found
+    ]
+    means = np.tensordot(weights, each, 1)
     return special.logsumexp(logs) - np.log(size), means, [own.state for own in found]
 
 
@@ -69,13 +73,21 @@ def test_many_groups_have_the_evidence_of_the_other_sampled_route():
     assert averaged(rates(n, e / 3), model, 128, 8)[0] == pytest.approx(other, abs=0.2)
 
 
+@pytest.mark.parametrize("family", [cd.Compound, cd.Thinned])
+def test_poisson_noise_among_many_like_groups_does_not_make_the_evidence_noisy(family):
+    n, e = np.random.default_rng(0).poisson(1.5, (8, 20)), np.full((8, 20), 1.5)
+    model = cd.calibrate(family, 0.9, definition="published", d=20, a=6)
+    data, at = Rates(n, e, np.full(8, 1 / 8), 0), Point(model, 0, 0, 6, 8 / 6, 0)
+    assert np.std([data.given(at, 64, seed, None).log_evidence for seed in range(12)]) < 1
+
+
 def test_dear_sets_take_turns_and_keep_their_evidence_and_their_order(monkeypatch):
     monkeypatch.setattr("crvdep.posterior.fitting.rates._DEAR", 3)
     n = np.array([[90, 99], [40, 38], [120, 100], [70, 77], [13, 18]])
     e = np.full(n.shape, 100.0)
     data = Rates(n, e, np.full(5, 1 / 5), special.xlogy(n, e).sum())
     model = cd.Hierarchical(4, a=5)
-    assert 1 < len(list(data._samples(point(model), 32, 0, False))) < 5
+    assert 1 < len(list(data._samples(point(model), 32, 0))) < 5
     log_evidence, (means, _), states = averaged(data, model, 256, 4)
     exact = [cd.poisson_posterior(cd.Hierarchical(4, a=1), *own) for own in zip(n, e, strict=True)]
     assert log_evidence == pytest.approx(sum(own.log_evidence for own in exact), abs=0.3)
@@ -105,7 +117,7 @@ def test_a_prior_that_contradicts_vast_counts_gives_no_vast_evidence(family):
     for seed in range(40):
         a = rng.uniform(0.002, 0.1)
         at = Point(family(10 ** rng.uniform(3, 5), d=3), 0, 0, a, np.exp(rng.normal()) / a, 0)
-        assert data.given(at, 64, seed, None, False).log_evidence < stats.poisson.logpmf(n, n).sum()
+        assert data.given(at, 64, seed, None).log_evidence < stats.poisson.logpmf(n, n).sum()
 
 
 SPECIES = [
@@ -123,14 +135,14 @@ SPECIES = [
 @pytest.mark.parametrize(("model", "table"), SPECIES, ids=lambda x: repr(x)[:30])
 def test_species_have_the_exact_evidence_and_shares(model, table):
     exact, data = cd.species_posterior(model, table), Shares(np.array(table))
-    log_evidence, chances, states = averaged(data, model, 32, 12)
+    log_evidence, chances, states = averaged(data, model, 16, 48)
     chances /= (chances @ np.r_[data.table.copies, 1])[:, None]
     assert log_evidence == pytest.approx(exact.log_evidence, abs=0.06 + exact.log_evidence.error)
     observed = data.table.n > 0  # the others come from a few draws
     assert chances[observed, -1] == pytest.approx(exact.unseen[observed], abs=0.004)
     assert chances[:, data.table.pattern] == pytest.approx(exact.share[:, data.table.seen], abs=0.03)
     rng = np.random.default_rng(0)
-    draws = np.concatenate([data.draw(point(model), state, 48, rng) for state in states])
+    draws = np.concatenate([data.draw(point(model), state, 12, rng) for state in states])
     truth = np.c_[exact.share[:, data.table.seen], exact.unseen]
     assert np.all(np.abs(draws.mean(axis=0) - truth) < 0.3 * draws.std(axis=0) + 1e-3)
 

@@ -48,7 +48,8 @@ def trial_fit():
 @pytest.fixture
 def rough(monkeypatch):
     """For a test of many fits, each with fewer points and fewer draws."""
-    monkeypatch.setattr(average, "_WHERE_CHEAP", average._Goals(0.1, 0.3, 40))
+    for name, goal in ("_INDEX_GOAL", (0.1, 0.1)), ("_EVIDENCE_GOAL", 0.3), ("_EFFECTIVE", 40):
+        monkeypatch.setattr(average, name, goal)
     monkeypatch.setattr(pool, "_POINTS", (32, 32))
     monkeypatch.setattr(study, "INTERVAL_DRAWS", 500)
 
@@ -291,9 +292,9 @@ def test_the_limit_of_work_does_not_drop_the_best_intervals(rough, request):
 
 
 def test_a_family_with_weight_gets_points_until_it_can_stand(out_of_work, monkeypatch):
-    monkeypatch.setattr(candidate, "_FIRST", 1)
-    fit = counts(*WARDS, cd.Hierarchical)
-    assert candidate.effective(np.log(fit.posterior.pool.weights)) >= 16
+    monkeypatch.setattr(average, "_HOPELESS", 0.1)
+    evidences = counts(*WARDS, [cd.Hierarchical, cd.Additive]).by_family["log_evidence"]
+    assert max(own.error for own in evidences) <= 0.1
 
 
 def test_a_family_far_behind_is_given_up_when_the_work_runs_out(out_of_work):

@@ -22,7 +22,7 @@ from ...numerics.logarithms import log_sum
 from .saddle import Saddle, SetJumps
 
 _RARE = 1e-7  # a node that expects fewer jumps than this in every set gets none
-_TRUST = 0.6  # the power of the promise in screening: below 1, since it may be too sharp
+_TRUST = 0.8  # the power of the promise in screening: below 1, since it may be too sharp
 _BLIND = 0.15  # the share of the screening that ignores it, which bounds the weights
 _BETAS = np.r_[0, np.geomspace(0.2, 400, 35)]  # times the variance; each moves it by under a deviation
 _MOVE = -30, 30  # the least and the most, which only rare nodes come near
@@ -69,7 +69,7 @@ class JumpProposal:
             shape = mean * rate
             logs = special.gammaln(shape + n) - special.gammaln(shape)
             logs -= shape * np.log1p(room / rate) + n * np.log(rate + room)
-            promise = np.sum(logs, axis=2, where=n > 0) - np.vecdot(copies, self.moved[:, None])
+            promise = np.sum(logs, axis=2, where=room > 0) - np.vecdot(copies, self.moved[:, None])
         return np.nan_to_num(promise, nan=-1e300, posinf=-1e300, neginf=-1e300)
 
     def _moves(self, m: Array, v: Array) -> Array:

@@ -97,7 +97,19 @@ class Saddle(NamedTuple):
     neglected: Array
 
 
-def saddle_point(jumps: SetJumps, n: Integers, e: Array) -> Saddle:
+def _denoised(n: Integers, e: Array) -> Array:
+    """The counts, drawn toward their pooled rate by James and Stein's factor, with a margin.
+
+    The saddle point would explain their Poisson noise by rare large jumps, and aim the draws at those.
+    """
+    pooled = e * n.sum(axis=1, keepdims=True) / e.sum(axis=1, keepdims=True).clip(1e-300)
+    chi_square = np.sum((n - pooled) ** 2 / pooled.clip(1e-300), axis=1, keepdims=True)
+    noise = 2 * (n.shape[1] - 1)
+    return n + (pooled - n) * noise / chi_square.clip(noise)
+
+
+def saddle_point(jumps: SetJumps, counts: Integers, e: Array) -> Saddle:
+    n = _denoised(counts, e)
     seen = n > 0  # a count of 0 is itself the tilt sᵢ = eᵢ
     identity = np.eye(n.shape[1])
 

@@ -1,0 +1,204 @@
+"""The log evidence along a family, as a spline through a few well-placed fits.
+
+The coordinate x is the logit of the index within the prior's range. That range is cut into cells, and
+
+    P(cell | data) ∝ π(cell) · L(the middle of the cell),
+
+where the prior π is exact. Each new fit goes where the spline's error puts the most posterior mass in doubt.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ..core.arrays import Array, Booleans
+from ..core.estimate import AccuracyError, RuledOut
+from ..core.progress import progress
+from ..models.base import Model
+from ..numerics.laws import Law
+from ..numerics.logarithms import log
+from ..priors.arguments import number_and_error
+from ..priors.curve import IndexCurve
+
+_END = 20.0  # in x: further out, the index has too few digits to tell the models apart
+_FIRST_LEVELS = special.expit(np.linspace(-4.5, 4.5, 7))  # of the prior, from 1% to 99%
+_SPARE_LEVELS = np.linspace(0.02, 0.98, 24)  # tried in turn, if no fit at those gives an evidence
+_EXACT = 1e-4  # an evidence with a smaller error is not sampled
+_SAMPLED_FITS = 15, 22, 40  # the least, the usual and the most. They are slow, and their noise soon prevails
+_EXACT_FITS = 32, 100, 150
+_SETTLED = 1e-7  # a share of the posterior in doubt that is little enough to stop,
+_ROUGH = 0.1  # and one that is too much to stop at the usual number
+_MARGIN = 0.2  # of an interval: a fit right beside another would add little but noise
+
+
+class HasEvidence(Protocol):
+    """A posterior, as far as the index is concerned."""
+
+    @property
+    def log_evidence(self) -> float: ...
+
+
+#: A user's function, from a model to a posterior or a log evidence.
+FitFunction = Callable[[Model], HasEvidence | float]
+
+
+def prior_mass(law: Law, edges: ArrayLike) -> Array:
+    """The prior's mass between each index and the next, from whichever tail keeps its digits."""
+    edges = np.asarray(edges)
+    upper = edges > law.ppf(np.asarray(0.5))
+    shifted_cdf = np.empty(edges.shape)  # less 1 above the median
+    shifted_cdf[upper] = -law.sf(edges[upper])
+    shifted_cdf[~upper] = law.cdf(edges[~upper])
+    crosses_median = np.diff(upper, axis=0)
+    return np.maximum(np.diff(shifted_cdf, axis=0) + crosses_median, 0)
+
+
+def middles(edges: Array) -> Array:
+    return (edges[:-1] + edges[1:]) / 2
+
+
+class Cells(NamedTuple):
+    #: At the edges.
+    x: Array
+    index: Array  # type: ignore[assignment]
+    #: In each cell. The evidence may be off by the sum of the last two, in its logarithm.
+    log_prior: Array
+    log_evidence: Array
+    roughness: Array
+    noise: Array
+    #: Whether it lies beside a fit whose evidence stays unknown.
+    unknown: Booleans
+
+    @property
+    def log_total(self) -> float:
+        return special.logsumexp(self.log_prior + self.log_evidence)
+
+    @property
+    def weights(self) -> Array:
+        return special.softmax(self.log_prior + self.log_evidence)
+
+    def log_gains(self, error: Array) -> Array:
+        """What each weight would gain, were its log evidence greater by `error`."""
+        return self.log_prior + self.log_evidence - self.log_total + error + log(-np.expm1(-error))
+
+
+class Evidence:
+    def __init__(self, curve: IndexCurve, law: Law, fit: FitFunction) -> None:
+        self.curve = curve
+        self.law = law
+        self.fit = fit
+        self.low, self.high = np.clip(law.support, *curve.reach)
+        #: By x, the log evidence and its error: −inf where the data are impossible, NaN where `fit` failed.
+        self.known: dict[float, tuple[float, float]] = {}
+        self.failures: dict[float, Exception] = {}
+        self._scan()
+        self._refine()
+
+    def index(self, x: ArrayLike) -> Array:
+        return self.low + (self.high - self.low) * special.expit(x)
+
+    def parameter(self, x: float) -> float:
+        return float(np.clip(self.curve.parameter(self.index(x)), *self.curve.bounds))
+
+    def _fit_at(self, x: float) -> None:
+        try:
+            result = self.fit(self.curve.model(self.parameter(x)))
+        except (RuledOut, AccuracyError) as failure:
+            self.known[x] = -math.inf if isinstance(failure, RuledOut) else math.nan, 0.0
+            self.failures[x] = failure
+            return
+        number = number_and_error(getattr(result, "log_evidence", result))
+        if number is None:
+            raise TypeError(f"fit must return a posterior or a log evidence, got {result!r}")
+        if not number[0] < math.inf:
+            raise ValueError(
+                f"fit gave a log evidence of {number[0]} at the parameter {self.parameter(x):.15g}"
+            )
+        self.known[x] = number
+
+    def _quantiles(self, levels: Array) -> list[float]:
+        index = self.law.ppf(np.interp(levels, [0, 1], self.law.cdf([self.low, self.high])))
+        return (
+            special.logit(((index - self.low) / (self.high - self.low)).clip(0, 1)).clip(-_END, _END).tolist()
+        )
+
+    def _finite(self) -> list[tuple[float, float]]:
+        return [pair for pair in self.known.values() if math.isfinite(pair[0])]
+
+    def _scan(self) -> None:
+        for x in progress(
+            dict.fromkeys([*self._quantiles(_FIRST_LEVELS), -_END, _END]), "Scanning the index"
+        ):
+            self._fit_at(x)
+        for x in self._quantiles(_SPARE_LEVELS):
+            if not self._finite():
+                self._fit_at(x)
+        if not self._finite():
+            first = next(iter(self.failures.values()), None)
+            refusal = AccuracyError if np.isnan(list(self.known.values())).any() else RuledOut
+            raise refusal(
+                f"fit gave no evidence at any of {len(self.known)} parameters of {self.curve.name}: "
+                f"{first or 'the data have probability 0'}"
+            ) from first
+
+    @property
+    def exact(self) -> bool:
+        return max(self._finite())[1] < _EXACT
+
+    def _refine(self) -> None:
+        least, usual, most = _EXACT_FITS if self.exact else _SAMPLED_FITS
+        counts = range(len(self.known), most)
+        for count in progress(
+            counts, "Finding the posterior", len(counts[: usual - counts[0]]), lambda n: n < usual
+        ):
+            cells = self.cells(16)
+            log_doubt = cells.log_gains(cells.roughness)
+            enough = np.clip(cells.weights @ cells.noise, _SETTLED, _ROUGH) if count < usual else _ROUGH
+            settled = special.logsumexp(log_doubt) < math.log(enough)
+            if settled and count >= least:
+                return
+            # Once settled, look for another mode.
+            scores = special.softmax(cells.log_prior if settled else log_doubt).reshape(-1, 16)
+            finite = np.isfinite([value for _, (value, _) in sorted(self.known.items())])
+            # Between two failures there is no more to learn, so their doubt goes to where failure begins.
+            frontier = finite[:-1] != finite[1:]
+            between_failures = ~finite[:-1] & ~finite[1:]
+            totals = scores.sum(axis=1)
+            handed_on = special.softmax(cells.log_evidence[::16][frontier]) if frontier.any() else 0
+            totals[frontier] += totals[between_failures].sum() * handed_on
+            best = np.where(between_failures, -1, totals).argmax()
+            median = np.interp(scores[best].sum() / 2, np.r_[0, scores[best].cumsum()], np.linspace(0, 1, 17))
+            share = 0.5 if frontier[best] else np.clip(median, _MARGIN, 1 - _MARGIN)
+            self._fit_at(float(np.interp(share, [0, 1], cells.x[::16][best : best + 2])))
+
+    def spline(self, x: Array) -> tuple[Array, Array, Array]:
+        """The log evidence, its gap from splines of other degrees, and the noise of the fits nearby."""
+        nodes, values, errors = np.transpose(
+            [(k, *own) for k, own in sorted(self.known.items()) if math.isfinite(own[0])]
+        )
+        inside = x.clip(nodes[0], nodes[-1])
+        degrees = np.minimum((5, 4, 3) if self.exact else (3, 4, 2), len(nodes) - 1)
+        best, *others = (scipy.interpolate.make_interp_spline(nodes, values, k)(inside) for k in degrees)
+        return best, np.abs(best - others).sum(axis=0), 2 * np.interp(x, nodes, errors)
+
+    def cells(self, parts: int) -> Cells:
+        """So many between each two fits."""
+        nodes = np.array(sorted(self.known))
+        values = np.array([self.known[x][0] for x in nodes])
+        x = np.interp(np.arange(parts * (len(nodes) - 1) + 1) / parts, np.arange(len(nodes)), nodes)
+        index = np.r_[self.low, self.index(x[1:-1]), self.high]
+        log_evidence, roughness, noise = self.spline(middles(x))
+
+        def at_ends(marks: Booleans) -> Array:
+            return np.repeat(marks[:-1] * 1 + marks[1:], parts)
+
+        failed = at_ends(~np.isfinite(values)) > 0
+        log_evidence[at_ends(values == -np.inf) == 2] = -np.inf
+        roughness[failed] += 1
+        unknown = at_ends(np.isnan(values)) > 0
+        return Cells(x, index, log(prior_mass(self.law, index)), log_evidence, roughness, noise, unknown)
