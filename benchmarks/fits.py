@@ -33,6 +33,9 @@ TIMED: dict[str, dict[str, Callable[[], cd.Fit]]] = {
         "the pumps": lambda: counts(*datasets.pumps()[1:]),
         "ten plots": lambda: species(datasets.trees()[::5]),
         "three arms": lambda: survival(*studies.weibull_trial([200] * 3, np.array([1, 1, 0.7]), RNG())),
+        "20 centres": lambda: survival(
+            *studies.weibull_trial([16] * 20, np.exp(0.3 * RNG().standard_normal(20)), RNG())
+        ),
         "fifty plots": lambda: species(datasets.trees()),
         "100 counties": lambda: counts(*studies.counties(100, 50_000, RNG())),
         "4,600 taxa": lambda: species(studies.reads(20, 5_000, 1_000_000, RNG())),

@@ -21,7 +21,13 @@ MODULES = {
     "numerics.plane": "models.plane",
     "numerics.progress": "core.progress",  # which a released chapter imports
     "posterior.draws": "posterior.drawing",
+    "posterior.fitting.counts": "posterior.counts.fit",
+    "posterior.fitting.mixture_study": "posterior.mixture.study",
     "posterior.fitting.patterns": "posterior.species.loads",
+    "posterior.fitting.rates": "posterior.counts.rates",
+    "posterior.fitting.shares": "posterior.species.shares",
+    "posterior.fitting.species": "posterior.species.fit",
+    "posterior.fitting.survival": "posterior.survival.fit",
     "posterior.lifetimes": "posterior.survival.lifetimes",
     "survival": "posterior.survival",
 }

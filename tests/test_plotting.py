@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 
+from crvdep.core.style import write_pdf
 from crvdep.datasets.spreadsheet import EXPORT
 from crvdep.plotting import STYLE, note_outside, panels, plot_groups, plot_moves, plot_plane
 from crvdep.reporting import show
@@ -87,3 +90,11 @@ def test_a_letter_that_the_default_font_lacks_comes_from_another(recwarn):
     assert [label.get_text() for label in ax.get_yticklabels()] == ["ᶁ", "ℊ"]
     assert len(ax.get_yticklabels()[0].get_fontfamily()) > 1
     assert not recwarn
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="only Linux has a device that is always full")
+def test_a_full_disk_gives_its_cause():
+    fig, ax = panels()
+    ax.plot(np.random.default_rng(0).random(100_000))
+    with pytest.raises(OSError, match="No space left"):
+        write_pdf(fig, Path("/dev/full"))

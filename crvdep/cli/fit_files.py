@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..core.estimate import Estimate
 from ..datasets.spreadsheet import write_csv
-from ..posterior.fitting import Fit
+from ..posterior.fitting.fit import Fit
 from ..posterior.fitting.report import frame
 from ..posterior.fitting.smoothing import interval_of
 from ..posterior.fitting.study import Columns
@@ -66,9 +66,11 @@ def _write_table(path: Path, table: "pandas.DataFrame") -> None:
 def _write_figure(folder: Path, result: Fit) -> None:
     import matplotlib.pyplot as plt
 
+    from ..core.style import write_pdf
+
     plt.switch_backend("agg")
     figure = result.plot()
-    figure.savefig(folder / "fit.pdf", metadata={"CreationDate": None})  # so that a rerun has the same bytes
+    write_pdf(figure, folder / "fit.pdf")
     figure.savefig(folder / "fit.png", dpi=200)
     plt.close(figure)
 

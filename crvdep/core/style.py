@@ -1,6 +1,8 @@
 """The colours and the settings of every figure."""
 
+import io
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -93,3 +95,10 @@ def panels(columns: int = 1, rows: int = 1, *, height: float = _HEIGHT, **option
     if not has_layout:
         options.setdefault("layout", "constrained")
     return plt.subplots(rows, columns, **options)
+
+
+def write_pdf(fig: Figure, path: Path) -> None:
+    """By way of memory, since on a full disk Matplotlib's own error hides the cause."""
+    content = io.BytesIO()
+    fig.savefig(content, format="pdf", metadata={"CreationDate": None})  # so that a rerun has the same bytes
+    path.write_bytes(content.getvalue())

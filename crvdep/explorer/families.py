@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -31,9 +31,8 @@ class Description(TypedDict):
     stops: Sequence[float]
     jumps: list[list[list[int]]]
     measures: dict[int, list[dict[str, float]]]
-    # Stored data may lack these two.
-    knots: NotRequired[list[float]]
-    tables: NotRequired[dict[int, Table]]
+    knots: list[float]
+    tables: dict[int, Table]
 
 
 def _knots(stops: Sequence[float]) -> list[float]:
@@ -104,19 +103,13 @@ def explorer_data(dims: Sequence[int] | int) -> dict[str, Description]:
     return {name: _describe(family, distinct) for name, family in FAMILIES.items()}
 
 
-def _table_at_stops(rows: list[dict[str, float]]) -> Table:
-    rounding = 0.5 / 10**_DECIMALS
-    return _table([{name: Estimate(value, rounding) for name, value in row.items()} for row in rows])
-
-
 def _for_the_page(family: Description) -> dict[str, object]:
-    tables = family.get("tables") or {d: _table_at_stops(rows) for d, rows in family["measures"].items()}
     return {
         "symbol": family["symbol"],
         "stops": family["stops"],
         "jumps": [np.ravel(jumps).tolist() for jumps in family["jumps"]],
-        "knots": family.get("knots", family["stops"]),
-        "tables": tables,
+        "knots": family["knots"],
+        "tables": family["tables"],
     }
 
 

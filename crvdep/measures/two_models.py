@@ -10,12 +10,10 @@ from ..core.arrays import Array
 from ..core.estimate import Estimate
 from ..models.base import Model
 from ..models.cloud import Cloud
-from ..numerics.transport import guided_cost, rough_potential, transport_cost
+from ..numerics.transport import transport_cost
 
 _CLOUD_SIZE = 2**16  # many points for each centroid
 _NEGLIGIBLE = 1e-5  # the share of ∫‖v‖² ρ that the smallest jumps may take with them to the origin
-_FEW_ATOMS = 500  # with more, it pays to solve a coarser problem first
-_COARSENING = 6  # that problem has one atom for this many
 _DUALITY_GAP = 0.003  # what will do, as a share of the error that the atoms bring anyway
 
 
@@ -58,29 +56,13 @@ def _with_origin(cloud: Cloud, other: Cloud) -> Cloud:
     return Cloud(points, masses)
 
 
-def _balanced(source: Cloud, target: Cloud) -> tuple[Array, Array, Array, Array]:
-    """x, p, y and q, with equal total masses."""
-    x, p = _with_origin(source, target)
-    y, q = _with_origin(target, source)
-    return x, p, y, q
-
-
 def planar_cost(model: Model, other: Model, atoms: int) -> Estimate:
     """W*², by POT."""
     # Between symmetric measures no mass need cross the diagonal, so half the plane is enough.
     fold = model.symmetric and other.symmetric
     source, source_error = _centroids(model, atoms, fold)
     target, target_error = _centroids(other, atoms, fold)
-    x, p, y, q = _balanced(source, target)
-    atol = _DUALITY_GAP * (source_error + target_error)
-
-    cost = None
-    count = min(len(x), len(y))
-    if count > _FEW_ATOMS:
-        coarse_source, _ = source.merged(count // _COARSENING)
-        coarse_target, _ = target.merged(count // _COARSENING)
-        potential = rough_potential(*_balanced(coarse_source, coarse_target), y)
-        cost = guided_cost(x, p, y, q, potential, atol)
-    if cost is None:
-        cost = transport_cost(x, p, y, q, atol=atol)
+    x, p = _with_origin(source, target)
+    y, q = _with_origin(target, source)
+    cost = transport_cost(x, p, y, q, atol=_DUALITY_GAP * (source_error + target_error))
     return Estimate(cost, cost.error + source_error + target_error)

@@ -5,7 +5,6 @@ have uᵢ + vⱼ ≤ cᵢⱼ, a plan is within its duality gap Σ πᵢⱼ (cᵢ
 """
 
 import math
-import re
 import sys
 import warnings
 from typing import NamedTuple
@@ -13,14 +12,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from ..core.arrays import Array, Booleans, Integers
+from ..core.arrays import Array, Integers
 from ..core.estimate import EPSILON, AccuracyError, Estimate
 
 MOST_ITERATIONS = 10**9  # at its own cap, POT would stop short on a large problem
 MOST_ROUNDS = 40  # of `transport_cost`, each of which must halve the gap
 GAP = 1e-9  # the relative duality gap at which a plan is good enough
-_ROUTES = 16  # that each point is offered in a round of `guided_cost`
-_GUIDED_ROUNDS = 4  # a guess that needs more saves little on the full problem
 _ROUNDING = 8 * EPSILON  # of a reduced cost, relative to its terms
 
 
@@ -50,20 +47,16 @@ def _unit(size: float) -> float:
     return 2.0 ** math.frexp(size)[1]
 
 
-def _emd(p: Array, q: Array, costs: "Array | scipy.sparse.coo_array") -> tuple[Array, dict]:
-    """POT's plan, which is sparse if the costs are, and its log."""
-    import ot
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # the log's code says the same
-        return ot.emd(p, q, costs, MOST_ITERATIONS, log=True)
-
-
 def _solve(p: Array, q: Array, costs: Array, cap: float) -> tuple[_Plan, Array, Array]:
     """POT's plan and the two potentials, for costs cut off at `cap`."""
+    import ot
+
     mass_unit = _unit(p.sum())
     cost_unit = _unit(cap)
-    matrix, log = _emd(p / mass_unit, q / mass_unit, np.minimum(costs, cap) / cost_unit)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the log's code says the same
+        matrix, log = ot.emd(
+            p / mass_unit, q / mass_unit, np.minimum(costs, cap) / cost_unit, MOST_ITERATIONS, log=True
+        )
     if log["result_code"] != 1:
         raise AccuracyError(f"POT did not converge ({log['warning']}); use fewer points")
     i, j = np.nonzero(matrix)
@@ -77,13 +70,6 @@ def _reduced(costs: Array, u: Array, v: Array) -> Array:
     lost = v - (total - part)
     lost += u[:, None] - part
     return costs - total - lost
-
-
-def rough_potential(x: Array, p: Array, y: Array, q: Array, points: Array) -> Array:
-    """The potential on the side of y of a small problem, extended to other points."""
-    costs = _squares(x, y)
-    _, u, _ = _solve(p, q, costs, float(costs.max()))
-    return (_squares(x, points) - u[:, None]).min(axis=0)
 
 
 def transport_cost(x: Array, p: Array, y: Array, q: Array, *, atol: float = 0.0) -> Estimate:
@@ -127,56 +113,3 @@ def transport_cost(x: Array, p: Array, y: Array, q: Array, *, atol: float = 0.0)
         cap = min(2 * gap / min(plan.flow.min(), 1), float(costs.max()))
     gap, value, slack = best
     return Estimate(value, gap + slack + rounding + (x.shape[1] + 4) * EPSILON * value)
-
-
-def _pot_takes_sparse_costs() -> bool:
-    import ot
-
-    version = [int(part) for part in re.findall(r"\d+", ot.__version__)]
-    return version[:3] >= [0, 9, 7]
-
-
-def _offer_cheapest(offered: Booleans, prices: Array) -> None:
-    """Mark the cheapest routes in each row."""
-    cheapest = prices.argpartition(_ROUTES)[:, :_ROUTES]
-    np.put_along_axis(offered, cheapest, True, axis=1)
-
-
-def guided_cost(x: Array, p: Array, y: Array, q: Array, guess: Array, atol: float) -> Estimate | None:
-    """`transport_cost` to within `atol`, about ten times as fast, from a `guess` at the potential of y.
-
-    POT gets only the routes that the potentials make cheapest, and the duality gap over all routes shows
-    whether they were enough. The last point on each side must be able to take all the others opposite, so
-    that there is always a plan. None means that the gap did not close, or that POT is too old.
-    """
-    if not _pot_takes_sparse_costs():
-        return None
-    costs = _squares(x, y)
-    largest = float(costs.max())
-    mass_unit = _unit(p.sum())
-    cost_unit = _unit(largest)
-    reduced = costs - guess
-    reduced -= reduced.min(axis=1, keepdims=True)
-    offered = np.zeros(costs.shape, dtype=bool)
-    offered[-1] = offered[:, -1] = True
-    for _ in range(_GUIDED_ROUNDS):
-        _offer_cheapest(offered, reduced)
-        _offer_cheapest(offered.T, reduced.T.copy())
-        routes = offered.nonzero()
-        sparse = scipy.sparse.coo_array((costs[routes] / cost_unit, routes), costs.shape)
-        matrix, log = _emd(p / mass_unit, q / mass_unit, sparse)
-        if log["result_code"] != 1:
-            return None
-        plan = _Plan(*scipy.sparse.find(matrix * mass_unit))
-
-        # The last points can be so heavy that they would magnify any rounding in their potentials.
-        v = cost_unit * (log["v"] - log["v"][-1])
-        np.subtract(costs, v, out=reduced)
-        u = reduced.min(axis=1)
-        reduced -= u[:, None]
-        gap = plan.cost(reduced)
-        if gap <= atol:
-            value = math.fsum(plan.flow * costs[plan.i, plan.j])
-            rounding = _ROUNDING * (value + p @ np.abs(u) + q @ np.abs(v))
-            return Estimate(value, gap + rounding + 2 * plan.misplaced(p, q) * largest)
-    return None

@@ -12,6 +12,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 from ..core.arrays import Array
+from ..core.style import write_pdf
 from ..datasets.spreadsheet import write_csv
 from .output import export_folder, in_notebook, publish
 from .paper import as_printed
@@ -78,7 +79,7 @@ def _export(fig: Figure, stem: Path, labels: list[list[str]]) -> list[Path]:
     # fontTools would complain on the page about the dates inside Matplotlib's own Computer Modern.
     logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
     with plt.rc_context({"pdf.fonttype": 42, "pdf.use14corefonts": False}):  # embedded, whatever the style
-        fig.savefig(pdf, metadata={"CreationDate": None})
+        write_pdf(fig, pdf)
     fig.savefig(png, dpi=_dpi(_PRINT_DPI))
     rows = [
         (panel, series, x, y, *labels[panel - 1])

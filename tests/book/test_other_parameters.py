@@ -48,6 +48,8 @@ FILES = {
 }
 #: Words that are true at the defaults only, and words that must name the other values.
 ONLY_AT_DEFAULTS = {"wid": "recompute the published ones", "compound": "K(1) = "}
+#: These redraw published figures, at the published parameters.
+FIXED_FIGURES = {"paper"}
 NAMED = {"compound": "K(0.001) = ", "wid": "  6\nadditive_z_half_talk"}
 
 
@@ -126,7 +128,7 @@ def test_results_move_with_the_parameters(path, tmp_path):
         assert words not in new_text
     assert NAMED.get(path.stem, "") in new_text
     assert len(new_figures) == len(old_figures)
-    assert not old_figures or new_figures != old_figures
+    assert (new_figures == old_figures) == (not old_figures or path.stem in FIXED_FIGURES)
 
 
 def opening_frame(name, parameters, folder):

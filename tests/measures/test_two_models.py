@@ -18,7 +18,6 @@ from crvdep import (
     intensity_bound,
     levy_distance,
 )
-from crvdep.numerics.transport import guided_cost, rough_potential, transport_cost
 
 
 def assert_square(distance, truth, m2=1):
@@ -101,19 +100,3 @@ def test_two_models_of_a_plain_subclass_are_not_taken_for_one():
 
     known = levy_distance(Additive(0.1), Additive(0.9), atoms=200)
     assert levy_distance(Plain(0.1), Plain(0.9), atoms=200) == pytest.approx(known, abs=0.005)
-
-
-def test_a_guess_at_the_potential_gives_the_least_cost_or_nothing():
-    pytest.importorskip("ot", minversion="0.9.7")
-    rng = np.random.default_rng(0)
-    x, y = (np.r_[3 + rng.normal(size=(150, 2)) * scale, [[0, 0]]] for scale in (1, [2, 0.3]))
-    p = q = np.r_[np.ones(150), 150]
-    found = guided_cost(x, p, y, q, rough_potential(x, p, y, q, y), 1e-8)
-    assert found == pytest.approx(transport_cost(x, p, y, q), abs=1e-8)
-    assert guided_cost(x, p, y, q, np.zeros(151), 1e-8) is None
-
-
-def test_an_older_pot_gives_the_same_distance(monkeypatch):
-    guided = levy_distance(Compound(1), Additive(0.5), atoms=600)
-    monkeypatch.setattr("ot.__version__", "0.9.5")
-    assert levy_distance(Compound(1), Additive(0.5), atoms=600) == pytest.approx(guided, abs=1e-6)

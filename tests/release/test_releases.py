@@ -6,8 +6,10 @@ import pickle
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import stored
+from registry import REGISTRY
 
 import crvdep as cd
 from crvdep.rerun.chapters import find_chapter
@@ -54,10 +56,13 @@ def test_every_command_has_the_flags_that_it_had(release):
 def test_a_pickle_opens_whole(written, expected):
     thing = pickle.loads(written)
     found = stored.readings(thing)
-    if isinstance(thing, cd.Model) and thing.latent().sampled:  # its posterior means have about three digits
-        assert found[-thing.d :] == pytest.approx(expected[-thing.d :], rel=5e-4)
-        expected = expected[: -thing.d] + found[-thing.d :]
-    assert found == pytest.approx(expected, rel=1e-7, abs=1e-9)
+    if isinstance(thing, cd.Model):  # its readings are computed anew, as accurately as its family promises
+        family = next((own for own in REGISTRY if own.name == type(thing).__name__), REGISTRY[-1])
+        means = slice(-thing.d, None)
+        assert found[means] == pytest.approx(expected[means], rel=2 * family.posterior)
+        assert found[: -thing.d] == pytest.approx(expected[: -thing.d], abs=10 * family.index)
+    else:
+        assert found == pytest.approx(expected, rel=1e-7, abs=1e-9)
     assert repr(thing)
     assert stored.readings(pickle.loads(pickle.dumps(thing))) == found
 
@@ -77,6 +82,16 @@ def test_a_stored_posterior_can_be_drawn_from(written):
     draws = posterior.sample(2000, rng=0)
     mean = posterior.share if isinstance(posterior, cd.SpeciesPosterior) else posterior.mean
     assert draws.mean(axis=0) == pytest.approx(mean, abs=0.1 * draws.std(axis=0).max())
+
+
+@pytest.mark.parametrize(
+    "written", [x.values[0] for x in pickles() if x.id.startswith("152c304-Fit")], ids=len
+)
+def test_a_stored_fit_can_be_summarised_and_drawn_from(written):
+    fit = pickle.loads(written)
+    assert len(fit.summary()) == len(fit.study.groups)
+    if not isinstance(fit.posterior, cd.MixturePosterior):
+        assert np.isfinite(fit.posterior.sample(3, rng=0)).all()
 
 
 @every_release

@@ -1,11 +1,7 @@
 """From data to one posterior, averaged over the family, the index and all else that the user did not fix."""
 
-from .check import Check
-from .counts import fit_counts
-from .fit import Fit
-from .mixture import fit_mixture
-from .species import fit_species
-from .survival import fit_survival
-from .total_mass import fit_a
+import lazy_loader
 
-__all__ = ["Check", "Fit", "fit_a", "fit_counts", "fit_mixture", "fit_species", "fit_survival"]
+_HOMES = {"fitting.check": ["Check"], "fitting.fit": ["Fit"], "fitting.total_mass": ["fit_a"]}
+_HOMES |= {f"{kind}.fit": [f"fit_{kind}"] for kind in ("counts", "mixture", "species", "survival")}
+__getattr__, __dir__, __all__ = lazy_loader.attach("crvdep.posterior", submod_attrs=_HOMES)

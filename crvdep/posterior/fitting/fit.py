@@ -20,7 +20,6 @@ from ...models.thinned import Thinned
 from ...priors.curve import bounds_of
 from ...priors.laws import law_of_index
 from ..index import IndexPosterior
-from ..mixture.posterior import MixturePosterior
 from . import report
 from .average import Average, Member
 from .check import Check, compare
@@ -166,7 +165,7 @@ class Fit(Generic[Posterior]):
         except ImportError as error:
             raise ImportError('to_arviz needs the extra "arviz": pip install arviz-base') from error
         variables = self.study.variables(self.posterior)
-        chains = len(self.posterior._run.draws) if isinstance(self.posterior, MixturePosterior) else 1
+        chains = getattr(self.posterior, "_chains", 1)
         coords: dict = {axis: list(labels) for _, axes in variables.values() for axis, labels in axes.items()}
         return arviz_base.from_dict(
             {

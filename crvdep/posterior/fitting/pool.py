@@ -83,6 +83,10 @@ class Pool:
         self.states = [found[k].state for k in kept]
         self.known = [found[k].means for k in kept]
 
+    def __getstate__(self) -> dict[str, object]:
+        """The means at the points are needed only once."""
+        return {**vars(self), "known": []}
+
     def means(self, weights: Array, values: Iterable[Array], finish: Callable[[Array], Array]) -> Found:
         """`finish` of the mean of `values`, one for each point with weight, with the jackknife's error."""
         sums = dict.fromkeys(range(REPLICATES), np.zeros(1))

@@ -84,6 +84,10 @@ class MixturePosterior:
         return "\n".join([head, self._run.diagnostics.verdict, *(f"Note: {note}." for note in self.notes)])
 
     @property
+    def _chains(self) -> int:
+        return len(self._run.draws)
+
+    @property
     def groups(self) -> tuple[Hashable, ...]:
         return self._data.groups
 

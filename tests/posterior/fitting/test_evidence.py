@@ -7,12 +7,12 @@ from studies import counties
 
 import crvdep as cd
 from crvdep.datasets import pumps, trees
+from crvdep.posterior.counts.rates import Rates
 from crvdep.posterior.fitting.likelihood import Point
-from crvdep.posterior.fitting.rates import Rates
-from crvdep.posterior.fitting.shares import Shares
 from crvdep.posterior.numerics.poisson_mixture import bromwich, periods
 from crvdep.posterior.numerics.sharp_peaks import sharp_peaks
 from crvdep.posterior.numerics.triangular import Triangular
+from crvdep.posterior.species.shares import Shares
 
 STABLE = cd.GeneralizedGamma(0.5)
 BETA = cd.MarginalFromDensity(lambda x: 2 * (1 - x) / x, support=(0, 1))
@@ -82,7 +82,7 @@ def test_poisson_noise_among_many_like_groups_does_not_make_the_evidence_noisy(f
 
 
 def test_dear_sets_take_turns_and_keep_their_evidence_and_their_order(monkeypatch):
-    monkeypatch.setattr("crvdep.posterior.fitting.rates._DEAR", 3)
+    monkeypatch.setattr("crvdep.posterior.counts.rates._DEAR", 3)
     n = np.array([[90, 99], [40, 38], [120, 100], [70, 77], [13, 18]])
     e = np.full(n.shape, 100.0)
     data = Rates(n, e, np.full(5, 1 / 5), special.xlogy(n, e).sum())

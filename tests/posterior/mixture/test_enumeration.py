@@ -9,8 +9,9 @@ from clusterings import Enumeration, partitions
 from scipy import special, stats
 
 import crvdep as cd
-from crvdep.posterior.fitting import mixture, mixture_prior
 from crvdep.posterior.mixture import chain, collapsed, data, densities, normal, run, split_merge
+from crvdep.posterior.mixture import fit as mixture
+from crvdep.posterior.mixture import prior as mixture_prior
 
 Y, GROUP = [-1.2, 0.4, -0.9, 1.9, 0.1], [0, 0, 1, 1, 1]
 BASE = cd.NormalInverseWishart(0, 0.3, 4, 1)

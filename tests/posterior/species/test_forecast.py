@@ -7,7 +7,7 @@ import pytest
 from scipy import special
 
 import crvdep as cd
-from crvdep.posterior.fitting.panels import rarefaction
+from crvdep.posterior.species.figure import rarefaction
 
 TABLE = np.array([[3, 0, 1, 5], [1, 2, 0, 4]])
 SMALL = np.array([[3, 1], [2, 0]])

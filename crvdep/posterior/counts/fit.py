@@ -10,16 +10,16 @@ from scipy import special
 from ...core.arguments import NON_NEGATIVE, POSITIVE, labels_of, paired, store
 from ...core.arrays import Array, Seed
 from ...core.estimate import Estimate
-from ..counts.posterior import PoissonPosterior
 from ..drawing import PriorAndData
-from .averaged import Averaged, mean_and_sd
-from .check import ALL, Statistic
-from .fit import Families, Fit, fitted
-from .likelihood import Likelihood
-from .limits import require_events, require_groups
-from .pool import Found, Pool
+from ..fitting.averaged import Averaged, mean_and_sd
+from ..fitting.check import ALL, Statistic
+from ..fitting.fit import Families, Fit, fitted
+from ..fitting.likelihood import Likelihood
+from ..fitting.limits import require_events, require_groups
+from ..fitting.pool import Found, Pool
+from ..fitting.study import Columns, Findings, Variables, estimates, interval
+from .posterior import PoissonPosterior
 from .rates import Rates
-from .study import Columns, Findings, Variables, estimates, interval
 
 
 class AveragedRates(Averaged, PoissonPosterior):

@@ -18,9 +18,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
-from ..mixture.collapsed import Prior
-from ..mixture.start import STARTS
-from .prior import FamilyPrior
+from ..fitting.prior import FamilyPrior
+from .collapsed import Prior
+from .start import STARTS
 
 #: The places of the unknowns in a draw. The normal scores come last.
 FAMILY, INDEX, SPREAD, TOTAL_MASS, SCORES = range(5)

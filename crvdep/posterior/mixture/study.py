@@ -10,15 +10,15 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.progress import progress
-from ..mixture.data import Measurements, usual_gap
-from ..mixture.densities import replicate
-from ..mixture.posterior import MixturePosterior
-from ..mixture.run import monte_carlo_error
-from .candidate import REPLICATES
-from .check import ALL, REPLICATED, Statistic
-from .mixture_prior import INDEX, SPREAD
-from .pool import TAILS, Draws, Found
-from .study import Columns, Findings, Panels, Variables, estimates, pair_columns
+from ..fitting.candidate import REPLICATES
+from ..fitting.check import ALL, REPLICATED, Statistic
+from ..fitting.pool import TAILS, Draws, Found
+from ..fitting.study import Columns, Findings, Panels, Variables, estimates, pair_columns
+from .data import Measurements, usual_gap
+from .densities import replicate
+from .posterior import MixturePosterior
+from .prior import INDEX, SPREAD
+from .run import monte_carlo_error
 
 _MOST_CLUSTERS = 8  # that get a column in the report
 _POINTS = 300  # of a density's curve
@@ -218,7 +218,7 @@ class MixtureStudy:
         }
 
     def panels(self, posterior: MixturePosterior) -> Panels:
-        from .panels import density_height, plot_densities
+        from .figure import density_height, plot_densities
 
         curves = [(own.y, own.mean, own.low, own.high) for own in _curves(posterior)]
         return Panels(density_height(self.data), partial(plot_densities, self.data, curves))

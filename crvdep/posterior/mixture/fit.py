@@ -19,18 +19,18 @@ from ...core.estimate import AccuracyError, Estimate
 from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
-from ..mixture.data import Measurements, measurements
-from ..mixture.densities import left_out_densities
-from ..mixture.normal import NormalInverseWishart
-from ..mixture.posterior import MixturePosterior
-from ..mixture.run import Run, Unweighed, monte_carlo_error, pooled, run
-from .candidate import REPLICATES
-from .fit import Families, Fit, family_columns, family_priors
-from .limits import require_groups
-from .mixture_prior import FAMILY, INDEX, TOTAL_MASS, UnknownPrior
-from .mixture_study import MixtureStudy
-from .prior import FamilyPrior
-from .smoothing import WeightedIndices, index_posterior_of
+from ..fitting.candidate import REPLICATES
+from ..fitting.fit import Families, Fit, family_columns, family_priors
+from ..fitting.limits import require_groups
+from ..fitting.prior import FamilyPrior
+from ..fitting.smoothing import WeightedIndices, index_posterior_of
+from .data import Measurements, measurements
+from .densities import left_out_densities
+from .normal import NormalInverseWishart
+from .posterior import MixturePosterior
+from .prior import FAMILY, INDEX, TOTAL_MASS, UnknownPrior
+from .run import Run, Unweighed, monte_carlo_error, pooled, run
+from .study import MixtureStudy
 
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given
 _SELDOM = "the chains were seldom in it, so it has no index of its own"

@@ -9,9 +9,9 @@ from scipy import special
 
 from ...core.arrays import Array
 from ...numerics.logarithms import log_sum
-from ..counts.weighted_jumps import BLOCK, MOST_SCREENED, NODE_ERROR, WeightedJumps
+from ..fitting.likelihood import Conditional, Level, Point
 from ..numerics import poisson_mixture
-from .likelihood import Conditional, Level, Point
+from .weighted_jumps import BLOCK, MOST_SCREENED, NODE_ERROR, WeightedJumps
 
 _TRY_COST = 40  # one try at a mass costs as much as this many plain values
 _DEAR = 120  # milliseconds for the sets that are drawn together

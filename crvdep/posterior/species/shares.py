@@ -19,13 +19,13 @@ from ...core.estimate import AccuracyError
 from ...models.base import TOTAL_MASS
 from ...numerics.laws import choose
 from ...numerics.logarithms import log_sum
+from ..fitting.likelihood import IMPOSSIBLE, Conditional, Level, Point
 from ..latent.base import log_factorials
 from ..latent.kernels import LOG_MOST_JUMPS
 from ..numerics.log_f import LogF
-from ..species.franchise import MOST_OBSERVATIONS, Franchise
-from ..species.integrand import FURTHEST, Integrand, depth_for
-from ..species.loads import PatternTable
-from .likelihood import IMPOSSIBLE, Conditional, Level, Point
+from .franchise import MOST_OBSERVATIONS, Franchise
+from .integrand import FURTHEST, Integrand, depth_for
+from .loads import PatternTable
 
 _FRANCHISE = 300  # observations, below which the exact route is the quicker one
 _LEAST_POWER = 3  # tails in log u that fall by a lower power cannot be sampled

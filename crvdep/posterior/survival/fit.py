@@ -12,18 +12,18 @@ from scipy import special
 from ...core.arguments import NON_NEGATIVE, Range, precision, store
 from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import Estimate
+from ..counts.rates import Rates
 from ..drawing import PriorAndData
-from ..survival.follow_up import at_risk, horizon, kaplan_meier, nested_edges, plain_summary, risk_sets
-from ..survival.lifetimes import LifeTable, Subjects, life_table, subjects_of
-from ..survival.posterior import SurvivalPosterior
-from .averaged import Averaged, mean_and_sd
-from .check import ALL, REPLICATED, Statistic
-from .fit import Families, Fit, fitted
-from .likelihood import Likelihood
-from .limits import require_events, require_groups
-from .pool import Draws, Found, Pool
-from .rates import Rates
-from .study import Columns, Findings, Panels, Variables, estimates, interval
+from ..fitting.averaged import Averaged, mean_and_sd
+from ..fitting.check import ALL, REPLICATED, Statistic
+from ..fitting.fit import Families, Fit, fitted
+from ..fitting.likelihood import Likelihood
+from ..fitting.limits import require_events, require_groups
+from ..fitting.pool import Draws, Found, Pool
+from ..fitting.study import Columns, Findings, Panels, Variables, estimates, interval
+from .follow_up import at_risk, horizon, kaplan_meier, nested_edges, plain_summary, risk_sets
+from .lifetimes import LifeTable, Subjects, life_table, subjects_of
+from .posterior import SurvivalPosterior
 
 _SMALL = 0.05  # a survival below this has the absolute error of this one
 _AT_RISK = 10  # Kaplan–Meier is compared while so many are
@@ -234,7 +234,8 @@ class SurvivalStudy:
         }
 
     def panels(self, posterior: AveragedHazards) -> Panels:
-        from .panels import height, plot_curves
+        from ..fitting.panels import height
+        from .figure import plot_curves
 
         def curves(group: int, times: Array) -> Array:
             return posterior.surviving(times, group).values

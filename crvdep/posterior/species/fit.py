@@ -11,18 +11,18 @@ from ...core.arguments import store
 from ...core.arrays import Array, Booleans, Integers, Seed
 from ...core.estimate import AccuracyError, Estimate
 from ..drawing import PriorAndData
-from ..species.forecast import CONDITIONS, Condition, Forecast, Quantity, checked_more
-from ..species.posterior import SpeciesPosterior, species_table, table_labels
-from .averaged import Averaged
-from .candidate import REPLICATES
-from .check import ALL, REPLICATED, Statistic
-from .fit import Families, Fit, fitted
-from .likelihood import Likelihood
-from .limits import MOST_OBSERVATIONS, MOST_SPECIES, require_groups
-from .pool import Draws, Found, Pool
-from .report import shown
+from ..fitting.averaged import Averaged
+from ..fitting.candidate import REPLICATES
+from ..fitting.check import ALL, REPLICATED, Statistic
+from ..fitting.fit import Families, Fit, fitted
+from ..fitting.likelihood import Likelihood
+from ..fitting.limits import MOST_OBSERVATIONS, MOST_SPECIES, require_groups
+from ..fitting.pool import Draws, Found, Pool
+from ..fitting.report import shown
+from ..fitting.study import Columns, Findings, Panels, Variables, estimates, interval, pair_columns
+from .forecast import CONDITIONS, Condition, Forecast, Quantity, checked_more
+from .posterior import SpeciesPosterior, species_table, table_labels
 from .shares import Shares
-from .study import Columns, Findings, Panels, Variables, estimates, interval, pair_columns
 
 _SHARE_POINTS = 96  # behind the mean shares
 _CHECKED_POINTS = 50  # that serve the replicates
@@ -220,7 +220,8 @@ class SpeciesStudy:
         return posterior.unknowns("index", "spread", "sigma") | unseen
 
     def panels(self, posterior: AveragedShares) -> Panels | None:
-        from .panels import height, plot_accumulation
+        from ..fitting.panels import height
+        from .figure import plot_accumulation
 
         try:
             path = posterior.forecast_once(self.further)._parts["path"]
