@@ -14,6 +14,7 @@ from ..numerics import poisson_mixture
 from .weighted_jumps import BLOCK, MOST_SCREENED, NODE_ERROR, WeightedJumps
 
 _TRY_COST = 40  # one try at a mass costs as much as this many plain values
+_CHEAP = 20  # milliseconds for a point
 _DEAR = 120  # milliseconds for the sets that are drawn together
 
 
@@ -34,7 +35,8 @@ class Rates:
         self.cost = 1 + n.size / 40 + lines.sum() / 5
         #: That of a draw of all the masses. Rejection takes more tries as a likelihood narrows.
         self.draw_cost = float(_TRY_COST * np.sum(1 + np.sqrt(n).clip(max=30) / 2))
-        fewest = int(np.clip(12 * len(n) + self.d / 2, 32, 96))  # the noise grows with the sets and groups
+        # The noise grows with the sets and the groups. Until the counts are large, more draws cost little.
+        fewest = int(np.clip(12 * len(n) + self.d / 2, 32, 96)) if self.cost < _CHEAP else 32
         in_memory = BLOCK / max(n.size, 1 + 3 * lines.max())
         self.efforts = fewest, int(np.clip(in_memory, fewest, MOST_SCREENED // 2))
 
