@@ -16,7 +16,7 @@ import scipy
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ..core.arrays import Array, Booleans
+from ..core.arrays import Array, Booleans, Integers
 from ..core.estimate import AccuracyError, RuledOut
 from ..core.progress import progress
 from ..models.base import Model
@@ -33,6 +33,7 @@ _SAMPLED_FITS = 15, 22, 40  # the least, the usual and the most. They are slow, 
 _EXACT_FITS = 32, 100, 150
 _SETTLED = 1e-7  # a share of the posterior in doubt that is little enough to stop,
 _ROUGH = 0.1  # and one that is too much to stop at the usual number
+_COARSE = 16  # cells between two fits, in choosing the next
 _MARGIN = 0.2  # of an interval: a fit right beside another would add little but noise
 
 
@@ -60,6 +61,11 @@ def prior_mass(law: Law, edges: ArrayLike) -> Array:
 
 def middles(edges: Array) -> Array:
     return (edges[:-1] + edges[1:]) / 2
+
+
+def _marked_ends(marks: Booleans) -> Integers:
+    """How many each interval between two fits has."""
+    return 1 * marks[:-1] + marks[1:]
 
 
 class Cells(NamedTuple):
@@ -152,35 +158,45 @@ class Evidence:
 
     def _refine(self) -> None:
         least, usual, most = _EXACT_FITS if self.exact else _SAMPLED_FITS
-        counts = range(len(self.known), most)
+        start = len(self.known)
         for count in progress(
-            counts, "Finding the posterior", len(counts[: usual - counts[0]]), lambda n: n < usual
+            range(start, most), "Finding the posterior", max(usual - start, 0), lambda n: n < usual
         ):
-            cells = self.cells(16)
+            cells = self.cells(_COARSE)
             log_doubt = cells.log_gains(cells.roughness)
             enough = np.clip(cells.weights @ cells.noise, _SETTLED, _ROUGH) if count < usual else _ROUGH
-            settled = special.logsumexp(log_doubt) < math.log(enough)
-            if settled and count >= least:
+            if special.logsumexp(log_doubt) >= math.log(enough):
+                self._fit_at(self._neediest(cells, log_doubt))
+            elif count < least:  # look for another mode
+                self._fit_at(self._neediest(cells, cells.log_prior))
+            else:
                 return
-            # Once settled, look for another mode.
-            scores = special.softmax(cells.log_prior if settled else log_doubt).reshape(-1, 16)
-            finite = np.isfinite([value for _, (value, _) in sorted(self.known.items())])
-            # Between two failures there is no more to learn, so their doubt goes to where failure begins.
-            frontier = finite[:-1] != finite[1:]
-            between_failures = ~finite[:-1] & ~finite[1:]
-            totals = scores.sum(axis=1)
-            handed_on = special.softmax(cells.log_evidence[::16][frontier]) if frontier.any() else 0
-            totals[frontier] += totals[between_failures].sum() * handed_on
-            best = np.where(between_failures, -1, totals).argmax()
-            median = np.interp(scores[best].sum() / 2, np.r_[0, scores[best].cumsum()], np.linspace(0, 1, 17))
-            share = 0.5 if frontier[best] else np.clip(median, _MARGIN, 1 - _MARGIN)
-            self._fit_at(float(np.interp(share, [0, 1], cells.x[::16][best : best + 2])))
+
+    def _neediest(self, cells: Cells, log_scores: Array) -> float:
+        """The median of the cells' scores, within the interval between two fits that has most of them."""
+        nodes, values, _ = self._sorted()
+        scores = special.softmax(log_scores).reshape(-1, _COARSE)
+        totals = scores.sum(axis=1)
+        # Between two failures there is no more to learn, so their scores go to where failure begins.
+        failed_ends = _marked_ends(~np.isfinite(values))
+        frontier = failed_ends == 1
+        if frontier.any():
+            heights = cells.log_evidence[::_COARSE][frontier]
+            totals[frontier] += totals[failed_ends == 2].sum() * special.softmax(heights)
+        best = np.where(failed_ends == 2, -1, totals).argmax()
+        below = np.r_[0, scores[best].cumsum()]
+        median = np.interp(below[-1] / 2, below, np.linspace(0, 1, _COARSE + 1))
+        share = 0.5 if frontier[best] else np.clip(median, _MARGIN, 1 - _MARGIN)
+        return float(nodes[best] + share * (nodes[best + 1] - nodes[best]))
+
+    def _sorted(self) -> Array:
+        """The places of the fits, their log evidences and their errors."""
+        return np.transpose([(x, *pair) for x, pair in sorted(self.known.items())])
 
     def spline(self, x: Array) -> tuple[Array, Array, Array]:
         """The log evidence, its gap from splines of other degrees, and the noise of the fits nearby."""
-        nodes, values, errors = np.transpose(
-            [(k, *own) for k, own in sorted(self.known.items()) if math.isfinite(own[0])]
-        )
+        fits = self._sorted()
+        nodes, values, errors = fits[:, np.isfinite(fits[1])]
         inside = x.clip(nodes[0], nodes[-1])
         degrees = np.minimum((5, 4, 3) if self.exact else (3, 4, 2), len(nodes) - 1)
         best, *others = (scipy.interpolate.make_interp_spline(nodes, values, k)(inside) for k in degrees)
@@ -188,17 +204,11 @@ class Evidence:
 
     def cells(self, parts: int) -> Cells:
         """So many between each two fits."""
-        nodes = np.array(sorted(self.known))
-        values = np.array([self.known[x][0] for x in nodes])
+        nodes, values, _ = self._sorted()
         x = np.interp(np.arange(parts * (len(nodes) - 1) + 1) / parts, np.arange(len(nodes)), nodes)
         index = np.r_[self.low, self.index(x[1:-1]), self.high]
         log_evidence, roughness, noise = self.spline(middles(x))
-
-        def at_ends(marks: Booleans) -> Array:
-            return np.repeat(marks[:-1] * 1 + marks[1:], parts)
-
-        failed = at_ends(~np.isfinite(values)) > 0
-        log_evidence[at_ends(values == -np.inf) == 2] = -np.inf
-        roughness[failed] += 1
-        unknown = at_ends(np.isnan(values)) > 0
+        log_evidence[_marked_ends(values == -np.inf).repeat(parts) == 2] = -np.inf
+        roughness[_marked_ends(~np.isfinite(values)).repeat(parts) > 0] += 1
+        unknown = _marked_ends(np.isnan(values)).repeat(parts) > 0
         return Cells(x, index, log(prior_mass(self.law, index)), log_evidence, roughness, noise, unknown)

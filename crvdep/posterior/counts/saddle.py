@@ -16,6 +16,7 @@ from ..latent.base import Nodes, Own
 from ..latent.kernels import LOG_MOST_JUMPS
 
 _NEAR = 0.15  # what Newton's next step promises to gain. Any tilt is unbiased, so a rough one will do
+_OUTLIER = 3.5  # Poisson deviations, from which a count is no noise and stays as it is
 _MOST_STEPS = 60  # of Newton; about five are the rule
 
 
@@ -105,7 +106,8 @@ def _denoised(n: Integers, e: Array) -> Array:
     pooled = e * n.sum(axis=1, keepdims=True) / e.sum(axis=1, keepdims=True).clip(1e-300)
     chi_square = np.sum((n - pooled) ** 2 / pooled.clip(1e-300), axis=1, keepdims=True)
     noise = 2 * (n.shape[1] - 1)
-    return n + (pooled - n) * noise / chi_square.clip(noise)
+    ordinary = (n - pooled) ** 2 < _OUTLIER**2 * (pooled + 1)
+    return n + ordinary * (pooled - n) * noise / chi_square.clip(noise)
 
 
 def saddle_point(jumps: SetJumps, counts: Integers, e: Array) -> Saddle:

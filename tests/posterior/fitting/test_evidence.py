@@ -52,6 +52,7 @@ COUNTS = [
     (cd.Hierarchical(2, d=10), *pumps()[1:]),
     (cd.Hierarchical(3, d=8, a=2), *OUTLIER),
     (cd.Additive(0.5, a=4), [3000, 3600], [900, 900]),
+    (cd.Hierarchical(300, d=100, a=2), [60, *np.random.default_rng(0).poisson(15, 99)], [7.5] * 100),
 ]
 
 
