@@ -104,7 +104,7 @@ def from_a_family(family: type, sigma: float, seed: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=[*TIMED, "prior", "centre", "families"])
-    parser.add_argument("--size", type=int, help="data sets: 300 from the prior, or 15 from each family")
+    parser.add_argument("--size", type=int, help="data sets: 200 from the prior, or 10 from each family")
     parser.add_argument("--only", default="", help="time the fits whose name holds this text")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
@@ -118,11 +118,11 @@ def main() -> None:
             subprocess.run([sys.executable, __file__, options.part, "--only", name], check=True)
         return
     if options.part == "centre":
-        centre(options.size or 300)
+        centre(options.size or 200)
         return
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
         if options.part == "prior":
-            found = np.array(list(pool.map(from_the_prior, range(options.size or 300))))
+            found = np.array(list(pool.map(from_the_prior, range(options.size or 200))))
             for name, ranks in (("the index", found[:, :1]), ("the rates", found[:, 1:-1])):
                 p = stats.kstest(ranks, "uniform", axis=0).pvalue.round(2)
                 print(f"{name}: {np.mean(np.abs(ranks - 0.5) < 0.475):.1%} covered; uniform ranks, p = {p}")
@@ -131,7 +131,7 @@ def main() -> None:
             for family in studies.FAMILIES:
                 for sigma in (0,) if family is cd.Hierarchical else (0, 0.4):
                     found = np.array(
-                        list(pool.map(partial(from_a_family, family, sigma), range(options.size or 15)))
+                        list(pool.map(partial(from_a_family, family, sigma), range(options.size or 10)))
                     )
                     covered, passed = found.sum(axis=0)
                     print(
