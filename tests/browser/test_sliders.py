@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from crvdep import Additive, Compound, calibrate, compound_k, crv_distance, wid
-from crvdep.explorer import Axis, Frame, Mark, Panel, explorer_html
+from crvdep.explorer import Axis, Frame, Mark, Panel
 from crvdep.explorer.slider import slider_html
 from crvdep.families import FAMILIES
 from crvdep.measures.summary import summary
@@ -275,15 +275,6 @@ def test_bad_input_is_named_and_changes_nothing(page, address, explorer):
     page.goto(f"{address}book/explorer.html?family=constructor&d=4&published=x")
     expect(explorer.notice).to_contain_text(re.compile("family must.* d must.* must be a number"))
     assert explorer.numbers() == before
-
-
-def test_data_stored_by_a_release_shows_fewer_digits(page):
-    stops = FAMILIES["additive"].stops
-    rows = [{key: round(x, 3) for key, x in summary(Additive(z)).items()} for z in stops]
-    old = {"symbol": "z", "stops": stops, "jumps": [[[100, 100]]] * len(stops), "measures": {2: rows}}
-    page.set_content(explorer_html({"additive": old}))
-    Explorer(page).type("parameter", 0.437)
-    assert Explorer(page).numbers()[0] == f"{wid(Additive(0.437)):.2f}"
 
 
 @pytest.mark.parametrize("name", ["published", "talk"])

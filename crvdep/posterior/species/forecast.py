@@ -305,9 +305,12 @@ def _tallies(
     for measure, _, batch in _measures(posterior, more, size, rng):
         seen = _already_seen(counts, measure)
         log_missed = special.xlog1py(more[:, None], -measure.shares.clip(max=1 - 1e-16))
-        chances = np.maximum(seen, -np.expm1(_PATH[..., None] * log_missed))
-        path = chances.sum(axis=2) + _PATH * more * measure.dust
-        means.append(np.append(_tally(chances[-1], more * measure.dust), path))
+        totals = []
+        for share in _PATH:  # one at a time, since each is as large as the measure
+            chances = np.maximum(seen, -np.expm1(share * log_missed))
+            totals.append(chances.sum(axis=1))
+        path = totals + _PATH * more * measure.dust
+        means.append(np.append(_tally(chances, more * measure.dust), path))
 
         hits = rng.multinomial(more, np.column_stack([measure.shares * (1 - 1e-12), measure.dust]))
         in_dust = hits[:, -1]
