@@ -107,10 +107,9 @@ class Candidate:
         #: Scores, each with the state that was found there, from which a neighbour may start.
         self.visited: list[tuple[Array, Array]] = []
         self.rounds: list[tuple[Guarded, int]] = []
-        #: Of all the points: their scores, the prior times the evidence there, and their weights for fitting.
+        #: Of all the points: their scores, and the prior times the evidence there.
         self.scores = np.zeros((0, prior.free.sum()))
         self.log_heights = np.zeros(0)
-        self.rough_weights = np.zeros(0)
         #: The points so far, or once the law is fixed, its own. Their weights add up to the evidence.
         self.points: list[Point] = []
         self.found: list[Conditional] = []
@@ -174,7 +173,7 @@ class Candidate:
             points = peak + special.ndtri(sobol(256, len(peak), 0)) @ root.T
             main = Triangular.fitted(points, np.full(len(points), 1 / len(points)))
             self.law = Guarded(main, replace(main, sd=2 * main.sd))
-            self._settle(self.prior.weighed_points(peak[None])[0][0], self._nearest_states(peak[None])[0])
+            self._settle(self.prior.point_at(peak), self._nearest_states(peak[None])[0])
 
     def _settle(self, point: Point, state: Array | None) -> None:
         if state is not None:
@@ -205,16 +204,14 @@ class Candidate:
         if effective(log_weights) > _EVEN * _ROUND:
             self._count_only(log_weights)
         else:
-            self._learn()
-            self.log_weights = self.rough_weights
+            self.log_weights = self._learn()
 
-    def _learn(self) -> None:
-        """Fit the law to all the points, as if they came from the mixture of all the laws."""
+    def _learn(self) -> Array:
+        """Fit the law to all the points, and return their weights under the mixture of all the laws."""
         mixture = [law.log_density(self.scores) + math.log(size) for law, size in self.rounds]
         log_weights = self.log_heights - np.logaddexp.reduce(mixture)
-        self.rough_weights = log_weights
         if np.isfinite(log_weights).sum() < _FEW:
-            return
+            return log_weights
         if len(self.rounds) > _PATIENCE:  # a few lucky evidences would else outweigh all later rounds
             log_weights.clip(max=np.sort(log_weights)[-min(len(self.rounds) // 3, _FEW)], out=log_weights)
         before = self.power
@@ -225,6 +222,7 @@ class Candidate:
             weights = special.softmax(self.power * log_weights[-_ROUND:].clip(-1e300))
             if weights @ [min(own.noise, 1e3) for own in self.found[-_ROUND:]] > _NOISE:
                 self.effort = min(2 * self.effort, self.data.efforts[1])
+        return log_weights
 
     def _outdone_by(self, log_evidence: float) -> bool:
         return self.power > _PLAIN and self.log_evidence < log_evidence - _OUTDONE

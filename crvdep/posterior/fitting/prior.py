@@ -145,8 +145,9 @@ class FamilyPrior:
         """Scores with this spread and a small σ. At a large σ the evidence is flat in the spread."""
         return np.array([0, -1.2, 0, -special.ndtri(math.exp(-spread))])[self.free]
 
-    def log_density(self, scores: Array) -> Array:
-        return self._unknowns(scores).log_density
+    def point_at(self, scores: Array) -> Point:
+        (point,), _ = self.weighed_points(scores[None])
+        return point
 
     def weighed_points(self, scores: Array) -> tuple[list[Point], Array]:
         """The unknowns at these rows of the sampler's coordinates, and the prior's log-density there."""

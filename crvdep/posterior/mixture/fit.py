@@ -210,7 +210,7 @@ def fit_mixture(
     for name, make in makers.items():
         try:
             prior = make()
-            require_normalizable(prior.weighed_points(np.zeros((1, prior.free.sum())))[0][0].model.marginal)
+            require_normalizable(prior.point_at(np.zeros(prior.free.sum())).model.marginal)
         except (AccuracyError, TypeError, ValueError) as error:
             failures[name] = error
             continue

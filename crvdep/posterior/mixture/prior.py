@@ -80,7 +80,7 @@ class UnknownPrior(NamedTuple):
         return cls(list(priors), list(priors.values()), references)
 
     def at(self, family: int, scores: Array) -> Prior:
-        (point,), _ = self.priors[family].weighed_points(scores[None])
+        point = self.priors[family].point_at(scores)
         return Prior(point.model, point.a, (family, point.index, point.spread, point.a, *scores))
 
     def first(self) -> list[Prior]:
