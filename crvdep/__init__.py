@@ -9,7 +9,7 @@ from types import ModuleType
 
 import lazy_loader
 
-from . import _moved
+from . import _migrations
 
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 __all__ = [name for name in _names if name not in ("models", "posterior")]
@@ -34,4 +34,4 @@ class _Package(ModuleType):
 
 
 sys.modules[__name__].__class__ = _Package
-_moved.register()
+_migrations.register()

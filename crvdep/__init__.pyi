@@ -19,18 +19,18 @@ from .models.general import GeneralCompound
 from .models.hierarchical import Hierarchical
 from .models.jumps import FromJumps
 from .models.thinned import Thinned
-from .posterior.counts.fit import fit_counts
 from .posterior.counts.posterior import PoissonPosterior, poisson_posterior
+from .posterior.counts.study import fit_counts
 from .posterior.fitting.check import Check
 from .posterior.fitting.fit import Fit
 from .posterior.index import IndexPosterior, index_posterior
 from .posterior.mixture import MixturePosterior, NormalInverseWishart, mixture_posterior
 from .posterior.mixture.fit import fit_mixture
-from .posterior.species.fit import fit_species
 from .posterior.species.forecast import Forecast, Quantity
 from .posterior.species.posterior import SpeciesPosterior, species_posterior
-from .posterior.survival.fit import fit_survival
+from .posterior.species.study import fit_species
 from .posterior.survival.posterior import SurvivalPosterior, survival_posterior
+from .posterior.survival.study import fit_survival
 from .priors.calibration import calibrate
 from .priors.curve import IndexCurve, index_curve
 from .priors.laws import ParameterPrior, parameter_prior

@@ -42,6 +42,7 @@ def imported(name):
             found |= {own if own in MODULES else module for own in inner}
     if name.startswith("crvdep.models."):  # the hook `latent` reaches forward, but only when it is called
         found = {own for own in found if not own.startswith("crvdep.posterior.latent.")}
+    found.discard("crvdep._migrations")  # it too reaches forward, and only for an old pickle
     return {own for own in found if own.partition(".")[0] == "crvdep"}
 
 

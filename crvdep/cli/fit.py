@@ -11,11 +11,11 @@ import numpy as np
 from ..datasets import EventCounts, Observations, Trial, numerals
 from ..families import FAMILIES
 from ..measures.index import DEFINITIONS
-from ..posterior.counts.fit import fit_counts
+from ..posterior.counts.study import fit_counts
 from ..posterior.fitting.fit import Fit
 from ..posterior.mixture.fit import fit_mixture
-from ..posterior.species.fit import fit_species
-from ..posterior.survival.fit import fit_survival
+from ..posterior.species.study import fit_species
+from ..posterior.survival.study import fit_survival
 from ..rerun import workspace
 from ..rerun.numerals import number
 from . import columns

@@ -49,7 +49,7 @@ def to_json(request: Mapping[str, object], result: Fit) -> str:
         "check": {"passed": check.passed, "misses": check.misses},
         "index": _with_errors(index),
         "log_evidence": result.log_evidence,
-        "families": _records(result.by_family),
+        "families": _records(result._families),
         "groups": _records(result.findings.columns),
         "notes": result.notes,
     }
@@ -77,8 +77,8 @@ def _write_figure(folder: Path, result: Fit) -> None:
 
 def write_files(folder: Path, json_text: str, result: Fit) -> None:
     (folder / "fit.json").write_text(json_text + "\n", encoding="utf-8")
-    tables = {"groups": result.findings.columns, "families": result.by_family}
-    tables |= result.study.tables(result.posterior)
+    tables = {"groups": result.findings.columns, "families": result._families}
+    tables |= result.study.tables()
     for name, table in tables.items():
         _write_table(folder / f"{name}.csv", frame(table, errors=True).reset_index())
     _write_table(folder / "check.csv", result.check().table)

@@ -13,6 +13,7 @@ from ..core.arguments import POSITIVE, Range
 from ..core.arrays import Array
 from ..core.estimate import Estimate
 from ..core.inheritance import drop_stale
+from ..core.pickling import Cached
 from ..numerics.logarithms import log
 from .table import Table
 from .tabulation import users_table
@@ -55,7 +56,7 @@ def density_of(table: Table, x: ArrayLike) -> Estimate | Array:
     return with_error(values, claimed_rtol(table))
 
 
-class Marginal(ABC):
+class Marginal(Cached, ABC):
     """The Lévy measure ρ₁ of one group: how many jumps of each size it has.
 
     Each method takes a number and gives an `Estimate`, or takes an array and gives an array.

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Self
+from typing import Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -141,3 +141,8 @@ class Gamma(GeneralizedGamma):
     """
 
     sigma: float = field(default=0.0, init=False, repr=False)
+
+
+def is_gamma(marginal: Marginal) -> TypeGuard[GeneralizedGamma]:
+    """Whether it is a generalised gamma measure. A subclass with a density of its own is not."""
+    return type(marginal).density is GeneralizedGamma.density

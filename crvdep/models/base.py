@@ -13,6 +13,7 @@ from ..core.arguments import POSITIVE, Range, instance, spelled, store
 from ..core.arrays import Array
 from ..core.estimate import EPSILON, Estimate, average
 from ..core.inheritance import changed, drop_stale
+from ..core.pickling import Cached
 from ..marginals.base import Marginal, with_error
 from ..marginals.gamma import Gamma
 from .cloud import Cloud
@@ -20,7 +21,7 @@ from .jump_series import DirectedSeries, JumpSeries
 from .validation import formula_error
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 GROUPS = Range(2, 10_000)
 SAMPLED_GROUPS = Range(2, 20)  # with more, a cloud has too few jumps for each leader
@@ -41,7 +42,7 @@ _RESTS_ON = {
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Model:
+class Model(Cached):
     """A homogeneous completely random vector, with Lévy intensity `a` P₀(dx) ρ(dv).
 
     A family is a frozen dataclass that says what ρ is. The method `companions` is enough for every

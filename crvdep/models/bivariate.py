@@ -25,7 +25,7 @@ from .base import Model
 from .plane import Plane
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 _AGREEMENT = 3e-8  # between two routes to a moment, for an index that is right to 1e-7
 _ROWS_A_LANDMARK = 40  # of the law of a partner, which is interpolated between rows

@@ -26,7 +26,7 @@ from .base import SAMPLED_GROUPS, Model
 from .ties import tie_ratio_from
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 THETA = Range(0.01, 1e4)
 

@@ -21,7 +21,7 @@ from ..core.arguments import POSITIVE, Range, store
 from ..core.arrays import Array, Complex, Integers
 from ..core.estimate import Estimate
 from ..marginals.base import with_error
-from ..marginals.gamma import Gamma, GeneralizedGamma
+from ..marginals.gamma import Gamma, GeneralizedGamma, is_gamma
 from ..numerics.logarithms import log, softplus
 from ..numerics.mellin import mixed_gamma_tail
 from ..numerics.quadrature import graded, integrate, integrate_rows, sum_panels
@@ -30,7 +30,7 @@ from .base import Model
 from .ties import tie_ratio_from
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 PHI = Range(1e-6, 1e8)
 
@@ -94,7 +94,7 @@ class Compound(Model):
     def __post_init__(self) -> None:
         super().__post_init__()
         store(self, phi=PHI.real("phi", self.phi))
-        if type(self.marginal).density is not GeneralizedGamma.density:
+        if not is_gamma(self.marginal):
             raise TypeError(
                 f"marginal must be Gamma or GeneralizedGamma for Compound, got {self.marginal!r}: no "
                 "directing measure is known for it. GeneralCompound takes the directing measure itself"
@@ -171,7 +171,7 @@ class Compound(Model):
     def latent(self) -> "Latent":
         from ..posterior.latent.families import compound_latent
 
-        return compound_latent(self.phi, self.marginal, self._log_directing)
+        return compound_latent(self.phi, self.marginal.sigma, self.marginal.rate)
 
     def tie_ratio(self, i: int, j: int) -> Estimate:
         return tie_ratio_from(self._pair_laplace, self.marginal, self.a)

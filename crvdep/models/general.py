@@ -25,7 +25,7 @@ from .base import Model, directed_series
 from .jump_series import JumpSeries
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 
 def _score_table(scores: object) -> Table:

@@ -20,7 +20,7 @@ from ..numerics.special import log_gamma_quantile
 from .base import Model
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 ALPHA = Range(1e-4, 1e5)
 

@@ -17,7 +17,7 @@ from .cloud import Cloud
 from .jump_series import DirectedSeries, JumpSeries
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 _ENTRIES = Range(0, 1e60)  # so that products of several stay floats
 _MOST_COUNTED_JUMPS = 32  # an exact draw counts the copies of each; of more jumps, most have none

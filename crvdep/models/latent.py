@@ -8,12 +8,9 @@ from numpy.typing import ArrayLike
 from ..core.arguments import NON_NEGATIVE, UNIT
 from ..core.arrays import Array
 from ..marginals.base import Marginal
-from ..numerics.logarithms import log
-from ..posterior.latent.base import SPREAD, Latent, Nodes
-from ..posterior.latent.counts import Counts
-from ..posterior.latent.kernels import GammaKernel
-from ..posterior.latent.rule import rule
-from ..posterior.latent.subsets import Subsets
+from ..posterior.latent.families import directed_gamma_latent
+from ..posterior.latent.nodes import Latent
+from ..posterior.latent.subsets import subsets_latent
 
 
 def gamma_latent(directing: Marginal, law: Callable[[Array], tuple[Array | float, Array | float]]) -> Latent:
@@ -46,14 +43,7 @@ def gamma_latent(directing: Marginal, law: Callable[[Array], tuple[Array | float
     >>> print(poisson_posterior(Scored(1), [1, 6], [2, 3]).mean[0].round(6))
     0.890608
     """
-
-    def nodes(counts: Counts) -> Nodes:
-        log_x, log_masses = rule(directing.table, counts._replace(slack=counts.slack + SPREAD))
-        shape, scale = law(np.exp(log_x))
-        kernel = GammaKernel(shape + np.zeros(len(log_x)), np.maximum(log(scale), -1e290))
-        return Nodes(log_masses, [kernel] * len(counts.shape))
-
-    return Latent(nodes)
+    return directed_gamma_latent(directing.table, law)
 
 
 def subset_latent(marginal: Marginal, weights: ArrayLike, members: ArrayLike) -> Latent:
@@ -93,4 +83,4 @@ def subset_latent(marginal: Marginal, weights: ArrayLike, members: ArrayLike) ->
     members = UNIT.array("members", 1 * np.array(members), whole=True)  # booleans become numbers
     if members.ndim != 2 or weights.shape != members.shape[:1]:
         raise ValueError(f"members must have a row for each weight, got {members.shape} and {weights.shape}")
-    return Subsets(marginal, weights * members.any(axis=1), members)
+    return subsets_latent(marginal, weights, members)

@@ -20,7 +20,7 @@ from .base import Model
 from .ties import tie_ratio_from
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 
 class SubsetList(NamedTuple):
@@ -99,12 +99,12 @@ class SharedJumps(Model, ABC):
 
     def _latent(self) -> "Latent":
         """For a family to replace. One that replaces a public hook is examined like a user's model."""
-        from ..posterior.latent.subsets import Subsets
+        from ..posterior.latent.subsets import subsets_latent
 
         subsets = self._subsets()
         if subsets is None:
             return super().latent()
-        return Subsets(self.marginal, subsets.weights, subsets.members.toarray())
+        return subsets_latent(self.marginal, subsets.weights, subsets.members.toarray())
 
     def tie_ratio(self, i: int, j: int) -> Estimate:
         z = self._overlap(i, j)

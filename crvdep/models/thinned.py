@@ -14,7 +14,7 @@ from .additive import Additive
 from .sharing import SharedJumps, SubsetList
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 _MOST_LISTED_GROUPS = 6  # they have 63 subsets, and each further group doubles that
 _NEGLIGIBLE_CHANCE = 1e-30  # of a size of subset; of many groups, most sizes are rarer still

@@ -19,12 +19,11 @@ from ..core.arrays import Array, Integers
 from ..core.estimate import Estimate, average
 from ..marginals.base import Marginal
 from ..numerics.laws import REPLICATES, sobol
-from ..numerics.logarithms import log
 from ..numerics.quadrature import gauss_panels, graded, integrate
 from .jump_series import JumpSeries
 
 if TYPE_CHECKING:
-    from ..posterior.latent.base import Latent
+    from ..posterior.latent.nodes import Latent
 
 MOST_POSTERIOR_GROUPS = 100
 _CONTRADICTION = 1e-6  # of M₂: formulas further apart than this are a mistake, and nearer ones an error
@@ -350,7 +349,8 @@ def _require_true_masses(model: Hooks) -> None:
 
 def _require_true_latent(model: Hooks) -> None:
     """The Laplace exponents of single groups and of the sum, and the cross moments."""
-    from ..posterior.latent.counts import Counts
+    from ..posterior.latent.nodes import UNEXPOSED, Needs
+    from ..posterior.latent.patterns import Patterns
 
     d = model.d
     m2 = model.marginal.m2
@@ -359,28 +359,28 @@ def _require_true_latent(model: Hooks) -> None:
     pairs = list(itertools.combinations(groups, 2))
     units = np.eye(d, dtype=int)
     one_event_each = np.array([units[i] + units[j] for i, j in pairs])
-    nodes = model.latent().nodes(Counts(np.full(d, u), (3,) * d, order=8, slack=3.0))
+    jumps = model.latent().jumps(Needs(d, UNEXPOSED, math.log(10 * u), most=3, order=8))
 
     for exposure in (u, 10 * u):
         (claim,), _ = model.marginal.laplace(np.log([exposure]))
         for i in groups:
-            psi = nodes.psi(log(exposure * units[i]))
+            psi = jumps.unseen(np.where(units[i], math.log(exposure), UNEXPOSED))[0]
             if not abs(psi - claim) <= _LATENT_CONTRADICTION * claim:
                 quantity = f"the Laplace exponent of group {i}"
-                raise _conflict(model, "latent and marginal", quantity, psi, claim)
+                raise _conflict(model, "latent and marginal", quantity, float(psi), claim)
 
-    cross_moments = np.exp(nodes.log_joint(np.full(d, -np.inf), one_event_each)).sum(axis=1)
+    cross_moments = np.exp(jumps.rates(np.full(d, UNEXPOSED), Patterns(one_event_each)).logs - 2 * UNEXPOSED)
     for pair, cross in zip(pairs, cross_moments, strict=True):
         claim = model.cross_moment(*pair)
         if not abs(cross - claim) <= _LATENT_CONTRADICTION * m2 + 3 * getattr(claim, "error", 0):
             raise _conflict(model, "latent and cross_moment", f"∫ vᵢvⱼ ρ for groups {pair}", cross, claim)
 
-    concavity = 2 * nodes.psi(np.full(d, math.log(u))) - nodes.psi(np.full(d, math.log(2 * u)))
+    concavity = jumps.unseen(np.log(np.tile([u, 2 * u], (d, 1))))[0] @ [2, -1]
     claim = _concavity_of_jumps(model, u)
     error = claim.error if model.sampled else 0.01 * concavity  # the tail may have steps
     if not abs(concavity - claim) <= 2 * error + 10 * _LATENT_CONTRADICTION * concavity:
         quantity = "a Laplace integral of the summed jump"
-        raise _conflict(model, "latent and the jumps", quantity, concavity, claim)
+        raise _conflict(model, "latent and the jumps", quantity, float(concavity), claim)
 
 
 def _concavity_of_jumps(model: Hooks, u: float) -> Estimate:

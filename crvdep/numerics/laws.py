@@ -1,12 +1,13 @@
 """Probability laws: first one view of SciPy's continuous distributions, then random draws."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, Integers, Seed
+from ..core.pickling import Cached
 from .logarithms import LOG_ZERO
 
 # SciPy's distributions
@@ -24,6 +25,18 @@ class Law(NamedTuple):
     ppf: Callable[[ArrayLike], Array]
     isf: Callable[[ArrayLike], Array]
     support: tuple[float, float]
+
+
+class HasLaw(Cached):
+    """It stores its law as a plain tuple."""
+
+    _law: Law
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_law": tuple(self._law)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"_law": Law(*state["_law"])})
 
 
 def as_law(name: str, law: object, example: str) -> Law:
@@ -71,30 +84,12 @@ def poisson(mean: Array, rng: np.random.Generator) -> Array:
     return np.where(mean < _HUGE_COUNT, draws, mean)
 
 
-def poisson_rows(means: Array, size: int, rng: np.random.Generator) -> Array:
-    """So many draws for each row of means, shape (rows, size, columns).
-
-    A small mean gets one count for all its draws, which is dealt out among them.
-    """
-    rows, columns = means.shape
-    small = means < 1
-    row, column = np.nonzero(small)
-    totals = rng.poisson(size * means[small])
-    places = np.repeat(row * size * columns + column, totals) + columns * rng.integers(
-        size, size=totals.sum()
-    )
-    draws = np.bincount(places, np.ones(len(places)), rows * size * columns).astype(float, copy=False)
-    draws = draws.reshape(rows, size, columns)
-    row, column = np.nonzero(~small)
-    draws[row, :, column] = poisson(np.repeat(means[~small, None], size, axis=1), rng)
-    return draws
-
-
-def binomial(trials: Array | Integers, chance: Array | float, rng: np.random.Generator) -> Array:
+def binomial(trials: Array | float, chance: Array, rng: np.random.Generator) -> Array:
     """Binomial draws as floats, however many the trials."""
+    if np.all(trials == 1):
+        return (rng.random(chance.shape) < chance).astype(float)
     exact = rng.binomial(np.minimum(trials, _HUGE_COUNT).astype(int), chance)
-    limit = poisson(trials * chance * (trials >= _HUGE_COUNT), rng)
-    return np.where(trials < _HUGE_COUNT, exact, limit)
+    return np.where(trials < _HUGE_COUNT, exact, poisson(trials * chance * (trials >= _HUGE_COUNT), rng))
 
 
 def log_gamma_draws(shape: np.ndarray | float, rng: np.random.Generator) -> Array:

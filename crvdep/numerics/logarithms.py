@@ -7,8 +7,8 @@ import numpy as np
 
 from ..core.arrays import Array
 
-#: Stands for log 0 where that is subtracted from itself, which would give NaN.
-LOG_ZERO = -1e300
+#: Stands for log 0 where −∞ would give NaN. Sums and multiples of it are still floats.
+LOG_ZERO = -1e200
 _UNDERFLOW = 1e-250  # a sum below this may have lost terms that count
 
 
@@ -20,6 +20,11 @@ def log(x: float | np.ndarray | Sequence[float]) -> float | Array:
     """The logarithm, with log 0 = −∞ and no warning: a weight of zero is an ordinary value here."""
     with np.errstate(divide="ignore"):
         return np.log(x)
+
+
+def exp(x: Array) -> Array:
+    """The exponential, kept within floats with room for the sums that follow. Underflow is slow too."""
+    return np.exp(np.minimum(np.maximum(x, -700), 680))
 
 
 def softplus(x: Array) -> Array:

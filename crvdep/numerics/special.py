@@ -15,7 +15,6 @@ from scipy import special
 
 from ..core.arrays import Array, Complex, Integers
 from .interpolation import tabulate
-from .logarithms import log
 
 Number = TypeVar("Number", float, Array, Complex)
 
@@ -37,14 +36,15 @@ def log_rising(x: float, p: Number) -> Number:
     return (x + p - 0.5) * special.log1p(p / x) - p + _stirling(x + p) - _stirling(x)
 
 
-def log_pochhammer(x: Array | float, q: Array | Integers | int) -> Array:
-    """log(x(x + 1)…(x + q − 1)) for x ≥ 0 and whole q ≥ 0, to full accuracy however large x is."""
-    small = np.minimum(x, _LARGE)
-    plain = log(small) + special.gammaln(small + np.maximum(q, 1)) - special.gammaln(small + 1)
+def log_pochhammer(x: Array | float, q: Array | Integers | float) -> Array:
+    """log(Γ(x + q)/Γ(x)) for x > 0, without the cancellation of a large x."""
+    x = np.maximum(x, 1e-300)
+    plain = special.gammaln(x + q) - special.gammaln(x)
+    if x.max() < 1e4:
+        return plain
     large = np.maximum(x, _LARGE)
     stirling = (large + q - 0.5) * np.log1p(q / large) - q + _stirling(large + q) - _stirling(large)
-    result = np.where(x < _LARGE, plain, stirling + q * np.log(large))
-    return np.where(q == 0, 0.0, result)
+    return np.where(x < _LARGE, plain, stirling + q * np.log(large))
 
 
 def log_gamma_density(shape: float, log_t: Array) -> Array:

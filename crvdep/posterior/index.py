@@ -15,11 +15,11 @@ from ..core.arguments import UNIT, Range
 from ..core.arrays import Array, Seed
 from ..core.estimate import AccuracyError, Estimate
 from ..models.base import Model
-from ..numerics.laws import Law
+from ..numerics.laws import HasLaw, Law
 from ..numerics.logarithms import log
 from ..priors.arguments import Size, real_points, uniforms
 from ..priors.curve import Bounds, IndexCurve
-from ..priors.laws import ParameterPrior, law_of_index
+from ..priors.laws import law_of_index, mass_within
 from .index_evidence import Cells, Evidence, FitFunction, middles, prior_mass
 
 _PARTS = 256  # cells between each two fits
@@ -29,7 +29,7 @@ _LEAST_LOG_PRIOR = -645  # of a cell, which is then about to underflow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class IndexPosterior:
+class IndexPosterior(HasLaw):
     """What `index_posterior` returns: the law of the index, given the data. Methods take numbers or arrays.
 
     Attributes
@@ -311,8 +311,8 @@ def index_posterior(
     if not callable(fit):
         raise TypeError(f"fit must be a function from a model to a posterior or a log evidence, got {fit!r}")
     curve = IndexCurve(family, definition, bounds, fixed)
-    mass_lost = ParameterPrior(curve, index_law).mass_lost
     law = law_of_index(index_law)
+    mass = mass_within(curve, law)
     evidence = Evidence(curve, law, fit)
     cells = evidence.cells(_PARTS)
     _require_known(evidence, cells)
@@ -323,7 +323,7 @@ def index_posterior(
     return IndexPosterior(
         mean=Estimate(mean, errors[0]),
         sd=Estimate(sd, errors[1]),
-        log_evidence=Estimate(log_total - math.log1p(-mass_lost), errors[2]),
+        log_evidence=Estimate(log_total - math.log(mass), errors[2]),
         model=curve.model(float(np.clip(curve.parameter(mean), *curve.bounds))),
         error=min(float(errors[3]), 1.0),
         definition=definition,

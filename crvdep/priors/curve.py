@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..core.arguments import REAL, name_of, one_of, spelled
 from ..core.arrays import Array
 from ..core.estimate import Estimate
+from ..core.pickling import Cached
 from ..measures.index import DEFINITIONS, wid
 from ..models.base import Model, checked
 from .arguments import real_points
@@ -20,6 +21,7 @@ from .series_fit import SeriesFit
 
 Bounds = tuple[float, float]
 
+_GOAL = 3e-9  # the miss allowed in the index, at each value that a series is fitted to
 _WIDE = 20  # bounds further apart than this factor are searched in the logarithm
 
 
@@ -28,7 +30,7 @@ def bounds_of(family: object) -> Bounds | None:
     return getattr(family, "bounds", getattr(getattr(family, "func", None), "bounds", None))
 
 
-class Curve:
+class Curve(Cached):
     """One family along the place t, which is its parameter or, over a wide range, the logarithm of it."""
 
     def __init__(
@@ -98,14 +100,20 @@ class IndexCurve(Curve):
     0.559981 (0.0, 1.0)
     """
 
+    _goal = _GOAL
+    #: The edges of the series, its terms and its error, once they are fitted.
+    _terms: tuple[Array, Array, float] | None = None
+
     def __init__(
         self,
         family: Callable[..., Model],
         definition: str,
         bounds: Bounds | None,
         fixed: Mapping[str, object],
+        goal: float = _GOAL,
     ) -> None:
         super().__init__(family, bounds, fixed)
+        self._goal = goal
         if callable(definition):
             raise ValueError(
                 f"definition must be 'talk' or 'published', got the function {name_of(definition)}: a prior "
@@ -139,22 +147,18 @@ class IndexCurve(Curve):
         return 1 if self.at_ends[0] < self.at_ends[1] else -1
 
     @cached_property
-    def _fitted(self) -> tuple[IndexSeries, float]:
+    def series(self) -> IndexSeries:
         def index(parameter: float) -> Estimate:
             return wid(self.model(parameter), definition=self.definition)
 
-        first, last = self.bounds[:: self.direction]
-        logits = Logits(self.definition == "talk", self.reach, first, last)
+        logits = Logits(self.definition == "talk", self.reach, *self.bounds[:: self.direction])
         middle = float(self.parameter_at(self.ends.mean()))
-        return SeriesFit(index, logits, self.at_ends, self.name).series(middle)
-
-    @property
-    def series(self) -> IndexSeries:
-        return self._fitted[0]
+        self._terms = self._terms or SeriesFit(index, logits, self.at_ends, self.name, self._goal).fit(middle)
+        return IndexSeries(logits, *self._terms)
 
     @property
     def error(self) -> float:
-        return self._fitted[1]
+        return self.series.error
 
     def index(self, parameter: ArrayLike) -> Array:
         """The index at a parameter.
@@ -229,7 +233,7 @@ class IndexCurve(Curve):
             If `name` is not an identifier that the language and the function leave free.
         """
         fixed = "".join(f", {key}={spelled(value)}" for key, value in self.fixed.items())
-        return write(self.series, language, name, f"{self.name}(parameter{fixed})", self.error)
+        return write(self.series, language, name, f"{self.name}(parameter{fixed})")
 
 
 def index_curve(

@@ -231,7 +231,7 @@ def _header(logits: Logits, family: str, error: float) -> list[str]:
     ]
 
 
-def write(series: IndexSeries, language: str, name: str, family: str, error: float) -> str:
+def write(series: IndexSeries, language: str, name: str, family: str) -> str:
     """`IndexSeries.parameter` in another language, under a header that says what it is."""
     require_name(name, language)
     rules = LANGUAGES[language]
@@ -262,5 +262,5 @@ def write(series: IndexSeries, language: str, name: str, family: str, error: flo
         pieces=len(series.terms),
         length=series.terms.shape[1],
     )
-    header = "".join(f"{rules.comment} {line}\n" for line in _header(logits, family, error))
+    header = "".join(f"{rules.comment} {line}\n" for line in _header(logits, family, series.error))
     return header + body

@@ -1,7 +1,7 @@
 """From a law on the index to a prior on the hyperparameter."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..core.arguments import UNIT
 from ..core.arrays import Array, Seed
 from ..models.base import Model
-from ..numerics.laws import Law, as_law
+from ..numerics.laws import HasLaw, Law, as_law
 from .arguments import Size, real_points, uniforms
 from .curve import Bounds, IndexCurve
 
@@ -17,17 +17,28 @@ _LEAST_MASS = 1e-9  # with less within reach, the differences of a distribution 
 
 
 def law_of_index(index_law: object) -> Law:
-    from scipy import stats
-
-    if index_law is None or index_law == "uniform":
-        index_law = stats.uniform()
+    if (
+        index_law is None or index_law == "uniform"
+    ):  # SciPy's own takes a thousand times as long for each call
+        return Law(
+            np.ones_like, np.positive, partial(np.subtract, 1), np.positive, partial(np.subtract, 1), (0, 1)
+        )
     law = as_law("index_law", index_law, '"uniform" or scipy.stats.beta(2, 2)')
     if law.support[0] < 0 or law.support[1] > 1:
         raise ValueError(f"index_law must lie in [0, 1], got a law whose support is {law.support}")
     return law
 
 
-class ParameterPrior:
+def mass_within(curve: IndexCurve, law: Law) -> float:
+    """That which a law of the index puts on the reach of a curve."""
+    _ = curve.series  # refuses an index that is not monotone
+    mass = float(np.ptp(law.cdf(np.array(curve.reach))))
+    if mass < _LEAST_MASS:
+        raise ValueError(f"index_law must put mass within reach: {curve.describe_reach()}")
+    return mass
+
+
+class ParameterPrior(HasLaw):
     """The law of a hyperparameter, as `parameter_prior` returns it. The methods take numbers or arrays.
 
     Attributes
@@ -56,26 +67,12 @@ class ParameterPrior:
     def __init__(self, curve: IndexCurve, index_law: object) -> None:
         self._curve = curve
         self._law = law_of_index(index_law)
-        _ = curve.series  # refuses an index that is not monotone
+        self.mass_lost = 1 - mass_within(curve, self._law)
         self.bounds = curve.bounds
         self.reach = curve.reach
 
         # The distribution function of the index, at the lower bound of the parameter and at the upper.
-        at_lower, at_upper = curve.reach[:: curve.direction]
-        self._start = float(self._law.cdf(np.asarray(at_lower)))
-        self._stop = float(self._law.cdf(np.asarray(at_upper)))
-        mass = abs(self._stop - self._start)
-        if mass < _LEAST_MASS:
-            raise ValueError(f"index_law must put mass within reach: {curve.describe_reach()}")
-        self.mass_lost = 1 - mass
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_path" in state:  # release 55c328a kept a table here. The series is made when first needed.
-            curve = state.pop("_path")
-            curve.definition = "talk" if state.pop("_talk") else "published"
-            state["_curve"] = curve
-            del state["_square"], state["_sign"]
-        vars(self).update(state)
+        self._start, self._stop = self._law.cdf(np.array(curve.reach[:: curve.direction])).tolist()
 
     def __repr__(self) -> str:
         return f"<prior on {self.bounds} for {self._curve.name}, with mass_lost = {self.mass_lost:.2g}>"

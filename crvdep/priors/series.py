@@ -2,7 +2,8 @@
 
 With u the logit of the published index within its reach, and x that of the parameter within its bounds, x is
 nearly linear in u. It is a Chebyshev series in s = asinh(u / WIDTH), which spends its terms where the index
-moves, and a straight line in u beyond the ends of that series. Only a kink calls for a second piece.
+moves, and a straight line in u beyond the ends of that series. A curve that no series follows has many
+cubic pieces.
 
 A method that takes `xp` computes with that library, whose tensors then stand in for arrays.
 """
@@ -89,19 +90,14 @@ class IndexSeries:
     """The parameter as a function of the index, and back. Each piece gives x on its own range of s."""
 
     logits: Logits
-    pieces: tuple[Chebyshev, ...]
+    #: Of the pieces, in s; and a row of coefficients for each piece.
+    edges: Array
+    terms: Array
+    error: float
 
     @cached_property
-    def edges(self) -> Array:
-        """Of the pieces, in s."""
-        starts = [piece.domain[0] for piece in self.pieces]
-        return np.array([*starts, self.pieces[-1].domain[1]])
-
-    @cached_property
-    def terms(self) -> Array:
-        """A row of coefficients for each piece."""
-        longest = max(map(len, self.pieces))
-        return np.array([np.pad(piece.coef, (0, longest - len(piece))) for piece in self.pieces])
+    def pieces(self) -> list[Chebyshev]:
+        return [Chebyshev(terms, self.edges[k : k + 2]).trim() for k, terms in enumerate(self.terms)]
 
     @cached_property
     def cuts(self) -> list[float]:
@@ -137,21 +133,19 @@ class IndexSeries:
         degrees = np.arange(float(self.terms.shape[1]))
         return xp.sum(coefficients * xp.cos(angle[..., None] * degrees), axis=-1)
 
-    def parameter(self, index: Array, xp: ModuleType = np) -> Array:
-        """`export.py` writes this in other languages."""
+    def x(self, index: Array, xp: ModuleType = np) -> Array:
+        """A vast number at an end of the reach and beyond. `export.py` writes this in other languages."""
         low, high = self.logits.reach
         # The branch that is not taken must be finite too, or the gradient is NaN.
-        safe_index = xp.where((index <= low) | (index >= high), (low + high) / 2, index)
-        u = self.logits.u(safe_index, xp)
-
+        u = self.logits.u(xp.where((index <= low) | (index >= high), (low + high) / 2, index), xp)
         inner_u = xp.clip(u, *self.cuts)
         s = xp.arcsinh(inner_u / WIDTH)
-        inner_x = self._sum(s) if xp is np else self._differentiable_sum(s, xp)
-        x = inner_x + (u - inner_u) * xp.where(u < inner_u, *self.tails)
+        x = self._sum(s) if xp is np else self._differentiable_sum(s, xp)
+        x = x + (u - inner_u) * xp.where(u < inner_u, *self.tails)
+        return xp.where(index <= low, -1e4, xp.where(index >= high, 1e4, x))
 
-        parameter = self.logits.parameter(x, xp)
-        parameter = xp.where(index >= high, self.logits.last, parameter)
-        return xp.where(index <= low, self.logits.first, parameter)
+    def parameter(self, index: Array, xp: ModuleType = np) -> Array:
+        return self.logits.parameter(self.x(index, xp), xp)
 
     @cached_property
     def _inverse(self) -> "scipy.interpolate.CubicHermiteSpline":

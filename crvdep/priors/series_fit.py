@@ -21,10 +21,7 @@ from .series import WIDTH, IndexSeries, Logits
 
 LEAST_JUMP = 1e-7  # a greater change of the index between two neighbouring floats is a jump
 _FLAT = 1e-8  # a change of the index below this, beyond its errors, is neither a rise nor a fall
-_GOAL = 3e-9  # the miss allowed in the index, at a value left out of the fit
-_TAIL_GOAL = 1e-4  # the same in u, which binds near the ends of the reach
-_PROMISE = 1e-6  # the greatest error of a series, beyond that of the index itself
-_NEAR = 1e-8  # the series goes at least this near each end of the reach, if the index is that accurate
+_PROMISE = 333  # the greatest error of a series, in goals, beyond that of the index itself
 _WHOLE_SIZES = range(21, 130, 4)  # the numbers of values to try for a single series
 _PART_SIZES = (13, 17)  # and for a piece: few, since one that holds a kink must be halved anyway
 _TERMS_PER_VALUE = 0.85  # with more, too few values are left over to check the fit
@@ -96,12 +93,21 @@ def _rises_by(left: Node, right: Node, amount: float) -> bool:
     return right.value - left.value > amount + left.value.error + right.value.error
 
 
+def edges_and_terms(pieces: Sequence[Chebyshev]) -> tuple[Array, Array]:
+    longest = max(map(len, pieces))
+    edges = np.r_[[piece.domain[0] for piece in pieces], pieces[-1].domain[1]]
+    return edges, np.array([np.pad(piece.coef, (0, longest - len(piece))) for piece in pieces])
+
+
 class SeriesFit:
     """Values of one family's index, in the order in which it rises."""
 
     def __init__(
-        self, index: Callable[[float], Estimate], logits: Logits, ends: list[Estimate], name: str
+        self, index: Callable[[float], Estimate], logits: Logits, ends: list[Estimate], name: str, goal: float
     ) -> None:
+        self.goal = goal  # the miss allowed in the index, at a value left out of the fit
+        self.tail_goal = goal**0.47  # the same in u, which binds near the ends of the reach
+        self.near = goal / 0.3  # the series goes this near each end of the reach, if the index is so accurate
         self.index = index
         self.logits = logits
         self.name = name
@@ -111,8 +117,8 @@ class SeriesFit:
         if not _rises_by(self.nodes[0], self.nodes[1], _FLAT):
             raise self._not_monotone()
 
-    def series(self, middle: float) -> tuple[IndexSeries, float]:
-        """The series and its error in the index. The search starts from the parameter `middle`."""
+    def fit(self, middle: float) -> tuple[Array, Array, float]:
+        """The edges of the pieces, their terms, and the error. The search starts from this parameter."""
         start = float(self.logits.x(middle))
         self._add(start, *self.nodes)
         left = self._cut(0, start)
@@ -120,11 +126,11 @@ class SeriesFit:
         if not (-math.inf < left.x < right.x < math.inf and left.value < right.value):
             raise self._too_rough()
 
-        series = IndexSeries(self.logits, tuple(self._pieces(left, right, _WHOLE_SIZES)))
-        error = self._error(series, left, right)
-        if error > _PROMISE + 10 * max(node.value.error for node in self.nodes):
+        edges, terms = edges_and_terms(self._pieces(left, right, _WHOLE_SIZES))
+        error = self._error(IndexSeries(self.logits, edges, terms, math.nan), left, right)
+        if error > _PROMISE * self.goal + 10 * max(node.value.error for node in self.nodes):
             raise self._too_rough()
-        return series, error
+        return edges, terms, error
 
     def _not_monotone(self) -> ValueError:
         bounds = tuple(sorted([self.logits.first, self.logits.last]))
@@ -164,11 +170,11 @@ class SeriesFit:
 
         def distance(node: Node) -> float:
             """From the end, in units of what is near enough."""
-            near = min(_NEAR + 3 * (node.value.error + end.error), span / 10)
+            near = min(self.near + 3 * (node.value.error + end.error), span / 10)
             return inwards * (node.value - end) / near
 
         def too_close(node: Node) -> bool:
-            accurate = node.value.error < _NEAR / 100
+            accurate = node.value.error < self.near / 100
             return distance(node) < (0.02 if accurate else 0.4)
 
         while True:
@@ -219,7 +225,7 @@ class SeriesFit:
         noise += np.where(s < 0, self.nodes[0].value.error, self.nodes[-1].value.error)
         u = WIDTH * np.sinh(s)
         index_slope = self.logits.index_slope(u)
-        allowed_in_u = np.minimum(_GOAL / index_slope, _TAIL_GOAL) + noise / index_slope
+        allowed_in_u = np.minimum(self.goal / index_slope, self.tail_goal) + noise / index_slope
 
         fitted = _shortest_series(s, x, _allowed_in_x(u, x, allowed_in_u), most_terms)
         if fitted is None:
@@ -231,7 +237,7 @@ class SeriesFit:
 
     def _pieces(self, left: Node, right: Node, sizes: Sequence[int]) -> list[Chebyshev]:
         """One series if it can be had, and otherwise those of the two halves."""
-        if not _rises_by(left, right, _NEAR):
+        if not _rises_by(left, right, self.near):
             return [self._line(left, right)]
 
         for size in sizes:
@@ -269,7 +275,7 @@ class SeriesFit:
         round_trip = np.abs(series.index(series.parameter(indices)) - indices).max()
 
         # Between nodes the miss can be a few times the goal, even where no node shows one.
-        miss = max(self.worst_miss, at_nodes, round_trip, 3 * _GOAL)
+        miss = max(self.worst_miss, at_nodes, round_trip, 3 * self.goal)
         # Beyond a cut, the line and the truth both lie between the index there and the end of the reach.
         low, high = self.logits.reach
         beyond_cuts = max(values[0] - low + noise[0], high - values[-1] + noise[-1])

@@ -89,7 +89,7 @@ def test_a_stored_posterior_can_be_drawn_from(written):
 )
 def test_a_stored_fit_can_be_summarised_and_drawn_from(written):
     fit = pickle.loads(written)
-    assert len(fit.summary()) == len(fit.study.groups)
+    assert len(fit.summary()) == fit.model.d
     if not isinstance(fit.posterior, cd.MixturePosterior):
         assert np.isfinite(fit.posterior.sample(3, rng=0)).all()
 

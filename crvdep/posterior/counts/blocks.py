@@ -8,124 +8,130 @@ numbers the masses are independent, so the weight of the counts is
 The sum over all k with one total is a coefficient in a product of polynomials, which is taken in pairs.
 """
 
-from functools import partial
+import math
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...numerics.laws import choose
-from ...numerics.logarithms import log, log_sum
-from ..latent.base import log_factorials
-from ..latent.events import Events, events_of
+from ...numerics.logarithms import log_sum
+from ...numerics.special import log_pochhammer
+from ..latent import nodes
+from ..latent.patterns import Patterns
+from ..latent.subsets import GammaJumps, Subsets
+from ..numerics.power_series import log_exp_line
 from ..numerics.sums import Tree
-from .moments import DRAW_ORDER, Moments, Problem, from_logs, settle
+from .moments import DRAW_ORDER, Moments, Problem, from_logs, log_exposure, settle
+from .recursion import draw_given_counts
 
 
-class _Pooled:
-    """A block acts as one group with the sums of its counts and exposures. A `shift` adds exposure."""
+class _Mass:
+    """The sum of the jumps of t·ρ₁, which acts as one group with the count n and the exposure e."""
 
-    def __init__(self, problem: Problem, order: int) -> None:
-        blocks = problem.latent.blocks()
-        assert blocks is not None
-        self.blocks = blocks
-        self.t = problem.t
-        self.n = np.bincount(blocks.block_of, problem.n).astype(int)
-        self.e = np.bincount(blocks.block_of, problem.e)
-        self.events: Events = events_of(blocks.marginal, problem.counts(order))
+    def __init__(self, jumps: nodes.Jumps, t: float, n: int, e: float) -> None:
+        self.jumps = jumps
+        self.t = t
+        self.n = n
+        self.e = e
+        self.log_e = log_exposure(np.array([e]))
+        #: If it is a gamma variable, its rate under the weight e^(−eμ).
+        self.rate = jumps.rate + e if isinstance(jumps, GammaJumps) and not jumps.sigma else None
+        self.log_no_event = -t * float(jumps.unseen(self.log_e)[0])
 
-    def own_laws(self, shift: float = 0) -> list[Array]:
-        """log E[Mᵐ e^(−eM)/m!] for each block's own mass M, up to m = n + 2, without its −tψ."""
-        parts = zip(self.blocks.own, log(self.e + shift), self.n, strict=True)
-        return [self.events.log_law(self.t * weight, log_e, n + 3) for weight, log_e, n in parts]
+    def shifted(self, w: float) -> "_Mass":
+        return _Mass(self.jumps, self.t, self.n, self.e + w)
 
-    def common_moments(self, shift: float = 0) -> Array:
-        """log E[Sᵐ e^(−eS)] for the common mass S, up to m = Σn + 2, without its −tψ."""
-        m = np.arange(self.n.sum() + 3)
-        law = self.events.log_law(self.t * self.blocks.common, log(self.e.sum() + shift), len(m))
-        return law + special.gammaln(m + 1)
+    @cached_property
+    def log_c(self) -> Array:
+        q = np.arange(self.n + 3)
+        rates = [self.jumps.rates(self.log_e, Patterns(part[:, None])).logs for part in nodes.blocks(q, 4000)]
+        return np.concatenate(rates) - q * self.log_e + math.log(self.t)
 
-    def log_no_event(self, shift: float = 0) -> Array:
-        """The −tψ that those leave out: for each block, and last for the common mass."""
-        exposures = np.r_[self.e, self.e.sum()] + shift
-        psi = np.exp(self.events.log_rates(log(exposures), 0))
-        return -self.t * np.r_[self.blocks.own, self.blocks.common] * psi
+    @cached_property
+    def log_m(self) -> Array:
+        """log E[μᵐ e^(−eμ)/m!] up to m = n + 2, without `log_no_event`."""
+        if self.rate is None:
+            return log_exp_line(self.log_c)
+        m = np.arange(self.n + 3)
+        return log_pochhammer(self.t, m) - special.gammaln(m + 1) - m * math.log(self.rate)
 
-    def tree(self, own_laws: list[Array]) -> Tree:
-        """Its leaves are the numbers of each block's events that came from the common mass."""
-        return Tree.of([_from_common(law, n) for law, n in zip(own_laws, self.n, strict=True)])
+    def factor(self, n: int) -> Array:
+        """A block's log-factor when k = 0, …, n of its n events came from the common mass."""
+        return self.log_m[n::-1] - special.gammaln(np.arange(n + 1) + 1)
+
+    @property
+    def log_moments(self) -> Array:
+        return self.log_m + special.gammaln(np.arange(self.n + 3) + 1)
+
+    def draw(self, n: Integers, rng: np.random.Generator) -> Array:
+        if self.rate is not None:
+            return rng.gamma(self.t + n) / self.rate
+        return draw_given_counts(self.jumps, self.t, self.log_e, self.log_c, self.log_m, n[:, None], rng)[
+            :, 0
+        ]
 
 
-def _from_common(own_law: Array, n: int) -> Array:
-    """A block's log-factor when k = 0, …, n of its n events came from the common mass."""
-    return own_law[n::-1] - special.gammaln(np.arange(n + 1) + 1)
-
-
-def _log_weights(own_laws: list[Array], outside: list[Array] | None, counts: Integers) -> Array:
-    """For each block, the log-weight if it had this count.
-
-    `outside` has, for each block and each k, the factor of the other blocks and the common mass, if any.
-    """
-    if outside is None:
-        return np.array([law[n] for law, n in zip(own_laws, counts, strict=True)])
-    parts = zip(own_laws, counts, outside, strict=True)
-    return np.array([log_sum(_from_common(law, n) + rest[: n + 1], 0) for law, n, rest in parts])
+def _masses(problem: Problem, order: int) -> tuple[Integers, list[_Mass], _Mass | None]:
+    """Each group's block, the blocks' own masses, and the common one."""
+    latent, t, n, e, _ = problem
+    assert isinstance(latent, Subsets)
+    subset = latent.blocks()
+    assert subset is not None
+    jumps = latent.one_group(problem.needs(order))
+    subsets, block = np.unique(subset, return_inverse=True)
+    weights = latent.weights[subsets]
+    own = list(
+        map(partial(_Mass, jumps), t * weights, np.bincount(block, n).astype(int), np.bincount(block, e))
+    )
+    common = np.delete(latent.weights, subsets).sum()
+    return block, own, _Mass(jumps, t * common, n.sum(), e.sum()) if common else None
 
 
 def _moments_at(problem: Problem, order: int) -> Moments:
-    pooled = _Pooled(problem, order)
-    n = pooled.n
-    own_laws = pooled.own_laws()
-    tree = pooled.tree(own_laws) if pooled.blocks.common else None
+    block, own, common = _masses(problem, order)
+    tree = Tree.of([mass.factor(mass.n) for mass in own]) if common else None
 
-    def outside(shift: float) -> list[Array] | None:
-        return None if tree is None else tree.outside(pooled.common_moments(shift))
+    def log_weights(w: float, more: int) -> Array:
+        """For each block, had it w more exposure and 0, …, `more` more events; and the change in −tψ."""
+        masses = [mass.shifted(w) if w else mass for mass in own]
+        change = np.array([new.log_no_event - old.log_no_event for new, old in zip(masses, own, strict=True)])
+        if not (common and tree):
+            return np.transpose([mass.log_m[mass.n : mass.n + more + 1] for mass in masses]) + change
+        shared = common.shifted(w) if w else common
+        logs = [
+            [log_sum(mass.factor(n) + rest[: n + 1], 0) for n in range(mass.n, mass.n + more + 1)]
+            for mass, rest in zip(masses, tree.outside(shared.log_moments), strict=True)
+        ]
+        return np.transpose(logs) + change + (shared.log_no_event - common.log_no_event)
 
-    unshifted = outside(0)
-    logs = np.array([_log_weights(own_laws, unshifted, n + more) for more in range(3)])
-    log_no_event = pooled.log_no_event()
-
-    log_shifted = np.empty((len(problem.shifts), len(n)))
-    for row, w in enumerate(problem.shifts):
-        shifted = _log_weights(pooled.own_laws(w), outside(w), n)
-        change = pooled.log_no_event(w) - log_no_event
-        log_shifted[row] = shifted + (change[:-1] + change[-1]) - logs[0]
-
+    logs = log_weights(0, 2)
+    log_shifted = np.reshape([log_weights(w, 0) - logs[0] for w in problem.shifts], (-1, len(own)))
+    n = np.array([mass.n for mass in own])
     # With a common mass each block's weight is that of all the counts. Without one it is a factor of that.
-    log_pooled = logs[0].sum() if tree is None else logs[0, 0]
-    log_by_group = log_pooled + log_factorials(n) - log_factorials(problem.n)
-    log_weight = log_no_event.sum() + log_by_group
-    block_of = pooled.blocks.block_of
-    return from_logs(log_weight, n[block_of], logs[:, block_of], log_shifted[:, block_of])
+    log_weight = logs[0, 0] + common.log_no_event if common else logs[0].sum()
+    log_weight += sum(mass.log_no_event for mass in own)
+    log_weight += special.gammaln(n + 1).sum() - special.gammaln(problem.n + 1).sum()
+    return from_logs(log_weight, n[block], logs[:, block], log_shifted[:, block])
 
 
 def applies(problem: Problem) -> bool:
-    return problem.latent.blocks() is not None
+    return isinstance(problem.latent, Subsets) and problem.latent.blocks() is not None
 
 
 def moments(problem: Problem) -> Moments:
-    if _Pooled(problem, order=0).events.closed:  # formulas, which need no nodes
-        return _moments_at(problem, order=0)
+    if getattr(problem.latent, "gamma", None):  # formulas, which need no nodes
+        return _moments_at(problem, 1)
     return settle(partial(_moments_at, problem))
 
 
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
     """Draw how many events came from the common mass, split them among the blocks, and draw each mass."""
-    pooled = _Pooled(problem, 2 * DRAW_ORDER)
-    blocks = pooled.blocks
-    zeros = np.zeros(size, dtype=int)
-    if blocks.common:
-        tree = pooled.tree(pooled.own_laws())
-        log_chances = tree.logs + pooled.common_moments()[:-2]
-        totals = choose(log_chances[None], zeros, rng)
-        log_common = pooled.events.draw_totals(problem.t * blocks.common, totals, log(pooled.e.sum()), rng)
-        common = np.exp(log_common)
-        from_common = tree.split(totals, rng)
-    else:
-        common = np.zeros(size)
-        from_common = [zeros] * len(pooled.n)
-    log_own = [
-        pooled.events.draw_totals(problem.t * weight, n - k, log_e, rng)
-        for weight, n, k, log_e in zip(blocks.own, pooled.n, from_common, log(pooled.e), strict=True)
-    ]
-    return (np.exp(log_own) + common)[blocks.block_of].T
+    block, own, common = _masses(problem, DRAW_ORDER)
+    if not common:
+        return np.transpose([mass.draw(np.full(size, mass.n), rng) for mass in own])[:, block]
+    tree = Tree.of([mass.factor(mass.n) for mass in own])
+    totals = choose((tree.logs + common.log_moments[:-2])[None], np.zeros(size, int), rng)
+    parts = [mass.draw(mass.n - k, rng) for mass, k in zip(own, tree.split(totals, rng), strict=True)]
+    return (np.array(parts) + common.draw(totals, rng))[block].T

@@ -1,115 +1,68 @@
-"""Counts that are independent given one gamma variable T, for any number of groups: Gauss panels in log T.
+"""Counts under a hierarchy of gamma processes, for any number of groups, in closed form.
 
-Given T each mass is gamma, so its count is negative binomial, and the weight of the counts is
-
-    ∫ Gamma(T; t) Πᵢ E[μᵢ^nᵢ e^(−eᵢμᵢ)/nᵢ! | T] dT.
+Given the mass T of the base, each mass is Gamma(αT) at the rate b, and its count is negative binomial. So the
+likelihood of T is e^(−λT) Πᵢ (αT)_nᵢ, with λ = α Σ log(1 + eᵢ/b). That product is a polynomial, and its power
+H counts the *tables*. Given H, the posterior of T is Gamma(t + H) at the rate 1 + λ.
 """
 
-import math
-from functools import partial
-from typing import NamedTuple
-
 import numpy as np
-import scipy
+from scipy import special
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Integers
+from ...core.estimate import EPSILON
 from ...numerics.laws import choose
-from ...numerics.logarithms import log, log_sum
-from ...numerics.quadrature import gauss_panels, graded
-from ...numerics.special import log_gamma_density
-from ..latent.kernels import GammaKernel
-from .moments import DRAW_ORDER, Moments, Problem, from_logs, settle
-
-_E_FOLDS = 45  # the fall at which the lower tail is far below rounding
-_UPPER_REACH = 6  # in log T: the upper tail falls like e^(−T), so it is short
-_LOWEST_PEAK = -40  # in log T, below that of any exposure in use
-_MOST_PANELS = 200  # between the peak and where a shift puts it
+from ...numerics.logarithms import log_sum
+from ...numerics.special import log_pochhammer
+from ..numerics.power_series import log_rising_product
+from .moments import Moments, Problem
 
 
-class _Integrand(NamedTuple):
-    """At some values of log T."""
+class Tables:
+    """The posterior of H. The parameters may be columns, with a row for each prior of a batch."""
 
-    #: The law of each group's mass.
-    kernel: GammaKernel
-    #: Each group's log-weights with 0, 1 and 2 more events, shape (d, 3, values).
-    by_group: Array
-    #: The joint log-density of log T and the counts.
-    log_density: Array
-
-
-def _integrand(problem: Problem, log_t: Array) -> _Integrand:
-    assert problem.latent.summed is not None
-    kernel = problem.latent.summed(log_t)
-    groups = zip(problem.n, log(problem.e), strict=True)
-    by_group = np.array([kernel.log_moments(log_e[None], n + np.arange(3))[0] for n, log_e in groups])
-    log_density = log_gamma_density(problem.t, log_t) + by_group[:, 0].sum(axis=0)
-    return _Integrand(kernel, by_group, log_density)
-
-
-def _height(problem: Problem, log_t: Array) -> Array:
-    """The log of T times the density. Its peak is never wider than about 1, as the density's may be."""
-    return _integrand(problem, log_t).log_density + log_t
-
-
-def _peak(problem: Problem, highest: float) -> float:
-    def depth(log_t: float) -> float:
-        return -_height(problem, np.atleast_1d(log_t))[0]
-
-    return scipy.optimize.minimize_scalar(depth, bounds=(_LOWEST_PEAK, highest), options={"xatol": 1e-6}).x
-
-
-def _edges(problem: Problem) -> Array:
-    """Panels in log T: even between the peaks with and without a shift, and ever wider outside them."""
-    highest = math.log(problem.t + problem.n.sum() + 2)  # each event adds at most one power of T
-    peak = _peak(problem, highest)
-    step = 1 / math.sqrt(math.exp(highest))
-    second_difference = np.diff(_height(problem, peak + step * np.arange(-1, 2)), 2)[0]
-    width = step / math.sqrt(max(-second_difference, step**2))
-
-    lowest = peak
-    if problem.shifts:
-        # A shift moves the peak down, and by less than it would in all the groups at once.
-        all_shifted = problem._replace(e=problem.e + max(problem.shifts))
-        lowest = min(_peak(all_shifted, highest), peak)
-    panels = min(int((peak - lowest) / width / 3), _MOST_PANELS)
-    between = np.linspace(lowest, peak, 1 + panels)[:-1]
-
-    lower_slope = min(problem.t + problem.n.any(), 1)
-    below = between.min(initial=peak) - graded(width, _E_FOLDS / lower_slope, 1.6)[:0:-1]
-    above = peak + graded(width, _UPPER_REACH, 1.4)
-    return np.r_[below, between, above]
-
-
-def _moments_at(problem: Problem, edges: Array, order: int) -> Moments:
-    log_t, weights = gauss_panels(edges, order)
-    kernel, by_group, log_density = _integrand(problem, log_t)
-    log_terms = log_density + np.log(weights)
-    log_weight = log_sum(log_terms, 0)
-    # For each group, the posterior of the nodes with its own factor left out.
-    others = log_terms - log_weight - by_group[:, 0].clip(-1e300)
-    logs = log_sum(by_group + others[:, None], 2).T
-
-    log_shifted = np.empty((len(problem.shifts), len(problem.n)))
-    for row, w in enumerate(problem.shifts):
-        for i, (n, e) in enumerate(zip(problem.n, problem.e, strict=True)):
-            own = kernel.log_moments(np.log([e + w]), n[None])[0, 0]
-            log_shifted[row, i] = log_sum(others[i] + own, 0)
-    return from_logs(float(log_weight), problem.n, logs, log_shifted)
+    def __init__(
+        self, alpha: Array | float, b: Array | float, t: Array | float, n: Integers, e: Array
+    ) -> None:
+        log_ways = log_rising_product(tuple(n[n > 0].tolist()))
+        tables = np.count_nonzero(n) + np.arange(len(log_ways))
+        load = alpha * np.log1p(e / b).sum(axis=-1, keepdims=True)
+        terms = log_ways + log_pochhammer(t, tables) + tables * (np.log(alpha) - np.log1p(load))
+        log_total = log_sum(terms, -1)[..., None]
+        self.log_chances = terms - log_total
+        #: The shape and the rate of T, for each H.
+        self.shape = t + tables
+        self.rate = 1 + load
+        of_groups = np.sum(n * np.log(b + e) + special.gammaln(n + 1), axis=-1)
+        self.log_weight = (log_total - t * np.log1p(load))[..., 0] - of_groups
+        chances = np.exp(self.log_chances)
+        mean_shape = np.vecdot(chances, self.shape)[..., None]
+        scatter = np.vecdot(chances, (self.shape - mean_shape) ** 2)[..., None]
+        events = alpha * mean_shape / self.rate + n
+        #: Of each group's mass, which given T is Gamma(αT + n) at the rate b + e.
+        self.mean = events / (b + e)
+        self.variance = (events + (alpha / self.rate) ** 2 * (mean_shape + scatter)) / (b + e) ** 2
 
 
 def applies(problem: Problem) -> bool:
-    return problem.latent.summed is not None
+    return problem.latent.hierarchy is not None
 
 
 def moments(problem: Problem) -> Moments:
-    return settle(partial(_moments_at, problem, _edges(problem)))
+    latent, t, n, e, shifts = problem
+    assert latent.hierarchy
+    alpha, b = latent.hierarchy
+    found = Tables(alpha, b, t, n, e)
+    log_rise = np.log1p(np.array(shifts)[:, None] / (b + e))
+    by_tables = found.log_chances - found.shape * np.log1p(alpha * log_rise / found.rate)[..., None]
+    error = 8 * EPSILON * (1 + n.sum()) * np.log(2 + t + n.sum())
+    log_shifted = log_sum(by_tables, 2) - n * log_rise
+    return Moments(found.log_weight, found.mean, np.sqrt(found.variance), log_shifted, error, error)
 
 
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
-    """Draw T from the nodes of a fine rule, and then each group's mass."""
-    log_t, weights = gauss_panels(_edges(problem), 10 * DRAW_ORDER)
-    kernel, _, log_density = _integrand(problem, log_t)
-    log_terms = log_density + np.log(weights)
-    node = choose(log_terms[None], np.zeros(size, dtype=int), rng)
-    groups = zip(problem.n, log(problem.e), strict=True)
-    return np.exp([kernel.draw(node, n, log_e, rng) for n, log_e in groups]).T
+    latent, t, n, e, _ = problem
+    assert latent.hierarchy
+    alpha, b = latent.hierarchy
+    found = Tables(alpha, b, t, n, e)
+    base = rng.gamma(found.shape[choose(found.log_chances[None], np.zeros(size, int), rng)]) / found.rate
+    return rng.gamma(alpha * base[:, None] + n) / (b + e)

@@ -6,23 +6,34 @@ The weight of the counts n is m(n) = E[Π μᵢ^nᵢ e^(−eᵢμᵢ) / nᵢ!]. 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import EPSILON, AccuracyError
+from ...numerics.logarithms import log
 from ...numerics.refinement import refine
-from ..latent.base import Latent
-from ..latent.counts import Counts
+from ..latent.nodes import UNEXPOSED, Latent, Needs
 from ..numerics.power_series import TOO_UNLIKELY
 
 #: Enough nodes for their spacing to be lost in the spread of a draw.
-DRAW_ORDER = 20
-_ORDERS = (8, 12, 17, 24)  # Gauss nodes to a panel; each rule checks the one before
+DRAW_ORDER = 12
+
+_ORDERS = (8, 12, 17, 24)  # each rule checks the one before
 _SETTLED = 2e-9  # a relative change at which a quadrature is fine enough
 _UNSETTLED = 0.05  # a change so large that it no longer shows the error
 _RANGE = 690  # e-folds that a float holds, with some to spare
+
+
+def log_exposure(e: Array) -> Array:
+    return np.maximum(log(e), UNEXPOSED)
+
+
+def needs_of(n: Integers, e: Array, order: int) -> Needs:
+    """For up to two more events in any group. The groups lie along the last axis."""
+    log_e = log_exposure(e)
+    return Needs(n.shape[-1], log_e.min(), log_e.max(), int(n.sum(axis=-1).max()) + 2, order)
 
 
 class Problem(NamedTuple):
@@ -35,9 +46,8 @@ class Problem(NamedTuple):
     #: The w for which the posterior mean of e^(−wμᵢ) is wanted.
     shifts: tuple[int, ...] = ()
 
-    def counts(self, order: int) -> Counts:
-        """What the nodes must be good for: from 0 to nᵢ + 2 events in each group."""
-        return Counts(self.e, tuple(int(count) + 3 for count in self.n), order)
+    def needs(self, order: int) -> Needs:
+        return needs_of(self.n, self.e + np.array([0, *self.shifts])[:, None], order)
 
 
 class Moments(NamedTuple):
@@ -53,17 +63,6 @@ class Moments(NamedTuple):
     weight_error: float
 
 
-class Route(Protocol):
-    """One way to the posterior. Each is a module with these three functions."""
-
-    def applies(self, problem: Problem) -> bool: ...
-
-    def moments(self, problem: Problem) -> Moments: ...
-
-    def draw(self, problem: Problem, size: int, rng: np.random.Generator) -> Array:
-        """The masses of the groups, shape (size, d)."""
-
-
 def from_logs(log_weight: float, n: Integers, logs: Array, log_shifted: Array) -> Moments:
     """From each group's log-weights with 0, 1 and 2 more events. The errors are those of rounding."""
     here, one, two = logs
@@ -72,8 +71,7 @@ def from_logs(log_weight: float, n: Integers, logs: Array, log_shifted: Array) -
     mean = (n + 1) * np.exp(one - here)
     relative_variance = (n + 2) * np.exp(two - one) / mean - 1
     relative_sd = np.sqrt(np.maximum(relative_variance, 0))
-
-    log_magnitude = 10 + np.abs(one) + n * np.log(n + 1)
+    log_magnitude = 10 - UNEXPOSED + np.abs(one) + n * np.log(n + 1)
     variance_error = 8 * EPSILON * log_magnitude * (1 + np.abs(relative_variance))
     sd_error = variance_error / (relative_sd + np.sqrt(variance_error))
     # A negative variance shows the error better than any estimate.
@@ -85,9 +83,8 @@ def from_logs(log_weight: float, n: Integers, logs: Array, log_shifted: Array) -
 def _change(new: Moments, old: Moments) -> float:
     in_mean = 1 - old.mean / new.mean
     in_sd = (new.sd - old.sd) / (new.mean + new.sd)
-    in_weight = new.log_weight - old.log_weight
     in_shifted = np.ravel(new.log_shifted - old.log_shifted)
-    return np.abs(np.r_[in_mean, in_sd, in_weight, in_shifted]).max()
+    return np.abs(np.r_[in_mean, in_sd, new.log_weight - old.log_weight, in_shifted]).max()
 
 
 def settle(at_order: Callable[[int], Moments]) -> Moments:
@@ -98,5 +95,4 @@ def settle(at_order: Callable[[int], Moments]) -> Moments:
             "the posterior did not settle: the counts lie too far in the tail of the prior for its "
             "quadrature. Choose a prior whose mean is nearer to the observed rates"
         )
-    error = found.error + change
-    return found._replace(error=error, weight_error=error)
+    return found._replace(error=found.error + change, weight_error=found.error + change)

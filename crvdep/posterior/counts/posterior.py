@@ -1,25 +1,30 @@
 """Posteriors for Poisson counts: the checks on the data, and the choice of a route."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import NON_NEGATIVE, UNIT, Range, paired, store
-from ...core.arrays import Array, Seed
+from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import Estimate
 from ...models.base import Model, checked
 from ...models.validation import MOST_POSTERIOR_GROUPS, formula_error
 from ...numerics.laws import generator
-from ..drawing import PriorAndData, checked_size, interval_draws, tails
+from ..stored import Drawable, checked_size, interval_draws, tails
 from . import blocks, hierarchy, recursion, sampled
-from .moments import Moments, Problem, Route
+from .moments import Moments, Problem
+from .weighted_jumps import WeightedJumps, in_turns, work_of
 
 MOST_EVENTS = 10_000  # the work grows as their square
 _EXPOSURE = Range(0, 1e30)
 #: The first that applies is taken. The last is the only one that is not exact, and always applies.
-_ROUTES: tuple[Route, ...] = (blocks, hierarchy, recursion, sampled)
+_ROUTES = blocks, hierarchy, recursion, sampled
+_EFFORT = 128  # draws of the jumps, under each prior of a fit
+_DRAWING = 500  # the work of going back to those priors
 
 
 def require_groups(model: Model) -> None:
@@ -39,7 +44,7 @@ def rate_error(model: Model) -> float:
     return max(model.tolerance / 1000, 1e-14)
 
 
-def _route(problem: Problem) -> Route:
+def _route(problem: Problem) -> ModuleType:
     return next(route for route in _ROUTES if route.applies(problem))
 
 
@@ -53,16 +58,39 @@ def moments(model: Model, t: float, n: Array, exposure: Array, shifts: tuple[int
     return found._replace(error=float(found.error + floor), weight_error=float(found.weight_error + floor))
 
 
-def draw(model: Model, t: float, n: Array, exposure: Array, size: int, rng: np.random.Generator) -> Array:
-    """Draws of those masses, shape (size, d)."""
-    if t == 0 or size == 0:
-        return np.zeros((size, model.d))
-    problem = Problem(model.latent(), t, n.astype(int), exposure)
-    return _route(problem).draw(problem, size, rng)
+class DrawableMasses(Drawable):
+    """The posterior of the masses of some disjoint sets."""
+
+    #: For each version of the sets: their shares of P₀, and a row of counts and of exposures for each.
+    _sets: Sequence[tuple[Array, Array, Array]] = ()
+
+    def _priors_for(self, size: int, rng: np.random.Generator) -> Integers:
+        work = work_of(self._sets[-1][1].astype(int)) if self._sets else 0
+        return self._chosen(size, int(np.clip(_DRAWING / (3 + 4 * work), 32, 128)), rng)
+
+    def _masses(self, chosen: Integers, rng: np.random.Generator) -> Iterator[tuple[Integers, int, Array]]:
+        """For each prior: the draws that it serves, its version, and their masses; shape (draws, sets, d)."""
+        for rows, model, unknowns in self._visits(chosen):
+            version = unknowns.get("version", 0)
+            shares, n, e = self._sets[version]
+            t = unknowns["a"] * shares
+            latent = model.latent()
+            masses = np.zeros((len(rows), *n.shape))
+            if "scale" in unknowns:  # a fit has too many priors for the exact routes
+                for k in in_turns(n):
+                    jumps = WeightedJumps(
+                        latent, t[k, None], unknowns["scale"][None], n[k].astype(int), e[k], _EFFORT, rng
+                    )
+                    masses[:, k] = jumps.draw(len(rows), rng)
+            else:
+                for j in np.flatnonzero(t):
+                    problem = Problem(latent, t[j], n[j].astype(int), e[j])
+                    masses[:, j] = _route(problem).draw(problem, len(rows), rng)
+            yield rows, version, masses
 
 
 @dataclass(frozen=True, eq=False)
-class PoissonPosterior:
+class PoissonPosterior(DrawableMasses):
     """What `poisson_posterior` returns.
 
     Attributes
@@ -94,8 +122,6 @@ class PoissonPosterior:
     log_evidence: Estimate
     error: float
 
-    _source = PriorAndData(None)
-
     def sample(self, size: int, *, rng: Seed = None) -> Array:
         """Draws of all the rates together.
 
@@ -109,9 +135,14 @@ class PoissonPosterior:
         -------
         ndarray, shape (size, d)
         """
-        model: Model = self._source.model
-        t, n, e = self._source.data
-        return draw(model, t, n, e, checked_size(size, model.d), generator(rng))
+        rng = generator(rng)
+        return self._rates(self._priors_for(checked_size(size, self.mean.size), rng), rng)
+
+    def _rates(self, chosen: Integers, rng: np.random.Generator) -> Array:
+        rates = np.empty((len(chosen), self.mean.size))
+        for rows, _, masses in self._masses(chosen, rng):
+            rates[rows] = masses[:, 0]
+        return rates
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
         """The two ends of each rate's central credible interval, from 4,000 or more seeded draws.
@@ -195,5 +226,10 @@ def poisson_posterior(
     found = moments(model, t, n, e)
     log_evidence = Estimate(found.log_weight + special.xlogy(n, e).sum(), found.weight_error)
     posterior = PoissonPosterior(found.mean, found.sd, log_evidence, found.error)
-    store(posterior, _source=PriorAndData(model, t, n.copy(), e.copy()))
+    store(
+        posterior,
+        _models=[model],
+        _unknowns={"a": np.array([t])},
+        _sets=[(np.ones(1), n[None].copy(), e[None].copy())],
+    )
     return posterior

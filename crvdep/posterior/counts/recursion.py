@@ -1,64 +1,71 @@
 """Counts in few groups, under any model: Panjer's recursion.
 
-The counts are compound Poisson. Jumps bring the pattern of counts q with the weight
-c(q) = t ∫ Π (vᵢ^qᵢ/qᵢ!) e^(−e·v) ρ(dv), and the weights m of the counts follow from
+The counts are compound Poisson. Jumps bring the pattern of counts q with the weight c(q) = t·τ_q(e)/q!, and
+the weights m of the counts follow from
 
     Σ m(n) zⁿ = e^(−tψ(e)) exp(Σ c(q) z^q),     so that     |n| m(n) = Σ |q| c(q) m(n − q).
 """
 
-import copy
 import math
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-from ...core.arguments import store
-from ...core.arrays import Array
-from ...numerics.logarithms import log
-from ..latent.kernels import PointKernel
+from ...core.arrays import Array, Integers
+from ...numerics.logarithms import LOG_ZERO, log_product
+from ..latent.nodes import Jumps, Nodes, blocks
+from ..latent.patterns import Patterns, up_to
 from ..numerics.power_series import draw_patterns, log_exp_series
-from .moments import DRAW_ORDER, Moments, Problem, from_logs, settle
+from .moments import DRAW_ORDER, Moments, Problem, from_logs, log_exposure, settle
 
-_COARSE_ORDER = 12  # enough for draws, wherever the kernels blur the spacing of the nodes
 _MOST_EVENTS = 1000  # beyond this the table's scaled entries leave the range of floats
 _MOST_PATTERNS = 170_000  # in a table that takes about a second, with up to four groups
 _MOST_PATTERNS_IN_MANY = 20_000  # the same with more groups
+_MOST_VALUES = 2**22  # in memory at a time
 
 
-class _Table(NamedTuple):
-    log_c: Array
-    #: Without the term below, which would take the digits of the ratios.
-    log_m: Array
-    #: −tψ(e).
-    log_no_event: float
+def _outer_sum(start: Array, factors: list[Array]) -> Array:
+    """`start` plus one row of each factor, in every way; shape (nodes, patterns)."""
+    joint = start[None]
+    for factor in factors:
+        joint = (joint[:, None] + factor).reshape(-1, len(start))
+    return np.where(joint > LOG_ZERO / 2, joint, -np.inf).T
 
 
-def _table(problem: Problem, order: int) -> _Table:
+def _tables(problem: Problem, nodes: Nodes, e: Array) -> tuple[Array, Array, float]:
+    """log c; log m without its −tψ, which would take the digits of the ratios; and that term."""
     n = problem.n
-    rates = problem.latent.rates(problem.counts(order))
+    log_e = log_exposure(e)
+    factors = [
+        kernel.log_chances(own[None], up_to(count + 3)) - own * np.arange(count + 3)[:, None]
+        for kernel, own, count in zip(nodes.kernels, log_e, n, strict=True)
+    ]
+    # With half of the groups on each side, the sum over the nodes is one matrix product.
+    log_c = np.full(n + 3, -np.inf)
+    for part in blocks(
+        np.arange(len(nodes.log_masses)), (n.max() + 3) * math.sqrt(log_c.size) / 100, _MOST_VALUES
+    ):
+        sides = factors[: len(n) // 2], factors[len(n) // 2 :]
+        left, right = (_outer_sum(nodes.log_masses[part] / 2, [x[:, part] for x in side]) for side in sides)
+        log_c = np.logaddexp(log_c, log_product(left, right).reshape(n + 3) + math.log(problem.t))
     # Beyond n, only the two next counts of one group at a time are needed.
-    groups_beyond = sum(q > count for q, count in zip(np.indices(rates.logs.shape), n, strict=True))
-    log_c = np.where(groups_beyond <= 1, rates.logs + math.log(problem.t), -np.inf)
+    log_c[np.sum(n < np.indices(log_c.shape).T, axis=-1).T > 1] = -np.inf
     log_c.flat[0] = -np.inf
-    log_m = log_exp_series(log_c, (n + 1).astype(float))
-    return _Table(log_c, log_m, -problem.t * rates.total)
+    return log_c, log_exp_series(log_c, np.add(n, 1.0)), -problem.t * float(nodes.unseen(log_e)[0])
 
 
 def _moments_at(problem: Problem, order: int) -> Moments:
     n = problem.n
+    nodes = problem.latent.nodes(problem.needs(order))
     units = np.eye(len(n), dtype=int)
-    table = _table(problem, order)
-    logs = np.array([table.log_m[tuple(n[:, None] + more * units)] for more in range(3)])
-
+    _, log_m, log_no_event = _tables(problem, nodes, problem.e)
+    logs = np.array([log_m[tuple(n[:, None] + more * units)] for more in range(3)])
     # The mean of e^(−wμᵢ) is the weight with w more exposure in group i, over the weight.
     log_shifted = np.empty((len(problem.shifts), len(n)))
-    for row, w in enumerate(problem.shifts):
-        for i, unit in enumerate(units):
-            shifted = _table(problem._replace(e=problem.e + w * unit), order)
-            log_shifted[row, i] = shifted.log_m[tuple(n)] + (shifted.log_no_event - table.log_no_event)
-    log_shifted -= logs[0].clip(-1e300)
-    return from_logs(logs[0, 0] + table.log_no_event, n, logs, log_shifted)
+    for row, i in np.ndindex(log_shifted.shape):
+        _, shifted_m, shifted_no_event = _tables(problem, nodes, problem.e + problem.shifts[row] * units[i])
+        log_shifted[row, i] = shifted_m[tuple(n)] + (shifted_no_event - log_no_event)
+    return from_logs(logs[0, 0] + log_no_event, n, logs, log_shifted - logs[0].clip(LOG_ZERO))
 
 
 def applies(problem: Problem) -> bool:
@@ -70,30 +77,22 @@ def moments(problem: Problem) -> Moments:
     return settle(partial(_moments_at, problem))
 
 
-def _with_cached_nodes(problem: Problem) -> Problem:
-    """The same problem, whose nodes are built once for each order. They hold for its own exposures only."""
-    nodes_at = cache(lambda order: problem.latent.nodes(problem.counts(order)))
-    latent = copy.copy(problem.latent)
-    store(latent, nodes=lambda counts: nodes_at(counts.order))
-    return problem._replace(latent=latent)
-
-
-def _order_for_jumps(problem: Problem) -> int:
-    if problem.latent.sampled:
-        return _COARSE_ORDER
-    # Where a node is a jump's very size, nothing blurs the spacing of the nodes.
-    kernel = problem.latent.nodes(problem.counts(_COARSE_ORDER)).kernels[0]
-    return DRAW_ORDER if isinstance(kernel, PointKernel) else _COARSE_ORDER
+def draw_given_counts(
+    jumps: Jumps, t: float, log_e: Array, log_c: Array, log_m: Array, n: Integers, rng: np.random.Generator
+) -> Array:
+    """Split each row of n into patterns, draw a jump for each, and add the jumps that brought none."""
+    masses = np.exp(jumps.draw_unseen(log_e, np.full(len(n), t), rng))
+    owner, q = draw_patterns(log_c, log_m, n, rng)
+    distinct, pattern = np.unique(q, axis=0, return_inverse=True)
+    for part in blocks(np.arange(len(distinct)), 4000):
+        own = np.isin(pattern, part)
+        rates = jumps.rates(log_e, Patterns(distinct[part]))
+        np.add.at(masses, owner[own], np.exp(rates.draw((pattern[own] - part[0],), rng)))
+    return masses
 
 
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
-    """Split n into patterns by the recursion backwards, draw a jump for each, and add the unseen jumps."""
-    problem = _with_cached_nodes(problem)
-    table = _table(problem, _COARSE_ORDER)
-    owner, patterns = draw_patterns(table.log_c, table.log_m, np.tile(problem.n, (size, 1)), rng)
-    distinct, rows = np.unique(patterns, axis=0, return_inverse=True)
-    sampler = problem.latent.sampler(problem.counts(_order_for_jumps(problem)), problem.t)
-    log_jumps, log_unseen = sampler(log(problem.e), distinct, rows, size, rng)
-    masses = np.exp(log_unseen)
-    np.add.at(masses, owner, np.exp(log_jumps))
-    return masses
+    nodes = problem.latent.nodes(problem.needs(DRAW_ORDER * (1 + 2 * problem.latent.lined)))
+    log_c, log_m, _ = _tables(problem, nodes, problem.e)
+    n = np.tile(problem.n, (size, 1))
+    return draw_given_counts(nodes, problem.t, log_exposure(problem.e), log_c, log_m, n, rng)

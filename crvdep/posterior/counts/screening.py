@@ -1,4 +1,4 @@
-"""Weighted draws of the number of latent jumps at each node, for every set, aimed at the counts.
+"""Weighted draws of the number of latent jumps at each node, for every row, aimed at the counts.
 
 They are Poisson, with the prior's intensity times e^θ, where θ is the tilt of the saddle point. A draw's
 *promise* is its weight if each tilted mass were gamma, with its true mean and variance. It is cheap, and
@@ -10,114 +10,111 @@ serves twice:
 - Where the counts pin the jumps down, many are drawn and a few are kept, mostly the promising ones.
 """
 
-from functools import cached_property
-from typing import NamedTuple
-
 import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Integers
-from ...numerics.laws import poisson_rows
-from ...numerics.logarithms import log_sum
-from .saddle import Saddle, SetJumps
+from ...numerics.laws import poisson
+from ...numerics.logarithms import LOG_ZERO, exp
+from .saddle import Saddle
+from .set_jumps import SetJumps
 
-_RARE = 1e-7  # a node that expects fewer jumps than this in every set gets none
+_RARE = 1e-7  # a node that expects fewer jumps than this in every row gets none
+_MANY = 12  # groups, from which the tilt is narrowed. With fewer, the expected draw is a poor guide
+_BETAS = np.r_[0, np.geomspace(0.3, 400, 19)]  # times the variance; each moves it by about a deviation
+_SHARP = 3  # a likelihood of the jumps that is sharper than this takes more draws, in proportion
+_MOST_VALUES = 2**22  # numbers of jumps in those draws
 _TRUST = 0.8  # the power of the promise in screening: below 1, since it may be too sharp
 _BLIND = 0.15  # the share of the screening that ignores it, which bounds the weights
-_BETAS = np.r_[0, np.geomspace(0.2, 400, 35)]  # times the variance; each moves it by under a deviation
-_MOVE = -30, 30  # the least and the most, which only rare nodes come near
-_OVERSTATED = 3  # rare large jumps inflate a sharpness in two dimensions about so many times
-_NEWTON_STEPS = 8  # for α; one that has not settled by then has no promise
 
 
-class JumpDraws(NamedTuple):
-    #: Shape (sets, draws, nodes).
-    copies: Array
-    #: Prior over proposal, shape (sets, draws).
-    log_ratio: Array
-    #: Which of the first draws each one is, since screening may keep one several times.
-    origin: Integers
+def _poisson_rows(means: Array, size: int, rng: np.random.Generator) -> Array:
+    """Shape (rows, size, nodes). A small mean gets one count, which is dealt out among its draws."""
+    rows, nodes = means.shape
+    row, node = np.nonzero(means < 1)
+    totals = rng.poisson(size * means[row, node])
+    places = np.repeat(row * size * nodes + node, totals) + nodes * rng.integers(size, size=totals.sum())
+    draws = np.bincount(places, minlength=rows * size * nodes).reshape(rows, size, nodes).astype(float)
+    row, node = np.nonzero(means >= 1)
+    draws[row, :, node] = poisson(np.repeat(means[row, node, None], size, axis=1), rng)
+    return draws
 
 
-class JumpProposal:
+class Proposal:
     def __init__(self, jumps: SetJumps, saddle: Saddle, n: Integers, e: Array) -> None:
         self.jumps = jumps
         self.saddle = saddle
         self.n = n
-        self.e = e
-        means = np.exp(jumps.log_means + saddle.log_tilts)
+        self.room = e - saddle.s
+        means = exp(jumps.log_means + np.nan_to_num(saddle.log_tilts))
         self.nodes = np.flatnonzero(means.max(axis=0) > _RARE)
-        #: The expected number of jumps at those nodes, and the part of their tilt that `narrow` added.
+        #: At those nodes: the expected number of jumps, what each adds, and the further tilt.
         self.typical = means[:, self.nodes]
+        self.each = saddle.each[..., self.nodes].transpose(1, 0, 3, 2)
         self.moved = np.zeros(self.typical.shape)
-        self.sharpness = saddle.sharpness
+        if n.shape[1] >= _MANY:
+            self._narrow()
 
-    @cached_property
-    def _at_nodes(self) -> Array:
-        """The tilted mean and half variance of one jump, shape (2, sets, nodes, d)."""
-        with np.errstate(all="ignore"):  # at nodes that get no jump
-            return self.jumps.cumulants(self.saddle.s)[1:][..., self.nodes].swapaxes(2, 3)
+    def _moments(self, copies: Array) -> Array:
+        """The tilted mean and half variance of each mass, shape (2, rows, draws, d)."""
+        return copies @ self.each + self.saddle.own.swapaxes(0, 1)[:, :, None]
 
-    def _promise(self, copies: Array) -> Array:
-        """Its logarithm, up to a constant for each set."""
-        tilt = self.saddle.s
+    def _log_promise(self, copies: Array) -> Array:
+        """Up to a constant for each row."""
         n = self.n[:, None]
-        room = (self.e - tilt)[:, None]
-        with np.errstate(all="ignore"):  # a draw with no jumps has no such law, and no promise
-            mean, half_variance = copies @ self._at_nodes + self.jumps.own_series(tilt, 3)[1:, :, None]
-            rate = mean / (2 * half_variance)
-            shape = mean * rate
-            logs = special.gammaln(shape + n) - special.gammaln(shape)
-            logs -= shape * np.log1p(room / rate) + n * np.log(rate + room)
-            promise = np.sum(logs, axis=2, where=room > 0) - np.vecdot(copies, self.moved[:, None])
-        return np.nan_to_num(promise, nan=-1e300, posinf=-1e300, neginf=-1e300)
+        room = self.room[:, None]
+        mean, half_variance = self._moments(copies)
+        rate = mean / (2 * half_variance)
+        shape = mean * rate
+        logs = special.gammaln(shape + n) - special.gammaln(shape)
+        logs -= shape * np.log1p(room / rate) + n * np.log(rate + room)
+        promise = np.sum(logs, axis=2, where=room > 0) - np.vecdot(copies, self.moved[:, None])
+        return np.where(np.isfinite(promise), promise, LOG_ZERO)  # a draw with no jumps has no such law
 
-    def _moves(self, m: Array, v: Array) -> Array:
-        """αm − βv for each β, shape (sets, βs, nodes)."""
+    def _narrow(self) -> None:
+        m, v = self.each.mean(axis=3)[:, :, None]
         typical = self.typical[:, None]
-        mean = np.sum(typical * m, axis=2, keepdims=True)
-        moves = -_BETAS[:, None] * v / np.sum(typical * v, axis=2, keepdims=True)
-        for _ in range(_NEWTON_STEPS):
-            log_terms = np.log(typical * m) + moves
-            excess = log_sum(log_terms, 2)[..., None] - np.log(mean)
-            moves -= m * excess / np.sum(special.softmax(log_terms, axis=2) * m, axis=2, keepdims=True)
-        return np.nan_to_num(moves).clip(*_MOVE)
-
-    def narrow(self) -> None:
-        m, v = self._at_nodes.mean(axis=3)[:, :, None]
-        with np.errstate(all="ignore"):  # a set with no jumps, or none that add variance, is not moved
-            moves = self._moves(m, v)
-        options = self.typical[:, None] * np.exp(moves)
-        cost = np.sum(options * (moves - 1), axis=2)
-        best = np.arange(len(moves)), np.argmax(self._promise(options) - cost, axis=1)
+        moves = np.nan_to_num(-_BETAS[:, None] * v / np.vecdot(typical, v)[..., None])
+        for _ in range(6):  # Newton's method for α. One that has not settled by then has no promise
+            terms = typical * m * exp(moves)
+            mean = terms.sum(axis=2)
+            moves -= m * (np.log(mean / np.vecdot(typical, m)) * mean / np.vecdot(terms, m))[..., None]
+        moves = np.nan_to_num(moves).clip(-30, 30)
+        options = typical * np.exp(moves)
+        best = (
+            np.arange(len(moves)),
+            np.argmax(self._log_promise(options) - np.vecdot(options, moves - 1), axis=1),
+        )
         self.moved = moves[best]
         self.typical = options[best]
-        self.sharpness = self._sharpness(m[:, 0], 2 * v[:, 0]) / _OVERSTATED
 
-    def _sharpness(self, m: Array, v: Array) -> Array:
-        """As the saddle point has it, but in the variance as well as in the mean."""
-        tilt = self.saddle.s
-        half_variance = (self.typical[:, None] @ self._at_nodes[1])[:, 0] + self.jumps.own_series(tilt, 3)[2]
-        seen = self.n > 0
-        precision = seen / (2 * half_variance + self.n.clip(1) / np.where(seen, self.e - tilt, 1) ** 2)
-        information = np.array([precision.sum(axis=1), np.sum(precision**2, axis=1) / 2])
-        effects = np.sqrt(information[..., None] * self.typical) * [m, v]
-        return np.sqrt(np.linalg.det(np.eye(2) + np.einsum("ack,bck->cab", effects, effects)))
+    def _sharpness(self) -> Array:
+        """How many times narrower the jumps' likelihood is than their proposal, in mean and variance."""
+        half_variance = self._moments(self.typical[:, None])[1, :, 0]
+        precision = np.nan_to_num((self.n > 0) / (2 * half_variance + self.n / self.room**2))
+        information = np.array([precision.sum(axis=1), 2 * np.sum(precision**2, axis=1)])
+        effects = np.sqrt(information[..., None] * self.typical) * self.each.mean(axis=3)
+        # Rare large jumps inflate each of the two.
+        return np.sqrt(np.linalg.det(np.eye(2) + np.einsum("ack,bck->cab", effects, effects) / _SHARP))
 
-    def draw(self, size: int, kept: int, rng: np.random.Generator) -> JumpDraws:
-        """So many are screened, unless that would keep over half of them."""
-        copies = poisson_rows(self.typical, size, rng)
-        origin = np.arange(len(copies) * size).reshape(-1, size)
-        log_screened = np.zeros(origin.shape)
+    def draw(self, kept: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        """The draws, shape (rows, kept, nodes); the log of prior over proposal; and their repeats."""
+        wanted = kept * np.nan_to_num(self._sharpness()).clip(1, 64).mean()
+        size = int(min(wanted, _MOST_VALUES / (self.typical.size + self.n.size)))
+        copies = _poisson_rows(self.typical, size if size >= 2 * kept else kept, rng)
+        log_ratio = np.zeros((len(copies), kept))
+        repeats = np.ones(log_ratio.shape)
         if size >= 2 * kept:
-            chances = _BLIND / size + (1 - _BLIND) * special.softmax(_TRUST * self._promise(copies), axis=1)
+            chances = _BLIND / size + (1 - _BLIND) * special.softmax(
+                _TRUST * self._log_promise(copies), axis=1
+            )
             spokes = (np.arange(kept) + rng.random((len(copies), 1))) / kept
             chosen = np.array(list(map(np.searchsorted, np.cumsum(chances[:, :-1], axis=1), spokes)))
             copies = np.take_along_axis(copies, chosen[..., None], axis=1)
-            origin = np.take_along_axis(origin, chosen, axis=1)
-            log_screened = -np.log(size * np.take_along_axis(chances, chosen, axis=1))
-
-        log_tilts = self.saddle.log_tilts.copy()
+            chances = np.take_along_axis(chances, chosen, axis=1)
+            log_ratio = -np.log(size * chances)
+            repeats = (kept * chances).clip(1)
+        log_tilts = self.saddle.log_tilts.clip(LOG_ZERO)
         log_tilts[:, self.nodes] += self.moved
-        tilts = copies @ log_tilts[:, self.nodes, None].clip(-1e300)
-        return JumpDraws(copies, self.jumps.gain(log_tilts)[:, None] - tilts[..., 0] + log_screened, origin)
+        log_ratio += self.jumps.gain(log_tilts)[:, None] - np.vecdot(copies, log_tilts[:, None, self.nodes])
+        return copies, log_ratio, repeats

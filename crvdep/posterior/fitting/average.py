@@ -1,48 +1,107 @@
 """One posterior over families and versions of the likelihood, each weighted by its evidence.
 
-Every candidate gets a rough pass. Those that could carry weight are then refined, the noisiest first, until
-the index and the evidence are as accurate as a fit needs.
+A family with a version is a *candidate*. Every candidate gets a rough pass. Those that could carry weight are
+then refined, the noisiest first, until the index and the evidence are as accurate as a fit needs.
 """
 
 import math
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arrays import Array
-from ...core.estimate import AccuracyError
+from ...core.estimate import AccuracyError, RuledOut
+from ...core.parallel import on_all_cores
 from ...core.progress import progress
-from .candidate import MOST_POINTS, REPLICATES, UTMOST_WORK, Candidate, effective
-from .likelihood import Likelihood
+from ..latent.nodes import blocks
+from ..numerics.importance import FEW, Found, ImportanceSample, Johnson, joined, replicate_error
 from .prior import FamilyPrior
 
-_NEGLIGIBLE = 3e-3  # a weight at which the rough pass will do
-_MARGIN = 5  # in the log evidence: no version is tried beyond one that is this far below the best
-_INDEX_GOAL = 0.01, 0.02  # the error of the mean index is a tenth of its deviation, but between these
-_EVIDENCE_GOAL = 0.15  # in its logarithm
+# Work is in milliseconds, roughly. It is no measured time, so that the same data give the same answer.
+_WORTH_SHARING = (
+    600,
+    1000,
+)  # for a round on all the cores; and for a point, whose process would take gigabytes
+_FIRST_ROUND = 20  # for a candidate, within 32 to 256 points
+_CHEAP = 150  # up to here a fit aims at the finer of its goals
+_MOST_WORK = 60_000  # after which the goals give way,
+_UTMOST_WORK = 1.2e6  # and after which so does a candidate that is far behind
+
+_INDEX_GOAL = (
+    0.006,
+    0.01,
+    0.02,
+)  # for the mean index; a dear fit has a tenth of the deviation, within the last two
+_EVIDENCE_GOAL = 0.04, 0.3  # in its logarithm
 _EFFECTIVE = 100  # points, of all the candidates together
-_FEWEST_EFFECTIVE = 50  # points, nearly whatever they cost
-_MOST_WORK = 60_000  # milliseconds for a candidate's points, roughly, after which the goals give way
+_MARGIN = 5  # in the log evidence: no version is tried beyond one that is this far below the best
+_OUTDONE = 15  # and one that is this far below needs no more rounds, unless it has its family's index to show
+_MOST_ROUNDS = 30  # a law that has not settled by then will not
+_MOST_POINTS = 2**15
+_HOPELESS = 0.7  # an error in a log evidence, with which a candidate cannot be weighed
 _USUAL_STEPS = 15  # of refinement, for the line of progress
-_WEIGHTY = 0.05  # a family with less weight may stay noisy
-_HOPELESS = 0.7  # an error in a family's log evidence, with which it cannot be weighed
-#: With eight replicates, this many standard errors cover 99%.
-STANDARD_ERRORS = 3.5
 
 
-def replicate_error(parts: ArrayLike) -> Array:
-    """The error of a sum over the replicates, which lie along the first axis."""
-    return STANDARD_ERRORS * math.sqrt(np.shape(parts)[0]) * np.std(np.asarray(parts), axis=0, ddof=1)
+class Unnormalised(Protocol):
+    """The posterior within one candidate, up to its evidence, in coordinates of its own.
+
+    Beside the "height" it finds the fields of `Priors`, "a", "spread", some posterior "means", and whatever a
+    draw will need.
+    """
+
+    #: The error in the log evidence that no sample shows.
+    bias: float
+
+    @property
+    def cost(self) -> float:
+        """The work of one point."""
+
+    def __call__(self, points: Array) -> Found: ...
+
+    def start(self, relative: Johnson | None) -> Johnson:
+        """A first proposal. `relative` is that of a candidate whose posterior should be similar."""
 
 
-class Member(NamedTuple):
+class Likelihood(Protocol):
+    @property
+    def promise(self) -> float:
+        """A guess at the log evidence, which says which version to try first."""
+
+    def __call__(self, prior: FamilyPrior) -> Unnormalised: ...
+
+
+def in_blocks(
+    density: Callable[[Array, np.random.Generator], Found], points: Array, size: int, cost: float
+) -> Found:
+    """So many points at a time, on all the cores if that pays. Each block has a seed of its own."""
+    tasks = [
+        partial(density, block, np.random.default_rng(zlib.crc32(block.round(3).tobytes())))
+        for block in blocks(points, 1, size)
+    ]
+    shared = len(tasks) > 1 and cost * len(points) > _WORTH_SHARING[0] and cost < _WORTH_SHARING[1]
+    return joined(
+        progress(on_all_cores(tasks) if shared else (task() for task in tasks), "Averaging", len(tasks))
+    )
+
+
+class Candidate(NamedTuple):
     family: str
     version: int
-    candidate: Candidate
+    prior: FamilyPrior
+    density: Unnormalised
+    sample: ImportanceSample
+
+    @property
+    def work(self) -> float:
+        return self.density.cost * self.sample.work
+
+
+def _best(candidates: Sequence[Candidate]) -> float:
+    return max((own.sample.log_integral for own in candidates), default=-math.inf)
 
 
 class Average:
@@ -51,124 +110,111 @@ class Average:
     ) -> None:
         """Families have equal prior weights, and so do versions."""
         self.versions = versions
-        self.members: list[Member] = []
+        self.candidates: list[Candidate] = []
         #: Why a family, or one version of it, could not be computed.
         self.failures: dict[tuple[str, int | None], Exception] = {}
-        self.notes: list[str] = []
         for family in progress(priors, "Comparing the families"):
             try:
-                prior = priors[family]()
+                self._scout(family, priors[family]())
             except (AccuracyError, TypeError, ValueError) as error:
                 self.failures[family, None] = error
-                continue
-            self.notes += prior.notes
-            self._scout(family, prior)
-        self._refine()
+        for step in progress(range(_USUAL_STEPS), "Refining"):
+            while self._refine() and step == _USUAL_STEPS - 1:
+                pass
+
+    def _of(self, family: str) -> list[Candidate]:
+        """The best first."""
+        own = [candidate for candidate in self.candidates if candidate.family == family]
+        return sorted(own, key=lambda candidate: -candidate.sample.log_integral)
 
     def _scout(self, family: str, prior: FamilyPrior) -> None:
         """The first family works outward from the most promising version. The others start from its best."""
-        first = [m for m in self.members if m.family == self.members[0].family]
-        known = {m.version: m.candidate.log_evidence for m in first}
-        waiting = _near_the_best(known) or [int(np.argmax([version.promise for version in self.versions]))]
-        favourite = waiting[0] if known else None
-        own: dict[int, float] = {}
+        first = self._of(self.candidates[0].family) if self.candidates else []
+        waiting = {own.version for own in first if own.sample.log_integral > _best(first) - _MARGIN}
+        waiting = waiting or {int(np.argmax([version.promise for version in self.versions]))}
+        tried: set[int] = set()
         while waiting:
-            version = waiting.pop(0)
-            relatives = [m for m in self.members if m.family == family] or self.members
-            start = max((m.candidate for m in relatives), key=lambda c: c.log_evidence, default=None)
-            candidate = Candidate(prior, self.versions[version], len(self.members), start)
-            rival = max(own.values(), default=-math.inf)
-            leader = max((m.candidate.log_evidence for m in self.members), default=-math.inf)
-            member = Member(family, version, candidate)
-            self.members.append(member)
-            adapted = self._try(member, partial(candidate.scout, rival, leader))
-            own[version] = candidate.log_evidence if adapted else -math.inf
-            if not waiting:
-                leaders = _near_the_best(own)
-                if known:
-                    leaders = [k for k in leaders[:1] if k != favourite]
-                beside = {k + step for k in leaders for step in (-1, 1)}
-                waiting = sorted(beside.intersection(range(len(self.versions))) - own.keys())
+            for version in sorted(waiting, key=lambda k: abs(k - first[0].version) if first else 0):
+                try:
+                    self.candidates.append(self._rough(family, prior, version, self._of(family) or first))
+                except (AccuracyError, RuledOut) as error:
+                    self.failures[family, version] = error
+            tried |= waiting
+            own = self._of(family)
+            leaders = [x for x in own if x.sample.log_integral > _best(own) - _MARGIN]
+            if first:
+                leaders = [x for x in own[:1] if x.version != first[0].version]
+            waiting = {x.version + step for x in leaders for step in (-1, 1)} & set(
+                range(len(self.versions))
+            ) - tried
 
-    def _try(self, member: Member, step: Callable[[], None]) -> bool:
-        try:
-            step()
-        except (AccuracyError, ValueError) as error:
-            self.failures[member.family, member.version] = error
-            self.members.remove(member)
-            return False
-        return True
+    def _rough(self, family: str, prior: FamilyPrior, version: int, relatives: list[Candidate]) -> Candidate:
+        density = self.versions[version](prior)
+        law = density.start(relatives[0].sample.law if relatives else None)
+        size = 2 ** int(np.clip(math.log2(_FIRST_ROUND / density.cost), 5, 8))
+        sample = ImportanceSample(density, law, size, np.random.default_rng(len(self.candidates)))
+        candidate = Candidate(family, version, prior, density, sample)
+        while sample.effective < FEW:
+            if (
+                sample.rounds > 2
+                and sample.effective > 3
+                and sample.log_integral < _best(self._of(family)) - _OUTDONE
+            ):
+                break
+            if candidate.work > _UTMOST_WORK and sample.log_integral < _best(self.candidates) - _OUTDONE:
+                raise AccuracyError("its evidence is far below the best, and its index is slow to find")
+            if not sample.effective and sample.rounds > 2:
+                raise RuledOut(
+                    "the data are impossible, or too unlikely for floats, at every point that was tried"
+                )
+            if sample.rounds > _MOST_ROUNDS:
+                raise AccuracyError("its evidence is too noisy to be sampled on these data")
+            sample.improve()
+        return candidate
 
-    def _refine(self) -> None:
-        """How many steps it takes is not known. So the line of progress counts the usual number."""
-        for step in progress(range(_USUAL_STEPS), "Refining"):
-            while self._step() and step == _USUAL_STEPS - 1:
-                pass
-
-    def _step(self) -> bool:
-        """Whether there was anything left to do."""
-        if not self.members:
+    def _refine(self) -> bool:
+        """One step, if there is anything left to do."""
+        if not self.candidates:
             raise next(iter(self.failures.values()))
-        member = self._neediest() or self._unfit()
-        if member is None:
+        candidate = self._neediest()
+        if candidate is None:
             return False
-        self._try(member, partial(member.candidate.refine, self.weights()[self.members.index(member)]))
+        try:
+            if candidate.sample.rounds > _MOST_ROUNDS or len(candidate.sample) > _MOST_POINTS:
+                raise AccuracyError("its evidence is too noisy to be weighed on these data")
+            candidate.sample.improve()
+        except (AccuracyError, RuledOut) as error:
+            self.failures[candidate.family, candidate.version] = error
+            self.candidates.remove(candidate)
         return True
 
-    def weights(self) -> Array:
-        return special.softmax([m.candidate.log_evidence for m in self.members])
-
-    def _neediest(self) -> Member | None:
+    def _neediest(self) -> Candidate | None:
         """The candidate on which more points are best spent, if any are needed."""
-        for member, weight in sorted(
-            zip(self.members, self.weights(), strict=True), key=lambda pair: -pair[1]
-        ):
-            if not member.candidate.fixed and weight > _NEGLIGIBLE:
-                return member
-        each = [member.candidate for member in self.members]
-        excess = _excess(each)
+        samples = [own.sample for own in self.candidates]
+        shares = special.softmax([own.log_integral for own in samples])
+        for candidate, share in zip(self.candidates, shares, strict=True):
+            noisy = candidate.sample.error > _HOPELESS and share < 0.99
+            if share > 0.05 and (noisy or candidate.sample.effective < 2 * FEW):
+                return candidate  # whatever it costs
+        weights = [
+            share * special.softmax(own.log_weights) for share, own in zip(shares, samples, strict=True)
+        ]
+        indices = np.concatenate([own.found["index"] for own in samples])
+        mean = np.concatenate(weights) @ indices
+        sd = math.sqrt(np.concatenate(weights) @ (indices - mean) ** 2)
+        dear = bool(sum(own.work for own in self.candidates) > _CHEAP)
+        index_goal = np.clip(sd / 10, *_INDEX_GOAL[1:]) if dear else _INDEX_GOAL[0]
+        # A row for each candidate: what it adds to the squared errors, as multiples of those allowed.
+        excess = np.zeros((len(samples), 3))
+        for row, own, weight, share in zip(excess, samples, weights, shares, strict=True):
+            index_error = replicate_error(np.bincount(own.replicate, weight * (own.found["index"] - mean)))
+            row[0] = (index_error / index_goal) ** 2
+            row[1] = (share * own.error / _EVIDENCE_GOAL[dear]) ** 2
+            row[2] = weight @ weight * _EFFECTIVE
         worst = excess[:, excess.sum(axis=0).argmax()]
-        can_grow = np.array([_has_room(own) for own in each])
-        if worst.sum() <= 1 or worst @ can_grow < worst.sum() / 3:
+        affordable = np.array(
+            [own.work < _MOST_WORK and len(own.sample) < _MOST_POINTS for own in self.candidates]
+        )
+        if worst.sum() <= 1 or worst @ affordable < worst.sum() / 3:
             return None
-        return self.members[np.argmax(worst * can_grow / [len(own.points) for own in each])]
-
-    def _unfit(self) -> Member | None:
-        """A candidate with weight that is too noisy to stand. It gets more points, whatever they cost."""
-        for member, weight in zip(self.members, self.weights(), strict=True):
-            own = member.candidate
-            error = replicate_error(np.bincount(own.replicate, special.softmax(own.log_weights)))
-            has_rivals = weight < 1 - _NEGLIGIBLE
-            noisy = has_rivals and error + own.unsampled_error > _HOPELESS
-            starved = effective(own.log_weights) < 2 * REPLICATES
-            if weight > _WEIGHTY and (noisy or starved):
-                return member
-        return None
-
-
-def _near_the_best(log_evidences: Mapping[int, float]) -> list[int]:
-    """The versions that could carry weight, the best first."""
-    ranked = sorted(log_evidences, key=log_evidences.__getitem__, reverse=True)
-    return [k for k in ranked if log_evidences[k] >= log_evidences[ranked[0]] - _MARGIN]
-
-
-def _excess(each: Sequence[Candidate]) -> Array:
-    """A row for each candidate: what it adds to the squared errors, as multiples of those allowed."""
-    total = special.logsumexp([own.log_evidence for own in each])
-    weights = [np.exp(own.log_weights - total) for own in each]
-    indices = [np.array([point.index for point in own.points]) for own in each]
-    mean = np.concatenate(weights) @ np.concatenate(indices)
-    variance = np.concatenate(weights) @ (np.concatenate(indices) - mean) ** 2
-    index_goal = np.clip(math.sqrt(variance) / 10, *_INDEX_GOAL)
-    rows = []
-    for own, weight, index in zip(each, weights, indices, strict=True):
-        in_index = replicate_error(np.bincount(own.replicate, weight * (index - mean))) / index_goal
-        in_evidence = replicate_error(np.bincount(own.replicate, weight)) / _EVIDENCE_GOAL
-        rows.append([in_index**2, in_evidence**2, weight @ weight * _EFFECTIVE])
-    return np.array(rows)
-
-
-def _has_room(candidate: Candidate) -> bool:
-    starved = effective(candidate.log_weights) < _FEWEST_EFFECTIVE
-    affordable = candidate.work < (UTMOST_WORK if starved else _MOST_WORK)
-    return candidate.fixed and len(candidate.points) < MOST_POINTS and affordable
+        return self.candidates[np.argmax(worst * affordable / [own.work for own in self.candidates])]

@@ -25,8 +25,8 @@ class Statistic(NamedTuple):
     name: str
     #: The label of a group, or `ALL`.
     group: Hashable
-    observed: float
-    replicated: Array
+    #: In the data, and then in each replicate.
+    values: Array
     #: Whether only a high value is a fault.
     one_sided: bool = False
     #: The scale on which its replicates are about normal.
@@ -87,10 +87,10 @@ def _in_words(missed: "pandas.DataFrame") -> list[str]:
 def compare(statistics: Sequence[Statistic]) -> Check:
     import pandas
 
-    observed = np.array([own.observed for own in statistics], dtype=float)
-    replicated = np.transpose([own.replicated for own in statistics]).astype(float)
+    observed, *rows = np.transpose([own.values for own in statistics]).astype(float)
+    replicated = np.array(rows)
     expected = replicated.mean(axis=0)
-    scaled = np.transpose([own.scale(np.r_[own.observed, own.replicated]) for own in statistics])
+    scaled = np.transpose([own.scale(own.values) for own in statistics])
     centre = scaled[1:].mean(axis=0)
     # A count that never moves in the replicates could still be off by one.
     whole = np.all(replicated % 1 == 0, axis=0)

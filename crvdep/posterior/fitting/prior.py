@@ -3,16 +3,13 @@
     the index       `index_law`, cut to what the family reaches
     σ               Uniform(0, 0.9), for species, if the family takes a marginal
     the spread s    Exponential(1), where s² = M₂/(a·m₁²) is the relative variance of a group's total mass
-    the scale       log(mean of that mass) ~ Normal(log r, 2²), for rates, with r from the pooled data
 
-The sampler's coordinates are the normal scores of these, with two changes that straighten the posterior.
-The rates of many groups show how much they differ, s·√(1 − I), far better than s or I, so the score is that
-of this product. And the scale is known the better the smaller s is, so it is measured in its own uncertainty.
+This file goes from the normal scores of the first two to a latent value. Each kind of data places the spread.
 """
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,27 +18,37 @@ from numpy.polynomial import polynomial
 from scipy import special
 
 from ...core.arguments import name_of
-from ...core.arrays import Array
-from ...marginals.gamma import Gamma, GeneralizedGamma
+from ...core.arrays import Array, Integers
+from ...marginals.gamma import Gamma, GeneralizedGamma, is_gamma
 from ...measures.index import wid
+from ...models.additive import Additive
 from ...models.base import TOTAL_MASS, Model
+from ...models.compound import Compound
+from ...models.hierarchical import Hierarchical
+from ...models.thinned import Thinned
 from ...numerics.laws import Law
 from ...priors.curve import IndexCurve
-from ...priors.laws import ParameterPrior, law_of_index
-from ...priors.scale import match_moments
-from .likelihood import Level, Point
+from ...priors.laws import law_of_index, mass_within
+from ..latent.families import compound_latent, hierarchical_latent, thinned_gamma_latent
+from ..latent.nodes import Latent
+from ..latent.subsets import additive_latent
 
 MOST_SIGMA = 0.9
-LOG_MEAN_SD = 2.0
+
 #: The index moves little with σ, so its curves at these Chebyshev points give all the others.
 _SIGMAS = MOST_SIGMA * np.array([0, 0.25, 0.75, 1])
-_BASIS = polynomial.polyfit(_SIGMAS, np.eye(len(_SIGMAS)), len(_SIGMAS) - 1)
-_FURTHEST = np.array([30, 6, np.inf, 6])  # the scores of the index, σ, the scale and the spread stop here
-_WIDEST = 30  # a greater spread has no prior mass to speak of
-_MANY = 8  # groups, from which their rates make that ridge
-_LOGIT = 40  # of a parameter at its bound
+_CURVE_GOAL = 1e-4  # in the index
+_LOGIT = 30  # of a parameter at its bound
 
 Family = Callable[..., Model]
+
+
+def log_normal(scores: Array) -> Array:
+    return -np.sum(scores**2 + math.log(2 * math.pi), axis=1) / 2
+
+
+def spread_at(scores: Array) -> Array:
+    return -special.log_ndtr(-scores.clip(-6, 6))
 
 
 def from_score(law: Law, reach: tuple[float, float] | Array, z: Array) -> Array:
@@ -52,31 +59,21 @@ def from_score(law: Law, reach: tuple[float, float] | Array, z: Array) -> Array:
     return np.where(z < 0, law.ppf(below + inside), law.isf(above + inside)).clip(*reach)
 
 
-def to_score(law: Law, reach: tuple[float, float], x: Array) -> Array:
-    """The way back."""
-    below = law.cdf(x) - law.cdf(reach[0])
-    above = law.sf(x) - law.sf(reach[1])
-    nearer = (np.minimum(below, above) / (below + above)).clip(1e-300)
-    return np.where(below < above, 1, -1) * special.ndtri(nearer)
-
-
-def _takes_a_marginal(family: Family, curve: IndexCurve) -> bool:
-    """Whether its marginal is the default one, and could be another."""
-    if "marginal" in curve.fixed.keys() | getattr(family, "keywords", {}).keys():
+def _takes_a_marginal(family: Family, fixed: dict[str, Any]) -> bool:
+    if "marginal" in fixed.keys() | getattr(family, "keywords", {}).keys():
         return False
     arguments = inspect.signature(family.__init__ if inspect.isclass(family) else family).parameters
-    takes = "marginal" in arguments or any(x.kind is x.VAR_KEYWORD for x in arguments.values())
-    return takes and curve.model_at(curve.ends.mean()).marginal == Gamma()
+    return "marginal" in arguments or any(x.kind is x.VAR_KEYWORD for x in arguments.values())
 
 
-class _Unknowns(NamedTuple):
-    #: A row for each of the family's curves.
-    indices: Array
+class Priors(NamedTuple):
+    """Some members of one family, with the first two moments of their marginals."""
+
+    index: Array  # type: ignore[assignment]
+    parameter: Array
     sigma: Array
-    spread: Array
-    mean: Array
-    #: Of the prior, in the sampler's coordinates.
-    log_density: Array
+    m1: Array
+    m2: Array
 
 
 class FamilyPrior:
@@ -86,110 +83,94 @@ class FamilyPrior:
         definition: str,
         index_law: object,
         a: float | None,
-        level: Level | None,
         fixed: dict[str, Any],
-        free_sigma: bool = False,
+        free_sigma: bool,
     ) -> None:
-        """The jumps are scaled to the `level` of the data, if they have one. `fixed` goes to the family."""
+        """`fixed` goes to the family."""
         self.law = law_of_index(index_law)
         self.a = a
-        self.level = level
-        self.d = fixed["d"]
         self.notes: list[str] = []
         given = {key: value for key, value in fixed.items() if key != "bounds"} | {"a": a or 1.0}
 
         def curve(**more: object) -> IndexCurve:
-            found = IndexCurve(family, definition, fixed.get("bounds"), given | more)
-            ParameterPrior(found, index_law)  # refuses a law with no mass within reach
+            found = IndexCurve(family, definition, fixed.get("bounds"), given | more, _CURVE_GOAL)
+            mass_within(found, self.law)
             return found
 
         self.curves = [curve()]
-        if free_sigma and _takes_a_marginal(family, self.curves[0]):
+        self.middle = self.curves[0].model_at(self.curves[0].ends.mean())
+        if free_sigma and _takes_a_marginal(family, given) and self.middle.marginal == Gamma():
             try:
                 self.curves += [curve(marginal=GeneralizedGamma(sigma)) for sigma in _SIGMAS[1:]]
             except (TypeError, ValueError) as error:
                 self.notes.append(f"{name_of(family)} keeps its gamma marginal, since with σ > 0 {error}")
+        self.free_sigma = len(self.curves) > 1
         #: The least indices of the curves, and the greatest.
         self.reaches = np.transpose([curve.reach for curve in self.curves])
-        #: Which of the index, σ, the scale and the spread are unknown.
-        self.free = np.array([True, len(self.curves) > 1, level is not None, a is None])
+        self._basis = polynomial.polyfit(
+            _SIGMAS[: len(self.curves)], np.eye(len(self.curves)), len(self.curves) - 1
+        )
+        #: Whether one latent value serves a batch of priors.
+        self.batched = family is Hierarchical or (
+            family in (Compound, Additive, Thinned) and is_gamma(self.middle.marginal)
+        )
 
-    @property
-    def reach(self) -> tuple[float, float]:
-        return self.reaches.min(), self.reaches.max()
+    def _parameters(self, indices: Array, sigma: Array) -> tuple[Array, Array]:
+        """From a row of indices for each curve: the index and the parameter, by the polynomial in σ."""
+        weights = polynomial.polyval(sigma, self._basis)
+        each = [
+            curve.series.x(own).clip(-_LOGIT, _LOGIT) for curve, own in zip(self.curves, indices, strict=True)
+        ]
+        return np.vecdot(weights.T, indices.T), self.curves[0].series.logits.parameter(
+            np.vecdot(weights.T, np.transpose(each))
+        )
 
-    def _unknowns(self, scores: Array) -> _Unknowns:
-        z = np.zeros((len(scores), len(self.free)))
-        z[:, self.free] = scores
-        of_index, of_sigma, of_scale, of_spread = z.clip(-_FURTHEST, _FURTHEST).T
-        normal = self.free & [True, True, False, True]
-        log_density = -np.sum(z[:, normal] ** 2 + math.log(2 * math.pi), axis=1) / 2
-        indices = from_score(self.law, self.reaches[..., None], of_index)
-        sigma = MOST_SIGMA * special.ndtr(of_sigma) * self.free[1]
-        spread = -special.log_ndtr(-of_spread) if self.a is None else np.full(len(z), self.a**-0.5)
-        if self.level is None:
-            return _Unknowns(indices, sigma, spread, np.full(len(z), math.nan), log_density)
+    def at(self, scores: Array) -> tuple[Array, Array, Array]:
+        """The index, the parameter and σ, from rows of their normal scores."""
+        sigma = MOST_SIGMA * special.ndtr(scores[:, -1]) * self.free_sigma
+        return *self._parameters(
+            from_score(self.law, self.reaches[..., None], scores[:, 0].clip(-30, 30)), sigma
+        ), sigma
 
-        apart = (1 - indices[0]) ** (2 if self.curves[0].definition == "talk" else 1)  # 1 − I
-        if self.a is None and self.d >= _MANY:
-            narrowing = np.sqrt(apart).clip(1e-4)
-            log_density += spread - spread / narrowing - np.log(narrowing)
-            spread = np.minimum(spread / narrowing, _WIDEST)
-        variance = 1 / self.level.events + spread**2 * (1 - apart + apart / self.d)
-        unit = np.sqrt(variance / (variance + LOG_MEAN_SD**2))
-        log_density += np.log(unit) - ((unit * of_scale) ** 2 + math.log(2 * math.pi)) / 2
-        mean = self.level.mean * np.exp(LOG_MEAN_SD * (unit * of_scale).clip(-10, 10))
-        return _Unknowns(indices, sigma, spread, mean, log_density)
-
-    def start(self, spread: float) -> Array:
-        """Scores with this spread and a small σ. At a large σ the evidence is flat in the spread."""
-        return np.array([0, -1.2, 0, -special.ndtri(math.exp(-spread))])[self.free]
-
-    def point_at(self, scores: Array) -> Point:
-        (point,), _ = self.weighed_points(scores[None])
-        return point
-
-    def weighed_points(self, scores: Array) -> tuple[list[Point], Array]:
-        """The unknowns at these rows of the sampler's coordinates, and the prior's log-density there."""
-        indices, sigmas, spreads, means, log_density = self._unknowns(scores)
-        weights = self._weights(sigmas)
-        parameters = self._parameters(indices, weights)
-        index = np.sum(weights * indices, axis=0)
-        return list(map(self._point, parameters, index, sigmas, spreads, means)), log_density
-
-    def _weights(self, sigmas: Array) -> Array:
-        """Those of the curves, in the polynomial through them."""
-        if len(self.curves) == 1:
-            return np.ones((1, len(sigmas)))
-        return polynomial.polyval(sigmas, _BASIS).astype(float)
-
-    def _parameters(self, indices: Array, weights: Array) -> Array:
-        logits = self.curves[0].series.logits
-        with np.errstate(divide="ignore"):
-            each = [logits.x(curve.parameter(own)) for curve, own in zip(self.curves, indices, strict=True)]
-        return logits.parameter(np.sum(weights * np.clip(each, -_LOGIT, _LOGIT), axis=0))
-
-    def _model(self, parameter: float, sigma: float) -> Model:
-        # Unchecked: the curves have had a family of the user's own examined at dozens of parameters.
+    def model(self, parameter: float, sigma: float) -> Model:
+        """Unchecked, since the curves have had a user's family examined at dozens of parameters."""
         curve = self.curves[0]
-        marginal = {"marginal": GeneralizedGamma(sigma)} if self.free[1] else {}
+        marginal = {"marginal": GeneralizedGamma(sigma)} if self.free_sigma else {}
         return curve.family(float(np.clip(parameter, *curve.bounds)), **curve.fixed, **marginal)
 
-    def _point(self, parameter: float, index: float, sigma: float, spread: float, mean: float) -> Point:
-        model = self._model(parameter, sigma)
-        m1 = model.marginal.m1
-        m2 = model.marginal.m2
-        a = self.a or m2 / (m1 * spread) ** 2
-        scale = mean / (a * m1) if self.free[2] else 1.0
-        return Point(model, index, math.sqrt(m2 / a) / m1, a, scale, sigma)
+    def _batch(self, theta: Array, sigma: Array) -> tuple[Latent, Array, Array]:
+        """The latent value of all these priors, m₁ and M₂."""
+        model = self.middle
+        if isinstance(model, Hierarchical):
+            latent = hierarchical_latent(theta[:, None], theta[:, None] * model.rate)
+            return latent, np.full(len(theta), 1 / model.rate), (1 + 1 / theta) / model.rate**2
+        assert is_gamma(model.marginal)
+        rate = model.marginal.rate
+        sigma = sigma + model.marginal.sigma
+        if isinstance(model, Compound):
+            latent = compound_latent(theta[:, None], sigma[:, None], rate)
+        elif isinstance(model, Thinned) and model.d > 2:
+            latent = thinned_gamma_latent(theta[:, None], sigma[:, None], rate)
+        else:
+            latent = additive_latent(theta[:, None], sigma[:, None], model.d, rate)
+        return latent, rate ** (sigma - 1), (1 - sigma) * rate ** (sigma - 2)
 
-    def model(self, index: float, sigma: float, a: float, mean: float) -> tuple[Model, float]:
-        """The model with these values, on the scale of the data, and how far it misses the index."""
-        indices = np.full((len(self.curves), 1), index)
-        (parameter,) = self._parameters(indices, self._weights(np.array([sigma])))
-        model = replace(self._model(parameter, sigma), a=float(np.clip(a, TOTAL_MASS.low, TOTAL_MASS.high)))
+    def batches(self, scores: Array) -> Iterator[tuple[Integers, Priors, Latent]]:
+        """The rows of `scores` that share a latent value."""
+        index, parameter, sigma = self.at(scores)
+        if self.batched:
+            latent, m1, m2 = self._batch(parameter, sigma)
+            yield np.arange(len(scores)), Priors(index, parameter, sigma, m1, m2), latent
+            return
+        for pair in dict.fromkeys(zip(parameter, sigma, strict=True)):
+            rows = np.flatnonzero((parameter == pair[0]) & (sigma == pair[1]))
+            model = self.model(*pair)
+            m1, m2 = np.outer([model.marginal.m1, model.marginal.m2], np.ones(len(rows)))
+            yield rows, Priors(index[rows], parameter[rows], sigma[rows], m1, m2), model.latent()
+
+    def centre(self, index: float, sigma: float, a: float) -> tuple[Model, float]:
+        """The model with these values, and how far it misses the index."""
+        _, (parameter,) = self._parameters(np.full((len(self.curves), 1), index), np.array([sigma]))
+        model = replace(self.model(parameter, sigma), a=float(np.clip(a, TOTAL_MASS.low, TOTAL_MASS.high)))
         found = wid(model, definition=self.curves[0].definition)
-        if self.free[2]:
-            sd = mean * math.sqrt(model.marginal.m2 / model.a) / model.marginal.m1
-            model = match_moments(model, mean=mean, sd=sd)
         return model, abs(found - index) + found.error + self.curves[0].error

@@ -1,16 +1,14 @@
 """What a fit needs from one kind of data, beyond its likelihood: how to report it and how to check it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.estimate import Estimate
-from ..drawing import INTERVAL_DRAWS
+from ..stored import INTERVAL_DRAWS
 from .check import Statistic
-from .likelihood import Likelihood
-from .pool import TAILS, Draws, Found, Pool
 
 if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
@@ -19,10 +17,9 @@ if TYPE_CHECKING:
 Columns = dict[str, Sequence[object] | np.ndarray]
 #: Draws by their names, each with the names and the labels of its further axes.
 Variables = dict[str, tuple[Array, dict[str, Sequence[Hashable]]]]
-Posterior = TypeVar("Posterior")
-Given = TypeVar("Given", contravariant=True)
+
 _FEWEST_DRAWS = 200  # which leaves five in each tail of an interval
-_VALUES = 4e7  # that the draws behind a summary may hold in all, which takes some seconds
+_VALUES = 1e7  # that the draws behind a summary may take in all, which is about a second
 
 
 class Findings(NamedTuple):
@@ -47,50 +44,36 @@ class Panels(NamedTuple):
     draw: Callable[["SubFigure"], None]
 
 
-class Study(Protocol[Given]):
-    """The data of a fit, which know how to report a posterior and how to check it."""
+class Study(ABC):
+    """The posterior of a fit with its data. Each kind has one, which its module `study` calls STUDY."""
 
-    @property
-    def groups(self) -> tuple[Hashable, ...]: ...
+    chains = 1
 
+    @abstractmethod
     def describe(self) -> str:
         """The size of the data, in words."""
 
-    def findings(self, posterior: Given) -> Findings: ...
+    @abstractmethod
+    def findings(self) -> Findings: ...
 
-    def tables(self, posterior: Given) -> dict[str, Columns]:
-        """The further ones, by the names of their files."""
+    @abstractmethod
+    def statistics(self, rng: np.random.Generator) -> list[Statistic]: ...
 
-    def statistics(self, posterior: Given, rng: np.random.Generator) -> list[Statistic]: ...
-
-    def variables(self, posterior: Given) -> Variables:
+    @abstractmethod
+    def variables(self) -> Variables:
         """The draws behind the findings, and the unknowns that each was drawn under."""
 
-    def panels(self, posterior: Given) -> Panels | None: ...
+    def tables(self) -> dict[str, Columns]:
+        """The further ones, by the names of their files."""
+        return {}
 
-
-class StudyWithEvidence(Study[Posterior], Protocol[Posterior]):
-    """Data whose evidence can be computed at a point, so that a fit needs no Markov chain."""
-
-    def versions(self) -> dict[str, Likelihood]:
-        """Equally likely versions of the likelihood, each by the words that tell it from the others."""
-
-    def posterior(self, pool: Pool, log_evidence: Estimate) -> Posterior:
-        """Of the groups."""
+    def panels(self) -> Panels | None:
+        return None
 
 
 def summary_size(values: float) -> int:
-    """How many draws to summarise, if each has so many values."""
+    """How many draws to summarise, if each takes so many values."""
     return int(np.clip(_VALUES / values, _FEWEST_DRAWS, INTERVAL_DRAWS))
-
-
-def estimates(found: Found) -> list[Estimate]:
-    return list(map(Estimate, found.value.ravel(), found.error.ravel()))
-
-
-def interval(draws: Draws, prefix: str = "") -> Columns:
-    low, high = (estimates(draws.quantile(level)) for level in TAILS)
-    return {f"{prefix}low": low, f"{prefix}high": high}
 
 
 def pair_columns(groups: Sequence[Hashable], matrices: Mapping[str, Array]) -> Columns:

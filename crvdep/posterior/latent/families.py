@@ -1,4 +1,4 @@
-"""The latent value of each family in the library, with a quadrature rule for it."""
+"""The latent value of each family. The first four take a batch of priors too, as columns of parameters."""
 
 import math
 from collections.abc import Callable
@@ -8,107 +8,112 @@ from scipy import special
 
 from ...core.arrays import Array
 from ...marginals.base import Marginal
-from ...marginals.gamma import GeneralizedGamma
+from ...marginals.gamma import is_gamma
 from ...marginals.table import Table
 from ...models.plane import Plane
 from ...numerics.logarithms import log, log_sum, softplus
-from ...numerics.quadrature import gauss_panels
-from .base import SPREAD, Latent, Line, Nodes
-from .counts import Counts, count_edges
-from .kernels import GammaKernel, Kernel, PointKernel
+from ...numerics.special import log_pochhammer
+from .kernels import GammaKernel, Kernel, Parameter, PointKernel
+from .nodes import Latent, Needs, Nodes, line
 from .palm import pair_latent
-from .rule import rule, rule_edges, rule_kernel
+from .rule import E_FOLDS, rule, rule_edges
+from .rule_kernel import RuleKernel
 
-_E_FOLDS = 40  # a rule stops where its integrand has fallen by this many, which is below rounding
-_FAR_PANEL = 0.7  # in log t: past the data there is only e⁻ᵗ to follow, so each panel doubles t
+_SCATTER = 4.0  # a jump seldom differs from its latent value by more than e⁴
 
 
-def compound_latent(
-    phi: float, marginal: GeneralizedGamma, log_directing: Callable[[Array], tuple[Array, Array]]
-) -> Latent:
-    """The directing jump J, on the scale −y that rises with it."""
-    sigma = marginal.sigma
+def _reach(needs: Needs, rate: float) -> tuple[float, float]:
+    """In the logarithm of a gamma jump at unit rate: where the kernels begin to bend, and where they end."""
+    start = -1 - np.logaddexp(0, needs.high + math.log(needs.d / rate))
+    return start, math.log(40 + 1.5 * needs.most * special.expit(math.log(rate) - needs.low))
+
+
+def compound_latent(phi: Parameter, sigma: Parameter, rate: float = 1.0) -> Latent:
+    """The directing jump J. In the depth −log(1 − J), its intensity has no singular end."""
     shape = phi + sigma
+    constant = sigma * math.log(rate) - log_pochhammer(phi, sigma) - special.gammaln(1 - sigma)
 
-    def at(minus_y: Array) -> tuple[Array, Kernel]:
-        log_j, log_mass = log_directing(-minus_y)
-        return log_mass, GammaKernel(phi, log_j)
+    def at(x: Array) -> tuple[Array, Kernel]:
+        log_depth = x - np.log1p(shape)
+        depth = np.exp(log_depth)
+        log_j = log_depth + np.log(special.exprel(-depth))
+        log_density = constant - (1 + sigma) * log_j - shape * depth + log_depth
+        return log_density, GammaKernel(phi, log_j - math.log(rate))
 
-    def nodes(counts: Counts) -> Nodes:
-        d = len(counts.shape)
-        log_e = log(counts.exposure / marginal.rate)
-        start = -math.log1p(shape) - np.logaddexp.reduce(log_e + counts.slack, initial=0)
-        # Events push J toward its greatest value only as far as the exposure does not explain them.
-        push = counts.shape @ special.expit(counts.slack - log_e)
-        stop = math.log(2 * push + 50) - math.log1p(shape)
-        # However many the events, d scores leave log J an uncertainty of 1/√(dφ).
-        most = min(counts.most, d * shape + 6)
-        edges = count_edges(most, start, stop, _E_FOLDS / (1 - sigma), _E_FOLDS / min(shape, 1))
-        places, widths = gauss_panels(edges, counts.order)
-        return Line(places, widths, at).nodes(d)
+    def nodes(needs: Needs) -> Nodes:
+        start, stop = _reach(needs, rate)
+        return line(needs, start, stop + np.log1p(1 / np.min(shape)), E_FOLDS / (1 - np.max(sigma)), at)
 
     return Latent(nodes, lined=True)
 
 
-def hierarchical_latent(alpha: float, rate: float) -> Latent:
-    """The jump t of the base."""
-
-    def kernel(log_t: Array) -> GammaKernel:
-        return GammaKernel(alpha * np.exp(log_t), -math.log(rate))
+def hierarchical_latent(alpha: Parameter, rate: Parameter) -> Latent:
+    """The jump t of the base. It is a miss with the chance e^(−t·αΣ log(1 + u/rate))."""
 
     def at(log_t: Array) -> tuple[Array, Kernel]:
-        return -np.exp(log_t), kernel(log_t)
+        return -np.exp(log_t), GammaKernel(alpha * np.exp(log_t), -np.log(rate))
 
-    def nodes(counts: Counts) -> Nodes:
-        # A latent value t brings no event with chance e^(−t·load), and each event adds at most a power of t.
-        log_e = log(counts.exposure / rate)
-        greatest_load = alpha * softplus(log_e + counts.slack).sum()
-        least_load = alpha * softplus(log_e - counts.slack).sum()
-        start = -math.log1p(greatest_load)
-        stop = math.log((2 * sum(counts.shape) + 50) / (1 + least_load))
-        # The rate of jumps with any events at all falls only as e^(−t), so the nodes must go further.
-        far = np.arange(stop, math.log(_E_FOLDS) + _FAR_PANEL, _FAR_PANEL)[1:]
-        edges = np.r_[count_edges(counts.most, start, stop, _E_FOLDS), far]
-        places, widths = gauss_panels(edges, counts.order)
-        return Line(places, widths, at).nodes(len(counts.shape))
+    def nodes(needs: Needs) -> Nodes:
+        least, most = (alpha * softplus(log_u - np.log(rate)) for log_u in (needs.low, needs.high))
+        start = -1 - math.log1p(needs.d * np.max(most))
+        return line(needs, start, math.log(40 + 1.5 * needs.most / (1 + np.min(least))), E_FOLDS, at)
 
-    return Latent(nodes, summed=kernel, lined=True)
+    return Latent(nodes, lined=True, hierarchy=(alpha, rate))
+
+
+def thinned_gamma_latent(p: Parameter, sigma: Parameter, rate: float = 1.0) -> Latent:
+    """The size of a jump of the pool, which is a generalised gamma process."""
+    constant = sigma * math.log(rate) - special.gammaln(1 - sigma) - np.log(p)
+
+    def at(x: Array) -> tuple[Array, Kernel]:
+        return constant - sigma * x - np.exp(x), PointKernel(x - math.log(rate), p)
+
+    return Latent(
+        lambda needs: line(needs, *_reach(needs, rate), E_FOLDS / (1 - np.max(sigma)), at), lined=True
+    )
 
 
 def thinned_latent(p: float, marginal: Marginal) -> Latent:
-    """The size of a jump of the pool."""
-    table = marginal.table
+    """The same for any marginal."""
+    if is_gamma(marginal):
+        return thinned_gamma_latent(p, marginal.sigma, marginal.rate)
 
-    def at(z: Array) -> tuple[Array, Kernel]:
-        return table.log_intensity(z) - math.log(p), PointKernel(table.axis.log_size(z), p)
+    def nodes(needs: Needs) -> Nodes:
+        log_x, log_masses = rule(marginal.table, needs)
+        return Nodes(log_masses - math.log(p), [PointKernel(log_x, p)] * needs.d)
 
-    def nodes(counts: Counts) -> Nodes:
-        d = len(counts.shape)
-        if not marginal.smooth:
-            log_x, log_masses = rule(table, counts)
-            return Nodes(log_masses - math.log(p), [PointKernel(log_x, p)] * d)
-        places, widths = gauss_panels(rule_edges(table, counts), counts.order)
-        return Line(places, widths, at).nodes(d)
-
-    return Latent(nodes, lined=marginal.smooth)
+    return Latent(nodes)
 
 
-def _factor_rule(factor: Table, other: Table, counts: Counts) -> tuple[Array, Array]:
-    """A rule for one factor of a jump, which sees the exposures through a typical value of the other."""
-    exposure = counts.exposure * other.moments[2] / other.moments[1]
-    return rule(factor, counts._replace(exposure=exposure, slack=counts.slack + SPREAD))
+def _widened(needs: Needs, log_factor: float) -> Needs:
+    """For a latent value that the groups multiply by about this factor."""
+    return needs._replace(low=needs.low + log_factor - _SCATTER, high=needs.high + log_factor + _SCATTER)
+
+
+def directed_gamma_latent(directing: Table, law: Callable[[Array], tuple[Parameter, Parameter]]) -> Latent:
+    """A directing jump, which sets the shape and the scale of gamma sizes."""
+
+    def nodes(needs: Needs) -> Nodes:
+        log_x, log_masses = rule(directing, _widened(needs, 0))
+        shape, scale, _ = np.broadcast_arrays(*law(np.exp(log_x)), log_x)
+        return Nodes(log_masses, [GammaKernel(1.0 * shape, np.log(scale.clip(1e-300)))] * needs.d)
+
+    return Latent(nodes)
 
 
 def scored_latent(directing: Table, scores: Table, product: Table) -> Latent:
-    """The directing jump, with scores of any law."""
+    """The directing jump, and scores of any law. Each sees the exposures as if the other were typical."""
 
-    def nodes(counts: Counts) -> Nodes:
-        log_j, log_masses = _factor_rule(directing, scores, counts)
-        log_m, log_chances = _factor_rule(scores, directing, counts)
-        log_chances = log_chances - log_sum(log_chances, 0)
-        log_x, log_chances = np.broadcast_arrays(log_j[:, None] + log_m, log_chances)
-        kernel = rule_kernel(product, rule_edges(product, counts), counts.order, log_x, log_chances)
-        return Nodes(log_masses, [kernel] * len(counts.shape))
+    def nodes(needs: Needs) -> Nodes:
+        log_j, log_masses = rule(directing, _widened(needs, math.log(scores.moments[2] / scores.moments[1])))
+        log_m, log_chances = rule(
+            scores, _widened(needs, math.log(directing.moments[2] / directing.moments[1]))
+        )
+        log_x, log_chances = np.broadcast_arrays(
+            log_j[:, None] + log_m, log_chances - log_sum(log_chances, 0)
+        )
+        kernel = RuleKernel(product, rule_edges(product, needs), needs.order, log_x, log_chances)
+        return Nodes(log_masses, [kernel] * needs.d)
 
     return Latent(nodes)
 
@@ -116,9 +121,10 @@ def scored_latent(directing: Table, scores: Table, product: Table) -> Latent:
 def density_latent(table: Table, plane: Plane) -> Latent:
     """One group's jump, with the other's along a line of the plane."""
 
-    def partners(log_x: Array, group: int, counts: Counts) -> tuple[Array, Array]:
-        log_y_edges = table.axis.log_size(rule_edges(table, counts))
-        log_ratios, masses = plane.rule(log_x, group, log_y_edges, counts.order)
+    def partners(log_x: Array, group: int, needs: Needs) -> tuple[Array, Array]:
+        log_ratios, masses = plane.rule(
+            log_x, group, table.axis.log_size(rule_edges(table, needs)), needs.order
+        )
         return log_x[:, None] + log_ratios, log(masses)
 
     return pair_latent(table, partners)

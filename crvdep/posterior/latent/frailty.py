@@ -5,7 +5,7 @@ exponential E. The *leader* is a group whose jump is given, and its E is then Ga
 """
 
 import math
-from functools import lru_cache
+from functools import partial
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from ...core.estimate import AccuracyError
 from ...marginals.table import Table
 from ...numerics.logarithms import log
 from ...numerics.quadrature import gauss_panels, graded
-from .base import Latent, Nodes
-from .counts import Counts, log_hit
 from .kernels import Kernel
-from .rule import rule_edges, rule_kernel
+from .nodes import Latent, Needs, Nodes, log_hit
+from .rule import rule_edges
+from .rule_kernel import RuleKernel
 
 #: Panel edges for the law of log E.
 _LOG_E = np.array([-36, -24, -15, -9, -5, -2.5, -1, 0.2, 1.2, 2, 2.7, 3.3, 3.8])
@@ -54,19 +54,6 @@ def _level_edges(log_tails: Array, theta: float, d: int) -> Array:
     return np.array(edges)
 
 
-def _size_edges(table: Table, counts: Counts) -> Array:
-    """Panel edges for one group's jump, which needs fewer than the counts of all the groups together."""
-    positive = counts.exposure[counts.exposure > 0]
-    # Three groups stand for all. The first says whether any exposure is 0, the second places the last peak,
-    # and the third the first bend.
-    extremes = np.zeros(3)
-    if len(positive):
-        extremes = np.array([counts.exposure.min(), positive.min(), positive.sum()])
-    edges = rule_edges(table, counts._replace(exposure=extremes, shape=(0, max(counts.shape), 0)))
-    # Where a bounded marginal's table ends its tail is 0, and the hazard would have no digits.
-    return edges[table.tail_at(edges) > 1e-300]
-
-
 def _kernel(table: Table, theta: float, log_r: Array, size_edges: Array, order: int) -> Kernel:
     """The law of a jump v at each level r in a column, from that of E = (r/U(v))^θ."""
 
@@ -92,31 +79,18 @@ def _kernel(table: Table, theta: float, log_r: Array, size_edges: Array, order: 
     log_chances = np.c_[log_hit(-least_e), log_inside, -greatest_e]
     log_present = table.axis.log_size(np.c_[z, np.full(len(z), ends[1])])
     log_x = np.c_[np.full(len(z), -np.inf), log_present]
-    return rule_kernel(table, size_edges, order, log_x, log_chances)
+    return RuleKernel(table, size_edges, order, log_x, log_chances)
 
 
-@lru_cache(maxsize=32)
-def _nodes(
-    table: Table, theta: float, exposure: tuple[float, ...], shape: tuple[int, ...], order: int, slack: float
-) -> Nodes:
-    counts = Counts(np.array(exposure), shape, order, slack)
-    d = len(shape)
-    size_edges = _size_edges(table, counts)
-    level_edges = _level_edges(table.log_tail_at(rule_edges(table, counts)), theta, d)
-    log_r, widths = gauss_panels(level_edges, order)
-    if len(log_r) * (len(size_edges) + len(_LOG_E)) * order > _MOST_VALUES:
+def _nodes(table: Table, theta: float, needs: Needs) -> Nodes:
+    edges = rule_edges(table, needs)
+    log_r, widths = gauss_panels(_level_edges(table.log_tail_at(edges), theta, needs.d), needs.order)
+    edges = edges[table.tail_at(edges) > 1e-300]  # where a bounded marginal ends, its hazard has no digits
+    if len(log_r) * (len(edges) + len(_LOG_E)) * needs.order > _MOST_VALUES:
         raise AccuracyError("the posterior spreads over too many sizes of jumps; raise a, or lower theta")
     log_masses = log_r + np.log(widths) - math.lgamma(1 + 1 / theta)
-    return Nodes(log_masses, [_kernel(table, theta, log_r[:, None], size_edges, order)] * d)
+    return Nodes(log_masses, [_kernel(table, theta, log_r[:, None], edges, needs.order)] * needs.d)
 
 
 def frailty_latent(table: Table, theta: float) -> Latent:
-    def nodes(counts: Counts) -> Nodes:
-        # Nodes are dear, so similar counts share them: exposures go to a power of 4, and counts to one of 2.
-        # They are laid at the full resolution, which serves any coarser one too.
-        exposure = 4.0 ** np.rint(log(counts.exposure) / math.log(4))
-        slack = counts.slack + math.log(2)  # the most by which that rounding moves an exposure
-        size = 1 << int(max(*counts.shape, 8) - 1).bit_length()
-        return _nodes(table, theta, tuple(exposure), (size,) * len(counts.shape), counts.order, slack)
-
-    return Latent(nodes)
+    return Latent(partial(_nodes, table, theta))

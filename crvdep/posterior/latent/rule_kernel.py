@@ -6,10 +6,6 @@ The weights E ℓⱼ(v) are computed once, and then each exposure is one matrix 
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -17,168 +13,113 @@ from scipy import special
 
 from ...core.arrays import Array, Complex, Integers
 from ...core.estimate import AccuracyError
-from ...numerics.laws import binomial, choose, log_gamma_draws
-from ...numerics.logarithms import log, log_sum
+from ...marginals.table import Table
+from ...numerics.laws import binomial, choose
+from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
 from ...numerics.quadrature import gauss_panels
 from ..numerics.power_series import log_series
-from .kernels import FACTOR_FLOOR, LOG_TINY, LOG_ZERO, Copies, Factors, loads
+from .kernels import Parameter, as_column
+from .patterns import Patterns
 
 _MOST_LOG_EXPOSURE = 600  # the sums over the shared points are not logarithms
-_MOST_LOG_LOAD = 300  # of a mean load, so that its products with other numbers are finite
-_FEW_COPIES = 16  # more jumps than this from one node are drawn as their sum
-_LOG_EMPTY = -1e300  # stands for the logarithm of an empty sum, so that differences are not NaN
+_FEW_COPIES = 16  # so many draws stand for any more from one node
 
 
-class _SharedRule(NamedTuple):
-    """The weights have a row for each shared point, and a column for each law."""
-
-    log_x: Array
-    #: For E f(v).
-    weights: Array
-    #: For E[v f(v)]. Far down a panel spans many powers of ten, and only the integrand over v is smooth.
-    size_biased: Array
-    #: The chance of no jump, or of one below the panels.
-    absent: Array
-
-
-@dataclass(frozen=True, eq=False)
 class RuleKernel:
-    """At each node a quadrature rule of its own: rows of log-sizes, and of log-chances that sum to 1."""
-
-    log_x: Array
-    log_chances: Array
-    #: The shared panels, in a coordinate with these maps from and to the log-size.
-    edges: Array
-    order: int
-    coordinate: Callable[[Array], Array]
-    log_size: Callable[[Array], Array]
-
-    @cached_property
-    def _shared(self) -> _SharedRule:
-        edges = self.edges
-        laws = len(self.log_x)
-        panels = len(edges) - 1
-        z = self.coordinate(self.log_x)
-        chances = np.exp(self.log_chances)
-        absent = np.sum(chances * (z <= edges[0]), axis=1)
-
-        law, point = np.nonzero((z > edges[0]) & (chances > 0))
-        z = np.minimum(z[law, point], edges[-1])
-        chances = chances[law, point]
+    def __init__(self, table: Table, edges: Array, order: int, log_x: Array, log_masses: Array) -> None:
+        """A node has a row of log-sizes, and of log-masses that sum to 1. `edges` are the table's."""
+        self.log_x = log_x
+        self.log_masses = log_masses
+        z = table.axis.coordinate(log_x)
+        masses = np.exp(log_masses)
+        #: The chance of no jump, or of one below the panels.
+        self.absent = np.sum(masses * (z <= edges[0]), axis=1)
+        node, point = np.nonzero((z > edges[0]) & (masses > 0))
+        z = np.minimum(z[node, point], edges[-1])
         panel = np.searchsorted(edges, z) - 1
-        cell = law * panels + panel
-        within_panel = 2 * (z - edges[panel]) / np.diff(edges)[panel] - 1
-        polynomials = legendre.legvander(within_panel, self.order - 1).T
-        gauss_points, _ = special.roots_legendre(self.order)
-        to_lagrange = np.linalg.inv(legendre.legvander(gauss_points, self.order - 1))
+        polynomials = legendre.legvander(2 * (z - edges[panel]) / np.diff(edges)[panel] - 1, order - 1).T
+        to_lagrange = np.linalg.inv(legendre.legvander(special.roots_legendre(order)[0], order - 1))
+        panels = len(edges) - 1
 
-        def shared_weights(masses: Array) -> Array:
-            legendre_moments = [np.bincount(cell, masses * values, laws * panels) for values in polynomials]
-            lagrange_moments = np.transpose(legendre_moments) @ to_lagrange
-            return lagrange_moments.reshape(laws, -1).T.copy()
+        def weights(masses: Array) -> Array:
+            moments = [
+                np.bincount(node * panels + panel, masses * x, len(log_x) * panels) for x in polynomials
+            ]
+            return (np.transpose(moments) @ to_lagrange).reshape(len(log_x), -1).T.copy()
 
-        shared_z, _ = gauss_panels(edges, self.order)
-        weights = shared_weights(chances)
-        size_biased = shared_weights(chances * np.exp(self.log_size(z)))
-        return _SharedRule(self.log_size(shared_z), weights, size_biased, absent)
+        self.log_points = table.axis.log_size(gauss_panels(edges, order)[0])
+        self.points = exp(self.log_points)
+        self.weights = weights(masses[node, point])
+        #: For E[v f(v)]. Far down a panel spans many powers of ten, and only the integrand over v is smooth.
+        self.size_biased = weights(masses[node, point] * np.exp(table.axis.log_size(z)))
 
-    def log_moments(self, log_e: Array, q: Integers) -> Array:
-        log_x, weights, size_biased, absent = self._shared
-        if log_e.max() > _MOST_LOG_EXPOSURE:
+    def _log_miss(self, s: Array) -> Array:
+        """The smaller of two complementary chances has the more digits."""
+        load = s[..., None] * self.points
+        hit = s[..., None] * (special.exprel(-load) @ self.size_biased)
+        miss = self.absent + np.exp(-load) @ self.weights
+        return np.where(hit < 0.5, np.log1p(-hit.clip(max=0.5)), log(miss.clip(0)).clip(LOG_ZERO))
+
+    def _of_one_group(self, log_u: Array, q: Array) -> Array:
+        if log_u.max() > _MOST_LOG_EXPOSURE:
             raise AccuracyError("the posterior reaches jumps that are too small for floats; raise a")
-        load = loads(log_e, log_x)
-        terms = np.maximum(q - 1, 0)[:, None] * log_x - load[:, None]  # the weights hold one power of v
-        largest = terms.max(axis=2, keepdims=True)
-        sums = np.exp(terms - largest).reshape(-1, len(log_x)) @ size_biased
-        sums = sums.reshape(len(log_e), len(q), -1).clip(0)  # some weights are negative
-        logs = log(sums) + largest - special.gammaln(q[:, None] + 1)
+        values, place = np.unique(q, return_inverse=True)
+        log_load = log_u[None, ..., None] + self.log_points
+        events = as_column(values, log_load)
+        terms = (events - 1) * log_load - exp(log_load)  # the weights hold one power of v
+        top = terms.max(axis=-1, keepdims=True)
+        sums = (np.exp(terms - top) @ self.size_biased).clip(0)  # some weights are negative
+        logs = log(sums).clip(LOG_ZERO) + top + log_u[..., None] - special.gammaln(events + 1)
+        logs[values == 0] = self._log_miss(np.exp(log_u))
+        return logs[place]
 
-        # At q = 0, the smaller of two complementary chances has the more digits.
-        hit = np.exp(log_e)[:, None] * (special.exprel(-load) @ size_biased)
-        miss = (absent + np.exp(-load) @ weights).clip(0)
-        log_miss = np.where(hit < 0.5, np.log1p(-hit.clip(0, 0.5)), log(miss))
-        logs[:, q == 0] = log_miss[:, None]
-        return logs
+    def log_chances(self, log_u: Array, patterns: Patterns) -> Array:
+        return sum(map(self._of_one_group, log_u, patterns.q.T), np.zeros(1))
 
-    def factors(self, q: Integers) -> Factors:
-        """A feature for each distinct q. The mean load is e(q + 1) times the next moment over this one."""
-        distinct, rows = np.unique(q, return_inverse=True)
-        with_next = np.union1d(distinct, distinct + 1)
-        place = np.searchsorted(with_next, distinct)
+    def loads(self, log_u: Array, patterns: Patterns, weights: Array) -> Array:
+        """The mean load is q + 1 times the chance of q + 1 over that of q."""
+        loads = []
+        for own, q in zip(log_u, patterns.q.T, strict=True):
+            here, above = np.split(self._of_one_group(own, np.r_[q, q + 1]), 2)
+            ratios = exp(above - here) * (here > LOG_ZERO / 2)
+            loads.append((q + 1) * np.moveaxis(np.vecdot(weights, ratios), 0, -1))
+        return np.stack(loads, axis=-1)
 
-        def at(log_e: Array) -> tuple[Array, Array]:
-            logs = self.log_moments(log_e, with_next).clip(FACTOR_FLOOR)
-            log_ratios = logs[:, place + 1] - logs[:, place]
-            log_means = log_ratios + (log_e[:, None] + np.log(distinct + 1))[..., None]
-            return logs[:, place], np.exp(log_means.clip(LOG_TINY, _MOST_LOG_LOAD))
-
-        return Factors(np.eye(len(distinct))[rows], np.zeros(()), at)
-
-    def draw_groups(self, node: Integers, q: Integers, log_e: Array, rng: np.random.Generator) -> Array:
-        return np.transpose([self.draw(node, own, e, rng) for own, e in zip(q.T, log_e, strict=True)])
-
-    def log_laplace(self, s: Complex, node: Integers) -> Complex:
-        x = np.exp(self._shared.log_x.clip(LOG_TINY))
-        laplace_minus_one = special.expm1(-s[..., None] * x) / x @ self._shared.size_biased[:, node]
-        return special.log1p(laplace_minus_one).T
+    def log_laplace(self, s: Complex) -> Complex:
+        return special.log1p(special.expm1(-s[..., None] * self.points) / self.points @ self.size_biased)
 
     def series(self, s: Array, size: int) -> Array:
-        log_x, weights, size_biased, absent = self._shared
-        x = np.exp(log_x.clip(LOG_TINY))
-        tilt = np.exp(-s[..., None] * x)
-        laplace_minus_one = np.expm1(-s[..., None] * x) / x @ size_biased
-        near_one = laplace_minus_one > -0.5
-        laplace = np.where(near_one, 1 + laplace_minus_one, (absent + tilt @ weights).clip(1e-300))
-        moments = [tilt * x ** (q - 1) / math.factorial(q) @ size_biased / laplace for q in range(1, size)]
-        terms = log_series(np.array([laplace, *moments]))
-        terms[0] = np.where(near_one, np.log1p(laplace_minus_one.clip(-0.5)), np.log(laplace))
+        log_miss = self._log_miss(s)
+        tilt = np.exp(-s[..., None] * self.points)
+        moments = [
+            tilt * self.points ** (q - 1) / math.factorial(q) @ self.size_biased for q in range(1, size)
+        ]
+        terms = log_series(np.array([log_miss, *moments]) / exp(log_miss))
+        terms[0] = log_miss
         return terms
 
     def draw(
-        self, node: Integers, q: Integers | int, log_e: float, rng: np.random.Generator, copies: Copies = 1
+        self, node: Integers, q: Array, log_u: Array, rng: np.random.Generator, copies: Parameter
     ) -> Array:
-        if np.ndim(copies) == 0:
-            return self._draw_one(node, q, log_e, rng, present=False)
-        return self._draw_sums(node, copies, log_e, rng)
-
-    def _draw_one(
-        self, node: Integers, q: Integers | int, log_e: float, rng: np.random.Generator, *, present: bool
-    ) -> Array:
-        """One size from each node's own rule, under the weight v^q e^(−ev); not 0, if it is `present`."""
-        laws = len(self.log_x)
-        pairs, rows = np.unique(node + laws * q, return_inverse=True)
-        events, law = np.divmod(pairs, laws)
-        log_x = self.log_x[law]
-        log_weights = self.log_chances[law] + events[:, None] * log_x.clip(LOG_ZERO) - np.exp(log_e + log_x)
-        if present:
-            log_weights[log_x == -np.inf] = -np.inf
-        return log_x[rows, choose(log_weights, rows, rng)]
-
-    def _draw_sums(self, node: Integers, copies: Copies, log_e: float, rng: np.random.Generator) -> Array:
-        """Sums of jumps that brought no event: a few one by one, and many from a gamma law."""
-        law, rows = np.unique(node, return_inverse=True)
-        log_x = self.log_x[law]
-        log_weights = self.log_chances[law] - np.exp(log_e + log_x)
-        log_miss = log_sum(log_weights, 1).clip(_LOG_EMPTY)[rows]
-        log_present = np.where(log_x > -np.inf, log_weights, -np.inf)
-
-        def log_moment(p: int) -> Array:
-            return log_sum(log_present + p * log_x.clip(LOG_ZERO), 1).clip(_LOG_EMPTY)[rows]
-
-        log_m0, log_m1, log_m2 = map(log_moment, range(3))
+        node, log_u, copies = np.broadcast_arrays(node[:, None], log_u, copies + 0 * q)
+        laws, row = np.unique(np.c_[node.ravel(), q.ravel(), log_u.ravel()], axis=0, return_inverse=True)
+        log_x = self.log_x[laws[:, 0].astype(int)].clip(LOG_ZERO)
+        log_weights = (
+            self.log_masses[laws[:, 0].astype(int)] + laws[:, [1]] * log_x - exp(laws[:, [2]] + log_x)
+        )
+        # Most copies may be of no jump at all, so those go first.
+        log_present = np.where(log_x > LOG_ZERO, log_weights, -np.inf)
+        log_total = log_sum(log_present, 1).clip(LOG_ZERO)
         jumps = binomial(
-            np.asarray(copies), np.exp(log_m0 - log_miss).clip(max=1), rng
-        )  # those that are not 0
-        log_sums = np.full(len(node), -np.inf)
-
-        # The gamma law has the mean and the variance of the sum.
-        many = jumps > _FEW_COPIES
-        log_mean = (log_m1 - log_m0)[many]
-        log_moment_ratio = (log_m2 + log_m0 - 2 * log_m1)[many]
-        relative_variance = np.expm1(log_moment_ratio.clip(1e-14, 600))  # positive and finite
-        shape = jumps[many] / relative_variance
-        log_sums[many] = log_gamma_draws(shape, rng) + log_mean + np.log(jumps[many] / shape)
-
-        owner = np.repeat(np.arange(len(node)), np.where(many, 0, jumps).astype(int))
-        np.logaddexp.at(log_sums, owner, self._draw_one(node[owner], 0, log_e, rng, present=True))
-        return log_sums
+            copies.ravel(), exp(log_total - log_sum(log_weights, 1).clip(LOG_ZERO)).clip(max=1)[row], rng
+        )
+        drawn = np.minimum(jumps, _FEW_COPIES).astype(int)
+        owner = np.repeat(np.arange(len(row)), drawn)
+        log_sums = np.full(len(row), -np.inf)
+        np.logaddexp.at(log_sums, owner, log_x[row[owner], choose(log_present, row[owner], rng)])
+        # Of more jumps, a multiple of the drawn sum has the variance, and a constant makes up the mean.
+        factor = np.sqrt(jumps.clip(1) / drawn.clip(1))
+        log_mean = (log_sum(log_present + log_x, 1) - log_total)[row]
+        return np.logaddexp(log_sums + np.log(factor), log_mean + log(jumps - factor * drawn)).reshape(
+            q.shape
+        )

@@ -1,123 +1,176 @@
 """The latent value of a jump that some groups have in common: which groups, and its size.
 
-A subset S of weight w acts as one group, with the Lévy measure w·ρ₁ and the pooled exposure Σ_S uᵢ. It brings
-only patterns q that vanish outside S, at the rate of Σqᵢ events times the multinomial coefficient of q.
+A subset S of weight w acts as one group, with the Lévy measure w·ρ₁ and the pooled exposure Σ_S uᵢ. Its
+events fall among its members in proportion to their exposures. For a generalised gamma marginal, all has a
+closed form.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import scipy
 from scipy import special
 
-from ...core.arguments import store
 from ...core.arrays import Array, Booleans, Integers
 from ...marginals.base import Marginal
-from ...numerics.laws import choose
-from ...numerics.logarithms import log, log_sum
-from .base import BlockParts, Latent, Nodes, Own, Sampler
-from .counts import Counts, PatternRates
-from .events import events_of
-from .kernels import PointKernel
+from ...marginals.gamma import is_gamma
+from ...numerics.laws import choose, log_gamma_draws
+from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum, softplus
+from .families import thinned_gamma_latent, thinned_latent
+from .kernels import Parameter, PointKernel, as_column
+from .nodes import Jumps, Latent, Needs, Nodes, Rates
+from .patterns import Patterns
 
 
-@dataclass(frozen=True, eq=False)
+class GammaJumps(NamedTuple):
+    """One group with a generalised gamma marginal. An exposure u raises its rate from b to b + u.
+
+    ψ(u) = ((b + u)^σ − b^σ)/σ,     τ_q(u) = Γ(q − σ) (b + u)^(σ − q)/Γ(1 − σ).
+    """
+
+    sigma: Parameter
+    rate: float
+    needs: Needs
+
+    def rates(self, log_u: Array, patterns: Patterns) -> Rates:
+        return _GammaRates(self, log_u[0] - math.log(self.rate), as_column(patterns.q, log_u))
+
+    def unseen(self, log_u: Array) -> tuple[Array, Array]:
+        log_odds = log_u[0] - math.log(self.rate)
+        log_rise = softplus(log_odds)
+        psi = self.rate**self.sigma * log_rise * special.exprel(np.minimum(self.sigma * log_rise, 600))
+        load = self.rate**self.sigma * exp(self.sigma * log_rise) * special.expit(log_odds)
+        return psi, load[..., None]
+
+    def draw_unseen(self, log_u: Array, t: Array, rng: np.random.Generator) -> Array:
+        if self.sigma:
+            needs = self.needs._replace(most=1)
+            return thinned_gamma_latent(1.0, self.sigma, self.rate).nodes(needs).draw_unseen(log_u, t, rng)
+        return log_gamma_draws(t[:, None], rng) - np.logaddexp(math.log(self.rate), log_u)
+
+
+class _GammaRates:
+    def __init__(self, jumps: GammaJumps, log_odds: Array, q: Array) -> None:
+        sigma = jumps.sigma
+        #: The jump is gamma, with this shape and this rate.
+        self.shape = np.maximum(q, 1) - sigma  # a count of 0 has no rate
+        self.log_rate = math.log(jumps.rate) + softplus(log_odds)
+        self.log_p = -softplus(-log_odds)
+        constant = special.gammaln(self.shape) - special.gammaln(q + 1) - special.gammaln(1 - sigma)
+        self.logs = constant + sigma * self.log_rate + q * self.log_p
+
+    def loads(self) -> Array:
+        return np.moveaxis(self.shape * np.exp(self.log_p), 0, -1)[..., None]
+
+    def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
+        return (log_gamma_draws(self.shape.ravel()[at[0]], rng) - self.log_rate[at[1:]])[:, None]
+
+
+class SubsetJumps(NamedTuple):
+    #: A row for each subset. The weights may have a column for each prior of a batch.
+    weights: Array
+    members: Booleans
+    #: Those of one group.
+    alone: Jumps
+
+    def pooled(self, log_u: Array) -> tuple[Array, Array]:
+        """Each subset's log-exposure, and the log-share of each group in it; shape (subsets, d, batch)."""
+        inside = np.where(self.members.reshape(*self.members.shape, *[1] * (log_u.ndim - 1)), log_u, LOG_ZERO)
+        pooled = log_sum(inside, 1)
+        return pooled[None], inside - pooled[:, None]
+
+    def weights_like(self, values: Array) -> Array:
+        return self.weights if self.weights.ndim > 1 else as_column(self.weights, values)
+
+    def rates(self, log_u: Array, patterns: Patterns) -> Rates:
+        return _SubsetRates(self, log_u, patterns)
+
+    def unseen(self, log_u: Array) -> tuple[Array, Array]:
+        pooled, log_shares = self.pooled(log_u)
+        psi, loads = self.alone.unseen(pooled)
+        weights = self.weights_like(psi)
+        loads = np.einsum("s...,sg...->...g", weights * loads[..., 0], np.exp(log_shares))
+        return np.sum(weights * psi, axis=0), loads
+
+    def draw_unseen(self, log_u: Array, t: Array, rng: np.random.Generator) -> Array:
+        sums = np.full((len(t), len(log_u)), -np.inf)
+        for weight, members, pooled in zip(self.weights, self.members, self.pooled(log_u)[0].T, strict=True):
+            sums[:, members] = np.logaddexp(sums[:, members], self.alone.draw_unseen(pooled, weight * t, rng))
+        return sums
+
+
+class _SubsetRates:
+    def __init__(self, jumps: SubsetJumps, log_u: Array, patterns: Patterns) -> None:
+        self.members = jumps.members
+        pooled, self.log_shares = jumps.pooled(log_u)
+        degrees, self.degree = np.unique(patterns.degree, return_inverse=True)
+        self.alone = jumps.alone.rates(pooled, Patterns(degrees[:, None]))
+        #: The part of each subset in each pattern's rate, shape (patterns, subsets, batch).
+        self.terms = self.alone.logs[self.degree] + log(jumps.weights_like(pooled[0]))
+        self.terms += np.tensordot(patterns.q, self.log_shares, (1, 1))
+        self.log_sums = log_sum(self.terms, 1)
+        log_multinomials = as_column(special.gammaln(patterns.degree + 1) - patterns.log_factorials, log_u)
+        self.logs = np.where(self.log_sums > LOG_ZERO / 2, self.log_sums + log_multinomials, -np.inf)
+
+    def loads(self) -> Array:
+        chances = np.exp(self.terms - self.log_sums[:, None].clip(LOG_ZERO))
+        by_subset = np.moveaxis(chances, (0, 1), (-2, -1)) * np.moveaxis(
+            self.alone.loads()[..., self.degree, 0], 0, -1
+        )
+        return by_subset @ np.moveaxis(np.exp(self.log_shares), (0, 1), (-2, -1))
+
+    def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
+        subset = choose(self.terms, at[0], rng)
+        return self.alone.draw((self.degree[at[0]], subset), rng) + log(1.0 * self.members[subset])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Subsets(Latent):
     """Each row of `members` is a subset, whose jumps have its weight times the marginal."""
 
-    nodes: Callable[[Counts], Nodes] = field(init=False, repr=False)
-    sampled: bool = field(default=False, init=False)
-    summed: None = field(default=None, init=False)
-    lined: bool = field(default=False, init=False)
-    marginal: Marginal
     weights: Array
-    members: Array | Booleans
+    members: Booleans
+    #: The latent value of one group, and its σ and rate if it is a generalised gamma process.
+    alone: Latent
+    gamma: tuple[Parameter, float] | None
 
-    def __post_init__(self) -> None:
-        used = self.weights > 0
-        store(self, nodes=self._nodes, weights=self.weights[used], members=self.members[used] > 0)
+    def one_group(self, needs: Needs) -> Jumps:
+        needs = needs._replace(d=1, high=needs.high + math.log(needs.d))
+        return GammaJumps(*self.gamma, needs) if self.gamma else self.alone.nodes(needs)
 
-    @property
-    def _log_members(self) -> Array:
-        """0 for a member, and −∞ for any other group."""
-        return log(1.0 * self.members)
+    def jumps(self, needs: Needs) -> Jumps:
+        return SubsetJumps(self.weights, self.members, self.one_group(needs))
 
-    def _nodes(self, counts: Counts) -> Nodes:
-        log_x, log_masses = events_of(self.marginal, counts).rule
-        kernels = [PointKernel(np.add.outer(column, log_x).ravel()) for column in self._log_members.T]
-        return Nodes(np.add.outer(np.log(self.weights), log_masses).ravel(), kernels)
-
-    def blocks(self) -> BlockParts | None:
-        is_common = np.all(self.members, axis=1)
-        if is_common.all():
-            one_block = np.zeros(self.members.shape[1], int)
-            return BlockParts(self.marginal, one_block, own=self.weights.sum()[None], common=0.0)
-        others = self.members[~is_common]
-        if (others.sum(axis=0) != 1).any():  # they are not a partition of the groups
+    def blocks(self) -> Integers | None:
+        """Each group's block, where the subsets are a partition of the groups and perhaps the whole."""
+        parts = np.logical_or(~self.members.all(axis=1), self.members.all())
+        if (self.members[parts].sum(axis=0) != 1).any():
             return None
-        return BlockParts(
-            self.marginal,
-            block_of=others.argmax(axis=0),
-            own=self.weights[~is_common],
-            common=self.weights[is_common].sum(),
-        )
+        return (self.members & parts[:, None]).argmax(axis=0)
 
-    def split(self, counts: Counts) -> tuple[Nodes, Own | None]:
-        d = self.members.shape[1]
-        blocks = self.blocks()
-        if blocks is None or len(blocks.own) < d or np.ptp(blocks.own) > 0:
-            return super().split(counts)
-        # Each group is a block, and all have the same weight.
-        log_x, log_masses = events_of(self.marginal, counts).rule
-        common = Nodes(log_masses + log(blocks.common), [PointKernel(log_x)] * d)
-        own_events = events_of(self.marginal, counts._replace(resolution=np.inf))
-        return common, Own(own_events, blocks.own[0])
 
-    def pooled(self, log_e: Array) -> Array:
-        """A subset acts as one group with the sum of its exposures."""
-        return log_sum(log_e[..., None, :] + self._log_members, -1)
+def _subsets(
+    weights: Array, members: Booleans, alone: Latent, gamma: tuple[Parameter, float] | None
+) -> Subsets:
+    def nodes(needs: Needs) -> Nodes:
+        sizes = alone.nodes(needs)
+        (kernel, _), *_ = sizes.alike
+        assert isinstance(kernel, PointKernel)
+        kernels = [PointKernel(np.add.outer(log(1.0 * own), kernel.log_x).ravel()) for own in members.T]
+        return Nodes(np.add.outer(np.log(weights), sizes.log_masses).ravel(), kernels)
 
-    def rates(self, counts: Counts) -> PatternRates:
-        q = np.indices(counts.shape)
-        degree = q.sum(axis=0)
-        pooled = self.pooled(log(counts.exposure))
-        by_degree = events_of(self.marginal, counts).log_rates(pooled[:, None], np.arange(degree.max() + 1))
-        log_rates = np.full(counts.shape, -np.inf)
-        for weight, members, subset_rates in zip(self.weights, self.members, by_degree, strict=True):
-            ruled_out = q[~members].any(axis=0)
-            from_subset = np.where(ruled_out, -np.inf, subset_rates[degree] + np.log(weight))
-            log_rates = np.logaddexp(log_rates, from_subset)
-        log_multinomial = special.gammaln(degree + 1) - special.gammaln(q + 1).sum(axis=0)
-        psi = float(self.weights @ np.exp(by_degree[:, 0]))
-        return PatternRates(psi, log_rates + log_multinomial)
+    return Subsets(nodes, weights=weights, members=members, alone=alone, gamma=gamma)
 
-    def holders(self, present: "Booleans | Array | scipy.sparse.csr_array") -> tuple[Integers, Integers]:
-        """Each pattern with each subset that could have brought it, from the groups that it is present in."""
-        present_outside = present @ (1.0 - self.members.T)
-        pattern, subset = np.nonzero(present_outside == 0)
-        return pattern, subset
 
-    def sampler(self, counts: Counts, t: float) -> Sampler:
-        events = events_of(self.marginal, counts)
-        log_members = self._log_members
+def subsets_latent(marginal: Marginal, weights: Array, members: Array) -> Subsets:
+    used = (weights > 0) & members.any(axis=1)
+    gamma = (marginal.sigma, marginal.rate) if is_gamma(marginal) else None
+    return _subsets(weights[used], members[used] > 0, thinned_latent(1.0, marginal), gamma)
 
-        def draw(
-            log_e: Array, q: Integers, rows: Integers, size: int, rng: np.random.Generator
-        ) -> tuple[Array, Array]:
-            pooled = self.pooled(log_e)
-            degree = q.sum(axis=1)
-            pattern, subset = self.holders(q > 0)
-            log_rates = np.full((len(q), len(pooled)), -np.inf)
-            log_rates[pattern, subset] = events.log_rates(pooled[subset], degree[pattern])
-            holder = choose(log_rates + np.log(self.weights), rows, rng)
-            jumps = log_members[holder]
-            unseen = np.full((size, len(log_e)), -np.inf)
-            for k, weight in enumerate(self.weights):
-                held = holder == k
-                jumps[held] += events.draw_jumps(degree[rows[held]], pooled[k], rng)[:, None]
-                totals = events.draw_totals(t * weight, np.zeros(size, int), pooled[k], rng)
-                unseen = np.logaddexp(unseen, totals[:, None] + log_members[k])
-            return jumps, unseen
 
-        return draw
+def additive_latent(z: Array, sigma: Array, d: int, rate: float = 1.0) -> Subsets:
+    """For a batch of priors, in columns: each group alone, and then all together."""
+    weights = np.vstack([np.tile(1 - z.T, (d, 1)), z.T])
+    members = np.vstack([np.eye(d), np.ones(d)]) > 0
+    return _subsets(weights, members, thinned_gamma_latent(1.0, sigma, rate), (sigma[:, 0], rate))

@@ -12,8 +12,8 @@ The jumps, u, the laws and the seats are overrelaxed where they can be: a draw l
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +22,14 @@ from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
 from ...numerics.laws import choose
 from ...numerics.logarithms import log
+from ..latent.nodes import UNEXPOSED, Jumps, Needs, RatesAtNodes
+from ..latent.patterns import Patterns
+from ..latent.subsets import Subsets
 from ..numerics.overrelaxation import log_gamma_at, opposite_levels
-from ..species.integrand import FURTHEST, depth_for
-from ..species.jumps import Jumps, Seen, Tilted, jumps_between
+from ..species.exposures import ROUGH
 from ..species.measure import Completion, Measure
+from ..species.partition import FURTHEST, depth_for, needs_for
+from ..species.unseen import unseen_cells
 from .collapsed import Prior, Unknown, collapsed_step
 from .data import Measurements
 from .holdings import redrawn_shares
@@ -35,12 +39,16 @@ from .split_merge import RULES, Union, split_or_merge
 _TOLERANCE = 5e-4  # double hits of the dust, for each new cluster in as many observations again
 _FAINT = 0.003  # the observations that an empty atom expects, below which it joins the dust
 _MOST_ATOMS = 5e4  # in one sweep. With more, a run takes hours
-_GRID = 2  # in log u: the ends of the latent nodes lie on it, so that the same nodes serve many sweeps
 _SPLIT_EVERY = 9  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # sweeps, in a fit, whose collapsed steps move u too; or else every sweep
 _LOOSE = 12  # sweeps between collapsed steps, where the data hardly see the total masses, which would crawl
 _TIED = 180  # and where shared jumps tie those masses together
 _OBSERVATIONS_A_SWEEP = 25  # a partition takes so much longer to renew, and an unknown prior waits for it
+
+
+#: For groups that are independent given a latent value: for one group and some clusters, the logs of new
+#: jumps from the prior, given the same latent values.
+Afresh = Callable[[int, Integers], Array]
 
 
 class Draw(NamedTuple):
@@ -88,36 +96,58 @@ class Sweeper:
         self.columns = self.everyone.features.T.copy()
         self.features = np.c_[self.everyone.features, self.everyone.normals.log_predictive(self.everyone.x)]
         self.seating = Seating(self.features, data.row, self.d)
-        self._jumps_between = lru_cache(maxsize=16)(self._lay_nodes)
-        self._tilted: Tilted | None = None
+        self.latent = state.prior.model.latent()
         self._completed: Completion | None = None
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
         self.last_laws: Array | None = None
-        self.collapse_every = _TIED if state.prior.model.latent().blocks() else _LOOSE
+        self.collapse_every = _TIED if isinstance(self.latent, Subsets) else _LOOSE
         if unknown is not None:
             self.collapse_every = sweeps_between_priors(data)
 
-    def _lay_nodes(self, low: int, high: int) -> Jumps:
-        return jumps_between(self.state.prior.model.latent(), _GRID * low, _GRID * high, self.sizes)
-
-    def _log_u(self, without_data: float = -math.inf) -> Array:
+    def _log_u(self, without_data: float = UNEXPOSED) -> Array:
         log_u = np.full(self.d, without_data)
         log_u[self.observed] = self.state.log_u
         return log_u
 
-    def tilted(self) -> Tilted:
-        """The jumps given the present u and prior."""
-        if self._tilted is None:
-            log_u = self.state.log_u
-            high = min(log_u.max() + depth_for(self.sizes, self.state.prior.a), FURTHEST)
-            jumps = self._jumps_between(math.floor(log_u.min() / _GRID), math.ceil(high / _GRID))
-            self._tilted = jumps.given(self._log_u())
-        return self._tilted
+    def _needs(self) -> Needs:
+        return needs_for(self._log_u(), len(self.data.y), ROUGH, depth_for(self.sizes, self.state.prior.a))
+
+    def _jumps(self) -> Jumps:
+        """Their nodes resolve every peak, so that each step keeps the same law."""
+        return (self.latent.jumps if isinstance(self.latent, Subsets) else self.latent.nodes)(self._needs())
+
+    def _opposite(self, last: Array, fresh: Array, sizes: Integers) -> Array:
+        """Gamma jumps in the groups of the `fresh` ones, from the far side of the last ones."""
+        assert isinstance(self.latent, Subsets) and self.latent.gamma
+        sigma, rate = self.latent.gamma
+        old, new = (np.log(rate + np.isfinite(own) @ np.exp(self._log_u())) for own in (last, fresh))
+        levels = opposite_levels(sizes - sigma, np.exp(last.max(axis=1) + old), self.state.rng)
+        return np.where(np.isfinite(fresh), (log_gamma_at(sizes - sigma, levels) - new)[:, None], -np.inf)
+
+    def _seen_jumps(self, table: Integers) -> tuple[Array, Afresh | None]:
+        rng = self.state.rng
+        log_u = self._log_u()
+        rates = self._jumps().rates(log_u, Patterns(table))
+        if isinstance(rates, RatesAtNodes):
+            node = rates.draw_nodes(np.arange(len(table)), rng)
+
+            def afresh(group: int, clusters: Integers) -> Array:
+                nothing = np.zeros((len(clusters), 1))
+                return rates.nodes.kernels[group].draw(
+                    node[clusters], nothing, nothing + UNEXPOSED, rng, 1.0
+                )[:, 0]
+
+            return rates.nodes.draw(node, table.astype(float), log_u, rng), afresh
+        log_jumps = rates.draw((np.arange(len(table)),), rng)
+        if self.last_jumps is not None and getattr(self.latent, "gamma", None):
+            old = slice(len(self.last_jumps))
+            log_jumps[old] = self._opposite(self.last_jumps, log_jumps[old], table[old].sum(axis=1))
+        return log_jumps, None
 
     def _completion(self) -> Completion:
         if self._completed is None:
-            unseen = self.tilted().unseen(self.state.prior.a)
+            unseen = unseen_cells(self.latent, self._needs(), self._log_u(), self.state.prior.a)
             log_w = self._log_u(self.state.log_u.min())
             self._completed = Completion(unseen, log_w, np.maximum(self.sizes, 1), _TOLERANCE)
             atoms = self._completed.ends[-1]
@@ -130,7 +160,7 @@ class Sweeper:
 
     def _move_exposures(self, log_u: Array) -> None:
         self.state.log_u = np.minimum(log_u, FURTHEST)
-        self._tilted = self._completed = None
+        self._completed = None
 
     def _draw_exposures(self, log_totals: Array) -> None:
         sizes = self.sizes[self.observed]
@@ -138,7 +168,13 @@ class Sweeper:
         self._move_exposures(log_gamma_at(sizes, levels) - log_totals)
 
     def log_rates(self, q: Integers) -> Array:
-        return self.tilted().log_rates(q) + math.log(self.state.prior.a)
+        """log(a·u^q·τ_q), for rows of counts q."""
+        patterns = Patterns(q)
+        return (
+            self._jumps().rates(self._log_u(), patterns).logs
+            + patterns.log_factorials
+            + math.log(self.state.prior.a)
+        )
 
     def _split_or_merge(self) -> None:
         state = self.state
@@ -166,7 +202,7 @@ class Sweeper:
         )
         if prior is not state.prior:
             state.prior = prior
-            self._jumps_between.cache_clear()
+            self.latent = prior.model.latent()
         self._move_exposures(log_u)
         self.last_jumps = None
 
@@ -188,7 +224,9 @@ class Sweeper:
         coefficients[-1, -1] = 1
         return coefficients
 
-    def _choose_clusters(self, seen: Seen, log_totals: Array, shares: Array, coefficients: Array) -> Integers:
+    def _choose_clusters(
+        self, log_jumps: Array, afresh: Afresh | None, log_totals: Array, shares: Array, coefficients: Array
+    ) -> Integers:
         """One group's turn. It changes that group's row of `shares`, and gives the seats that go with them.
 
         What may change must not depend on the group's own seats and jumps. So it is the others' clusters.
@@ -196,12 +234,11 @@ class Sweeper:
         state = self.state
         turn = state.sweeps % len(state.log_u)
         group = np.flatnonzero(self.observed)[turn]
-        afresh = seen.afresh
-        if afresh is None or np.isfinite(seen.log_jumps).all():
+        if afresh is None or np.isfinite(log_jumps).all():
             return state.labels
         own = self.data.row == group
         free = np.flatnonzero(np.bincount(state.labels[~own]))
-        if np.isfinite(np.delete(seen.log_jumps[free], group, axis=1)).all():
+        if np.isfinite(np.delete(log_jumps[free], group, axis=1)).all():
             return state.labels
 
         def from_prior(clusters: Integers) -> Array:
@@ -229,14 +266,14 @@ class Sweeper:
             self._collapsed_step()
 
         table = self.data.counts(state.labels)
-        seen = self.tilted().draw(table, rng, self.last_jumps)
-        measure = self._completion().draw(seen.log_jumps, rng)
+        log_jumps, afresh = self._seen_jumps(table)
+        measure = self._completion().draw(log_jumps, rng)
         if self.unknown is None or state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
             self._draw_exposures(measure.log_totals[self.observed])
 
         shares, atoms = self._without_faint_atoms(measure, len(table))
         coefficients = self._laws(len(atoms))
-        present = self._choose_clusters(seen, measure.log_totals, shares, coefficients)
+        present = self._choose_clusters(log_jumps, afresh, measure.log_totals, shares, coefficients)
         choices = menu(shares)
         seats = self.seating.draw(coefficients, choices, present, rng)
         occupied = np.flatnonzero(np.bincount(seats, minlength=len(atoms))[: len(atoms)])

@@ -15,12 +15,11 @@ from ...core.estimate import AccuracyError
 from ...models.base import Model
 from ...numerics.laws import choose
 from ...numerics.logarithms import log_sum
-from ..numerics.log_f import LogF
-from ..species.integrand import FURTHEST, Integrand
-from ..species.loads import PatternTable
+from ..numerics.laplace import laplace
+from ..species.exposures import ROUGH
+from ..species.partition import FURTHEST, Integrand, Partition
 
 _PARTICLES = 8  # with more, a step costs more than it gains
-_ORDER = 4  # of the latent rule
 _PROPOSALS = 3  # of a prior, to share the cost of the present one's estimate
 
 
@@ -51,30 +50,31 @@ def typical_exposures(prior: Prior, sizes: Integers) -> Array:
 
 
 def _particles(
-    table: PatternTable, prior: Prior, present: Array | None, rng: np.random.Generator
+    table: Partition, prior: Prior, present: Array | None, rng: np.random.Generator
 ) -> tuple[float, Array | None]:
-    """The estimate of the log-probability of the table, up to a constant, and one particle by its weight."""
-    integrand = Integrand(table, prior.model, prior.a, _ORDER)
-    peak = integrand.peak(typical_exposures(prior, integrand.sizes))  # a start at `present` would bias it
-    if peak is None:
+    """The estimate of the log-probability of the table, and one particle by its weight."""
+    integrand = Integrand(table, prior.model.latent(), prior.a, ROUGH)
+    proposal = laplace(
+        integrand, typical_exposures(prior, table.n[table.observed])
+    )  # `present` would bias it
+    if proposal is None:
         return -math.inf, present
-    proposal = LogF(*peak, integrand.sizes)
-    x = proposal.draw(_PARTICLES, rng, independent=True)
+    x = proposal.draw(rng.standard_normal((_PARTICLES, len(table.observed))))
     if present is not None:
         x[0] = present
     x = x[np.abs(x).max(axis=1) <= FURTHEST]
     if not len(x):
         return -math.inf, present
-    log_weights = integrand.values(x) - proposal.log_density(x)
+    log_weights = integrand(x)["height"] - proposal.log_density(x)
     (chosen,) = choose(log_weights[None], np.zeros(1, dtype=int), rng)
-    return float(log_sum(log_weights, 0)) + table.copies.sum() * math.log(prior.a), x[chosen]
+    return float(log_sum(log_weights, 0)), x[chosen]
 
 
 def collapsed_step(
     counts: Integers, prior: Prior, log_u: Array, unknown: Unknown | None, rng: np.random.Generator
 ) -> tuple[Prior, Array]:
     """`counts` has a row for each group, and `log_u` an entry for each group with data."""
-    table = PatternTable(counts)
+    table = Partition(counts)
     log_evidence, moved = _particles(table, prior, log_u, rng)
     if moved is None or log_evidence == -math.inf:
         return prior, log_u

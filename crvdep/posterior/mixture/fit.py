@@ -6,7 +6,7 @@ it predicts each row from the others.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,18 +19,17 @@ from ...core.estimate import AccuracyError, Estimate
 from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
-from ..fitting.candidate import REPLICATES
-from ..fitting.fit import Families, Fit, family_columns, family_priors
+from ..fitting.fit import Fit, family_columns
+from ..fitting.fitted import Families, family_priors
 from ..fitting.limits import require_groups
-from ..fitting.prior import FamilyPrior
-from ..fitting.smoothing import WeightedIndices, index_posterior_of
+from ..fitting.smoothing import smoothed
+from ..fitting.weighted import Weighted
 from .data import Measurements, measurements
 from .densities import left_out_densities
 from .normal import NormalInverseWishart
 from .posterior import MixturePosterior
 from .prior import FAMILY, INDEX, TOTAL_MASS, UnknownPrior
 from .run import Run, Unweighed, monte_carlo_error, pooled, run
-from .study import MixtureStudy
 
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given
 _SELDOM = "the chains were seldom in it, so it has no index of its own"
@@ -113,43 +112,39 @@ def _effective(chains: Run) -> float:
     return chains.diagnostics.ess[chains.diagnostics.quantity.index("index")]
 
 
-def _indices(prior: FamilyPrior, family: int, share: _Share) -> WeightedIndices:
+def _indices(family: int, share: _Share) -> Weighted:
     """Each half of a chain is a replicate."""
-    flat = np.concatenate(list(share.run.unknowns))
-    (own,) = np.nonzero(flat[:, FAMILY] == family)
-    log_weights = np.full(len(own), math.log(max(share.weight, 1e-300) / max(len(own), 1)))
-    replicate = own * REPLICATES // len(flat)
-    return WeightedIndices(
-        prior, flat[own, INDEX], log_weights, replicate, 0.0, len(flat) / _effective(share.run)
-    )
+    flat = Weighted.evenly(np.concatenate(list(share.run.unknowns)))
+    own = flat.values[:, FAMILY] == family
+    return Weighted(flat.values[own, INDEX], np.full(own.sum(), 1 / max(own.sum(), 1)), flat.replicate[own])
 
 
 def _summed_up(
-    study: MixtureStudy,
     posterior: MixturePosterior,
+    rows: tuple[Hashable, ...],
     law: UnknownPrior,
     shares: dict[int, _Share],
     names: Sequence[str],
     failures: dict[str, Exception],
 ) -> Fit[MixturePosterior]:
     best = max(shares, key=lambda k: shares[k].weight)
-    unknowns = shares[best].run.unknowns
-    of_best = unknowns[unknowns[..., FAMILY] == best]
+    chains = shares[best].run
+    of_best = chains.unknowns[chains.unknowns[..., FAMILY] == best]
     a = float(np.median(of_best[:, TOTAL_MASS]))
-    model, miss = law.priors[best].model(of_best[:, INDEX].mean(), 0.0, a, math.nan)
-
-    samples = {law.names[k]: _indices(law.priors[k], k, share) for k, share in shares.items()}
+    model, miss = law.priors[best].centre(of_best[:, INDEX].mean(), 0.0, a)
+    samples = {law.names[k]: _indices(k, share) for k, share in shares.items()}
     weights = {law.names[k]: share.weight for k, share in shares.items()}
-    indices = {
-        name: index_posterior_of([sample], None, model, miss)
-        for name, sample in samples.items()
-        if len(np.unique(sample.indices)) >= _FEWEST_DRAWS
-    }
-    index = index_posterior_of([own for own in samples.values() if len(own.indices)], None, model, miss)
-    reasons = {name: str(failures.get(name, _SELDOM)) for name in names}
-    notes = [f"{name} is left out of the average: {error}" for name, error in failures.items()]
-    families = family_columns(names, weights, indices, reasons)
-    return Fit(index, a, model, posterior, (*posterior.notes, *notes), _families=families, _study=study)
+    parts = [own._replace(weights=own.weights * weights[name]) for name, own in samples.items()]
+    index = smoothed(parts, law.priors, None, model, miss, chains.unknowns[..., 0].size / _effective(chains))
+    indices = {name: own for name, own in samples.items() if len(np.unique(own.values)) >= _FEWEST_DRAWS}
+    families = family_columns(
+        names, {}, weights, indices, {name: str(failures.get(name, _SELDOM)) for name in names}
+    )
+    notes = (
+        *posterior.notes,
+        *(f"{name} is left out of the average: {error}" for name, error in failures.items()),
+    )
+    return Fit(index, a, model, posterior, notes, _families=families, _kind="mixture", _data={"rows": rows})
 
 
 def fit_mixture(
@@ -204,13 +199,13 @@ def fit_mixture(
     """
     data = measurements(y, group, base, None, log)
     require_groups(len(data.groups), MOST_POSTERIOR_GROUPS)
-    makers = family_priors(family, definition, index_law, a, None, len(data.groups), fixed, free_sigma=False)
+    makers = family_priors(family, definition, index_law, a, len(data.groups), fixed)
     priors = {}
     failures: dict[str, Exception] = {}
     for name, make in makers.items():
         try:
             prior = make()
-            require_normalizable(prior.point_at(np.zeros(prior.free.sum())).model.marginal)
+            require_normalizable(prior.middle.marginal)
         except (AccuracyError, TypeError, ValueError) as error:
             failures[name] = error
             continue
@@ -225,5 +220,5 @@ def fit_mixture(
         chains, shares = _each_alone(data, law, rng, failures)
         data = data._replace(notes=(*data.notes, _BY_PREDICTION))
     law.require_within_reach(chains.unknowns)
-    study = MixtureStudy(data, tuple(labels_of(y) or range(len(data.y))))
-    return _summed_up(study, MixturePosterior(_data=data, _run=chains), law, shares, list(makers), failures)
+    rows = tuple(labels_of(y) or range(len(data.y)))
+    return _summed_up(MixturePosterior(_data=data, _run=chains), rows, law, shares, list(makers), failures)

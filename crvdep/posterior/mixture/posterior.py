@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,13 +18,14 @@ from ...models.base import Model
 from ...numerics.laws import generator
 from ...sampling.draws import MOST_VALUES
 from ..counts.posterior import require_groups
-from ..drawing import tails
+from ..stored import tails
 from .chain import Draw
 from .collapsed import Prior
 from .data import Measurements, measurements
 from .densities import column_densities, densities
 from .normal import NormalInverseWishart
-from .run import Run, monte_carlo_error, run
+from .run import Diagnostics, Run, monte_carlo_error, run
+from .seating import Menu
 from .start import STARTS
 from .summary_partition import summary_partition
 
@@ -83,9 +84,15 @@ class MixturePosterior:
         head = f"<mixture for {len(self._data.y):,} observations in {len(self.groups)} groups>"
         return "\n".join([head, self._run.diagnostics.verdict, *(f"Note: {note}." for note in self.notes)])
 
-    @property
-    def _chains(self) -> int:
-        return len(self._run.draws)
+    def __getstate__(self) -> dict[str, Any]:
+        """In plain tuples."""
+        draws = [[(x[0], tuple(x.menu), *x[2:]) for x in chain] for chain in self._run.draws]
+        return {"_data": tuple(self._data), "_run": (draws, tuple(self._run.diagnostics), self._run.sweeps)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        chains, diagnostics, sweeps = state["_run"]
+        draws = [[Draw(x[0], Menu(*x[1]), *x[2:]) for x in chain] for chain in chains]
+        store(self, _data=Measurements(*state["_data"]), _run=Run(draws, Diagnostics(*diagnostics), sweeps))
 
     @property
     def groups(self) -> tuple[Hashable, ...]:

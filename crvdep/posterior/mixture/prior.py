@@ -18,9 +18,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
-from ..fitting.prior import FamilyPrior
+from ..fitting.prior import FamilyPrior, spread_at
+from ..latent.subsets import Subsets
 from .collapsed import Prior
-from .start import STARTS
 
 #: The places of the unknowns in a draw. The normal scores come last.
 FAMILY, INDEX, SPREAD, TOTAL_MASS, SCORES = range(5)
@@ -42,7 +42,7 @@ def _out_of_reach(prior: Prior, margin: float = 1.0) -> bool:
     """Whether it is, at an index smaller by this factor. Private jumps need no more atoms than usual."""
     index = prior.unknowns[INDEX] / margin
     too_many = prior.model.d > _MOST_VALUES * index * prior.unknowns[SPREAD] ** 2
-    return index < _NEAR_INDEPENDENCE and too_many and prior.model.latent().blocks() is None
+    return index < _NEAR_INDEPENDENCE and too_many and not isinstance(prior.model.latent(), Subsets)
 
 
 class Reference(NamedTuple):
@@ -76,16 +76,23 @@ class UnknownPrior(NamedTuple):
 
     @classmethod
     def among(cls, priors: dict[str, FamilyPrior]) -> Self:
-        references = [Reference.fitted(np.zeros((0, prior.free.sum()))) for prior in priors.values()]
+        references = [Reference.fitted(np.zeros((0, 1 + (prior.a is None)))) for prior in priors.values()]
         return cls(list(priors), list(priors.values()), references)
 
     def at(self, family: int, scores: Array) -> Prior:
-        point = self.priors[family].point_at(scores)
-        return Prior(point.model, point.a, (family, point.index, point.spread, point.a, *scores))
+        """The scores are those of the index and, unless `a` is given, of the spread."""
+        prior = self.priors[family]
+        (index,), (parameter,), _ = prior.at(scores[None, :1])
+        model = prior.model(parameter, 0.0)
+        unit = model.marginal.m2 / model.marginal.m1**2  # the squared spread at a = 1
+        a = prior.a or unit / float(spread_at(scores[1:])[0]) ** 2
+        return Prior(model, a, (family, index, (unit / a) ** 0.5, a, *scores))
 
     def first(self) -> list[Prior]:
-        free = self.priors[0].free.sum()
-        return [self.at(k % len(self.priors), np.array(_FIRST_SCORES[k][:free])) for k in range(len(STARTS))]
+        free = len(self.references[0].mean)
+        return [
+            self.at(k % len(self.priors), np.array(scores[:free])) for k, scores in enumerate(_FIRST_SCORES)
+        ]
 
     def propose(self, prior: Prior, clusters: int, rng: np.random.Generator) -> tuple[Prior, float]:
         if rng.random() < min(clusters / _MANY_CLUSTERS, 1) ** 2 / 2:

@@ -3,22 +3,22 @@
 import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.progress import progress
-from ..fitting.candidate import REPLICATES
 from ..fitting.check import ALL, REPLICATED, Statistic
-from ..fitting.pool import TAILS, Draws, Found
-from ..fitting.study import Columns, Findings, Panels, Variables, estimates, pair_columns
+from ..fitting.study import Columns, Findings, Panels, Study, Variables, pair_columns
+from ..fitting.weighted import TAILS, Summary, Weighted
 from .data import Measurements, usual_gap
 from .densities import replicate
 from .posterior import MixturePosterior
 from .prior import INDEX, SPREAD
 from .run import monte_carlo_error
+from .start import STARTS
 
 _MOST_CLUSTERS = 8  # that get a column in the report
 _POINTS = 300  # of a density's curve
@@ -54,7 +54,6 @@ def _view(values: Array, logged: bool) -> Array:
     return np.linspace(near.min() - margin, near.max() + margin, _POINTS)
 
 
-@lru_cache(maxsize=1)  # the table and the figure both want them
 def _curves(posterior: MixturePosterior) -> list[DensityCurves]:
     data = posterior._data
     chains = [chain[:: max(len(chain) // _DRAWS, 1)] for chain in posterior._run.draws]
@@ -73,39 +72,48 @@ def _spread_near_none(counts: Array) -> Array:
     return 4 * np.log1p(counts)
 
 
-def _clusters_by_group(posterior: MixturePosterior) -> tuple[Draws, Draws]:
+def _clusters_by_group(posterior: MixturePosterior) -> tuple[Weighted, Weighted]:
     """The clusters that hold an observation of each group, and those that hold no other group's."""
     present = [posterior._data.counts(draw.labels) > 0 for draw in posterior._draws]
     clusters = np.array([own.sum(axis=0) for own in present], dtype=float)
     private = np.array([own[own.sum(axis=1) == 1].sum(axis=0) for own in present], dtype=float)
-    half_chains = np.arange(len(present)) * REPLICATES // len(present)
-    return Draws(clusters, half_chains), Draws(private, half_chains)
+    return Weighted.evenly(clusters), Weighted.evenly(private)
 
 
 @dataclass(frozen=True, eq=False)
-class MixtureStudy:
-    data: Measurements
+class MixtureStudy(Study):
+    posterior: MixturePosterior
     #: The labels of the rows of y.
     rows: tuple[Hashable, ...]
+    chains = len(STARTS)
+
+    @property
+    def data(self) -> Measurements:
+        return self.posterior._data
 
     @property
     def groups(self) -> tuple[Hashable, ...]:
         return self.data.groups
 
+    @cached_property
+    def curves(self) -> list[DensityCurves]:
+        return _curves(self.posterior)
+
     def describe(self) -> str:
         names = ", ".join(map(str, self.data.columns))
         return f"{len(self.data.y):,} observations of {names} in {len(self.groups)} groups"
 
-    def findings(self, posterior: MixturePosterior) -> Findings:
+    def findings(self) -> Findings:
+        posterior = self.posterior
         clusters, private = _clusters_by_group(posterior)
         low, high = np.quantile(clusters.values, TAILS, axis=0, method="inverted_cdf").astype(int).tolist()
         columns: Columns = {
             "group": self.groups,
             "observations": self.data.sizes.tolist(),
-            "clusters": estimates(clusters.mean()),
+            "clusters": clusters.mean().estimates(),
             "low": low,
             "high": high,
-            "private": estimates(private.mean()),
+            "private": private.mean().estimates(),
         }
         table = posterior._data.counts(posterior.clusters)
         members: Columns = {f"in_cluster_{k}": row.tolist() for k, row in enumerate(table[:_MOST_CLUSTERS])}
@@ -134,7 +142,8 @@ class MixtureStudy:
             columns | members, parts, "share of the observations", printed, settings, (found.verdict,)
         )
 
-    def tables(self, posterior: MixturePosterior) -> dict[str, Columns]:
+    def tables(self) -> dict[str, Columns]:
+        posterior = self.posterior
         data = self.data
         labels = posterior.clusters
         sizes = np.bincount(labels)
@@ -142,15 +151,13 @@ class MixtureStudy:
         clusters["groups"] = np.count_nonzero(posterior._data.counts(labels), axis=1)
         for name, values in zip(data.columns, data.in_units(data.y).T, strict=True):
             clusters[f"mean of {name}"] = np.bincount(labels, values) / sizes
-        curves = _curves(posterior)
+        curves = self.curves
         names = list(itertools.product(data.columns, self.groups, range(_POINTS)))
         densities: Columns = {
             "column": [name for name, _, _ in names],
             "group": [group for _, group, _ in names],
             "value": np.concatenate([np.tile(own.y, len(self.groups)) for own in curves]),
-            "density": estimates(
-                Found(np.array([x.mean for x in curves]), np.array([x.error for x in curves]))
-            ),
+            "density": Summary(*np.array([(x.mean, x.error) for x in curves]).swapaxes(0, 1)).estimates(),
             "low": np.ravel([own.low for own in curves]),
             "high": np.ravel([own.high for own in curves]),
         }
@@ -190,8 +197,8 @@ class MixtureStudy:
             found[f"the concordance of {names[j]} and {names[k]}", ALL, np.asarray] = concordance
         return found
 
-    def statistics(self, posterior: MixturePosterior, rng: np.random.Generator) -> list[Statistic]:
-        draws = posterior._draws
+    def statistics(self, rng: np.random.Generator) -> list[Statistic]:
+        draws = self.posterior._draws
         normals = self.data.normals
         chosen = np.linspace(0, len(draws) - 1, REPLICATED).astype(int)
         replicated = np.array(
@@ -202,11 +209,12 @@ class MixtureStudy:
         )
         observed = self._measured(self.data.y)
         return [
-            Statistic(name, group, value, own, scale=scale)
+            Statistic(name, group, np.r_[value, own], scale=scale)
             for ((name, group, scale), value), own in zip(observed.items(), replicated.T, strict=True)
         ]
 
-    def variables(self, posterior: MixturePosterior) -> Variables:
+    def variables(self) -> Variables:
+        posterior = self.posterior
         unknowns = posterior._run.unknowns
         flat = unknowns.reshape(-1, unknowns.shape[2])
         clusters, _ = _clusters_by_group(posterior)
@@ -217,8 +225,11 @@ class MixtureStudy:
             "clusters": (clusters.values, {"group": self.groups}),
         }
 
-    def panels(self, posterior: MixturePosterior) -> Panels:
+    def panels(self) -> Panels:
         from .figure import density_height, plot_densities
 
-        curves = [(own.y, own.mean, own.low, own.high) for own in _curves(posterior)]
+        curves = [(own.y, own.mean, own.low, own.high) for own in self.curves]
         return Panels(density_height(self.data), partial(plot_densities, self.data, curves))
+
+
+STUDY = MixtureStudy

@@ -9,6 +9,7 @@ where n and q may be vectors of powers, and |n| is the sum of n. No term is nega
 
 import itertools
 import math
+from functools import lru_cache, reduce
 
 import numpy as np
 import scipy
@@ -20,8 +21,6 @@ from ...numerics.logarithms import log, log_sum
 
 TOO_UNLIKELY = "the counts are too unlikely under this prior for floats; check a and the exposures"
 _E_FOLDS = 45  # a term this far below the largest is lost in rounding, even ten thousand of them
-_LIKE_SIZE = 100  # factors within this many e-folds of 1 need no logarithms
-_RESCALE_AT = 1e50  # a coefficient below this, times such a factor, is far from overflow
 _UNDERFLOW = 1e-290  # a smaller coefficient may have lost terms that count
 _RUN = 300  # two factors that each span this many e-folds have a product that does not underflow
 
@@ -93,45 +92,15 @@ def log_exp_series(log_c: Array, focus: Array) -> Array:
         return log(np.where(m > _UNDERFLOW, m, 0)) - log_scale - tilt
 
 
-def _panjer_in_floats(weighted: Array) -> Array:
-    """log m, from q·c[q] for falling q. It needs factors of like size, and is ten times as fast."""
-    m = np.ones(len(weighted) + 1)
-    log_m = np.zeros(len(m))
-    log_scale = 0.0
-    for n in range(1, len(m)):
-        m[n] = weighted[-n:] @ m[:n] / n
-        log_m[n] = log_scale + math.log(m[n])
-        if m[n] > _RESCALE_AT:
-            log_scale = log_m[n]
-            m[: n + 1] = (m[: n + 1] / m[n]).clip(1e-200)  # underflow is slow
-    return log_m
-
-
-def _panjer_in_logs(log_weighted: Array) -> Array:
-    """log m, from log(q·c[q]) for falling q."""
-    log_m = np.zeros(len(log_weighted) + 1)
+def log_exp_line(log_c: Array) -> Array:
+    """`log_exp_series` in one variable, where every coefficient keeps its digits. c[0] is not used."""
+    log_weighted = log_c[:0:-1] + np.log(np.arange(len(log_c) - 1, 0, -1))
+    log_m = np.zeros(len(log_c))
     for n in range(1, len(log_m)):
         terms = log_weighted[-n:] + log_m[:n]
         top = terms.max()
-        relative = np.exp(terms[terms > top - _E_FOLDS] - top)
-        log_m[n] = top + math.log(relative.sum() / n)
+        log_m[n] = top + math.log(np.exp(terms[terms > top - _E_FOLDS] - top).sum() / n)
     return log_m
-
-
-def log_exp_line(log_c: Array) -> Array:
-    """`log_exp_series` in one variable, where every coefficient can keep its digits. c[0] is not used."""
-    powers = np.arange(len(log_c))
-    falling = np.arange(len(log_c) - 1, 0, -1)
-    log_weighted = log_c[:0:-1] + np.log(falling)
-
-    # A change of variable makes the first factor and the last equal, and often all of like size.
-    slope = 0.0
-    if len(log_weighted) > 1 and np.isfinite(log_weighted).all():
-        slope = (log_weighted[0] - log_weighted[-1]) / (len(log_weighted) - 1)
-    levelled = log_weighted - slope * falling
-    if np.all(np.abs(levelled) < _LIKE_SIZE):
-        return _panjer_in_floats(np.exp(levelled)) + slope * powers
-    return _panjer_in_logs(log_weighted)
 
 
 def draw_patterns(
@@ -182,6 +151,21 @@ def log_convolve(a: Array, b: Array) -> Array:
         part = result[i + j : i + j + len(product)]
         np.logaddexp(part, product, out=part)
     return result + slope * np.arange(len(result))
+
+
+@lru_cache(maxsize=256)
+def _log_stirling(q: int) -> Array:
+    """The coefficients of (z + 1)(z + 2)…(z + q − 1), which are Stirling's numbers of the first kind."""
+    logs = np.r_[0, np.full(q - 1, -np.inf)]
+    for j in range(1, q):
+        logs[: j + 1] = np.logaddexp(logs[: j + 1] + math.log(j), np.r_[-np.inf, logs[:j]])
+    return logs
+
+
+@lru_cache(maxsize=256)  # a fit tries many priors on the same counts
+def log_rising_product(counts: tuple[int, ...]) -> Array:
+    """The coefficients of Π z(z + 1)…(z + q − 1) over positive counts q, from its lowest power."""
+    return reduce(log_convolve, map(_log_stirling, counts), np.zeros(1))
 
 
 def log_series(a: Array) -> Array:

@@ -4,11 +4,10 @@ Given a draw with the shares pᵢⱼ, species j is among m further observations 
 1 − (1 − pᵢⱼ)^m, and each observation that falls in the dust is a new species.
 """
 
-import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,95 +16,61 @@ from scipy import special
 from ...core.arguments import Range, labels_of, one_of, same_order
 from ...core.arrays import Array, Booleans, Integers, Seed
 from ...core.estimate import Estimate
-from ...core.progress import progress
-from ...models.base import Model
 from ...numerics.laws import generator
-from ..drawing import checked_size, tails
-from .integrand import Integrand, depth_for
-from .jumps import jumps_between
-from .loads import PatternTable
-from .measure import Completion, Measure, Unseen
+from ..latent.nodes import blocks
+from ..stored import checked_size, tails
+from .draws import DrawableShares
+from .measure import Completion, Measure
+from .partition import depth_for, needs_for
+from .unseen import ABOVE_ONE, UnseenCells, unseen_cells
 
 MORE = Range(0, 1e9)
-CONDITIONS = 100  # models and exposures behind a forecast; each costs as much as ten draws
+_CONDITIONS = 64  # priors and exposures behind a forecast; each costs as much as ten draws
 _TOLERANCE = 4e-3  # double hits of the dust, for each new species. It is half of that many species too many
-_ORDER = 4  # of the latent rule for the species that were seen
+_ORDER = 5  # of the latent rule
 _DRAWS = 100, 1000  # the fewest and the most behind a summary
 _VALUES = 2e7  # shares in all of those draws, which take a few seconds
 _MARGIN = 2.0  # in log u: how far the nodes reach beyond the exposures that are expected
 _FINE = 20  # observations for each effective species, at which the dust adds nothing to Σp²
 _PATH = np.linspace(0, 1, 7)[:, None]  # shares of the further observations, at which the richness is kept
 _PARTS = "richness", "shared", "total"
-_BLOCK = 2**22  # drawn jumps in memory at a time
-
-
-class Condition(NamedTuple):
-    """A model and exposures from the posterior, and the number of draws to make given them."""
-
-    #: Its own `a` does not count.
-    model: Model
-    a: float
-    #: For the groups with data.
-    log_u: Array
-    size: int
-
-
-class Species(Protocol):
-    """A posterior for a table of species."""
-
-    @property
-    def groups(self) -> tuple[Hashable, ...]: ...
-
-    @property
-    def _counts(self) -> Integers:
-        """The table, without the species that nobody saw."""
-
-    def _conditions(self, size: int, rng: np.random.Generator) -> list[Condition]: ...
 
 
 class _Draw(NamedTuple):
     measure: Measure
-    unseen: Unseen
-    #: Draws with the same number were made under one `Condition`.
+    unseen: UnseenCells
+    #: Draws with the same number were made under one prior and one exposure.
     batch: int
 
 
-def _seen_jumps(table: PatternTable, given: Condition, rng: np.random.Generator) -> Iterator[Array]:
-    if not len(table.q):
-        yield from np.zeros((given.size, 0, len(table.n)))
-        return
-    integrand = Integrand(table, given.model, given.a, _ORDER, depth_for(table.n, given.a))
-    factor = integrand.factor(given.log_u[None])
-    log_u = integrand.log_exposures(given.log_u[None])[0]
-    step = 1 + _BLOCK // (len(table.pattern) * len(log_u))
-    for start in range(0, given.size, step):
-        yield from factor.draw(log_u, min(step, given.size - start), rng)[0]
-
-
-def _measures(posterior: Species, effort: Integers, size: int, rng: np.random.Generator) -> Iterator[_Draw]:
+def _measures(
+    posterior: DrawableShares, effort: Integers, size: int, rng: np.random.Generator
+) -> Iterator[_Draw]:
     """Draws that are fine enough for `effort` further observations in each group."""
-    table = PatternTable(posterior._counts)
-    observed = table.n > 0
+    partition = posterior._partition
     effort = effort.clip(1)
-    for batch, given in enumerate(progress(posterior._conditions(size, rng), "Drawing the measures")):
-        log_u = np.full(len(effort), -np.inf)
-        log_u[observed] = given.log_u
-        log_unit = -math.log(given.a * given.model.marginal.m1)
-        log_inverse_total = np.where(observed, log_u - np.log(table.n.clip(1)), log_unit)
-        log_w = log_inverse_total + np.log(effort)
-        ends = np.r_[given.log_u, log_w, log_inverse_total]
-        high = min(ends.max() + _MARGIN + depth_for(table.n, given.a), 650)
-        jumps = jumps_between(given.model.latent(), ends.min() - _MARGIN, high, 0 * table.n)
-        completion = Completion(jumps.given(log_u).unseen(given.a), log_w, effort, _TOLERANCE)
-        for log_seen in _seen_jumps(table, given, rng):
-            yield _Draw(completion.draw(log_seen, rng), completion.unseen, batch)
+    for batch, (rows, model, unknowns) in enumerate(
+        posterior._visits(posterior._chosen(size, _CONDITIONS, rng))
+    ):
+        a = unknowns["a"]
+        latent = model.latent()
+        log_u = partition.log_exposures(unknowns["log_u"][None])[:, 0]
+        log_w = np.where(partition.n, log_u, partition.typical(model, a)) + np.log(
+            effort / partition.n.clip(1)
+        )
+        needs = needs_for(np.c_[log_u, log_w], partition.most, _ORDER, _MARGIN + depth_for(partition.n, a))
+        completion = Completion(unseen_cells(latent, needs, log_u, a), log_w, effort, _TOLERANCE)
+        seen = partition.seen_jumps(latent, log_u, _ORDER + batch % 3 * latent.lined)
+        for part in blocks(rows, posterior.share.size + 1):
+            for log_seen in seen(len(part), rng):
+                yield _Draw(completion.draw(log_seen, rng), completion.unseen, batch)
 
 
-def _pilot(posterior: Species, effort: Integers) -> Measure:
+def _pilot(posterior: DrawableShares, effort: Integers) -> Measure:
     return next(_measures(posterior, effort, 1, generator(0))).measure
 
 
-def summary_size(posterior: Species, effort: Integers) -> int:
+def summary_size(posterior: DrawableShares, effort: Integers) -> int:
     return int(np.clip(_VALUES / (1 + _pilot(posterior, effort).shares.size), *_DRAWS))
 
 
@@ -293,7 +258,7 @@ def _tally(present: Array, in_dust: Array | Integers) -> Array:
 
 
 def _tallies(
-    posterior: Species, more: Integers, size: int, rng: np.random.Generator
+    posterior: DrawableShares, more: Integers, size: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Integers]:
     """For each draw of the measure: the tally's mean given it, a draw of the tally, and its batch.
 
@@ -327,11 +292,13 @@ def _pick(of: str, d: int, tallies: Array) -> Array:
     return {"richness": path[..., -1, :], "shared": shared, "total": tallies[..., d * d], "path": path}[of]
 
 
-def _new_tallies(posterior: Species, more: Integers, of: str, size: int, rng: np.random.Generator) -> Array:
+def _new_tallies(
+    posterior: DrawableShares, more: Integers, of: str, size: int, rng: np.random.Generator
+) -> Array:
     return _pick(of, len(more), _tallies(posterior, more, size, rng)[1])
 
 
-def forecast(posterior: Species, more: ArrayLike) -> Forecast:
+def forecast(posterior: DrawableShares, more: ArrayLike) -> Forecast:
     more = checked_more(more, posterior.groups)
     means, draws, batches = _tallies(posterior, more, summary_size(posterior, more), generator(0))
     mean, error = _mean_and_error(means, batches)
@@ -358,7 +325,7 @@ def forecast(posterior: Species, more: ArrayLike) -> Forecast:
 # Diversity and overlap
 
 
-def _effort_for_diversity(posterior: Species) -> Integers:
+def _effort_for_diversity(posterior: DrawableShares) -> Integers:
     effort = np.full(len(posterior.groups), 10 * _FINE)
     while np.sum(_pilot(posterior, effort).shares ** 2, axis=1).min() * effort[0] < _FINE:
         effort *= 3
@@ -366,12 +333,13 @@ def _effort_for_diversity(posterior: Species) -> Integers:
 
 
 def _shapes(
-    posterior: Species, effort: Integers, size: int, rng: np.random.Generator
+    posterior: DrawableShares, effort: Integers, size: int, rng: np.random.Generator
 ) -> tuple[dict[str, Array], Integers]:
     """Draws of the two Hill numbers and of the overlap, and their batches."""
     entropies, products, batches = [], [], []
     for measure, unseen, batch in _measures(posterior, effort, size, rng):
-        of_dust = unseen.entropy(measure.dust_rates, -measure.log_totals)
+        at_one, above = (unseen.by_group(p, -measure.log_totals, measure.dust_rates) for p in (1, ABOVE_ONE))
+        of_dust = (at_one - above) / (ABOVE_ONE - 1)
         entropies.append(special.entr(measure.shares).sum(axis=1) + of_dust)
         products.append(measure.shares @ measure.shares.T)
         batches.append(batch)
@@ -380,11 +348,13 @@ def _shapes(
     return {"shannon": np.exp(entropies), "simpson": 1 / squares, "overlap": overlap}, np.array(batches)
 
 
-def _new_shapes(posterior: Species, effort: Integers, of: str, size: int, rng: np.random.Generator) -> Array:
+def _new_shapes(
+    posterior: DrawableShares, effort: Integers, of: str, size: int, rng: np.random.Generator
+) -> Array:
     return _shapes(posterior, effort, size, rng)[0][of]
 
 
-def shapes(posterior: Species) -> dict[str, Quantity]:
+def shapes(posterior: DrawableShares) -> dict[str, Quantity]:
     """The Hill numbers "shannon" and "simpson", and the "overlap", from the same draws."""
     effort = _effort_for_diversity(posterior)
     draws, batches = _shapes(posterior, effort, summary_size(posterior, effort), generator(0))

@@ -7,7 +7,7 @@ expects w·v hits, where w = m/T. That is its *load*, and the dust's ∫ (w·v)�
 """
 
 import math
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -15,30 +15,12 @@ from scipy import special
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
 from ...numerics.logarithms import log, log_sum
+from .unseen import UnseenCells
 
 _MOST_VALUES = 6e6  # in the atoms of one draw, which then takes a second
 _LEEWAY = 0.35  # in log w: the total mass may come out this much smaller before the dust is sifted again
 _LEAST_SPECIES = 0.2  # so that the tolerance is absolute where hardly any new species is expected
 _MOST_LOG = 650  # of w; floats end soon after
-
-
-class Unseen(Protocol):
-    """The unseen jumps, sorted into cells in each of which they are alike."""
-
-    #: The expected number of jumps in each cell.
-    rates: Array
-
-    def loads(self, log_w: Array) -> tuple[Array, Array]:
-        """For a jump of each cell: the mean of its load, and a bound on the mean of its square."""
-
-    def mass(self, rates: Array, log_w: Array) -> Array:
-        """For each group, the mean of Σ wᵢvᵢ over the jumps of cells with these rates."""
-
-    def entropy(self, rates: Array, log_w: Array) -> Array:
-        """The same for −Σ wᵢvᵢ log(wᵢvᵢ)."""
-
-    def draw(self, cells: Integers, rng: np.random.Generator) -> Array:
-        """The logarithms of a jump from each of these cells, with a column for each group."""
 
 
 class Measure(NamedTuple):
@@ -61,7 +43,12 @@ class Completion:
     """
 
     def __init__(
-        self, unseen: Unseen, log_w: Array, effort: Integers, tolerance: float, rates: Array | None = None
+        self,
+        unseen: UnseenCells,
+        log_w: Array,
+        effort: Integers,
+        tolerance: float,
+        rates: Array | None = None,
     ) -> None:
         """`rates` are those of the cells that are still to be drawn, if not all are."""
         self.unseen = unseen
@@ -69,7 +56,8 @@ class Completion:
         self.effort = effort
         self.tolerance = tolerance
         rates = unseen.rates if rates is None else rates
-        loads, squares = unseen.loads(log_w)
+        loads = unseen.by_cell(1, log_w)
+        squares = loads**2 + unseen.by_cell(2, log_w)  # a bound
         new_species = float(unseen.rates @ np.minimum(loads, 1))
         order = squares.argsort()
         double_hits = (rates * squares)[order].cumsum()
@@ -84,7 +72,7 @@ class Completion:
             )
         self.dust_rates = rates.copy()
         self.dust_rates[self.cells] = 0
-        self.log_dust = log(unseen.mass(self.dust_rates, log_w)) - log_w
+        self.log_dust = log(unseen.by_group(1, log_w, self.dust_rates)) - log_w
 
     def draw(self, log_seen: Array, rng: np.random.Generator) -> Measure:
         """`log_seen` has a row for each species."""
@@ -92,7 +80,7 @@ class Completion:
         log_atoms = self.unseen.draw(self.cells[self.ends[1:].searchsorted(places, side="right")], rng)
         log_masses = np.concatenate([log_seen, log_atoms, self.log_dust[None]])
         log_totals = log_sum(log_masses, 0)
-        needed = np.minimum(np.log(self.effort) - log_totals, _MOST_LOG)
+        needed = np.where(log_totals > -np.inf, np.log(self.effort) - log_totals, _MOST_LOG)
         if (needed - self.log_w).max() > _LEEWAY:
             log_w = np.maximum(self.log_w, needed)
             finer = Completion(self.unseen, log_w, self.effort, self.tolerance, self.dust_rates)

@@ -1,137 +1,144 @@
 """The probability of a partition into species is an integral over one exposure uᵢ for each group.
 
-This is its integrand, with a factor for each species' pattern of counts q (James, Lijoi and Prünster, 2009):
+This is its integrand in x = log u, with a factor for each species' pattern of counts q (James, Lijoi and
+Prünster, 2009):
 
-    Π uᵢ^(nᵢ−1)/Γ(nᵢ) · e^(−aψ(u)) · Π a τ_q(u),       τ_q(u) = ∫ Π vᵢ^qᵢ e^(−u·v) ρ(dv).
+    Π uᵢ^nᵢ/Γ(nᵢ) · e^(−aψ(u)) · Π a τ_q(u).
+
+Its logarithm has in xᵢ the slope nᵢ less the *load* of group i: the mean of uᵢ times its total mass.
 """
 
 import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from ...core.arrays import Array
-from ...core.estimate import EPSILON
+from ...core.arrays import Array, Integers
 from ...models.base import Model
-from ..counts.posterior import rate_error
-from ..latent.base import log_factorials
-from ..latent.counts import Counts
-from .integrand import positive
-from .loads import Factor, PatternTable, factor
+from ..latent.nodes import UNEXPOSED, Jumps, Latent, Needs, blocks
+from ..latent.patterns import Patterns
+from ..numerics.importance import Found, joined
 
-_SLACKS = np.r_[1, 4, 16, 2.0 ** np.arange(5, 1000)]  # few, because some families' nodes are dear
-_NEGLIGIBLE = 12  # so many e-folds below a typical jump's reciprocal, a smaller exposure needs no other nodes
-_FARTHEST = 300  # in log u: a float still holds the square of such an exposure
-_SEARCH_REACHES = (15, 0.9)  # in log u: a wide grid, and then a fine one about its best point
-_SEARCH_POINTS = 13  # in each; the result need only be near the peak
+#: In x. Floats end soon after.
+FURTHEST = 600
+
+_GRID = 2  # the ends of the nodes' range lie on it, so that the same nodes serve many calls
+_NODES = 50  # as a rule
+_IN_CACHE = 2**18  # values
+
+
+def needs_for(log_u: Array, most: float, order: int, depth: float = 0.0) -> Needs:
+    """`log_u` has a row for each group. The nodes reach a further `depth`, in e-folds."""
+    low = _GRID * math.floor(max(log_u.min(), UNEXPOSED) / _GRID)
+    return Needs(len(log_u), low, _GRID * math.ceil((log_u.max() + depth) / _GRID), most, order)
+
+
+def depth_for(sizes: Integers, a: float) -> float:
+    """A group with no data may have a very small mass, since P(μ < x) ~ xᵃ."""
+    return 0.0 if sizes.all() else min(10 / a, 200)
+
+
+class Terms(NamedTuple):
+    """At a batch of exposures."""
+
+    #: The logarithm of the integrand, but for aᵏ e^(−aψ).
+    rest: Array
+    psi: Array
+    #: The loads of the unseen species, per unit of a; and those of one species of each pattern.
+    unseen: Array
+    seen: Array
 
 
 class Partition:
-    """The integrand in x = log u, on latent nodes that resolve every peak.
+    def __init__(self, counts: Integers) -> None:
+        """A row for each group, and a column for each species that was seen."""
+        q, self.pattern, self.copies = np.unique(counts.T, axis=0, return_inverse=True, return_counts=True)
+        self.patterns = Patterns(q)
+        self.n = counts.sum(axis=1)
+        self.k = counts.shape[1]
+        self.most = int(self.patterns.degree.max(initial=0)) + 1
+        self.observed = np.flatnonzero(self.n)
+        self.log_constant = (
+            self.copies @ self.patterns.log_factorials - special.gammaln(self.n[self.observed]).sum()
+        )
+        #: The exposures that are best worked on together.
+        self.block = max(_IN_CACHE // (_NODES * (len(q) + 2 * len(self.n))), 1)
 
-    A group with no data has uᵢ = 0. To predict one, make it the `new_group`: its uᵢ is then the time of its
-    first observation, and is integrated over as well. The latent nodes are laid about the `centre`.
+    def log_exposures(self, x: Array, groups: Integers | None = None) -> Array:
+        """From a column for each of some groups, by default those with data, to a row for every group."""
+        log_u = np.full((len(self.n), len(x)), UNEXPOSED)
+        log_u[self.observed if groups is None else groups] = x.T
+        return log_u
+
+    def typical(self, model: Model, a: float) -> Array:
+        """log(n/T), at the prior mean of the total mass T."""
+        return np.log(self.n.clip(1) / (a * model.marginal.m1))
+
+    def jumps(self, latent: Latent, log_u: Array, order: int, depth: float = 0.0) -> Jumps:
+        return latent.jumps(needs_for(log_u, self.most, order, depth))
+
+    @np.errstate(over="ignore", invalid="ignore")  # far out, where the integrand is 0
+    def terms(self, jumps: Jumps, log_u: Array, loads: bool) -> Terms:
+        rates = jumps.rates(log_u, self.patterns)
+        seen = rates.loads() if loads else np.zeros(0)
+        return Terms(self.copies @ rates.logs + self.log_constant, *jumps.unseen(log_u), seen)
+
+    def seen_jumps(
+        self, latent: Latent, log_u: Array, order: int
+    ) -> Callable[[int, np.random.Generator], Array]:
+        """At one exposure, a way to draw the species' log-jumps, shape (size, k, d)."""
+        if not self.k:
+            return lambda size, _: np.zeros((size, 0, len(log_u)))
+        rates = self.jumps(latent, log_u, order).rates(log_u, self.patterns)
+        return lambda size, rng: rates.draw((np.tile(self.pattern, size),), rng).reshape(size, self.k, -1)
+
+    def found(self, terms: Terms, a: Array | float) -> Found:
+        """The logarithm of the integrand and, if the terms have them, each group's load."""
+        height = np.fmax(terms.rest + self.k * np.log(a) - a * terms.psi, -np.inf)
+        if not terms.seen.size:
+            return {"height": height}
+        return {"height": height, "load": self.copies @ terms.seen + (a * terms.unseen.T).T}
+
+
+class Integrand:
+    """Under one prior. To predict a group with no data, make it the `new` one.
+
+    Its u is then the time of its first observation, and is the first coordinate.
     """
 
     def __init__(
-        self, model: Model, table: PatternTable, centre: Array | None = None, new_group: int | None = None
+        self, partition: Partition, latent: Latent, a: float, order: int, new: int | None = None
     ) -> None:
-        self.model = model
-        self.latent = model.latent()
-        self.table = table
-        self.new_group = new_group
-        self.n = table.n
-        #: The groups that x has a column for.
-        self.groups = np.flatnonzero(self.n)
-        if new_group is not None:
-            self.groups = np.union1d(self.groups, [new_group])
-        if centre is None:  # where the prior expects as many observations as there are
-            centre = np.log(np.maximum(self.n[self.groups], 1) / (model.a * model.marginal.m1))
-        self.centre: Array = centre
-        log_gammas = log_factorials(self.n[self.n > 0] - 1)
-        self._log_constant = table.copies @ (math.log(model.a) + log_factorials(table.q)) - log_gammas
-        self._factors: dict[tuple[int, float], Factor] = {}
+        self.partition = partition
+        self.latent = latent
+        self.a = a
+        self.order = order
+        self.new = new
+        self.groups = partition.observed if new is None else np.r_[new, partition.observed]
 
-    def about(self, centre: Array) -> "Partition":
-        return Partition(self.model, self.table, centre, self.new_group)
+    def _in_blocks(self, x: Array, loads: bool) -> Iterator[tuple[Terms, Found]]:
+        log_u = self.partition.log_exposures(x, self.groups)
+        jumps = self.partition.jumps(self.latent, log_u, self.order)
+        for block in blocks(log_u.T, 1, self.partition.block):
+            terms = self.partition.terms(jumps, block.T, loads)
+            yield terms, self.partition.found(terms, self.a)
 
-    def with_new_group(self, group: int, order: int) -> "Partition":
-        """The others stay at their centre, and the new group goes to its likeliest time."""
-        joined = Partition(self.model, self.table, new_group=group)
-        is_new = joined.groups == group
-        centre = joined.centre.copy()
-        centre[~is_new] = self.centre
-        for reach in _SEARCH_REACHES:
-            line = centre + np.outer(np.linspace(-reach, reach, _SEARCH_POINTS), is_new)
-            logs, _ = joined.about(centre).at(line, order)
-            centre = line[logs.argmax()]
-        return joined.about(centre)
+    def __call__(self, x: Array, slope: bool = False) -> Found:
+        found = joined(found for _, found in self._in_blocks(x, slope or self.new is not None))
+        if slope:
+            found["slope"] = (self.partition.n - found["load"])[:, self.partition.observed]
+        if self.new is not None:
+            found["height"] += np.log(np.fmax(found["load"][:, self.new], 1e-300))
+        return found
 
-    def counts(self, order: int, slack: float) -> Counts:
-        """What the latent nodes must be good for, within `slack` of the centre."""
-        bounded = self.centre.clip(-_FARTHEST, _FARTHEST)
-        exposure = np.zeros(self.model.d)
-        exposure[self.groups] = np.exp(bounded)
-        slack += np.abs(self.centre - bounded).max()
-        return Counts(exposure, self.table.shape, order, slack)
-
-    def log_exposures(self, x: Array) -> Array:
-        """With a column for every group."""
-        log_u = np.full((len(x), self.model.d), -np.inf)
-        log_u[:, self.groups] = x
-        return log_u
-
-    def slacks(self, x: Array) -> Array:
-        """Each point's distance from the centre, rounded up so that many points share their latent nodes."""
-        reciprocal_jump = self.model.marginal.m1 / self.model.marginal.m2
-        least = np.minimum(self.centre, math.log(reciprocal_jump)) - _NEGLIGIBLE
-        distances = np.abs(np.maximum(x, least) - self.centre).max(axis=1)
-        return _SLACKS[np.searchsorted(_SLACKS, distances)]
-
-    def _factor(self, order: int, slack: float) -> Factor:
-        if (order, slack) not in self._factors:
-            self._factors[order, slack] = factor(
-                self.latent, self.counts(order, slack), self.table, self.model.a
-            )
-        return self._factors[order, slack]
-
-    def _observed_at(self, x: Array, order: int) -> tuple[Array, Array]:
-        """As `at`, but without the first observation of a new group."""
-        slacks = self.slacks(x)
-        logs = np.empty(len(x))
-        loads = np.empty((len(x), self.model.d, len(self.table.q) + 1))
-        for slack in np.unique(slacks):
-            rows = slacks == slack
-            logs[rows], loads[rows] = self._factor(order, slack).loads(self.log_exposures(x[rows]))
-        return logs + x @ self.n[self.groups] + self._log_constant, loads
-
-    def at(self, x: Array, order: int) -> tuple[Array, Array]:
-        """The log-integrand at each row, and the loads there, shape (rows, d, patterns + 1).
-
-        A load is the mean of uᵢ times group i's mass of one species, or last of all the unseen ones.
-        With a new group, the loads are those of that group alone, over their total.
-        """
-        logs, loads = self._observed_at(x, order)
-        if self.new_group is None:
-            return logs, loads
-        first_rate = self.totals(loads)[:, self.new_group].clip(1e-300)
-        return logs + np.log(first_rate), loads[:, [self.new_group]] / first_rate[:, None, None]
-
-    def curvature(self, order: int) -> Array:
-        """At the centre, without the rate of a new group's first observation."""
-        found = self._factor(order, _SLACKS[0]).derivatives(self.log_exposures(self.centre[None])[0])
-        return positive(found.curvature[np.ix_(self.groups, self.groups)], self.n)
-
-    def totals(self, loads: Array) -> Array:
-        """The sums over all the species, seen and unseen."""
-        return loads @ np.r_[self.table.copies, 1]
-
-    def chances(self, loads: Array) -> Array:
-        """From mean loads, those of the next observation: of the new group, or else of each with data."""
-        if self.new_group is None:
-            loads = loads[self.groups]
-        return loads / self.totals(loads)[:, None].clip(1e-300)
-
-    def rounding(self, log_total: float) -> float:
-        """The error in the logarithm of the integral that no rule removes."""
-        magnitude = 10 + np.abs(self.centre) @ self.n[self.groups] + abs(self._log_constant) + abs(log_total)
-        return 8 * EPSILON * magnitude + rate_error(self.model) * (10 + self.table.copies.sum())
+    def summed_loads(self, x: Array, log_weights: Array) -> Array:
+        """Times the integrand and these weights: a row for each pattern's species, and one for the unseen."""
+        total = np.zeros((len(self.partition.copies) + 1, len(self.partition.n)))
+        each = zip(self._in_blocks(x, True), blocks(log_weights, 1, self.partition.block), strict=True)
+        for (terms, found), own in each:
+            weights = np.exp(found["height"] + own)
+            loads = np.concatenate([terms.seen, self.a * terms.unseen[:, None]], axis=1)
+            total += np.tensordot(weights[weights > 0], loads[weights > 0], 1)
+        return total

@@ -3,44 +3,43 @@
 import itertools
 import math
 import reprlib
-from collections.abc import Hashable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from ...core.arguments import NON_NEGATIVE, Range, labels_of, one_of, store
 from ...core.arrays import Array, Integers, Seed
-from ...core.estimate import AccuracyError, Estimate, RuledOut
+from ...core.estimate import EPSILON, AccuracyError, Estimate, RuledOut
 from ...core.progress import progress
 from ...measures.correlation import require_normalizable
 from ...models.base import Model
 from ...models.validation import formula_error
 from ...numerics.laws import generator
-from ..counts.posterior import require_groups, require_sum_at_most
-from ..drawing import PriorAndData, checked_size, interval_draws, tails
+from ...numerics.logarithms import LOG_ZERO
+from ..counts.posterior import rate_error, require_groups, require_sum_at_most
+from ..latent.nodes import Latent, Needs, blocks
+from ..latent.patterns import Patterns
+from ..stored import checked_size, interval_draws, resampled, tails
 from . import franchise
-from .exposures import Integral, choose_exposures, integrate
-from .forecast import CONDITIONS, Condition, Forecast, Quantity, forecast, shapes
-from .franchise import Franchise, Prediction
-from .integrand import Integrand, depth_for
-from .jumps import jumps_between
-from .loads import PatternTable
-from .partition import Partition
+from .draws import DrawableShares, Labels
+from .exposures import ROUGH, Integral, integrate
+from .forecast import Forecast, Quantity, forecast, shapes
+from .partition import Integrand, Partition, depth_for
 
 MOST_SPECIES = 2000  # each point of the integral has a term for each distinct pattern
 MOST_OBSERVATIONS = 1_000_000  # rounding in the log evidence grows with them
-_ORDER = 8  # of the latent rule for draws, whose error is then far below their spread
+_ORDER = 6  # of the latent rule for draws, at least. Its nodes change from one exposure to the next
+_KEPT = 1024  # exposures, to draw from
 _EXPOSURES = 250  # a value of u costs as much as many draws, so a call takes only this many
 _BLOCK = 2**26  # drawn shares in memory at a time
 
 
-Labels = tuple[Hashable, ...]
-
-
 @dataclass(frozen=True, eq=False)
-class SpeciesPosterior:
+class SpeciesPosterior(DrawableShares):
     """What `species_posterior` returns.
 
     Attributes
@@ -76,8 +75,6 @@ class SpeciesPosterior:
     log_evidence: Estimate
     error: float
 
-    _source = PriorAndData(None)
-
     def sample(self, size: int, *, rng: Seed = None) -> Array:
         """Draws of all the shares together.
 
@@ -92,22 +89,26 @@ class SpeciesPosterior:
         ndarray, shape (size, d, k)
             What a row lacks of 1 is the unseen share.
         """
-        size = checked_size(size, self.share.size)
+        shares = np.zeros((checked_size(size, self.share.size), *self.share.shape))
         rng = generator(rng)
-        model: Model = self._source.model
-        table, _, points, log_weights = self._source.data
-        seen = table.any(axis=0)
-        shares = np.zeros((size, *table.shape))
-        if size == 0 or not seen.any():
-            return shares
-        if points is None:  # the franchise has no exposures
-            shares[..., seen] = Franchise(model, table[:, seen]).draw(size, rng)[..., :-1]
-            return shares
-        given = Integrand(PatternTable(table), model, model.a, _ORDER, depth_for(table.sum(axis=1), model.a))
-        chosen = choose_exposures(points, log_weights, size, rng, _EXPOSURES)
-        for point, rows in progress(chosen, "Drawing the shares"):
-            shares[np.ix_(rows, np.arange(model.d), seen)] = given.shares(point, len(rows), rng)[..., :-1]
+        for rows, drawn in self._shares(self._chosen(len(shares), _EXPOSURES, rng), rng):
+            shares[np.ix_(rows, np.arange(len(self.groups)), self._table.any(axis=0))] = drawn[..., :-1]
         return shares
+
+    def _shares(self, chosen: Integers, rng: np.random.Generator) -> Iterator[tuple[Integers, Array]]:
+        """Some draws at a time: the shares of the species that were seen, and last that of the rest."""
+        partition = self._partition
+        for rows, model, unknowns in self._visits(chosen):
+            a = unknowns["a"]
+            latent = self._latent if model is self._priors[0] else model.latent()
+            order = _ORDER + int(rng.integers(4)) * latent.lined
+            log_u = partition.log_exposures(unknowns["log_u"][None])[:, 0]
+            seen = partition.seen_jumps(latent, log_u, order)
+            jumps = partition.jumps(latent, log_u, order, depth_for(partition.n, a))
+            for part in blocks(rows, self.share.size + 1):
+                unseen = jumps.draw_unseen(log_u, np.full(len(part), a), rng).clip(LOG_ZERO)
+                logs = np.concatenate([seen(len(part), rng), unseen[:, None]], axis=1)
+                yield part, special.softmax(logs, axis=1).swapaxes(1, 2)
 
     def interval(self, level: float = 0.95, *, of: str = "share") -> tuple[Array, Array]:
         """The ends of central credible intervals, from 4,000 or more seeded draws.
@@ -202,23 +203,6 @@ class SpeciesPosterior:
     def _shapes(self) -> dict[str, Quantity]:
         return shapes(self)
 
-    @property
-    def _counts(self) -> Integers:
-        table = self._source.data[0]
-        return table[:, table.any(axis=0)]
-
-    def _conditions(self, size: int, rng: np.random.Generator) -> list[Condition]:
-        model: Model = self._source.model
-        _, _, points, log_weights = self._source.data
-        if points is not None:
-            chosen = choose_exposures(points, log_weights, size, rng, CONDITIONS)
-            return [Condition(model, model.a, point, len(rows)) for point, rows in chosen]
-        sizes = map(len, np.array_split(np.arange(size), min(size, max(CONDITIONS, size // 16))))
-        if not self._counts.size:
-            return [Condition(model, model.a, np.zeros(0), own) for own in sizes]
-        exact = Franchise(model, self._counts)
-        return [Condition(model, model.a, exact.draw_log_exposures(rng), own) for own in sizes]
-
 
 def species_table(counts: ArrayLike, d: int | None, most_species: int, most_observations: int) -> Integers:
     """The counts, checked. Without `d`, they may have any number of rows."""
@@ -250,48 +234,54 @@ def table_labels(counts: ArrayLike, table: Integers) -> tuple[Labels, Labels]:
     return tuple(groups), tuple(species)
 
 
-def _require_possible(partition: Partition, table: Integers, groups: Labels, species: Labels) -> None:
+def _require_possible(model: Model, latent: Latent, table: Integers, groups: Labels, species: Labels) -> None:
     """Some jump must reach all the groups that saw a species."""
-    model = partition.model
     seen = np.flatnonzero(table.any(axis=0))
-    presence = np.minimum(table.T[seen], 1)
-    jumps = jumps_between(partition.latent, -1, 1, np.ones(model.d, int))
-    log_rates = jumps.given(np.full(model.d, -np.inf)).log_rates(presence)
-    impossible = seen[log_rates == -np.inf]
-    if not len(impossible):
-        return
-
-    j = impossible[0]
-    first, *others = np.flatnonzero(table[:, j]).tolist()
-    if partition.latent.sampled and all(model.cross_moment(first, i) > 0 for i in others):
-        raise AccuracyError(
-            f"no sampled jump of {model} reaches all the groups that saw species "
-            f"{species[j]!r}; if such jumps exist, give the model a latent method"
+    log_u = np.full(model.d, math.log(model.marginal.m1 / model.marginal.m2))
+    jumps = latent.jumps(Needs(model.d, log_u[0], log_u[0], model.d, ROUGH))
+    for j in seen[jumps.rates(log_u, Patterns(np.sign(table.T[seen]))).logs == -np.inf]:
+        first, *others = np.flatnonzero(table[:, j]).tolist()
+        if latent.sampled and all(model.cross_moment(first, i) > 0 for i in others):
+            raise AccuracyError(
+                f"no sampled jump of {model} reaches all the groups that saw species "
+                f"{species[j]!r}; if such jumps exist, give the model a latent method"
+            )
+        where = reprlib.repr([groups[i] for i in (first, *others)])
+        raise RuledOut(
+            f"species {species[j]!r} was seen in the groups {where}, but under {model} they "
+            "have no species in common; choose a model with some dependence between them"
         )
-    where = reprlib.repr([groups[i] for i in (first, *others)])
-    raise RuledOut(
-        f"species {species[j]!r} was seen in the groups {where}, but under {model} they "
-        "have no species in common; choose a model with some dependence between them"
-    )
 
 
-def _by_exposures(
-    model: Model, table: Integers, groups: Labels, species: Labels
-) -> tuple[Prediction, Integral]:
-    """The route for any model. The integral has the weighted exposures to draw from."""
-    patterns = PatternTable(table)
-    partition = Partition(model, patterns)
-    _require_possible(partition, table, groups, species)
-    integral = integrate(partition)
-    chances = np.empty((model.d, len(patterns.q) + 1))
-    chances[partition.groups] = integral.chances
-    error = integral.error
+def _by_exposures(model: Model, latent: Latent, counts: Integers) -> Integral:
+    """The route for any model. Each group with no data takes an integral of its own."""
+    partition = Partition(counts)
+    typical = partition.typical(model, model.a)
+    found = integrate(Integrand(partition, latent, model.a, ROUGH), typical[partition.observed])
+    peak = found.points[found.log_weights.argmax()]
+    chances = np.empty((model.d, len(partition.copies) + 1))
+    chances[partition.observed] = found.chances
+    error = found.error
     for group in progress(np.flatnonzero(partition.n == 0).tolist(), "Predicting the groups with no data"):
-        predicted = integrate(integral.partition, group)
+        start = np.r_[typical[group] + np.mean(peak - typical[partition.observed]), peak]
+        predicted = integrate(Integrand(partition, latent, model.a, ROUGH, group), start)
         chances[group] = predicted.chances[0]
         error = max(error, predicted.error)
-    by_species = chances[:, np.r_[patterns.pattern, -1]]
-    return Prediction(integral.log_total, by_species, error), integral
+    magnitude = (
+        10
+        + np.abs(peak) @ partition.n[partition.observed]
+        + abs(partition.log_constant)
+        + abs(found.log_total)
+    )
+    rounding = 8 * EPSILON * magnitude + rate_error(model) * (10 + partition.k)
+    log_total = Estimate(found.log_total, found.log_total.error + rounding)
+    return found._replace(log_total=log_total, chances=chances[:, np.r_[partition.pattern, -1]], error=error)
+
+
+def kept_exposures(points: Array, log_weights: Array) -> Array:
+    """Equally likely ones, in the order of their sums."""
+    order = points.sum(axis=1).argsort()
+    return points[order[resampled(log_weights[order], _KEPT)]]
 
 
 def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
@@ -352,22 +342,25 @@ def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
     table = species_table(counts, model.d, MOST_SPECIES, MOST_OBSERVATIONS)
     groups, species = table_labels(counts, table)
     seen = table.any(axis=0)
-    source = PriorAndData(model, table, None, None, None)  # with no exposures
+    latent = model.latent()
     if not seen.any():
-        found = Prediction(Estimate(0), np.ones((model.d, 1)), 0.0)
-    elif franchise.applies(model, table):
-        found = Franchise(model, table[:, seen]).predict()
+        found = Integral(Estimate(0), np.ones((model.d, 1)), 0.0, np.zeros((1, 0)), np.zeros(1))
+        log_u = np.zeros((1, 0))
+    elif latent.hierarchy and table.sum() <= franchise.MOST_OBSERVATIONS:
+        alpha, rate = map(float, latent.hierarchy)
+        exact = franchise.Franchise(table[:, seen])
+        found = exact.integrate(alpha, model.a)
+        log_u = exact.exposures(found.points[resampled(found.log_weights, _KEPT)], rate, generator(0))
     else:
-        found, integral = _by_exposures(model, table, groups, species)
-        source = PriorAndData(model, table, integral.partition.centre, integral.points, integral.log_weights)
-
+        _require_possible(model, latent, table, groups, species)
+        found = _by_exposures(model, latent, table[:, seen])
+        log_u = kept_exposures(found.points, found.log_weights)
     share = np.zeros(table.shape)
     share[:, seen] = found.chances[:, :-1]
-    unseen = found.chances[:, -1]
-    model_error = formula_error(model) * (10 + seen.sum()) if seen.any() else 0.0
-    log_evidence = Estimate(found.log_evidence, found.log_evidence.error + model_error)
-    posterior = SpeciesPosterior(
-        groups, species, share, unseen, log_evidence, float(found.error + model_error)
-    )
-    store(posterior, _source=source)
+    model_error = formula_error(model) * (10 + seen.sum()) * seen.any()
+    log_evidence = Estimate(found.log_total, found.log_total.error + model_error)
+    error = float(found.error + model_error)
+    posterior = SpeciesPosterior(groups, species, share, found.chances[:, -1], log_evidence, error)
+    unknowns = {"a": np.full(len(log_u), model.a), "log_u": log_u}
+    store(posterior, _table=table, _models=[model] * len(log_u), _unknowns=unknowns)
     return posterior

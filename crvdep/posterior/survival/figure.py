@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from ...core.arrays import Array
 from ...core.style import GREY
 from ..fitting.panels import among, band, group_axes, largest, legend
+from ..fitting.weighted import Weighted
 from .follow_up import kaplan_meier
 from .lifetimes import Subjects
 
@@ -16,7 +17,11 @@ _STEPS = 300  # of a Kaplan–Meier curve, at most
 
 
 def plot_curves(
-    subjects: Subjects, edges: Array, at: float | None, draws: Callable[[int, Array], Array], panel: SubFigure
+    subjects: Subjects,
+    edges: Array,
+    at: float | None,
+    draws: Callable[[Array, int], Weighted],
+    panel: SubFigure,
 ) -> None:
     """Over Kaplan–Meier. `draws` gives those of one group's curve at some times."""
     shown = largest(np.bincount(subjects.row))
@@ -25,7 +30,7 @@ def plot_curves(
         time = subjects.time[subjects.row == i]
         event = subjects.event[subjects.row == i]
         steps = np.unique(np.r_[edges[0], np.quantile(time, np.linspace(0, 1, 2 * _STEPS), method="lower")])
-        curves = draws(i, times)
+        curves = draws(times, i).values
         ax.step(steps, kaplan_meier(time, event, steps), where="post", color="black", lw=0.8)
         band(ax, times, curves.mean(axis=0), *np.quantile(curves, [0.025, 0.975], axis=0))
         ax.axvline(at or 0, color=GREY, lw=0.7, linestyle=":")

@@ -6,8 +6,7 @@ risk over |A|. The intervals are independent, and the survival S = exp(−Σ μ�
     E[S^w] = Π_A E[e^(−wμᵢ(A))].
 """
 
-import itertools
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,13 +15,13 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import UNIT, labels_of, one_of, precision, same_order, store
-from ...core.arrays import Array, Seed
+from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import Estimate
 from ...core.progress import progress
 from ...models.base import Model
 from ...numerics.laws import as_law, generator
-from ..counts.posterior import MOST_EVENTS, draw, moments, require_groups, require_sum_at_most
-from ..drawing import PriorAndData, checked_size, interval_draws, tails
+from ..counts.posterior import MOST_EVENTS, DrawableMasses, moments, require_groups, require_sum_at_most
+from ..stored import checked_size, interval_draws, tails
 from .lifetimes import LifeTable, life_table, subjects_of
 
 
@@ -33,8 +32,14 @@ class Curves(NamedTuple):
     survival_sd: Array
 
 
+def on_finest(masses: Array, edges: Array, finest: Array, power: int | Integers = 1) -> Array:
+    """From powers of the masses, shape (…, intervals, d), to those of the hazards, shape (…, d, finest)."""
+    hazards = masses.swapaxes(-2, -1) / np.diff(edges) ** power
+    return hazards[..., np.searchsorted(edges, finest[1:]) - 1]
+
+
 @dataclass(frozen=True, eq=False)
-class SurvivalPosterior:
+class SurvivalPosterior(DrawableMasses):
     """What `survival_posterior` returns. `posterior[label]` has the four curves of one group.
 
     Attributes
@@ -75,8 +80,6 @@ class SurvivalPosterior:
     log_evidence: Estimate
     error: float
 
-    _source = PriorAndData(None)
-
     def sample(self, size: int, *, rng: Seed = None) -> Array:
         """Draws of all the hazards together.
 
@@ -90,16 +93,14 @@ class SurvivalPosterior:
         -------
         ndarray, shape (size, d, k)
         """
-        size = checked_size(size, self.hazard.size)
-        masses = list(self._masses(size, generator(rng)))
-        return np.stack(masses, axis=2) / np.diff(self.edges)
+        rng = generator(rng)
+        return self._hazards(self._priors_for(checked_size(size, self.hazard.size), rng), rng)
 
-    def _masses(self, size: int, rng: np.random.Generator) -> Iterator[Array]:
-        """Draws for one interval at a time, shape (size, d)."""
-        model: Model = self._source.model
-        masses, events, exposure = self._source.data
-        for k in progress(range(len(masses)), "Drawing the intervals"):
-            yield draw(model, masses[k], events[:, k], exposure[:, k], size, rng)
+    def _hazards(self, chosen: Integers, rng: np.random.Generator) -> Array:
+        hazards = np.empty((len(chosen), *self.hazard.shape))
+        for rows, version, masses in self._masses(chosen, rng):
+            hazards[rows] = on_finest(masses, vars(self).get("_cuts", [self.edges])[version], self.edges)
+        return hazards
 
     def interval(self, level: float = 0.95, *, of: str = "hazard") -> tuple[Array, Array]:
         """The ends of central credible intervals, from 4,000 or more seeded draws.
@@ -115,16 +116,10 @@ class SurvivalPosterior:
             In the shape of that attribute.
         """
         of = one_of("of", of, ("hazard", "survival"))
-        masses = self._masses(interval_draws(level), generator(0))
-
-        def quantiles(by_interval: Iterator[Array]) -> Array:
-            return np.stack([np.quantile(draws, tails(level), axis=0) for draws in by_interval], axis=2)
-
-        if of == "hazard":
-            low, high = quantiles(masses) / np.diff(self.edges)
-        else:
-            survival = (np.exp(-total) for total in itertools.accumulate(masses))
-            low, high = np.insert(quantiles(survival), 0, 1, axis=2)  # all are alive at the first edge
+        draws = self.sample(interval_draws(level), rng=0)
+        if of == "survival":
+            draws = np.exp(-np.insert(np.cumsum(draws * np.diff(self.edges), axis=2), 0, 0, axis=2))
+        low, high = np.quantile(draws, tails(level), axis=0)
         return low, high
 
     def __getitem__(self, label: Hashable) -> Curves:
@@ -191,13 +186,9 @@ def _posterior(model: Model, table: LifeTable, masses: Array) -> SurvivalPosteri
 
     # The density of the times has Π|A|^(−n) where the weight of counts has Π 1/n!.
     log_density = special.gammaln(events + 1).sum() - events.sum(axis=0) @ np.log(widths)
-    density_error = 0.0
-    error = 0.0
-    for found in intervals:
-        log_density += found.log_weight
-        density_error += found.weight_error
-        error += 2 * found.error
-    log_evidence = Estimate(log_density, density_error)
+    log_density += sum(found.log_weight for found in intervals)
+    log_evidence = Estimate(log_density, sum(found.weight_error for found in intervals))
+    error = 2 * sum(found.error for found in intervals)
     return SurvivalPosterior(groups, edges, hazard, hazard_sd, survival, survival_sd, log_evidence, error)
 
 
@@ -259,5 +250,10 @@ def survival_posterior(
     masses = model.a * _base_masses(base, table.edges, labels_of(edges))
     _require_possible(table, masses)
     posterior = _posterior(model, table, masses)
-    store(posterior, _source=PriorAndData(model, masses, table.events, table.exposure))
+    store(
+        posterior,
+        _models=[model],
+        _unknowns={"a": np.ones(1)},
+        _sets=[(masses, table.events.T, table.exposure.T)],
+    )
     return posterior

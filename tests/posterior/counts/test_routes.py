@@ -7,7 +7,7 @@ from registry import families
 from scipy import special, stats
 
 import crvdep as cd
-from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled, tilt
+from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled
 from crvdep.posterior.counts.moments import Problem
 from crvdep.posterior.numerics.power_series import log_exp_line
 
@@ -19,7 +19,7 @@ SAMPLED_ERROR = 0.025
 @pytest.fixture
 def precise_sampling(monkeypatch):
     monkeypatch.setattr(sampled, "_GOAL", 0.005)
-    monkeypatch.setattr(sampled, "_WORK", 5e7)
+    monkeypatch.setattr(sampled, "_MOST_WORK", 1000)
 
 
 def agree(route, model, n, e, most):
@@ -100,8 +100,8 @@ def test_sampled_errors_hold_where_the_prior_contradicts_the_counts(model, n, e,
 
 
 def test_a_few_heavy_draws_are_refused(monkeypatch):
-    monkeypatch.setattr(sampled, "_WORK", 1e6)
-    monkeypatch.setattr(tilt, "_ROUNDS", 3)
+    monkeypatch.setattr(sampled, "_MOST_WORK", 0)
+    monkeypatch.setattr(sampled, "_BATCH", 4)
     with pytest.raises(cd.AccuracyError, match=r"draws carry all the weight.*match_moments"):
         cd.poisson_posterior(cd.Thinned(0.2, d=10, a=30), [0, 5] * 5, [100, 1] * 5)
 

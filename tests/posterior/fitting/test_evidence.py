@@ -7,38 +7,28 @@ from studies import counties
 
 import crvdep as cd
 from crvdep.datasets import pumps, trees
-from crvdep.posterior.counts.rates import Rates
-from crvdep.posterior.fitting.likelihood import Point
-from crvdep.posterior.numerics.poisson_mixture import bromwich, periods
-from crvdep.posterior.numerics.sharp_peaks import sharp_peaks
-from crvdep.posterior.numerics.triangular import Triangular
-from crvdep.posterior.species.shares import Shares
+from crvdep.posterior.counts.weighted_jumps import WeightedJumps
+from crvdep.posterior.fitting.prior import FamilyPrior
+from crvdep.posterior.latent.sharp_peaks import SharpPeaks
+from crvdep.posterior.numerics.bromwich import bromwich
+from crvdep.posterior.numerics.importance import ImportanceSample, Johnson
+from crvdep.posterior.numerics.laplace import laplace
+from crvdep.posterior.species.partition import Partition, needs_for
 
 STABLE = cd.GeneralizedGamma(0.5)
 BETA = cd.MarginalFromDensity(lambda x: 2 * (1 - x) / x, support=(0, 1))
 OUTLIER = [30] * 7 + [400], [30] * 8
 
 
-def point(model):
-    return Point(model, 0, 0, model.a, 1.0, 0)
+def weighted(model, n, e, size, copies, seed=0, a=None, scale=1.0):
+    """So many copies of the sets, under one prior."""
+    n, e = (np.tile(np.atleast_2d(own), (copies, 1)) for own in (n, e))
+    t = np.full((len(n), 1), a or model.a)
+    return WeightedJumps(model.latent(), t, np.array([scale]), n, 1.0 * e, size, np.random.default_rng(seed))
 
 
-def averaged(data, model, effort, size):
-    """The log evidence, the means, and a state for each estimate with its weight."""
-    found = [data.given(point(model), effort, seed, None) for seed in range(size)]
-    logs = np.array([own.log_evidence for own in found])
-    weights = special.softmax(logs)
-    rng = np.random.default_rng(0)
-    each = [
-        data.chances(point(model), own.state, rng) if isinstance(data, Shares) else own.means for own in found
-    ]
-    means = np.tensordot(weights, each, 1)
-    return special.logsumexp(logs) - np.log(size), means, [own.state for own in found]
-
-
-def rates(n, e):
-    n, e = np.array([n]), np.array([e], dtype=float)
-    return Rates(n, e, np.ones(1), special.xlogy(n, e).sum())
+def log_weight(jumps):
+    return special.logsumexp(jumps.log_weights) - np.log(jumps.log_weights.size)
 
 
 COUNTS = [
@@ -59,42 +49,45 @@ COUNTS = [
 @pytest.mark.parametrize(("model", "n", "e"), COUNTS, ids=lambda x: repr(x)[:30])
 def test_counts_have_the_exact_evidence_and_moments(model, n, e):
     exact = cd.poisson_posterior(model, n, e)
-    log_evidence, ((mean,), (square,)), _ = averaged(rates(n, e), model, 512, 16)
-    assert log_evidence == pytest.approx(exact.log_evidence, abs=0.08)
+    jumps = weighted(model, n, e, 512, 16)
+    mean, square = np.einsum("rm,krmi->ki", special.softmax(jumps.log_weights), jumps.moments)
+    assert log_weight(jumps) + special.xlogy(n, e).sum() == pytest.approx(exact.log_evidence, abs=0.08)
     assert (mean - exact.mean) / exact.sd == pytest.approx(0, abs=0.06)
     assert np.sqrt(square - mean**2) == pytest.approx(exact.sd, rel=0.06)
 
 
-@pytest.mark.long
-def test_many_groups_have_the_evidence_of_the_other_sampled_route():
+def test_many_groups_have_the_exact_evidence():
     """The saddle point alone would seldom draw jumps with as little variance as these counts show."""
     n, e = counties(80, 3000, np.random.default_rng(0))
-    model = cd.Compound(2, d=80, a=3)
-    other = cd.poisson_posterior(model, n, e / 3).log_evidence
-    assert averaged(rates(n, e / 3), model, 128, 8)[0] == pytest.approx(other, abs=0.2)
+    model = cd.Hierarchical(2, d=80, a=3)
+    found = log_weight(weighted(model, n, e / 3, 128, 8)) + special.xlogy(n, e / 3).sum()
+    assert found == pytest.approx(cd.poisson_posterior(model, n, e / 3).log_evidence, abs=0.2)
 
 
 @pytest.mark.parametrize("family", [cd.Compound, cd.Thinned])
 def test_poisson_noise_among_many_like_groups_does_not_make_the_evidence_noisy(family):
     n, e = np.random.default_rng(0).poisson(1.5, (8, 20)), np.full((8, 20), 1.5)
     model = cd.calibrate(family, 0.9, definition="published", d=20, a=6)
-    data, at = Rates(n, e, np.full(8, 1 / 8), 0), Point(model, 0, 0, 6, 8 / 6, 0)
-    assert np.std([data.given(at, 64, seed, None).log_evidence for seed in range(12)]) < 1
+    each = [weighted(model, n, e, 64, 1, seed, 6 / 8, 8 / 6).log_weights for seed in range(12)]
+    assert special.logsumexp(each, axis=2).sum(axis=1).std() < 1
 
 
-def test_dear_sets_take_turns_and_keep_their_evidence_and_their_order(monkeypatch):
-    monkeypatch.setattr("crvdep.posterior.counts.rates._DEAR", 3)
-    n = np.array([[90, 99], [40, 38], [120, 100], [70, 77], [13, 18]])
-    e = np.full(n.shape, 100.0)
-    data = Rates(n, e, np.full(5, 1 / 5), special.xlogy(n, e).sum())
-    model = cd.Hierarchical(4, a=5)
-    assert 1 < len(list(data._samples(point(model), 32, 0))) < 5
-    log_evidence, (means, _), states = averaged(data, model, 256, 4)
-    exact = [cd.poisson_posterior(cd.Hierarchical(4, a=1), *own) for own in zip(n, e, strict=True)]
-    assert log_evidence == pytest.approx(sum(own.log_evidence for own in exact), abs=0.3)
-    assert means == pytest.approx(np.array([own.mean for own in exact]), rel=0.03)
-    draws = data.draw(point(model), states[0], 200, np.random.default_rng(0))
-    assert draws.mean(axis=0) == pytest.approx(means, rel=0.15)
+@pytest.mark.parametrize("family", [cd.Compound, cd.Additive, cd.Thinned, cd.Hierarchical])
+def test_a_batch_of_priors_has_the_terms_of_each_alone(family):
+    prior = FamilyPrior(family, "published", "uniform", None, {"d": 3}, free_sigma=True)
+    scores = np.array([[-2.0, 1], [0, -1], [2.5, 0.3]])[:, : 1 + prior.free_sigma]
+    ((_, priors, latent),) = prior.batches(scores)
+    partition = Partition(trees().iloc[:3].loc[:, lambda x: x.any()].to_numpy())
+    log_u = np.random.default_rng(0).normal(2, 1, (3, 3))
+    together = partition.terms(partition.jumps(latent, log_u, 4), log_u, True)
+    for k, model in enumerate(map(prior.model, priors.parameter, priors.sigma)):
+        resolved = model.latent().nodes(needs_for(log_u, partition.most, 8))
+        alone = partition.terms(resolved, log_u[:, [k]], True)
+        assert (priors.m1[k], priors.m2[k]) == pytest.approx((model.marginal.m1, model.marginal.m2))
+        assert cd.wid(model, definition="published") == pytest.approx(priors.index[k], abs=1e-3)
+        assert together.rest[k] == pytest.approx(alone.rest[0], abs=0.02)
+        for ours, theirs in zip(together[1:], alone[1:], strict=True):
+            assert ours[k] == pytest.approx(theirs[0], rel=2e-3, abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -102,9 +95,7 @@ def test_dear_sets_take_turns_and_keep_their_evidence_and_their_order(monkeypatc
 )
 def test_rates_are_drawn_from_the_exact_law(model, n, e):
     """The outlier and the large counts take the gamma law in place of rejection."""
-    data, rng = rates(n, e), np.random.default_rng(0)
-    states = averaged(data, model, 1024, 8)[2]
-    ours = np.concatenate([data.draw(point(model), state, 250, rng)[:, 0] for state in states])
+    ours = np.concatenate(weighted(model, n, e, 1024, 8).draw(250, np.random.default_rng(0)))
     exact = cd.poisson_posterior(model, n, e).sample(4000, rng=1)
     for feature in (lambda x: x[:, 0], lambda x: x[:, -1], lambda x: x[:, 0] - x[:, 1]):
         assert stats.ks_2samp(feature(ours), feature(exact)).statistic < 0.06
@@ -114,66 +105,87 @@ def test_rates_are_drawn_from_the_exact_law(model, n, e):
 @pytest.mark.parametrize("family", [cd.Hierarchical, cd.Compound])
 def test_a_prior_that_contradicts_vast_counts_gives_no_vast_evidence(family):
     n, e = [345_000, 345_000, 307_000], [133_000, 133_100, 152_000]
-    data, rng = rates(n, e), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for seed in range(40):
         a = rng.uniform(0.002, 0.1)
-        at = Point(family(10 ** rng.uniform(3, 5), d=3), 0, 0, a, np.exp(rng.normal()) / a, 0)
-        assert data.given(at, 64, seed, None).log_evidence < stats.poisson.logpmf(n, n).sum()
+        jumps = weighted(family(10 ** rng.uniform(3, 5), d=3), n, e, 64, 1, seed, a, np.exp(rng.normal()) / a)
+        assert log_weight(jumps) + special.xlogy(n, e).sum() < stats.poisson.logpmf(n, n).sum()
 
 
 SPECIES = [
-    (cd.Compound(2, a=0.1), [[5], [3]]),
-    (cd.Additive(0.9, marginal=STABLE), [[3, 0, 1, 5], [1, 2, 0, 4]]),
-    (cd.Clayton(1), [[3, 0, 1, 5], [1, 2, 0, 4]]),
-    (cd.Thinned(0.8, d=3), [[3, 0, 1, 5], [1, 2, 0, 4], [0, 0, 0, 0]]),
-    (cd.Compound(2, d=10, a=35), trees()[::5]),
-    (cd.Thinned(0.8, d=10, a=35), trees()[::5]),
-    (cd.Additive(0.9, d=10, a=20, marginal=STABLE), trees()[::5]),
-    (cd.Hierarchical(4, d=5, a=35), trees()[::10]),
+    (cd.Compound, {"a": 0.1}, [[5], [3]]),
+    (cd.Additive, {"a": 1, "marginal": STABLE}, [[3, 0, 1, 5], [1, 2, 0, 4]]),
+    (cd.Thinned, {"a": 1}, [[3, 0, 1, 5], [1, 2, 0, 4], [0, 0, 0, 0]]),
+    (cd.Hierarchical, {"a": 0.2}, [[3, 0], [1, 2], [0, 0]]),
+    (cd.Thinned, {"a": 35}, trees()[::5]),
+    (cd.Hierarchical, {"a": 35}, trees()[::10]),
+    (cd.Clayton, {"a": 1}, [[3, 0, 1, 5], [1, 2, 0, 4]]),
 ]
 
 
-@pytest.mark.parametrize(("model", "table"), SPECIES, ids=lambda x: repr(x)[:30])
-def test_species_have_the_exact_evidence_and_shares(model, table):
-    exact, data = cd.species_posterior(model, table), Shares(np.array(table))
-    log_evidence, chances, states = averaged(data, model, 16, 48)
-    chances /= (chances @ np.r_[data.table.copies, 1])[:, None]
-    assert log_evidence == pytest.approx(exact.log_evidence, abs=0.06 + exact.log_evidence.error)
-    observed = data.table.n > 0  # the others come from a few draws
-    assert chances[observed, -1] == pytest.approx(exact.unseen[observed], abs=0.004)
-    assert chances[:, data.table.pattern] == pytest.approx(exact.share[:, data.table.seen], abs=0.03)
-    rng = np.random.default_rng(0)
-    draws = np.concatenate([data.draw(point(model), state, 12, rng) for state in states])
-    truth = np.c_[exact.share[:, data.table.seen], exact.unseen]
-    assert np.all(np.abs(draws.mean(axis=0) - truth) < 0.3 * draws.std(axis=0) + 1e-3)
+@pytest.mark.parametrize(("family", "fixed", "table"), SPECIES, ids=lambda x: repr(x)[-30:])
+def test_a_fit_with_everything_fixed_is_the_posterior_of_one_model(family, fixed, table):
+    fixed = fixed if family is cd.Hierarchical else {"marginal": cd.Gamma()} | fixed
+    exact = cd.species_posterior(
+        cd.calibrate(family, 0.7, definition="published", d=len(table), **fixed), table
+    )
+    fit = cd.fit_species(
+        table, family, definition="published", index_law=stats.uniform(0.6995, 0.001), **fixed
+    )
+    error = fit.log_evidence.error + exact.log_evidence.error
+    assert fit.log_evidence == pytest.approx(exact.log_evidence, abs=min(error + 0.02, 0.15))
+    assert fit.posterior.unseen == pytest.approx(
+        exact.unseen, abs=min(fit.posterior.error + exact.error, 0.03)
+    )
+    assert fit.posterior.share == pytest.approx(exact.share, abs=min(fit.posterior.error + exact.error, 0.03))
+    draws = fit.posterior.sample(400, rng=0)
+    assert np.all(np.abs(draws.mean(axis=0) - exact.share) < 0.3 * draws.std(axis=0) + 1e-3)
 
 
 @pytest.mark.parametrize("n", [20, 300, 500_000])
 @pytest.mark.parametrize("shape", [0.02, 3, 1e7])
 def test_bromwich_gives_the_negative_binomial(n, shape):
     counts, e = np.array([n]), np.array([float(n)])
-    s, weights, log_unit = bromwich(counts, e, periods(counts, e)[0], 0.0)
-    chance = np.log((np.exp(-shape * special.log1p(s / shape)) @ weights).real) + log_unit + n * np.log(n)
+    s, (weights,), log_unit = bromwich(counts, e, np.zeros(1))
+    chance = np.log((np.exp(-shape * special.log1p(s.T / shape)) @ weights).real) + log_unit + n * np.log(n)
     assert chance == pytest.approx(stats.nbinom.logpmf(n, shape, shape / (shape + n)), abs=1e-3)
 
 
 def test_a_peak_far_narrower_than_the_nodes_is_integrated():
     y, shapes = np.linspace(-3, 3, 41), np.array([[5], [30], [1e3], [1e6]])
     logs = shapes * (y - 0.07 - np.exp(y - 0.07))
-    peaks = sharp_peaks(y, logs, logs.argmax(axis=1))
-    assert peaks.rows.tolist() == [1, 2, 3]
+    peaks = SharpPeaks(logs + np.log(y[1] - y[0]), logs.argmax(axis=1))
+    assert peaks.rows.tolist() == [2, 3]
     exact = special.gammaln(shapes) - shapes * np.log(shapes)
-    assert special.logsumexp(peaks.log_terms, axis=1) == pytest.approx(exact[1:, 0], abs=1e-4)
+    assert special.logsumexp(peaks.log_terms, axis=0) == pytest.approx(exact[2:, 0], abs=1e-4)
 
 
-def test_the_proposal_follows_a_bent_funnel_and_has_its_stated_density():
+def test_the_sample_closes_in_on_a_narrow_skewed_peak_with_a_noisy_height():
     rng = np.random.default_rng(0)
-    x, noise = rng.normal(size=(2, 2000))
-    points = np.c_[x, x**2 + 0.1 * np.exp(x / 2) * noise]
-    law = Triangular.fitted(points, np.full(2000, 1 / 2000))
-    x, y = (draws := law.draw(rng.random((20_000, 2)))).T
-    weights = np.exp(
-        stats.norm.logpdf(x) + stats.norm.logpdf(y, x**2, 0.1 * np.exp(x / 2)) - law.log_density(draws)
+
+    def density(points):
+        x, y = 100 * (points - [2, -1]).T
+        height = stats.loggamma.logpdf(x, 2) + stats.norm.logpdf(y, x, 0.3) + 2 * np.log(100)
+        return {"height": height + np.log(rng.gamma(4, 1 / 4, len(x)))}
+
+    sample = ImportanceSample(density, Johnson(np.zeros(2), np.eye(2), np.zeros(2)), 64, rng)
+    with np.errstate(over="ignore"):
+        while sample.effective < 1000:
+            sample.improve()
+    assert abs(sample.log_integral) < sample.error < 0.1
+    assert sample.work < 10_000
+
+
+@pytest.mark.parametrize(("size", "rough"), [(4, 0), (4, 2), (4, 4), (40, 3)])
+def test_laplace_finds_a_normal_law(size, rough):
+    rng = np.random.default_rng(0)
+    law = stats.multivariate_normal(
+        rng.normal(size=size), stats.wishart(2 * size, np.eye(size) / 20).rvs(1, rng)
     )
-    assert weights.mean() == pytest.approx(1, abs=0.03)
-    assert np.median(weights) > 0.8
+
+    def density(x, _):
+        return {"height": law.logpdf(x), "slope": np.linalg.solve(law.cov, (law.mean - x).T).T[:, rough:]}
+
+    found = laplace(density, np.zeros(size), rough)
+    assert found.mean == pytest.approx(law.mean, abs=1e-4)
+    assert found.root @ found.root.T == pytest.approx(law.cov, abs=1e-4)

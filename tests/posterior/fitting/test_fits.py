@@ -17,7 +17,7 @@ from scipy import special, stats
 import crvdep as cd
 from crvdep.datasets import leukaemia
 from crvdep.models import subset_latent
-from crvdep.posterior.fitting import average, candidate, pool, study
+from crvdep.posterior.fitting import average, study
 from crvdep.posterior.fitting.report import caveat, shown
 from crvdep.posterior.survival.follow_up import horizon, kaplan_meier, nested_edges, risk_sets
 from crvdep.posterior.survival.lifetimes import subjects_of
@@ -48,9 +48,7 @@ def trial_fit():
 @pytest.fixture
 def rough(monkeypatch):
     """For a test of many fits, each with fewer points and fewer draws."""
-    for name, goal in ("_INDEX_GOAL", (0.1, 0.1)), ("_EVIDENCE_GOAL", 0.3), ("_EFFECTIVE", 40):
-        monkeypatch.setattr(average, name, goal)
-    monkeypatch.setattr(pool, "_POINTS", (32, 32))
+    monkeypatch.setattr(average, "_CHEAP", 0)
     monkeypatch.setattr(study, "INTERVAL_DRAWS", 500)
 
 
@@ -185,7 +183,7 @@ def test_small_centres_follow_a_rising_hazard_as_well_as_with_the_best_intervals
         fits = [
             survival(*data, cd.Hierarchical, edges=own) for own in [None, *nested_edges(subjects_of(*data))]
         ]
-        curves = [fit.posterior.surviving(times).values.mean(axis=0) for fit in fits]
+        curves = [fit.study.surviving(times).values.mean(axis=0) for fit in fits]
         misses.append(np.sqrt(np.mean((curves - np.exp(-(times**2))) ** 2, axis=(1, 2))))
     averaged, *fixed = np.mean(misses, axis=0)
     assert averaged < 1.15 * min(fixed) < fixed[0] / 2
@@ -275,8 +273,7 @@ def test_a_family_of_ones_own(rough):
 @pytest.fixture
 def out_of_work(monkeypatch):
     """As on vast data, where the first round uses up every limit of work."""
-    monkeypatch.setattr(candidate, "UTMOST_WORK", 0)
-    monkeypatch.setattr(average, "UTMOST_WORK", 0)
+    monkeypatch.setattr(average, "_UTMOST_WORK", 0)
     monkeypatch.setattr(average, "_MOST_WORK", 0)
 
 
@@ -288,12 +285,12 @@ def test_the_limit_of_work_does_not_drop_the_best_intervals(rough, request):
     hurried = survival(*data, cd.Hierarchical)
     assert hurried.notes == ()
     assert within(hurried.log_evidence, unhurried.log_evidence, unhurried.log_evidence.error)
-    assert hurried.posterior.intervals == pytest.approx(unhurried.posterior.intervals, abs=0.2)
+    assert hurried.study.intervals == pytest.approx(unhurried.study.intervals, abs=0.2)
 
 
 def test_a_family_with_weight_gets_points_until_it_can_stand(out_of_work, monkeypatch):
     monkeypatch.setattr(average, "_HOPELESS", 0.1)
-    evidences = counts(*WARDS, [cd.Hierarchical, cd.Additive]).by_family["log_evidence"]
+    evidences = counts(*WARDS, [cd.Hierarchical, cd.Additive])._families["log_evidence"]
     assert max(own.error for own in evidences) <= 0.1
 
 

@@ -55,7 +55,7 @@ def agree(posterior, truth, x):
 @pytest.mark.long
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 def test_each_family(model, short):
-    n = 5 if model.latent().blocks() and model.marginal is not BETA else 3  # the other sums are dear
+    n = 5 if isinstance(model, cd.Additive) and model.marginal is not BETA else 3  # the other sums are dear
     truth = Enumeration(partial(cd.species_posterior, model), Y[:n], GROUP[:n], BASE, 2)
     agree(cd.mixture_posterior(model, Y[:n], GROUP[:n], base=BASE), truth, [-1.0, 0.3, 4.0])
 
@@ -129,7 +129,7 @@ def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
     assert fit.index.mean == pytest.approx(total @ NODES / total.sum(), abs=fit.index.mean.error)
     assert fit.index.mean.error < 0.08
     assert abs(total @ NODES / total.sum() - 0.5) > 0.08  # so the prior alone would fail
-    weight = fit.by_family["weight"][0]
+    weight = fit._families["weight"][0]
     assert weight == pytest.approx(evidences[cd.Additive].sum() / total.sum(), abs=weight.error)
     assert weight.error < 0.12
 
@@ -211,7 +211,7 @@ def test_families_that_no_chain_passes_between_are_weighed_by_prediction(familie
     fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
     assert "leave-one-out" in repr(fit)
     means = [own @ NODES / own.sum() for own in evidences_at_nodes().values()]
-    for found, mean in zip(fit.by_family["index"], means, strict=True):
+    for found, mean in zip(fit._families["index"], means, strict=True):
         assert found == pytest.approx(mean, abs=0.06)
     assert fit.index.mean == pytest.approx(fit.families["weight"] @ means, abs=fit.index.mean.error)
 

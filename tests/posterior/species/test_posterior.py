@@ -73,7 +73,7 @@ class AnyModel(cd.Hierarchical):
     """The same prior, which does not tell that only the sum of its latent values counts."""
 
     def latent(self):
-        return replace(super().latent(), summed=None)
+        return replace(super().latent(), hierarchy=None)
 
 
 @pytest.mark.parametrize(("alpha", "a", "table"), [(2, 1.5, TINY), (0.1, 0.05, THREE), (2, 4, SPARSE[:5])])

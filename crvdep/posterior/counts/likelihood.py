@@ -1,0 +1,154 @@
+"""The posterior of a fit of Poisson counts on disjoint sets, within one family.
+
+The jumps are scaled so that the mean of a group's total mass is log-normal about the pooled rate.
+"""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from ...core.arrays import Array
+from ...numerics.logarithms import LOG_ZERO, log_sum
+from ..fitting.average import in_blocks
+from ..fitting.prior import FamilyPrior, log_normal, spread_at
+from ..latent.nodes import Latent
+from ..numerics.importance import Found, Johnson, joined
+from .hierarchy import Tables
+from .posterior import MOST_EVENTS
+from .weighted_jumps import WeightedJumps, in_turns, work_of
+
+LOG_MEAN_SD = 2.0
+
+_MANY = 8  # groups, from which their rates pin down how much they differ
+_WIDEST = 30  # a greater spread has no prior mass to speak of
+_EFFORTS = 32, 1024  # draws of the jumps, for each set at each point
+_NOISE = 1.2  # the relative variance of an evidence, above which those are a better buy than points
+_BLOCK = 30  # the work of the points that go together
+
+
+class Counts:
+    """Counts `n` with exposures `e`, with a row for each set. `shares` holds their masses under P₀."""
+
+    def __init__(self, shares: Array, n: Array, e: Array, log_constant: float) -> None:
+        """`log_constant` turns the product of the E[Π μⁿ e^(−eμ)/n!] into the evidence."""
+        self.n = n.astype(int)
+        self.e = e
+        self.shares = shares
+        self.log_constant = log_constant
+        events = n.sum(axis=1)
+        pooled = special.xlogy(events, events / e.sum(axis=1).clip(1e-300)) - events
+        #: Schwarz's approximation to the log evidence, if all the groups had one mass in each set.
+        self.promise = np.sum(pooled - np.log1p(events) / 2) - special.gammaln(n + 1).sum() + log_constant
+
+    def __call__(self, prior: FamilyPrior) -> "_Density":
+        return _Density(self, prior)
+
+
+class _Density:
+    """A point has the normal scores of the index, the mean and the spread s, straightened in two ways.
+
+    The rates of many groups show how much they differ, s·√(1 − I), far better than s or I, so the last score
+    is that of this product. And the mean is known the better the smaller s is, so it is measured in its own
+    uncertainty.
+    """
+
+    def __init__(self, counts: Counts, prior: FamilyPrior) -> None:
+        self.counts = counts
+        self.prior = prior
+        self.exact = prior.middle.latent().hierarchy is not None and counts.n.sum() <= MOST_EVENTS
+        self.effort = _EFFORTS[0]
+        self.bias = 0.0 if self.exact else 0.005  # of the latent nodes, by comparison with the exact routes
+
+    @property
+    def cost(self) -> float:
+        n = self.counts.n
+        each = (
+            0.01 + len(n) / 200 + n.sum() / 1e4
+            if self.exact
+            else work_of(n) * (1 + self.effort / _EFFORTS[0]) / 2
+        )
+        return each + 5 * (not self.prior.batched)
+
+    def start(self, relative: Johnson | None) -> Johnson:
+        """Another family's index may lie elsewhere."""
+        size = 2 + (self.prior.a is None)
+        if relative is None:
+            return Johnson(np.zeros(size), np.eye(size), np.zeros(size))
+        sd = np.r_[1, 1.5 * np.linalg.norm(relative.root, axis=1)[1:]].clip(max=1)
+        return Johnson(relative.mean, np.diag(sd), np.zeros(size))
+
+    def _unknowns(self, points: Array, index: Array, unit_spread: Array) -> tuple[Array, Array, Array]:
+        """The spread, the mean, and the prior's log-density. `unit_spread` is the spread at a = 1."""
+        n, e, shares = self.counts.n, self.counts.e, self.counts.shares
+        d = n.shape[1]
+        log_prior = log_normal(np.delete(points, 1, axis=1))
+        apart = (1 - index) ** (2 if self.prior.curves[0].definition == "talk" else 1)  # 1 − I
+        spread = unit_spread / math.sqrt(self.prior.a) if self.prior.a else spread_at(points[:, 2])
+        if self.prior.a is None and d >= _MANY:
+            narrowing = np.sqrt(apart).clip(1e-4)
+            log_prior += spread - spread / narrowing - np.log(narrowing)
+            spread = np.minimum(spread / narrowing, _WIDEST)
+        variance = 1 / n.sum() + spread**2 * (1 - apart + apart / d)
+        unit = np.sqrt(variance / (variance + LOG_MEAN_SD**2))
+        score = unit * points[:, 1]
+        mean = n.sum() / (shares @ e).sum() * np.exp(LOG_MEAN_SD * score.clip(-10, 10))
+        return spread, mean, log_prior + np.log(unit) + log_normal(score[:, None])
+
+    def _exactly(self, latent: Latent, t: Array, scale: Array) -> tuple[Array, Array, Array]:
+        """For each set and prior: the log-weight of the counts, its noise, and the means of μ and μ²."""
+        assert latent.hierarchy
+        alpha, rate = latent.hierarchy
+        sets = zip(t[..., None], self.counts.n, self.counts.e, strict=True)
+        each = [Tables(alpha, rate / scale[:, None], *own) for own in sets]
+        moments = np.array([[own.mean, own.variance + own.mean**2] for own in each]).swapaxes(1, 2)
+        return np.array([own.log_weight for own in each]), 0 * t, moments
+
+    def _by_sampling(
+        self, latent: Latent, t: Array, scale: Array, rng: np.random.Generator
+    ) -> tuple[Array, ...]:
+        parts = []
+        for sets in in_turns(self.counts.n):
+            jumps = WeightedJumps(
+                latent, t[sets], scale, self.counts.n[sets], self.counts.e[sets], self.effort, rng
+            )
+            log_totals = log_sum(jumps.log_weights, 1)
+            weights = np.exp(jumps.log_weights - log_totals[:, None].clip(LOG_ZERO))
+            noise = np.vecdot(weights**2, jumps.repeats) - 1 / self.effort
+            moments = np.einsum("rm,krmi->rki", weights, jumps.moments)
+            parts.append({"logs": log_totals - math.log(self.effort), "noise": noise, "moments": moments})
+        return tuple(own.reshape(*t.shape, *own.shape[1:]) for own in joined(parts).values())
+
+    def _at(self, points: Array, rng: np.random.Generator) -> Found:
+        parts, places = [], []
+        for rows, priors, latent in self.prior.batches(points[:, :1]):
+            spread, mass, log_prior = self._unknowns(
+                points[rows], priors.index, np.sqrt(priors.m2) / priors.m1
+            )
+            a = np.full(len(rows), self.prior.a) if self.prior.a else priors.m2 / (priors.m1 * spread) ** 2
+            scale = mass / (a * priors.m1)
+            t = np.outer(self.counts.shares, a)
+            logs, noise, moments = (
+                self._exactly(latent, t, scale) if self.exact else self._by_sampling(latent, t, scale, rng)
+            )
+            found = {
+                "height": log_prior + logs.sum(axis=0) + self.counts.log_constant,
+                "noise": noise.sum(axis=0),
+            }
+            found |= {
+                "a": a,
+                "spread": spread,
+                "scale": scale,
+                "mass": mass,
+                "means": np.moveaxis(moments, 0, 2),
+            }
+            parts.append(found | priors._asdict())
+            places.append(rows)
+        return {name: values[np.concatenate(places).argsort()] for name, values in joined(parts).items()}
+
+    def __call__(self, points: Array) -> Found:
+        found = in_blocks(self._at, points, max(int(_BLOCK / self.cost), 1), self.cost)
+        likeliest = np.argsort(found["height"])[-len(points) // 4 :]
+        if np.median(found["noise"][likeliest]) > _NOISE:
+            self.effort = min(2 * self.effort, _EFFORTS[1])
+        return found

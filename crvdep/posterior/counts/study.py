@@ -1,0 +1,155 @@
+"""The fit of one Poisson count for each group."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ...core.arguments import NON_NEGATIVE, POSITIVE, labels_of, paired
+from ...core.arrays import Array, Integers
+from ..fitting.check import ALL, Statistic
+from ..fitting.fit import Fit
+from ..fitting.fitted import Families, Fitted, family_priors
+from ..fitting.limits import require_events, require_groups
+from ..fitting.study import Columns, Findings, Study, Variables, summary_size
+from ..fitting.weighted import Summary, Weighted
+from .likelihood import Counts
+from .posterior import PoissonPosterior
+
+
+def mean_and_sd(moments: Weighted) -> tuple[Summary, Summary]:
+    """From each point's means of μ and μ²."""
+    mean = moments.of(moments.values[:, 0]).mean()
+    variance, error = moments.of(
+        moments.values[:, 1] - 2 * mean.value * moments.values[:, 0] + mean.value**2
+    ).mean()
+    sd = np.sqrt(variance.clip(0))
+    return mean, Summary(sd, np.sqrt(sd**2 + error) - sd)
+
+
+def draw_cost(n: Array) -> float:
+    """In values. Rejection takes more tries as a likelihood narrows."""
+    return 40 * np.sum(1 + np.sqrt(n).clip(max=30) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class CountStudy(Study):
+    posterior: PoissonPosterior
+    groups: tuple[Hashable, ...]
+    n: Array
+    e: Array
+    #: Of the posterior's `mean` and of its `sd`.
+    errors: Array
+
+    @cached_property
+    def chosen(self) -> Integers:
+        return self.posterior._priors_for(summary_size(draw_cost(self.n)), np.random.default_rng(0))
+
+    @cached_property
+    def rates(self) -> Weighted:
+        draws = self.posterior._rates(self.chosen, np.random.default_rng(1))
+        return Weighted.evenly(draws, np.unique(self.chosen, return_inverse=True)[1])
+
+    def describe(self) -> str:
+        return f"{self.n.sum():,.0f} events in {len(self.groups)} groups"
+
+    def findings(self) -> Findings:
+        columns: Columns = {
+            "group": self.groups,
+            "count": self.n.astype(int).tolist(),
+            "exposure": self.e.tolist(),
+            "rate": Summary(self.posterior.mean, self.errors[0]).estimates(),
+            "sd": Summary(self.posterior.sd, self.errors[1]).estimates(),
+            **self.rates.interval(),
+        }
+        heading = "Events per unit of exposure, with 95% intervals:"
+        return Findings(
+            columns, "rate", "events per unit of exposure", [(heading, {x: x for x in columns})], {}
+        )
+
+    def statistics(self, rng: np.random.Generator) -> list[Statistic]:
+        counts = np.r_[[self.n], rng.poisson(self.rates.values * self.e)]
+        pooled = counts.sum(axis=1, keepdims=True) / self.e.sum()
+        spread = np.sqrt((counts / self.e - pooled) ** 2 @ self.e / self.e.sum())
+        return [
+            Statistic("the spread of the rates", ALL, spread),
+            Statistic("the groups with no events", ALL, np.sum(counts == 0, axis=1)),
+            *(Statistic("the count", group, own) for group, own in zip(self.groups, counts.T, strict=True)),
+        ]
+
+    def variables(self) -> Variables:
+        unknowns: Variables = {
+            name: (self.posterior._unknowns[name][self.chosen], {}) for name in ("index", "spread")
+        }
+        return unknowns | {"rate": (self.rates.values, {"group": self.groups})}
+
+
+STUDY = CountStudy
+
+
+def fit_counts(
+    counts: ArrayLike,
+    exposure: ArrayLike,
+    family: Families = None,
+    *,
+    definition: str,
+    index_law: object = "uniform",
+    a: float | None = None,
+    **fixed: object,
+) -> Fit[PoissonPosterior]:
+    """The index and the groups' rates, from one Poisson count for each group.
+
+    It averages over the family, the index, the spread and the scale, so no answer depends on the unit of
+    exposure. The scale is averaged over even if `a` or a `marginal` is given.
+
+    Parameters
+    ----------
+    counts : d whole numbers
+        Up to 300 groups and a million events. The labels of a Series name the groups.
+    exposure : d positive numbers, or one for all groups
+    family, definition, index_law, a, **fixed
+        As for `fit_species`.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    ValueError
+        If there are fewer than two groups, no events, or not one exposure for each count.
+    AccuracyError
+        If no family can be computed.
+
+    See Also
+    --------
+    poisson_posterior : The rates, under one model of your choice.
+    crvdep.datasets.read_counts : Reads the data from a file.
+
+    Examples
+    --------
+    >>> from crvdep import Compound, fit_counts
+    >>> fit = fit_counts([1, 6], [2, 3], Compound, definition="published")
+    >>> print(round(fit.index.mean, 1), fit.posterior.mean.round(1))
+    0.5 [1.1 1.6]
+    """
+    paired(counts=counts, exposure=exposure)
+    n = NON_NEGATIVE.array("counts", counts, whole=True)
+    e = POSITIVE.array("exposure", exposure)
+    if n.ndim != 1 or e.shape not in ((), n.shape):
+        raise ValueError(f"counts and exposure need an entry for each group, got {n.shape} and {e.shape}")
+    require_groups(len(n))
+    require_events(n.sum())
+    groups = tuple(labels_of(counts) or labels_of(exposure) or range(len(n)))
+    n, e = n.copy(), np.full(n.shape, e)
+    sets = np.ones(1), n[None], e[None]
+    likelihood = Counts(*sets, log_constant=special.xlogy(n, e).sum())
+    fitted = Fitted(family_priors(family, definition, index_law, a, len(n), fixed), {"": likelihood})
+    (mean, sd), errors = np.swapaxes(mean_and_sd(fitted.means()), 0, 1)[:, :, 0]
+    posterior = PoissonPosterior(mean, sd, fitted.log_evidence, float(np.max(errors / [mean, mean + sd])))
+    return fitted.fit(
+        fitted.keep_in(posterior, _sets=[sets]), "counts", groups=groups, n=n, e=e, errors=errors
+    )

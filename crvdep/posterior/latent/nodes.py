@@ -1,0 +1,225 @@
+"""ρ as a mixture: given a latent value x, the coordinates of a jump are independent.
+
+    ρ(dv) = ∫ Πᵢ kᵢ(dvᵢ | x) ν(dx)
+
+A quadrature rule for ν turns each integral that a posterior needs into a sum, over nodes, of products over
+groups. Under the exposures u, jumps bring the pattern of counts q at the *rate* u^q τ_q(u)/q!, where
+τ_q(u) = ∫ v^q e^(−u·v) ρ(dv). Over all q ≠ 0 those rates add up to ψ(u).
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ...core.arguments import store
+from ...core.arrays import Array, Integers
+from ...numerics.laws import choose, poisson
+from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
+from .kernels import Kernel
+from .patterns import Patterns
+from .sharp_peaks import RESOLUTION, STENCIL, SharpPeaks
+
+#: The logarithm of an exposure that stands for none.
+UNEXPOSED = -150.0
+
+_NEGLIGIBLE = -60  # a log-weight beside the largest; `exp` is slow where it underflows
+_BLOCK = 2**20  # values in memory at a time
+
+
+class Needs(NamedTuple):
+    """What the nodes must be good for."""
+
+    d: int
+    #: The least and the greatest log-exposure of a group.
+    low: float
+    high: float
+    #: The events that one jump may bring.
+    most: float
+    #: The higher it is, the finer are the nodes.
+    order: int
+    #: They need not resolve the peak of more events than this.
+    resolution: float = math.inf
+
+    @property
+    def width(self) -> float:
+        """The standard deviation of the narrowest peak. The 4 keeps it small for a few events too."""
+        return 1 / math.sqrt(min(self.most, self.resolution) + 4)
+
+
+class Rates(Protocol):
+    """Of some patterns, at a batch of exposures."""
+
+    #: Their logarithms, shape (patterns, batch).
+    logs: Array
+
+    def loads(self) -> Array:
+        """The mean load of the jump that brought each pattern, shape (batch, patterns, d)."""
+
+    def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
+        """The logarithm of such a jump for some places in `logs`, with a column for each group."""
+
+
+class Jumps(Protocol):
+    """The jumps of ρ under the weight e^(−u·v). `log_u` has a row for each group, and then any batch."""
+
+    def rates(self, log_u: Array, patterns: Patterns) -> Rates: ...
+
+    def unseen(self, log_u: Array) -> tuple[Array, Array]:
+        """ψ(u), and the mean load of all the misses together, shape (batch, d)."""
+
+    def draw_unseen(self, log_u: Array, t: Array, rng: np.random.Generator) -> Array:
+        """At one exposure, the log-sum of the misses of t·ρ, with a row for each t."""
+
+
+def log_hit(log_miss: Array) -> Array:
+    return log(-np.expm1(np.minimum(log_miss, 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """A quadrature rule for the latent value, and the law of each group's size at its nodes."""
+
+    log_masses: Array
+    kernels: Sequence[Kernel]
+    #: Where the nodes are even and a peak may lie between them, the kernel at fractional nodes.
+    between: Callable[[Array], Kernel] | None = None
+
+    @cached_property
+    def alike(self) -> list[tuple[Kernel, Integers]]:
+        """Each distinct kernel, with the groups that have it."""
+        distinct = dict.fromkeys(self.kernels)
+        return [(own, np.flatnonzero([kernel is own for kernel in self.kernels])) for own in distinct]
+
+    def log_chances(self, log_u: Array, patterns: Patterns) -> Array:
+        first, *rest = (kernel.log_chances(log_u[own], patterns.of(own)) for kernel, own in self.alike)
+        return sum(rest, first)
+
+    def loads(self, log_u: Array, patterns: Patterns, weights: Array) -> Array:
+        loads = np.empty((*weights.shape[1:-1], *patterns.q.shape))
+        for kernel, own in self.alike:
+            loads[..., own] = kernel.loads(log_u[own], patterns.of(own), weights)
+        return loads
+
+    def draw(
+        self, node: Integers, q: Array, log_u: Array, rng: np.random.Generator, copies: Array | float = 1.0
+    ) -> Array:
+        log_v = np.empty(q.shape)
+        for kernel, own in self.alike:
+            log_v[:, own] = kernel.draw(node, q[:, own], log_u[..., own], rng, copies)
+        return log_v
+
+    def rates(self, log_u: Array, patterns: Patterns) -> Rates:
+        return RatesAtNodes(self, log_u, patterns)
+
+    def log_miss(self, log_u: Array) -> Array:
+        return self.log_chances(log_u, Patterns(np.zeros((1, len(log_u)))))
+
+    def unseen(self, log_u: Array) -> tuple[Array, Array]:
+        log_miss = self.log_miss(log_u)
+        psi = np.exp(self.log_masses + log_hit(log_miss[0])).sum(axis=-1)
+        loads = self.loads(log_u, Patterns(np.zeros((1, len(log_u)))), exp(self.log_masses + log_miss))
+        return psi, loads[..., 0, :]
+
+    def draw_unseen(self, log_u: Array, t: Array, rng: np.random.Generator) -> Array:
+        """A Poisson number at each node, and each group's sum of them."""
+        means = exp(self.log_masses + self.log_miss(log_u)[0])
+        sums = []
+        for part in blocks(t, len(means) * len(log_u)):
+            copies = poisson(np.outer(part, means), rng)
+            row, node = np.nonzero((copies > 0) | (np.arange(len(means)) == 0))  # so that no row is empty
+            logs = self.draw(node, np.zeros((len(node), len(log_u))), log_u, rng, copies[row, node, None])
+            sums.append(np.logaddexp.reduceat(logs, np.flatnonzero(node == 0)))
+        return np.concatenate(sums)
+
+
+def blocks(rows: np.ndarray, values: float, most: float = _BLOCK) -> Iterator[np.ndarray]:
+    """The rows in runs that fit in memory, if each takes so many values."""
+    step = max(int(most / values), 1)
+    return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+class RatesAtNodes:
+    def __init__(self, nodes: Nodes, log_u: Array, patterns: Patterns) -> None:
+        self.nodes = nodes
+        self.log_u = log_u
+        self.patterns = patterns
+        terms = nodes.log_chances(log_u, patterns) + nodes.log_masses
+        self.shape = terms.shape
+        terms = terms.reshape(-1, self.shape[-1])
+        tops = terms.argmax(axis=1)
+        top = np.maximum(terms[np.arange(len(terms)), tops], LOG_ZERO)
+        self.peaks = SharpPeaks(terms, tops) if nodes.between else None
+        terms -= top[:, None]
+        self.terms = np.exp(np.maximum(terms, _NEGLIGIBLE, out=terms), out=terms)
+        logs = np.log(self.terms @ np.ones(self.shape[-1])) + top
+        if self.peaks:
+            logs[self.peaks.rows] = log_sum(self.peaks.log_terms, 0)
+        self.logs = np.where(logs > LOG_ZERO / 2, logs, -np.inf).reshape(self.shape[:-1])
+
+    def loads(self) -> Array:
+        weights = self.terms - np.exp(_NEGLIGIBLE)  # the load at a negligible node may be vast
+        weights /= weights.sum(axis=1, keepdims=True).clip(1)
+        if self.peaks:
+            weights[self.peaks.rows] = 0
+            weights[self.peaks.rows, self.peaks.nodes] = self.peaks.weights()
+        return self.nodes.loads(self.log_u, self.patterns, weights.reshape(self.shape))
+
+    def draw_nodes(self, rows: Integers, rng: np.random.Generator) -> Integers:
+        return choose(np.log(self.terms), rows, rng)
+
+    def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
+        rows = np.ravel_multi_index(at, self.shape[:-1])
+        node = self.draw_nodes(rows, rng)
+        q = self.patterns.q[at[0]]
+        log_u = np.moveaxis(self.log_u, 0, -1)[at[1:]]
+        if self.peaks is None or self.nodes.between is None:
+            return self.nodes.draw(node, q, log_u, rng)
+        places = node.astype(float)
+        sharp = np.isin(rows, self.peaks.rows)
+        places[sharp] = self.peaks.draw(rows[sharp], rng)
+        return self.nodes.between(places).draw(np.arange(len(rows)), q, log_u, rng, 1.0)
+
+
+def line(
+    needs: Needs, start: float, stop: float, depth: float, at: Callable[[Array], tuple[Array, Kernel]]
+) -> Nodes:
+    """The trapezoid rule in x: even from `stop` to `start`, and doubly exponential to `depth` below it.
+
+    `at` gives the log-density of x, and the kernel that all the groups have.
+    """
+    step = 7 * needs.width / needs.order
+    start = math.floor(start)  # so that nearby needs have the same nodes
+    deep = math.ceil(math.log(depth) / step)
+
+    def at_nodes(k: Array) -> tuple[Array, Kernel]:
+        t = np.maximum(step * (k - deep), -math.log(depth))
+        log_density, kernel = at(start + t - np.exp(-t))
+        return log_density + np.log(step * (1 + np.exp(-t))), kernel
+
+    log_masses, kernel = at_nodes(np.arange(deep + (stop - start) / step + STENCIL[-1]))
+    coarse = needs.resolution < needs.most
+    return Nodes(log_masses, [kernel] * needs.d, (lambda k: at_nodes(k)[1]) if coarse else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Latent:
+    """ρ as a mixture, over a latent value, of jumps whose coordinates are independent."""
+
+    nodes: Callable[[Needs], Nodes]
+    #: Whether the nodes are a sample, and another for each order.
+    sampled: bool = False
+    #: Whether they lie on a `line`.
+    lined: bool = False
+    #: Where the latent values t are a unit gamma process and the sizes Gamma(αt), that α and their rate.
+    hierarchy: tuple[Array | float, Array | float] | None = None
+
+    def __post_init__(self) -> None:
+        store(self, nodes=lru_cache(maxsize=4)(self.nodes))  # some are dear
+
+    def jumps(self, needs: Needs) -> Jumps:
+        """On as few nodes as will give the rates of any counts."""
+        return self.nodes(needs._replace(resolution=RESOLUTION) if self.lined else needs)

@@ -1,0 +1,60 @@
+"""Quadrature over the line or the plane, for an integrand with one peak and tails that may be long.
+
+Rays from the peak cut the plane into sectors. In the sector between the rays r₁ and r₂,
+
+    x = peak + sinh(τ₁) r₁ + sinh(τ₂) r₂,
+
+which makes even a power tail fall exponentially. Each cell of a grid in τ gets a product of Gauss rules.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.estimate import AccuracyError
+from ...numerics.quadrature import gauss_panels
+from .importance import Johnson
+
+TAILS_TOO_LONG = "the tails of the posterior are too long for floats; raise a"
+
+_FURTHEST = 1e9  # beyond this the integrand has lost its digits
+_E_FOLDS = 22  # the fall at which a tail is cut, for seven digits
+_PANEL = 0.9  # in τ: each panel reaches about 2.5 times as far as the last
+#: The integrands here bend where a coordinate is near its peak, or two are near each other.
+_RAYS = {1: [[1], [-1]], 2: [[1, 0], [1, 1], [0, 1], [-1, 0], [-1, -1], [0, -1]]}
+
+
+def sector_rule(log_f: Callable[[Array], Array], peak: Johnson) -> Callable[[int], tuple[Array, Array]]:
+    """A function from an order to the points of a rule and the logarithms of their weights."""
+    m = len(peak.mean)
+    rays = np.array(_RAYS[m]) * min(1, 1.5 * np.linalg.svd(peak.root, compute_uv=False)[-1])
+    sides = np.stack([np.roll(rays, -k, axis=0) for k in range(m)], axis=1)
+    top = log_f(peak.mean[None])[0]
+    for panels in itertools.count(2):
+        reach = math.sinh(_PANEL * panels)
+        if log_f(peak.mean + reach * rays).max() + _PANEL * panels < top - _E_FOLDS:
+            break
+        if reach * rays.max() > _FURTHEST:
+            raise AccuracyError(TAILS_TOO_LONG)
+    corners = _PANEL * np.indices((panels + 1,) * m).T
+    points = peak.mean + np.einsum("...k,skx->s...x", np.sinh(corners), sides)
+    heights = log_f(points.reshape(-1, m)).reshape(points.shape[:-1]) + corners.sum(axis=-1)
+    windows = np.lib.stride_tricks.sliding_window_view(heights, (1, *[2] * m))
+    falls = heights.max() - windows.reshape(*windows.shape[: m + 1], -1).max(axis=-1)
+    sector, *cell = np.nonzero(falls < _E_FOLDS)
+
+    def rule(order: int) -> tuple[Array, Array]:
+        needed = np.ceil(order * (1 - 0.75 * (falls[sector, *cell] - 2).clip(0) / _E_FOLDS))  # less, far out
+        points, log_weights = [], []
+        for own in np.unique(needed).astype(int):
+            nodes, weights = gauss_panels(np.array([0, _PANEL]), own)
+            grid = np.indices((own,) * m).reshape(m, -1).T
+            tau = corners[*cell][needed == own, None] + nodes[grid]
+            points.append(peak.mean + (np.sinh(tau) @ sides[sector[needed == own]]).reshape(-1, m))
+            log_weights.append(np.log(weights[grid] * np.cosh(tau) * rays.max()).sum(axis=-1).ravel())
+        return np.concatenate(points), np.concatenate(log_weights)
+
+    return rule

@@ -1,0 +1,30 @@
+"""What a draw of the species' posterior starts from."""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+from ...core.arrays import Array, Integers
+from ..latent.nodes import Latent
+from ..stored import Drawable
+from .partition import Partition
+
+Labels = tuple[Hashable, ...]
+
+
+class DrawableShares(Drawable):
+    groups: Labels
+    share: Array
+    _table: Integers
+
+    @cached_property
+    def _latent(self) -> Latent:
+        return self._priors[0].latent()
+
+    @cached_property
+    def _partition(self) -> Partition:
+        return Partition(self._counts)
+
+    @property
+    def _counts(self) -> Integers:
+        """The table, without the species that nobody saw."""
+        return self._table[:, self._table.any(axis=0)]

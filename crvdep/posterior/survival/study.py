@@ -1,0 +1,313 @@
+"""The fit of right-censored times, averaged over the number of intervals on which the hazard is constant."""
+
+import reprlib
+from collections.abc import Hashable
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ...core.arguments import NON_NEGATIVE, Range, precision, store
+from ...core.arrays import Array, Integers
+from ...core.estimate import Estimate
+from ..counts.likelihood import Counts
+from ..counts.study import draw_cost, mean_and_sd
+from ..fitting.check import ALL, REPLICATED, Statistic
+from ..fitting.fit import Fit
+from ..fitting.fitted import Families, Fitted, family_priors
+from ..fitting.limits import require_events, require_groups
+from ..fitting.study import Columns, Findings, Panels, Study, Variables, summary_size
+from ..fitting.weighted import Summary, Weighted
+from .follow_up import at_risk, horizon, kaplan_meier, nested_edges, plain_summary, risk_sets
+from .lifetimes import Subjects, life_table, subjects_of
+from .posterior import SurvivalPosterior, on_finest
+
+_SMALL = 0.05  # a survival below this has the absolute error of this one
+_AT_RISK = 10  # Kaplan–Meier is compared while so many are
+_STEPS = 50  # of the grid on which it is: so many among the events, and as many among all the times
+
+
+def _known(values: Array) -> list[Estimate | None]:
+    return [None if np.isnan(value) else Estimate(value) for value in values]
+
+
+def _choices(
+    subjects: Subjects, edges: Array, at: float | None, reference: Hashable
+) -> tuple[float, Hashable]:
+    """The horizon and the reference group, checked."""
+    at = horizon(subjects, edges[0]) if at is None else Range(edges[0], edges[-1], "(]").real("at", at)
+    if reference is not None and reference not in subjects.groups:
+        raise ValueError(
+            f"reference must be one of the groups {reprlib.repr(subjects.groups)}, got {reference!r}"
+        )
+    return at, subjects.groups[0] if reference is None else reference
+
+
+class SurvivalStudy(Study):
+    """It lives on the finest intervals that have weight. `intervals` has the weight of each number."""
+
+    def __init__(
+        self,
+        posterior: SurvivalPosterior,
+        subjects: tuple,
+        intervals: dict[int, float],
+        hazard_error: Array,
+        at: float | None,
+        reference: Hashable,
+    ) -> None:
+        self.posterior = posterior
+        self.subjects = Subjects(*subjects)
+        self.groups = posterior.groups
+        self.intervals = intervals
+        self.hazard_error = hazard_error
+        self.at, self.reference = _choices(self.subjects, posterior.edges, at, reference)
+
+    @cached_property
+    def chosen(self) -> Integers:
+        cost = draw_cost(self.posterior._sets[self.posterior._unknowns["version"].max()][1])
+        return self.posterior._priors_for(summary_size(cost), np.random.default_rng(0))
+
+    @cached_property
+    def hazards(self) -> Weighted:
+        draws = self.posterior._hazards(self.chosen, np.random.default_rng(1))
+        return Weighted.evenly(draws, np.unique(self.chosen, return_inverse=True)[1])
+
+    def _spent(self, times: ArrayLike) -> Array:
+        """The time in each interval, up to a time or to each of several."""
+        edges = self.posterior.edges
+        return np.subtract.outer(times, edges[:-1]).clip(0, np.diff(edges)).T
+
+    def surviving(self, times: ArrayLike, groups: int | slice = slice(None)) -> Weighted:
+        return self.hazards.of(np.exp(-self.hazards.values[:, groups] @ self._spent(times)))
+
+    def restricted_mean(self) -> Weighted:
+        """The area under each curve up to the horizon: on each interval, that under an exponential."""
+        spent = self._spent(self.at)
+        masses = self.hazards.values * spent
+        at_start = np.exp(masses - np.cumsum(masses, axis=2))
+        return self.hazards.of(at_start * special.exprel(-masses) @ spent)
+
+    def describe(self) -> str:
+        events, size = self.subjects.event.sum(), len(self.subjects.event)
+        return f"{events:,.0f} events in {size:,} subjects of {len(self.groups)} groups"
+
+    def findings(self) -> Findings:
+        row = self.subjects.row
+        survival = self.surviving(self.at)
+        area = self.restricted_mean()
+        columns: Columns = {
+            "group": self.groups,
+            "subjects": np.bincount(row).tolist(),
+            "events": np.bincount(row, self.subjects.event).astype(int).tolist(),
+            "at_risk": at_risk(self.subjects, np.array([self.at]))[:, 0].tolist(),
+            "survival": survival.mean().estimates(),
+            "sd": survival.sd().estimates(),
+            **survival.interval(),
+        }
+        reference = [self.groups.index(self.reference)]
+        others = {
+            "survival_difference": survival.of(survival.values - survival.values[:, reference]),
+            "restricted_mean": area,
+            "restricted_mean_difference": area.of(area.values - area.values[:, reference]),
+        }
+        for name, draws in others.items():
+            columns |= {name: draws.mean().estimates(), **draws.interval(f"{name}_")}
+
+        time, event = self.subjects.time, self.subjects.event
+        plain = np.array(
+            [plain_summary(time[row == i], event[row == i], self.at) for i in range(len(self.groups))]
+        )
+        for name, values in zip(("survival", "restricted_mean"), plain.T, strict=True):
+            columns[f"{name}_kaplan_meier"] = _known(values)
+            columns[f"{name}_difference_kaplan_meier"] = _known(values - values[reference])
+
+        def headers(name: str, header: str) -> dict[str, str]:
+            ends = "" if name == "survival" else f"{name}_"
+            return {name: header, f"{ends}low": "low", f"{ends}high": "high", f"{name}_kaplan_meier": "KM"}
+
+        sizes = {"subjects": "subjects", "events": "events", "at_risk": "at risk"}
+        versus = f"and its difference from group {self.reference}"
+        printed = [
+            (
+                "The groups borrow from each other, so they tend to differ less than by Kaplan–Meier (KM).\n"
+                f"The chance of no event by time {self.at:g}, {versus}, with 95% intervals:",
+                {"group": "group", **sizes}
+                | headers("survival", "survival")
+                | headers("survival_difference", "difference"),
+            ),
+            (
+                f"The mean time without an event up to {self.at:g}, {versus}:",
+                {"group": "group"}
+                | headers("restricted_mean", "mean time")
+                | headers("restricted_mean_difference", "difference"),
+            ),
+        ]
+        settings: dict[str, object] = {"edges": self.posterior.edges.tolist(), "intervals": self.intervals}
+        settings |= {"at": self.at, "reference": self.reference}
+        return Findings(columns, "survival", f"chance of no event\nby time {self.at:g}", printed, settings)
+
+    def tables(self) -> dict[str, Columns]:
+        edges = self.posterior.edges
+        d = len(self.groups)
+        curves = self.surviving(edges[1:])
+        columns: Columns = {
+            "group": [group for group in self.groups for _ in edges[1:]],
+            "from": edges[:-1].tolist() * d,
+            "to": edges[1:].tolist() * d,
+            "hazard": Summary(self.posterior.hazard, self.hazard_error).estimates(),
+            "survival": curves.mean().estimates(),
+            "sd": curves.sd().estimates(),
+            **curves.interval(),
+        }
+        return {"curves": columns}
+
+    def statistics(self, rng: np.random.Generator) -> list[Statistic]:
+        """The events are drawn again, step by step, among those who were at risk."""
+        time, event, row = self.subjects[1:]
+        levels = np.linspace(0, 1, _STEPS)
+        grid = np.unique([np.quantile(own, levels, method="lower") for own in (time[event == 1], time)])
+        risk = risk_sets(self.subjects, grid)
+        spent = np.diff(self._spent(grid), prepend=0)
+        hazards = self.hazards.values[:REPLICATED]
+        chances = -np.expm1(-hazards @ spent)
+        deaths = rng.binomial(risk, chances)
+
+        def gap(label: Hashable, rows: Integers) -> Statistic:
+            """Each replicate is held to the curve that made it, and the data to the mean of those."""
+            total = risk[rows].sum(axis=0)
+            own = np.isin(row, rows)
+            curves = np.cumprod(1 - np.sum(chances[:, rows] * risk[rows], axis=1) / total.clip(1), axis=1)
+            replicated = np.cumprod(1 - deaths[:, rows].sum(axis=1) / total.clip(1), axis=1) - curves
+            observed = kaplan_meier(time[own], event[own], grid) - curves.mean(axis=0)
+            gaps = np.max(np.abs(np.r_[[observed], replicated]) * (total >= _AT_RISK), axis=1)
+            return Statistic("the largest gap to Kaplan–Meier", label, gaps, one_sided=True)
+
+        large = np.flatnonzero(risk[:, 0] >= _AT_RISK)
+        return [gap(ALL, np.arange(len(risk))), *(gap(self.groups[i], np.array([i])) for i in large)]
+
+    def variables(self) -> Variables:
+        unknowns: Variables = {
+            name: (self.posterior._unknowns[name][self.chosen], {}) for name in ("index", "spread")
+        }
+        return unknowns | {
+            "hazard": (
+                self.hazards.values,
+                {"group": self.groups, "until": self.posterior.edges[1:].tolist()},
+            ),
+            "survival": (self.surviving(self.at).values, {"group": self.groups}),
+            "restricted_mean": (self.restricted_mean().values, {"group": self.groups}),
+        }
+
+    def panels(self) -> Panels:
+        from ..fitting.panels import height
+        from .figure import plot_curves
+
+        draw = partial(plot_curves, self.subjects, self.posterior.edges, self.at, self.surviving)
+        return Panels(height(len(self.groups)), draw)
+
+
+STUDY = SurvivalStudy
+
+
+def fit_survival(
+    time: ArrayLike,
+    event: ArrayLike,
+    group: ArrayLike,
+    family: Families = None,
+    *,
+    definition: str,
+    edges: ArrayLike | None = None,
+    index_law: object = "uniform",
+    a: float | None = None,
+    at: float | None = None,
+    reference: Hashable = None,
+    **fixed: object,
+) -> Fit[SurvivalPosterior]:
+    """The index and the groups' survival curves, from right-censored times.
+
+    The hazard is constant on each of some intervals. The fit averages over how many there are, and over the
+    family, the index, the spread and the scale, so the posterior does not depend on the unit of time.
+
+    Parameters
+    ----------
+    time, event, group : array, shape (n,)
+        As for `survival_posterior`. Up to 300 groups and a million events.
+    family, definition, index_law, a, **fixed
+        As for `fit_species`.
+    edges : rising array, optional
+        By default 1, 2, 4, … up to 64 intervals, which are short where the events are dense, and
+        also cut a long stretch with none. `posterior.edges` has the finest of them that carry weight.
+    at : float, optional
+        The horizon of the summary. By default, the latest time at which a fifth of the subjects are at risk,
+        and five in each group of twenty or more, rounded down to two digits.
+    reference : label, optional
+        The group that the summary compares the others with. By default, the first.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    ValueError
+        If there are fewer than two groups or no events, or a time lies outside the edges.
+    AccuracyError
+        If no family can be computed.
+
+    See Also
+    --------
+    survival_posterior : The curves, under one model of your choice.
+    crvdep.datasets.read_survival : Reads the data from a file.
+
+    Examples
+    --------
+    >>> from crvdep import Additive, fit_survival
+    >>> fit = fit_survival([1, 2, 3, 9], [1, 1, 1, 0], list("aabb"), Additive, definition="published", at=2)
+    >>> print(fit.posterior.edges, fit.summary()["survival_difference"]["b"] > 0)
+    [0. 9.] True
+    """
+    subjects = subjects_of(time, event, group)
+    require_groups(len(subjects.groups))
+    require_events(subjects.event.sum())
+    if edges is None and not NON_NEGATIVE.array("time", subjects.time).any():
+        raise ValueError("every time is 0, so nobody was at risk")
+    tables = [
+        life_table(subjects, own, precision(time))
+        for own in ([edges] if edges is not None else nested_edges(subjects))
+    ]
+    cuts = [table.edges for table in tables]
+    _choices(subjects, cuts[0], at, reference)
+    sets = [(np.diff(own) / np.ptp(own), events.T, exposure.T) for _, own, events, exposure in tables]
+    versions = {
+        f" with {len(shares)} intervals": Counts(
+            shares, n, e, special.gammaln(n + 1).sum() - n.sum(axis=1) @ np.log(np.diff(own))
+        )
+        for own, (shares, n, e) in zip(cuts, sets, strict=True)
+    }
+    fitted = Fitted(family_priors(family, definition, index_law, a, len(subjects.groups), fixed), versions)
+    finest = cuts[max(own.version for own in fitted.weighty)]
+    powers = np.array([1, 2])[:, None, None]
+    moments = fitted.means(
+        lambda own: on_finest(own.sample.found["means"], cuts[own.version], finest, powers)
+    )
+    (hazard, hazard_error), (sd, _) = mean_and_sd(moments)
+    version = fitted.means(lambda own: np.full(len(own.sample), own.version))
+    weights = np.bincount(version.values, version.weights, len(cuts))
+    intervals = {len(own) - 1: float(weight) for own, weight in zip(cuts, weights, strict=True)}
+    # The curves come from the study's draws, so they are filled in last.
+    posterior = SurvivalPosterior(subjects.groups, finest, hazard, sd, hazard, sd, fitted.log_evidence, 0.0)
+    data = {
+        "subjects": tuple(subjects),
+        "intervals": intervals,
+        "hazard_error": hazard_error,
+        "at": at,
+        "reference": reference,
+    }
+    fit = fitted.fit(fitted.keep_in(posterior, _sets=sets, _cuts=cuts), "survival", **data)
+    assert isinstance(fit.study, SurvivalStudy)
+    curves = fit.study.surviving(finest)
+    survival, errors = curves.mean()
+    error = max(np.max(hazard_error / hazard), np.max(errors / survival.clip(_SMALL)))
+    store(posterior, survival=survival, survival_sd=curves.sd().value, error=float(error))
+    return fit
