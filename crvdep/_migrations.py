@@ -74,7 +74,7 @@ def _one_prior(state: State, model: Any, *data: Any) -> None:
 
     if "share" in state:
         table, _, points, log_weights = data
-        log_u = np.zeros((1, 0)) if points is None else kept_exposures(points, log_weights)
+        log_u = np.zeros((1024, 0)) if points is None else kept_exposures(points, log_weights)
         if points is None and table.any():
             log_u = _hierarchical_exposures(model, model.a, table, 1024)
         state["_unknowns"] = {"a": np.full(len(log_u), model.a), "log_u": log_u}

@@ -15,10 +15,9 @@ from ..core.estimate import AccuracyError, Estimate
 from ..numerics.lattice import STEP, Lattice, upper_share
 from .base import Marginal, Tabulated
 from .stretch import Stretch
-from .table import Table
+from .table import BULK, Table
 
 _DEPTH = 30.0  # how far below its bulk, in log x, a lattice goes
-_BULK = 5  # the landmark where the bulk starts, with 3% of the second moment below it
 _LEFT_BELOW = 1e-10  # the share of a law that may lie below its lattice
 _NODES_PER_PANEL = 16  # of the lattice, in the first panels of the table
 _MOMENT_AGREEMENT = 3e-5  # of the table with the exact second moment, for an index that is right to 1e-4
@@ -39,14 +38,14 @@ def _on_lattice(table: Table, log_low: float) -> Lattice:
 def law_on_lattice(table: Table) -> Lattice:
     """A probability on the lattice. Whatever lies below its first node is put there."""
     log_quantile = float(table.log_inverse(np.array(table.mass * (1 - _LEFT_BELOW))))
-    first, masses = _on_lattice(table, max(log_quantile, table.landmarks[_BULK] - _DEPTH))
+    first, masses = _on_lattice(table, max(log_quantile, table.landmarks[BULK] - _DEPTH))
     masses[0] += max(1 - masses.sum(), 0)
     return Lattice(first, masses)
 
 
 def product_table(directing: Table, scores: Lattice) -> Table:
     # Enough small jumps that the largest score still finds all its partners.
-    jumps = _on_lattice(directing, directing.landmarks[_BULK] - _DEPTH - np.ptp(scores.log_nodes))
+    jumps = _on_lattice(directing, directing.landmarks[BULK] - _DEPTH - np.ptp(scores.log_nodes))
     product = jumps.times(scores)
     complete = slice(len(scores.masses), None)  # the nodes below lack some of their terms
     log_x = product.log_nodes[complete]

@@ -22,6 +22,12 @@ from .stretch import Stretch
 # Shares of the second moment, from below and from above, at which quadrature panels start.
 _SHARES_BELOW = np.array([1e-15, 1e-10, 1e-6, 1e-4, 3e-3, 0.03, 0.15, 0.4])
 _SHARES_ABOVE = np.array([0.3, 0.08, 0.01, 3e-4, 1e-6, 1e-10, 1e-17])
+# Places among those landmarks, which lose a few where shares fall together.
+TINY = 2  # with 1e-6 of the second moment below it
+BULK = 5  # with 3% below it
+LARGE = -4  # with 3e-4 above it
+HUGE = -3  # with 1e-6 above it
+UTMOST = -2  # with 1e-10 above it
 
 _STRIDE = 32  # points to a step, in the coarse pass of a search
 _FINE_GRID = 32  # points to a panel, for the inverse of the tail

@@ -16,6 +16,7 @@ from ..core.estimate import AccuracyError
 from ..marginals.atomic import AtomicTable
 from ..marginals.table import Table
 from ..numerics.laws import REPLICATES, sobol
+from ..numerics.logarithms import LOG_ZERO
 from .cloud import Cloud
 
 #: The most coordinates that one draw of a measure may take.
@@ -102,7 +103,7 @@ class JumpSeries:
     def leading_sizes(self, u: Array, depth: float) -> tuple[Array, Array]:
         """A size from `table` for each uniform, and its importance weight."""
         levels, weights = self.table.levels(u, depth)
-        return np.maximum(self.table.log_inverse(levels), -1e300), weights
+        return np.maximum(self.table.log_inverse(levels), LOG_ZERO), weights
 
     def log_cloud(self, u: Array, depth: float) -> tuple[Array, Array]:
         """Log-jumps and masses that stand in for ρ, from uniforms of shape (n, d + 1).

@@ -18,6 +18,7 @@ import numpy as np
 from ..core.arrays import Array, Integers
 from ..core.estimate import Estimate, average
 from ..marginals.base import Marginal
+from ..marginals.table import BULK, LARGE
 from ..numerics.laws import REPLICATES, sobol
 from ..numerics.quadrature import gauss_panels, graded, integrate
 from .jump_series import JumpSeries
@@ -110,7 +111,9 @@ def _formula_misfit(model: Hooks) -> float:
 
 def _rounding_noise(model: Hooks) -> float:
     """The relative noise in the tail: over so short a range, a smooth function has no fourth difference."""
-    starts = model.marginal.table.landmarks[4:-4, None] + 0.0123  # off the landmarks, where a kink may be
+    starts = (
+        model.marginal.table.landmarks[BULK - 1 : LARGE, None] + 0.0123
+    )  # off the landmarks, where a kink may be
     sizes = np.exp(starts + 1e-5 * np.arange(12))
     tails = model.tail_of_sum(sizes.ravel()).reshape(sizes.shape)
     noise = np.abs(np.diff(tails, 4)).max(axis=1) / (8 * tails.max(axis=1) + 1e-300)

@@ -21,6 +21,7 @@ from ...core.arguments import UNIT
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError, Estimate, clamp, root, scaled
 from ...marginals.atomic import AtomicTable
+from ...marginals.table import HUGE, LARGE, TINY, UTMOST
 from ...models.base import Model, checked
 from ...models.validation import formula_error
 from ...numerics.refinement import Refined, refine
@@ -110,7 +111,7 @@ def _cost_by_inversion(model: Model, most: float, steps: int) -> Callable[[float
     m1 = model.marginal.m1
     m2 = model.marginal.m2
     across = (d - 1) * model.spread()
-    log_top = table.landmarks[-2]
+    log_top = table.landmarks[UTMOST]
     mean_mass = SumOfJumps(lambda x: model.tail_of_sum(d * x), (m1, m2 - across / d), log_top, most, steps)
     one_mass = SumOfJumps(lambda x: table.tail(np.log(x)), (m1, m2), log_top, most, steps)
     points = _QUANTILES * steps + 1
@@ -154,13 +155,13 @@ def _cost_by_lattice(model: Model, most: float, steps: int) -> Callable[[float],
         mean_jumps = points.mean(axis=1), masses
         marginal_jumps = points.ravel(), np.repeat(masses / d, d)
         across = d * float(masses @ points.var(axis=1))
-        log_largest = table.landmarks[-4]
+        log_largest = table.landmarks[LARGE]
         cells = _SAMPLED_CELLS
     else:
-        log_range = table.landmarks[[2, -2]] - [math.log(d), 0]
+        log_range = table.landmarks[[TINY, UTMOST]] - [math.log(d), 0]
         mean_jumps = _atoms(lambda x: model.tail_of_sum(d * x), m2 - across / d, log_range, 8 * steps)
         marginal_jumps = _atoms(lambda x: table.tail(np.log(x)), m2, log_range, 8 * steps)
-        log_largest = table.landmarks[-3]
+        log_largest = table.landmarks[HUGE]
 
     width = _DEVIATIONS * math.sqrt(most * m2) + _LARGEST_JUMPS * math.exp(log_largest)
     mean_mass = SumOnLattice(*mean_jumps, width, cells)

@@ -17,8 +17,8 @@ class _Own(NamedTuple):
 
     jumps: GammaJumps | Nodes
 
-    def log_laplace(self, s: Complex) -> Complex:
-        """−ψ(s)."""
+    def log_laplace(self, s: np.ndarray) -> np.ndarray:
+        """−ψ(s), real or complex. A real s beyond the pole must give NaN, which turns Newton back."""
         if isinstance(self.jumps, Nodes):
             return special.expm1(self.jumps.kernels[0].log_laplace(s)) @ np.exp(self.jumps.log_masses)
         sigma, rate, _ = self.jumps
@@ -34,7 +34,7 @@ class _Own(NamedTuple):
         else:
             sigma, rate, _ = self.jumps
             tau = special.poch(1 - sigma, q - 1) * (rate + s) ** (sigma - q)
-        return np.concatenate([[self.log_laplace(s.astype(complex)).real], tau / special.gamma(q + 1)])
+        return np.concatenate([[self.log_laplace(s)], tau / special.gamma(q + 1)])
 
 
 class SetJumps:

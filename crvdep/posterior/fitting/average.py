@@ -31,11 +31,8 @@ _CHEAP = 150  # up to here a fit aims at the finer of its goals
 _MOST_WORK = 60_000  # after which the goals give way,
 _UTMOST_WORK = 1.2e6  # and after which so does a candidate that is far behind
 
-_INDEX_GOAL = (
-    0.006,
-    0.01,
-    0.02,
-)  # for the mean index; a dear fit has a tenth of the deviation, within the last two
+_INDEX_GOAL = 0.006  # for the mean index
+_DEAR_INDEX_GOALS = 0.01, 0.02  # a dear fit aims at a tenth of the deviation, within these
 _EVIDENCE_GOAL = 0.04, 0.3  # in its logarithm
 _EFFECTIVE = 100  # points, of all the candidates together
 _MARGIN = 5  # in the log evidence: no version is tried beyond one that is this far below the best
@@ -203,7 +200,7 @@ class Average:
         mean = np.concatenate(weights) @ indices
         sd = math.sqrt(np.concatenate(weights) @ (indices - mean) ** 2)
         dear = bool(sum(own.work for own in self.candidates) > _CHEAP)
-        index_goal = np.clip(sd / 10, *_INDEX_GOAL[1:]) if dear else _INDEX_GOAL[0]
+        index_goal = np.clip(sd / 10, *_DEAR_INDEX_GOALS) if dear else _INDEX_GOAL
         # A row for each candidate: what it adds to the squared errors, as multiples of those allowed.
         excess = np.zeros((len(samples), 3))
         for row, own, weight, share in zip(excess, samples, weights, shares, strict=True):

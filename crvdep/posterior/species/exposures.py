@@ -29,8 +29,9 @@ _LEAST_ERROR = 1e-9  # two rules may agree to more digits than they have
 _HOPELESS = 0.5  # an error that leaves no digit
 
 _NODE_ERROR = 5e-3  # for a sample, the latent rule need only beat its error
-_GOAL = 0.02  # the error in the log evidence at which sampling stops,
+_GOAL = 0.013  # the error in the log evidence at which sampling stops,
 _MOST_WORK = 2000  # or after so many blocks of points, which take some seconds
+_CAUTION = 1.5  # sampling stops when the error looks small, which flatters it
 _FEWEST_EFFECTIVE = 100  # with fewer points, their scatter no longer shows the error
 
 
@@ -99,9 +100,10 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     )
     chances, _ = _chances(integrand, loads.sum(axis=0))
     without = np.array([_chances(integrand, loads.sum(axis=0) - own)[0] for own in loads])  # the jackknife
-    bias += _HOPELESS * (sample.effective < _FEWEST_EFFECTIVE)
-    log_total = Estimate(sample.log_integral, sample.error + bias)
-    return Integral(log_total, chances, replicate_error(without).max() + bias, x, sample.log_weights)
+    bias += _LEAST_ERROR + _HOPELESS * (sample.effective < _FEWEST_EFFECTIVE)
+    log_total = Estimate(sample.log_integral, _CAUTION * sample.error + bias)
+    error = _CAUTION * replicate_error(without).max() + bias
+    return Integral(log_total, chances, error, x, sample.log_weights)
 
 
 def integrate(integrand: Integrand, start: Array) -> Integral:

@@ -345,7 +345,7 @@ def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
     latent = model.latent()
     if not seen.any():
         found = Integral(Estimate(0), np.ones((model.d, 1)), 0.0, np.zeros((1, 0)), np.zeros(1))
-        log_u = np.zeros((1, 0))
+        log_u = np.zeros((_KEPT, 0))  # errors come from the scatter between exposures, so there must be many
     elif latent.hierarchy and table.sum() <= franchise.MOST_OBSERVATIONS:
         alpha, rate = map(float, latent.hierarchy)
         exact = franchise.Franchise(table[:, seen])

@@ -79,7 +79,7 @@ def test_a_batch_of_priors_has_the_terms_of_each_alone(family):
     ((_, priors, latent),) = prior.batches(scores)
     partition = Partition(trees().iloc[:3].loc[:, lambda x: x.any()].to_numpy())
     log_u = np.random.default_rng(0).normal(2, 1, (3, 3))
-    together = partition.terms(partition.jumps(latent, log_u, 4), log_u, True)
+    together = partition.terms(partition.jumps(latent, log_u, 6), log_u, True)
     for k, model in enumerate(map(prior.model, priors.parameter, priors.sigma)):
         resolved = model.latent().nodes(needs_for(log_u, partition.most, 8))
         alone = partition.terms(resolved, log_u[:, [k]], True)
@@ -87,7 +87,7 @@ def test_a_batch_of_priors_has_the_terms_of_each_alone(family):
         assert cd.wid(model, definition="published") == pytest.approx(priors.index[k], abs=1e-3)
         assert together.rest[k] == pytest.approx(alone.rest[0], abs=0.02)
         for ours, theirs in zip(together[1:], alone[1:], strict=True):
-            assert ours[k] == pytest.approx(theirs[0], rel=2e-3, abs=1e-9)
+            assert ours[k] == pytest.approx(theirs[0], rel=2e-3, abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -294,8 +294,9 @@ def test_a_family_with_weight_gets_points_until_it_can_stand(out_of_work, monkey
     assert max(own.error for own in evidences) <= 0.1
 
 
-def test_a_family_far_behind_is_given_up_when_the_work_runs_out(out_of_work):
+def test_a_family_far_behind_is_given_up_when_the_work_runs_out(out_of_work, monkeypatch):
     """Each species is in two groups of four, which the additive family can hardly explain."""
+    monkeypatch.setattr(average, "FEW", 200)  # so that its first round does not settle it
     pairs = np.kron(np.eye(2), [[9, 5, 3, 2, 1], [8, 6, 2, 3, 1]])
     fit = species(pairs, [cd.Hierarchical, cd.Additive])
     assert "far below the best" in fit.families.loc["additive", "note"]
