@@ -15,11 +15,15 @@ from ...core.estimate import AccuracyError
 from ...models.base import Model
 from ...numerics.laws import choose
 from ...numerics.logarithms import log_sum
+from ..numerics.importance import Johnson
 from ..numerics.laplace import laplace
 from ..species.exposures import ROUGH
 from ..species.partition import FURTHEST, Integrand, Partition
 
 _PARTICLES = 8  # with more, a step costs more than it gains
+# A flat peak has tails as long as its variance v, so some particles get the variance v·(1 + stretch·v).
+_STRETCHES = np.array([0.0, 2.0, 30.0])
+_SHARES = np.array([0.6, 0.25, 0.15])
 _PROPOSALS = 3  # of a prior, to share the cost of the present one's estimate
 
 
@@ -54,18 +58,25 @@ def _particles(
 ) -> tuple[float, Array | None]:
     """The estimate of the log-probability of the table, and one particle by its weight."""
     integrand = Integrand(table, prior.model.latent(), prior.a, ROUGH)
-    proposal = laplace(
-        integrand, typical_exposures(prior, table.n[table.observed])
-    )  # `present` would bias it
-    if proposal is None:
+    start = typical_exposures(prior, table.n[table.observed])  # a start at `present` would bias it
+    peak = laplace(integrand, start)
+    if peak is None:
         return -math.inf, present
-    x = proposal.draw(rng.standard_normal((_PARTICLES, len(table.observed))))
+    covariance = peak.root @ peak.root.T
+    roots = np.linalg.cholesky(covariance + _STRETCHES[:, None, None] * (covariance @ covariance))
+    law = Johnson(np.zeros(len(start)), np.eye(len(start)), peak.skewness)
+    standard = law.draw(rng.standard_normal((_PARTICLES, len(start))))
+    stretch = np.searchsorted(_SHARES.cumsum()[:-1], rng.random(_PARTICLES))
+    x = peak.mean + np.vecdot(roots[stretch], standard[:, None])
     if present is not None:
         x[0] = present
     x = x[np.abs(x).max(axis=1) <= FURTHEST]
     if not len(x):
         return -math.inf, present
-    log_weights = integrand(x)["height"] - proposal.log_density(x)
+    standard = np.linalg.solve(roots, (x - peak.mean).T).swapaxes(1, 2)
+    each = law.log_density(np.vstack(list(standard))).reshape(len(roots), -1)
+    log_proposal = log_sum(each + np.log(_SHARES)[:, None] - np.linalg.slogdet(roots)[1][:, None], 0)
+    log_weights = integrand(x)["height"] - log_proposal
     (chosen,) = choose(log_weights[None], np.zeros(1, dtype=int), rng)
     return float(log_sum(log_weights, 0)), x[chosen]
 

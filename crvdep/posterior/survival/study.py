@@ -308,6 +308,7 @@ def fit_survival(
     assert isinstance(fit.study, SurvivalStudy)
     curves = fit.study.surviving(finest)
     survival, errors = curves.mean()
+    survival /= survival[:, :1]  # which is 1 but for the rounding of the weights
     error = max(np.max(hazard_error / hazard), np.max(errors / survival.clip(_SMALL)))
     store(posterior, survival=survival, survival_sd=curves.sd().value, error=float(error))
     return fit

@@ -230,3 +230,12 @@ def test_a_family_that_does_not_settle_alone_is_named_and_the_other_is_kept(fami
     assert "still disagree" in fit.families.loc["hierarchical", "note"]
     additive, _ = evidences_at_nodes().values()
     assert fit.index.mean == pytest.approx(additive @ NODES / additive.sum(), abs=0.06)
+
+
+@pytest.mark.parametrize("alpha", [0.02, 0.3, 10])
+def test_the_particles_reach_the_long_tails_of_nearly_independent_groups(alpha):
+    model, table = cd.Hierarchical(alpha, a=1.5), np.array([[2, 0], [0, 2]])
+    prior, rng = collapsed.Prior(model, model.a), np.random.default_rng(0)
+    sums = [collapsed._particles(collapsed.Partition(table), prior, None, rng)[0] for _ in range(500)]
+    found = special.logsumexp(sums) - np.log(500 * collapsed._PARTICLES)
+    assert found == pytest.approx(cd.species_posterior(model, table).log_evidence, abs=0.25)
