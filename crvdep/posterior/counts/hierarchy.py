@@ -18,25 +18,22 @@ from .moments import Moments, Problem
 
 
 class Tables:
-    """The posterior of H. The parameters may be columns, with a row for each prior of a batch."""
+    """The posterior of H."""
 
-    def __init__(
-        self, alpha: Array | float, b: Array | float, t: Array | float, n: Integers, e: Array
-    ) -> None:
+    def __init__(self, alpha: float, b: float, t: float, n: Integers, e: Array) -> None:
         log_ways = log_rising_product(tuple(n[n > 0].tolist()))
         tables = np.count_nonzero(n) + np.arange(len(log_ways))
-        load = alpha * np.log1p(e / b).sum(axis=-1, keepdims=True)
+        load = alpha * np.log1p(e / b).sum()
         terms = log_ways + log_pochhammer(t, tables) + tables * (np.log(alpha) - np.log1p(load))
-        log_total = log_sum(terms, -1)[..., None]
+        log_total = log_sum(terms, 0)
         self.log_chances = terms - log_total
         #: The shape and the rate of T, for each H.
         self.shape = t + tables
         self.rate = 1 + load
-        of_groups = np.sum(n * np.log(b + e) + special.gammaln(n + 1), axis=-1)
-        self.log_weight = (log_total - t * np.log1p(load))[..., 0] - of_groups
+        self.log_weight = log_total - t * np.log1p(load) - np.sum(n * np.log(b + e) + special.gammaln(n + 1))
         chances = np.exp(self.log_chances)
-        mean_shape = np.vecdot(chances, self.shape)[..., None]
-        scatter = np.vecdot(chances, (self.shape - mean_shape) ** 2)[..., None]
+        mean_shape = chances @ self.shape
+        scatter = chances @ (self.shape - mean_shape) ** 2
         events = alpha * mean_shape / self.rate + n
         #: Of each group's mass, which given T is Gamma(αT + n) at the rate b + e.
         self.mean = events / (b + e)
@@ -50,7 +47,7 @@ def applies(problem: Problem) -> bool:
 def moments(problem: Problem) -> Moments:
     latent, t, n, e, shifts = problem
     assert latent.hierarchy
-    alpha, b = latent.hierarchy
+    alpha, b = map(float, latent.hierarchy)
     found = Tables(alpha, b, t, n, e)
     log_rise = np.log1p(np.array(shifts)[:, None] / (b + e))
     by_tables = found.log_chances - found.shape * np.log1p(alpha * log_rise / found.rate)[..., None]
@@ -62,7 +59,7 @@ def moments(problem: Problem) -> Moments:
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
     latent, t, n, e, _ = problem
     assert latent.hierarchy
-    alpha, b = latent.hierarchy
+    alpha, b = map(float, latent.hierarchy)
     found = Tables(alpha, b, t, n, e)
     base = rng.gamma(found.shape[choose(found.log_chances[None], np.zeros(size, int), rng)]) / found.rate
     return rng.gamma(alpha * base[:, None] + n) / (b + e)

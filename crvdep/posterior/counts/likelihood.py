@@ -14,8 +14,7 @@ from ..fitting.average import in_blocks
 from ..fitting.prior import FamilyPrior, log_normal, spread_at
 from ..latent.nodes import Latent
 from ..numerics.importance import Found, Johnson, joined
-from .hierarchy import Tables
-from .posterior import MOST_EVENTS
+from .base_mass import over_the_base
 from .weighted_jumps import WeightedJumps, in_turns, work_of
 
 LOG_MEAN_SD = 2.0
@@ -56,17 +55,15 @@ class _Density:
     def __init__(self, counts: Counts, prior: FamilyPrior) -> None:
         self.counts = counts
         self.prior = prior
-        self.exact = prior.middle.latent().hierarchy is not None and counts.n.sum() <= MOST_EVENTS
+        self.exact = prior.middle.latent().hierarchy is not None
         self.effort = _EFFORTS[0]
-        self.bias = 0.0 if self.exact else 0.005  # of the latent nodes, by comparison with the exact routes
+        self.bias = 0.001 if self.exact else 0.005  # of the latent nodes, by comparison with the exact routes
 
     @property
     def cost(self) -> float:
         n = self.counts.n
         each = (
-            0.01 + len(n) / 200 + n.sum() / 1e4
-            if self.exact
-            else work_of(n) * (1 + self.effort / _EFFORTS[0]) / 2
+            len(n) / 100 + n.size / 1000 if self.exact else work_of(n) * (1 + self.effort / _EFFORTS[0]) / 2
         )
         return each + 5 * (not self.prior.batched)
 
@@ -100,9 +97,8 @@ class _Density:
         assert latent.hierarchy
         alpha, rate = latent.hierarchy
         sets = zip(t[..., None], self.counts.n, self.counts.e, strict=True)
-        each = [Tables(alpha, rate / scale[:, None], *own) for own in sets]
-        moments = np.array([[own.mean, own.variance + own.mean**2] for own in each]).swapaxes(1, 2)
-        return np.array([own.log_weight for own in each]), 0 * t, moments
+        logs, moments = zip(*(over_the_base(alpha, rate / scale[:, None], *own) for own in sets), strict=True)
+        return np.array(logs), 0 * t, np.array(moments)
 
     def _by_sampling(
         self, latent: Latent, t: Array, scale: Array, rng: np.random.Generator

@@ -7,6 +7,7 @@ from studies import counties
 
 import crvdep as cd
 from crvdep.datasets import pumps, trees
+from crvdep.posterior.counts.base_mass import over_the_base
 from crvdep.posterior.counts.weighted_jumps import WeightedJumps
 from crvdep.posterior.fitting.prior import FamilyPrior
 from crvdep.posterior.latent.sharp_peaks import SharpPeaks
@@ -54,6 +55,22 @@ def test_counts_have_the_exact_evidence_and_moments(model, n, e):
     assert log_weight(jumps) + special.xlogy(n, e).sum() == pytest.approx(exact.log_evidence, abs=0.08)
     assert (mean - exact.mean) / exact.sd == pytest.approx(0, abs=0.06)
     assert np.sqrt(square - mean**2) == pytest.approx(exact.sd, rel=0.06)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_rule_over_the_base_has_the_closed_form(seed):
+    rng = np.random.default_rng(seed)
+    d = int(rng.choice([2, 5, 60]))
+    alpha, a, mean = np.exp(rng.uniform([-9, -6, -4], [11, 10, 4.5]))
+    n, e = rng.poisson(mean * rng.gamma(2, 0.5, d)), np.exp(rng.normal(np.log(mean / a), 1, d))
+    model = cd.Hierarchical(alpha, d=d, a=a)
+    exact = cd.poisson_posterior(model, n, e)
+    (log_weight,), ((mean, square),) = over_the_base(
+        *np.reshape([*model.latent().hierarchy, a], (3, 1, 1)), n, e
+    )
+    assert log_weight + special.xlogy(n, e).sum() == pytest.approx(exact.log_evidence, abs=1e-3)
+    assert (mean - exact.mean) / exact.sd == pytest.approx(0, abs=2e-3)
+    assert square == pytest.approx(exact.mean**2 + exact.sd**2, rel=0.02)
 
 
 def test_many_groups_have_the_exact_evidence():

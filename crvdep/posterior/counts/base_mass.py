@@ -1,0 +1,45 @@
+"""The integral of `hierarchy.py` over the mass T of the base, by quadrature, for a fit of any size.
+
+In log T the integrand is nearly that of a gamma law. Gauss and Hermite's rule takes their ratio, in that
+law's normal score.
+"""
+
+import numpy as np
+from scipy import special
+
+from ...core.arrays import Array, Integers
+from ...numerics.logarithms import log_sum
+from ...numerics.special import log_gamma_quantile, log_pochhammer
+
+_SCORES, _WEIGHTS = special.roots_hermitenorm(12)
+_STEPS = 8  # of Newton's method. It comes from above, where the function is nearly straight
+
+
+def _peak(alpha: Array, t: Array, rate: Array, n: Integers) -> tuple[Array, Array]:
+    """The T at which t and the expected tables add up to rate·T, and the curvature in log T there."""
+    seen = n[n > 0] - 0.5  # sums over the events after the first are taken as integrals
+    mass = (t + n.sum()) / rate
+    for _ in range(_STEPS):
+        c = alpha * mass
+        tables = np.sum(1 + c * np.log1p((seen - 0.5) / (c + 0.5)), axis=1, keepdims=True)
+        curvature = t + np.sum(1 + c / (c + 0.5) * c / (c + seen) * (seen - 0.5), axis=1, keepdims=True)
+        mass *= curvature / (curvature + rate * mass - t - tables)
+    return mass, curvature
+
+
+def over_the_base(alpha: Array, b: Array, t: Array, n: Integers, e: Array) -> tuple[Array, Array]:
+    """For parameters in columns: the log-weight of the counts, and the posterior means of μ and μ²."""
+    rate = 1 + alpha * np.log1p(e / b).sum(axis=1, keepdims=True)
+    peak, shape = _peak(alpha, t, rate, n)
+    log_gamma = log_gamma_quantile(shape, special.ndtr(_SCORES))
+    log_mass = log_gamma + np.log(peak / shape)
+    c = alpha * np.exp(log_mass)
+    target = t * log_mass - rate * c / alpha - special.gammaln(t)
+    target += log_pochhammer(c[..., None], n[n > 0]).sum(axis=2)
+    law = shape * log_gamma - np.exp(log_gamma) - special.gammaln(shape)
+    terms = target - law + np.log(_WEIGHTS / _WEIGHTS.sum())
+    log_weight = log_sum(terms, 1) - np.sum(n * np.log(b + e) + special.gammaln(n + 1), axis=1)
+    # Given T, a group's mass is Gamma(αT + n) at the rate b + e.
+    events = c[..., None] + n
+    given = np.array([events, events * (events + 1)]) / np.array([b + e, (b + e) ** 2])[:, :, None]
+    return log_weight, np.einsum("pj,kpji->pki", special.softmax(terms, axis=1), given)
