@@ -65,7 +65,8 @@ def from_the_prior(seed: int) -> list[float]:
     """The ranks of the true index and of the true rates, and whether the check passed."""
     index, rates, data = studies.counts_from_the_prior(np.random.default_rng([1, seed]))
     fit = counts(*data)
-    return [fit.index.cdf(index), *np.mean(fit.posterior.draws.values < rates, axis=0), fit.check().passed]
+    draws = fit.posterior.sample(1000, rng=seed)
+    return [fit.index.cdf(index), *np.mean(draws < rates, axis=0), fit.check().passed]
 
 
 def centre(size: int) -> None:

@@ -95,7 +95,7 @@ class _Density:
     def _exactly(self, latent: Latent, t: Array, scale: Array) -> tuple[Array, Array, Array]:
         """For each set and prior: the log-weight of the counts, its noise, and the means of μ and μ²."""
         assert latent.hierarchy
-        alpha, rate = latent.hierarchy
+        alpha, rate = map(np.asarray, latent.hierarchy)
         sets = zip(t[..., None], self.counts.n, self.counts.e, strict=True)
         logs, moments = zip(*(over_the_base(alpha, rate / scale[:, None], *own) for own in sets), strict=True)
         return np.array(logs), 0 * t, np.array(moments)

@@ -64,14 +64,15 @@ class RuleKernel:
         if log_u.max() > _MOST_LOG_EXPOSURE:
             raise AccuracyError("the posterior reaches jumps that are too small for floats; raise a")
         values, place = np.unique(q, return_inverse=True)
-        log_load = log_u[None, ..., None] + self.log_points
+        log_u, column = np.unique(log_u, return_inverse=True)  # a grid repeats each many times
+        log_load = log_u[None, :, None] + self.log_points
         events = as_column(values, log_load)
         terms = (events - 1) * log_load - exp(log_load)  # the weights hold one power of v
         top = terms.max(axis=-1, keepdims=True)
         sums = (np.exp(terms - top) @ self.size_biased).clip(0)  # some weights are negative
         logs = log(sums).clip(LOG_ZERO) + top + log_u[..., None] - special.gammaln(events + 1)
         logs[values == 0] = self._log_miss(np.exp(log_u))
-        return logs[place]
+        return logs[place][:, column]
 
     def log_chances(self, log_u: Array, patterns: Patterns) -> Array:
         return sum(map(self._of_one_group, log_u, patterns.q.T), np.zeros(1))
