@@ -12,6 +12,7 @@ from ...numerics.logarithms import log_sum
 from ...numerics.special import log_gamma_quantile, log_pochhammer
 
 _SCORES, _WEIGHTS = special.roots_hermitenorm(12)
+_CERTAIN = 1e10  # a greater t fixes T no better than this does, and its terms would cancel
 _STEPS = 8  # of Newton's method. It comes from above, where the function is nearly straight
 
 
@@ -29,6 +30,7 @@ def _peak(alpha: Array, t: Array, rate: Array, n: Integers) -> tuple[Array, Arra
 
 def over_the_base(alpha: Array, b: Array, t: Array, n: Integers, e: Array) -> tuple[Array, Array]:
     """For parameters in columns: the log-weight of the counts, and the posterior means of μ and μ²."""
+    alpha, t = alpha * np.maximum(t / _CERTAIN, 1), np.minimum(t, _CERTAIN)
     rate = 1 + alpha * np.log1p(e / b).sum(axis=1, keepdims=True)
     peak, shape = _peak(alpha, t, rate, n)
     log_gamma = log_gamma_quantile(shape, special.ndtr(_SCORES))

@@ -15,8 +15,8 @@ from .moments import Moments, Problem
 from .weighted_jumps import WeightedJumps
 
 _BATCH = 1024  # draws
-_GOAL = 0.02  # the error in the log evidence at which sampling stops,
-_MOST_WORK = 5000  # or when the batches times the groups reach this, which takes seconds
+_GOAL = 0.03  # the error in the log evidence at which sampling stops,
+_MOST_WORK = 2000  # or when the batches times the groups reach this, which takes seconds
 _FEWEST_EFFECTIVE = 60  # with fewer effective draws, their scatter no longer shows the error
 _MOST_HIDDEN = 0.1  # of the weight, by rounding
 _SMALL = 0.05  # no draw is aimed at a mean of e^(−wμ) below this, so its error is that of this value

@@ -21,9 +21,9 @@ from ..species.exposures import ROUGH
 from ..species.partition import FURTHEST, Integrand, Partition
 
 _PARTICLES = 8  # with more, a step costs more than it gains
-# A flat peak has tails as long as its variance v, so some particles get the variance v·(1 + stretch·v).
-_STRETCHES = np.array([0.0, 2.0, 30.0])
-_SHARES = np.array([0.6, 0.25, 0.15])
+# A peak of variance v may have far longer tails, so some particles get the variance v·(1 + stretch·v).
+_STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
+_SHARES = np.array([0.6, 0.22, 0.12, 0.06])
 _PROPOSALS = 3  # of a prior, to share the cost of the present one's estimate
 
 

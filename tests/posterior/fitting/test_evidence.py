@@ -73,6 +73,13 @@ def test_the_rule_over_the_base_has_the_closed_form(seed):
     assert square == pytest.approx(exact.mean**2 + exact.sd**2, rel=0.02)
 
 
+@pytest.mark.parametrize("t", [1e9, 1e15, 1e25])
+def test_a_base_that_is_certain_leaves_negative_binomials(t):
+    n, e = np.array([9, 21]), np.array([2.0, 1.0])
+    (found,), _ = over_the_base(*np.reshape([30 / t, 3, t], (3, 1, 1)), n, e)
+    assert found + n @ np.log(e) == pytest.approx(stats.nbinom.logpmf(n, 30, 3 / (3 + e)).sum(), abs=1e-3)
+
+
 def test_many_groups_have_the_exact_evidence():
     """The saddle point alone would seldom draw jumps with as little variance as these counts show."""
     n, e = counties(80, 3000, np.random.default_rng(0))
