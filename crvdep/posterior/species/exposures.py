@@ -29,7 +29,7 @@ _LEAST_ERROR = 1e-9  # two rules may agree to more digits than they have
 _HOPELESS = 0.5  # an error that leaves no digit
 
 _NODE_ERROR = 5e-3  # for a sample, the latent rule need only beat its error
-_GOAL = 0.013  # the error in the log evidence at which sampling stops,
+_GOAL = 0.025  # the error in the log evidence at which sampling stops,
 _MOST_WORK = 2000  # or after so many blocks of points, which take some seconds
 _CAUTION = 1.5  # sampling stops when the error looks small, which flatters it
 _FEWEST_EFFECTIVE = 100  # with fewer points, their scatter no longer shows the error
