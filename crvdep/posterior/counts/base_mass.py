@@ -11,7 +11,7 @@ from ...core.arrays import Array, Integers
 from ...numerics.logarithms import log_sum
 from ...numerics.special import log_gamma_quantile, log_pochhammer
 
-_SCORES, _WEIGHTS = special.roots_hermitenorm(12)
+_SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(12)
 _CERTAIN = 1e10  # a greater t fixes T no better than this does, and its terms would cancel
 _STEPS = 8  # of Newton's method. It comes from above, where the function is nearly straight
 
