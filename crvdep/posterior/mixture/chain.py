@@ -141,8 +141,10 @@ class Sweeper:
             return rates.nodes.draw(node, table.astype(float), log_u, rng), afresh
         log_jumps = rates.draw((np.arange(len(table)),), rng)
         if self.last_jumps is not None and getattr(self.latent, "gamma", None):
-            old = slice(len(self.last_jumps))
-            log_jumps[old] = self._opposite(self.last_jumps, log_jumps[old], table[old].sum(axis=1))
+            # A cluster of one has a last jump only if that was too large for the dust, so it is no fair draw.
+            sizes = table[: len(self.last_jumps)].sum(axis=1)
+            old = np.flatnonzero(sizes > 1)
+            log_jumps[old] = self._opposite(self.last_jumps[old], log_jumps[old], sizes[old])
         return log_jumps, None
 
     def _completion(self) -> Completion:

@@ -61,7 +61,8 @@ def test_the_check_sees_merged_peaks_and_negative_amounts(rng):
     broad = cd.NormalInverseWishart(25, 0.1, 40, 4000)
     merged = mixture(peaks(120, rng), two_groups(120), cd.Additive, base=broad, a=1)
     assert "usual gap" in "".join(merged.check().misses)
-    one_normal = mixture(rng.exponential(size=160), two_groups(160), cd.Additive, a=0.05, log=False)
+    broad = cd.NormalInverseWishart(1, 0.1, 40, 36)
+    one_normal = mixture(rng.exponential(size=160), two_groups(160), cd.Additive, base=broad, a=0.05)
     assert "negative values" in "".join(one_normal.check().misses)
 
 

@@ -60,6 +60,14 @@ def test_each_family(model, short):
     agree(cd.mixture_posterior(model, Y[:n], GROUP[:n], base=BASE), truth, [-1.0, 0.3, 4.0])
 
 
+@pytest.mark.long
+def test_clusters_from_the_dust_do_not_raise_the_count(short, monkeypatch):
+    monkeypatch.setattr(run, "_FIRST_LENGTH", 2500)
+    truth = Enumeration(partial(cd.species_posterior, MODELS[1]), Y, GROUP, BASE, 2)
+    found = cd.mixture_posterior(MODELS[1], Y, GROUP, base=BASE).n_clusters
+    assert found == pytest.approx(truth.n_clusters, abs=0.04)
+
+
 def test_three_groups_in_two_columns(short):
     model = cd.Thinned(0.6, d=3)
     base = cd.NormalInverseWishart([1, 0], 0.4, 4.5, [[1, 0.4], [0.4, 2]])
@@ -153,7 +161,7 @@ def test_the_family_that_predicts_better_has_the_weight():
 
 @pytest.mark.long
 def test_a_learnt_width_agrees_with_the_sum_over_partitions_and_widths(monkeypatch):
-    monkeypatch.setattr(run, "_FIRST_LENGTH", 12_000)  # the width of four points is slow to mix
+    monkeypatch.setattr(run, "_FIRST_LENGTH", 18_000)  # the width of four points is slow to mix
     y, group, x = [0, 0.05, 3.0, 3.02], [0, 1, 0, 1], [0.0, 1.0]
     species = cache(lambda table: cd.species_posterior(cd.Additive(0.6), np.array(table)))
     usual = data.default_base(np.c_[y], ("y",))
