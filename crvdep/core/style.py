@@ -100,5 +100,6 @@ def panels(columns: int = 1, rows: int = 1, *, height: float = _HEIGHT, **option
 def write_pdf(fig: Figure, path: Path) -> None:
     """By way of memory, since on a full disk Matplotlib's own error hides the cause."""
     content = io.BytesIO()
-    fig.savefig(content, format="pdf", metadata={"CreationDate": None})  # so that a rerun has the same bytes
+    with mpl.rc_context({"pdf.fonttype": 42, "pdf.use14corefonts": False}):  # embedded, whatever the style
+        fig.savefig(content, format="pdf", metadata={"CreationDate": None})  # a rerun has the same bytes
     path.write_bytes(content.getvalue())

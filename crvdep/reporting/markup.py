@@ -1,13 +1,12 @@
 """A table's cell as Markdown, LaTeX and plain text.
 
-A cell is read once, into the few kinds of markup that a table needs. All else in it is text, and each format
-escapes that in its own way, so nothing that a user typed is passed on to be interpreted.
+A cell may hold the few kinds of markup that a table needs. All else in it is text, and each format escapes
+that in its own way, so nothing that a user typed is passed on to be interpreted.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable
 
 from .maths import COMMANDS, in_ascii, is_formula
 
@@ -20,9 +19,9 @@ _MARKUP = re.compile(
     r"(?<![\\$])\$(?P<maths>[^\s$](?:[^$]*[^\s$])?)\$(?![\d$])"  # as in Pandoc, "$5 to $6" is no formula
     r"|(?<![\w*])\*\*(?P<bold>[^\s*](?:.*?[^\s*])??)\*\*(?![\w*])"
     r"|(?<![\w*])\*(?P<italic>[^\s*](?:[^*]*[^\s*])?)\*(?![\w*])"
-    r"|(?P<reference>\{(?:prf:)?ref\}`[^`<>|$\\&]+ <[\w-]+>`)"
+    r"|\{(?:prf:)?ref\}`(?P<reference>[^`<>|$\\&]+) <[\w-]+>`"
     r"|(?<![\w`])`(?P<code>[^`]+)`(?![\w`])"
-    r"|\[(?P<link>(?:[^\[\]]|\[[^\[\]]*\])+)\]\((?P<page>\w+\.(?:ipynb|md)(?:#[\w-]+)?)\)"
+    r"|\[(?P<link>(?:[^\[\]]|\[[^\[\]]*\])+)\]\(\w+\.(?:ipynb|md)(?:#[\w-]+)?\)"
 )
 # MathJax looks for $ and \ after Markdown has undone its escapes, but not across elements.
 _MARKDOWN = {c: f"&#{ord(c)};" for c in "&<>|*_`[]~!"} | {c: f"<span>&#{ord(c)};</span>" for c in "$\\"}
@@ -41,88 +40,51 @@ _LATEX = (
         '"': r"\texttt{\char34}",
     }
 )
-_CONTROL_OR_BREAK = ("Cc", "Zl", "Zp")  # Unicode's categories
-_PLAIN_CODE = re.compile(r"[\w(][\w =,.()+*/-]*(?<! )")  # safe between backticks in every dialect
+_CONTROL_OR_BREAK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _HYPHEN_AS_MINUS = re.compile(r"(?<!\S)-(?=\.?\d)")
 _LIGATURE = re.compile(r"([-',])(?=\1)")  # TeX would join these pairs into one sign
-_MARKDOWN_FORMS = {"bold": "**{}**", "italic": "*{}*", "code": "<code>{}</code>", "link": "[{}]({})"}
-_LATEX_FORMS = {"bold": r"\textbf{%s}", "italic": r"\emph{%s}", "code": r"\texttt{%s}", "link": "%s"}
+_LATEX_FORMS = {"bold": r"\textbf{%s}", "italic": r"\emph{%s}", "code": r"\texttt{%s}"}
 
 
-class _Piece(NamedTuple):
-    kind: str  # "text", or a group of `_MARKUP`
-    content: str
-    page: str = ""  # where a link leads
-
-
-def _pieces(cell: str) -> Iterator[_Piece]:
-    line = "".join(" " if unicodedata.category(c) in _CONTROL_OR_BREAK else c for c in cell)
-    matches = () if isinstance(cell, Verbatim) else _MARKUP.finditer(line)
+def _written(cell: str, escape: Callable[[str], str], mark: Callable[[str, str, str], str]) -> str:
+    """`escape` writes the text, and `mark` each piece of markup, from its kind, its content and its whole."""
+    line = _CONTROL_OR_BREAK.sub(" ", cell)
+    written = ""
     done = 0
-    for match in matches:
-        kind = next(name for name, found in match.groupdict().items() if found)
-        content = match[kind]
-        if kind == "maths" and not is_formula(content):
-            continue
-        if kind in ("code", "reference"):
-            content = Verbatim(content)
-        yield _Piece("text", line[done : match.start()])
-        yield _Piece(kind, content, match["page"])
-        done = match.end()
-    yield _Piece("text", line[done:])
+    for match in [] if isinstance(cell, Verbatim) else _MARKUP.finditer(line):
+        kind = str(match.lastgroup)
+        content = Verbatim(match[kind]) if kind in ("code", "reference") else match[kind]
+        if kind != "maths" or is_formula(content):
+            written += escape(line[done : match.start()]) + mark(kind, content, match[0])
+            done = match.end()
+    return written + escape(line[done:])
 
 
-def _words(reference: str) -> str:
-    """What a cross-reference of the book, {ref}`words <label>`, shows."""
-    return Verbatim(reference[reference.index("`") + 1 : reference.rindex(" <")])
-
-
-def _piece_as_markdown(piece: _Piece) -> str:
-    kind, content, page = piece
-    if kind == "text":
-        return content.translate(str.maketrans(_MARKDOWN))
-    if kind == "reference":
-        return content
+def _markdown_mark(kind: str, content: str, whole: str) -> str:
     if kind == "maths":  # a bar would end the cell
-        safe = content.replace(r"\|", r"\Vert ").replace("|", r"\vert ").replace("<", r"\lt ")
-        return f"${safe}$"
-    if kind == "code" and _PLAIN_CODE.fullmatch(content):
-        return f"`{content}`"
-    return _MARKDOWN_FORMS[kind].format(as_markdown(content), page)
-
-
-def _piece_as_latex(piece: _Piece) -> str:
-    kind, content, _ = piece
-    if kind == "text":
-        signed = _HYPHEN_AS_MINUS.sub("−", unicodedata.normalize("NFC", content))
-        escaped = signed.translate(str.maketrans(_LATEX))
-        return _LIGATURE.sub(r"\1{\\kern0pt}", escaped)
-    if kind == "reference":
-        return as_latex(_words(content))
-    if kind == "maths":
-        return f"${in_ascii(content)}$"
-    return _LATEX_FORMS[kind] % as_latex(content)
-
-
-def _piece_as_text(piece: _Piece) -> str:
-    kind, content, _ = piece
-    if kind == "text":
-        return content
-    if kind == "reference":
-        return _words(content)
-    if kind == "maths":
-        return f"${content}$"
-    return as_text(content)
+        return whole.replace(r"\|", r"\Vert ").replace("|", r"\vert ").replace("<", r"\lt ")
+    if kind in ("code", "reference"):
+        return whole.replace("|", r"\|")
+    return whole.replace(content, as_markdown(content), 1)
 
 
 def as_markdown(cell: str) -> str:
-    return "".join(map(_piece_as_markdown, _pieces(cell)))
+    return _written(cell, lambda text: text.translate(str.maketrans(_MARKDOWN)), _markdown_mark)
+
+
+def _latex_text(text: str) -> str:
+    signed = _HYPHEN_AS_MINUS.sub("−", unicodedata.normalize("NFC", text))
+    return _LIGATURE.sub(r"\1{\\kern0pt}", signed.translate(str.maketrans(_LATEX)))
+
+
+def _latex_mark(kind: str, content: str, whole: str) -> str:
+    return in_ascii(whole) if kind == "maths" else _LATEX_FORMS.get(kind, "%s") % as_latex(content)
 
 
 def as_latex(cell: str) -> str:
-    return "".join(map(_piece_as_latex, _pieces(cell)))
+    return _written(cell, _latex_text, _latex_mark)
 
 
 def as_text(cell: str) -> str:
     """Without emphasis and links. A formula keeps its dollars."""
-    return "".join(map(_piece_as_text, _pieces(cell)))
+    return _written(cell, str, lambda kind, content, whole: whole if kind == "maths" else as_text(content))

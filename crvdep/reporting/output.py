@@ -18,9 +18,9 @@ def in_notebook() -> bool:
     return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
 
 
-def publish(bundle: Mapping[str, object], files: list[Path], metadata: dict[str, object]) -> None:
+def publish(bundle: Mapping[str, object], files: list[str], metadata: dict[str, object]) -> None:
     """Add an output to the cell. Its metadata names the files that were written for it."""
     from IPython.display import display
 
-    written = {"crvdep": {"files": [file.name for file in files]}} if files else {}
+    written = {"crvdep": {"files": files}} if files else {}
     display(bundle, raw=True, metadata=metadata | written)

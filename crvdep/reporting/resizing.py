@@ -1,17 +1,17 @@
-"""A figure at another width. Type keeps its size, so panels, titles, legends and ticks must make room."""
+"""A figure at another width. Type keeps its size, so panels, titles, legends and ticks must make room.
+
+Constrained layout shares the width out. Here the panels get their rows, and the figure its height.
+"""
 
 import itertools
 import math
-import textwrap
+import re
 import warnings
-from collections.abc import Iterable
-from typing import NamedTuple
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, MaxNLocator
 
@@ -21,158 +21,116 @@ from .legends import clear_panel, fit_page
 _SQUARE_EMS = 11  # a plane of jumps, with few ticks
 _PLAIN_EMS = 13  # a curve, with longer tick labels
 _LEGEND_EMS = 19  # a curve, and a legend beside it
-# A panel's height over its width, after panels have moved to new rows.
+# The height over the width of a panel with its labels, after panels have moved to new rows.
 _STACKED_SHAPE = 0.65  # a single column must still fit on a page
 _SIDE_BY_SIDE_SHAPE = 1.05  # nearly square, with a title
-# The longest label, in units of its side of the panel. It may reach a little into the margins.
-_XLABEL_ROOM = 1.1
+# The longest line, in units of its side of the panel. It may reach a little into the margins.
+_LABEL_ROOM = 1.04
 _TITLE_ROOM = 1.12
-_YLABEL_ROOM = 1.15
-_YLABEL_AIM = 1.1  # a panel grows to this, which leaves some slack before the label wraps
-_GAP_INCHES = 0.12  # what the layout leaves around a panel
-_MOST_TICKS = 6  # the first try on a crowded axis
-_TIE = "\0"  # stands for a space at which a line must not break
+_WORD = re.compile(r" *(?:\$[^$]*\$|= | \(|[^ ])+")  # no break in a formula, after "=", or before a bracket
 
 
-class _Place(NamedTuple):
-    row: int
-    column: int
-
-
-Places = dict[Axes, _Place]
-
-
-def _places(fig: Figure) -> Places:
-    """Where the panels are, if they simply fill the cells of one grid. Another layout is left alone."""
-    places = {}
-    for ax in fig.axes:
-        spec = ax.get_subplotspec()
-        if spec is None or spec.num1 != spec.num2 or spec.get_gridspec() is not fig.axes[0].get_gridspec():
-            return {}
-        places[ax] = _Place(spec.rowspan.start, spec.colspan.start)
-    one_to_a_cell = len(set(places.values())) == len(places)
-    return places if one_to_a_cell else {}
-
-
-def _shape(places: Places) -> tuple[int, int]:
-    last_row = max((place.row for place in places.values()), default=0)
-    last_column = max((place.column for place in places.values()), default=0)
-    return last_row + 1, last_column + 1
+def _is_plain_grid(fig: Figure) -> bool:
+    """Whether the panels fill the cells of one grid in their order, with no colour bar among them."""
+    grid = fig.axes[0].get_gridspec()
+    if grid is None or len(fig.axes) > grid.nrows * grid.ncols:
+        return False
+    return all(ax.get_subplotspec() == grid[k] for k, ax in enumerate(fig.axes))
 
 
 def _least_ems(ax: Axes) -> int:
-    if ax.get_legend() and ax.axison:
+    if ax.get_legend():
         return _LEGEND_EMS
     return _PLAIN_EMS if ax.get_aspect() == "auto" else _SQUARE_EMS
 
 
-def _columns_that_fit(places: Places, width: float) -> int:
-    """As many columns as there is room for, with rows as even as they can be."""
-    _, columns = _shape(places)
-    panel_points = max(map(_least_ems, places)) * mpl.rcParams["font.size"]
-    most = max(int(72 * width / panel_points), 1)
-    folds = math.ceil(columns / most)
-    return math.ceil(columns / folds)
-
-
-def _in_reading_order(places: Places, columns: int) -> Places:
-    ordered = sorted(places, key=lambda ax: places[ax])
-    return {ax: _Place(*divmod(k, columns)) for k, ax in enumerate(ordered)}
-
-
-def _in_whole_columns(places: Places, columns: int) -> Places:
-    """Panels that stood under one title stay under it."""
-    rows, _ = _shape(places)
-    moved = {}
-    for ax, place in places.items():
-        fold, column = divmod(place.column, columns)
-        moved[ax] = _Place(fold * rows + place.row, column)
-    return moved
-
-
-def _move_y_labels(before: Places, after: Places) -> None:
-    """Each row begins with its y axis, and a shared axis is not repeated within a row."""
-    first_of_row = {place.row: ax for ax, place in before.items() if place.column == 0}
-    label_of_row = {row: ax.get_ylabel() for row, ax in first_of_row.items()}
-    one_label = len(set(label_of_row.values())) == 1
-    for ax, place in after.items():
-        first = first_of_row.get(before[ax].row, ax)
-        label = label_of_row.get(before[ax].row, "")
-        shared = ax.get_shared_y_axes()
-        if place.column == 0:
-            ax.tick_params(labelleft=True)
-            if shared.joined(ax, first) and not ax.get_ylabel():
-                ax.set_ylabel(label)
-        elif all(shared.joined(ax, other) for other in before):
+def _rearrange(fig: Figure, before: int, columns: int) -> int:
+    """Put the panels into fewer columns, and return the number of rows."""
+    panels = list(enumerate(fig.axes))
+    if not any(ax.get_title() for ax in fig.axes[before:]):  # those under one title stay together
+        panels.sort(key=lambda panel: panel[0] % before // columns)
+    grid = fig.add_gridspec(math.ceil(len(panels) / columns), columns)
+    labels = [ax.get_ylabel() for ax in fig.axes]
+    for place, (k, ax) in enumerate(panels):
+        ax.set_subplotspec(grid[place])
+        ax.tick_params(labelbottom=True, labelleft=True)
+        sharing = ax.get_shared_y_axes().get_siblings(ax)
+        old_first = k - k % before
+        if fig.axes[old_first] in sharing:
+            ax.set_ylabel(labels[k] or labels[old_first])
+        _, first = panels[place - place % columns]
+        if ax is not first and first in sharing and ax.get_ylabel() == first.get_ylabel():
             ax.tick_params(labelleft=False)
-            if one_label and ax.get_ylabel() == label:
-                ax.set_ylabel("")
+            ax.set_ylabel("")
+    return grid.nrows
 
 
-def _rearrange(fig: Figure, places: Places, columns: int) -> Places:
-    """Put the panels into fewer columns."""
-    lower_rows_have_titles = any(ax.get_title() for ax, place in places.items() if place.row > 0)
-    if lower_rows_have_titles:
-        moved = _in_reading_order(places, columns)
-        for ax in places:
-            ax.tick_params(labelbottom=True)
-    else:
-        moved = _in_whole_columns(places, columns)
-    grid = fig.add_gridspec(*_shape(moved))
-    for ax, place in moved.items():
-        ax.set_subplotspec(grid[place.row, place.column])
-    _move_y_labels(places, moved)
-    return moved
+def _set_size(fig: Figure, width: float) -> int:
+    """Give the figure its width, as many columns as fit, and a first height. Returns the number of rows."""
+    rows = 1
+    if _is_plain_grid(fig):
+        rows, before = fig.axes[0].get_gridspec().get_geometry()  # type: ignore[union-attr]
+        panel_points = max(map(_least_ems, fig.axes)) * mpl.rcParams["font.size"]
+        folds = math.ceil(before / max(72 * width // panel_points, 1))
+        if folds > 1:
+            columns = math.ceil(before / folds)  # so that the rows are even
+            rows = _rearrange(fig, before, columns)
+            shape = _STACKED_SHAPE if columns == 1 else _SIDE_BY_SIDE_SHAPE
+            fig.set_size_inches(width, rows * shape * width / columns)
+    scale = width / fig.get_figwidth()
+    # Labels do not shrink, so a narrower figure keeps more of its height.
+    fig.set_size_inches(width, fig.get_figheight() * max(scale, scale**0.5))
+    return rows
 
 
-def _tied(label: str) -> str:
-    """No line breaks in a formula, after "=", or before a bracket."""
-    parts = label.split("$")
-    parts[1::2] = [formula.replace(" ", _TIE) for formula in parts[1::2]]
-    return "$".join(parts).replace("= ", f"={_TIE}").replace(" (", f"{_TIE}(")
+def _lay_out(fig: Figure) -> None:
+    if engine := fig.get_layout_engine():
+        with warnings.catch_warnings(action="ignore"):  # the last layout is made when the figure is saved
+            engine.execute(fig)
+    for ax in fig.axes:
+        ax.apply_aspect()
 
 
-def _length(text: Text) -> float:
-    box = text.get_window_extent()
-    return box.height if text.get_rotation() == 90 else box.width
+def _keep_height(fig: Figure, rows: int, pixels: float) -> None:
+    """Give the figure the height at which its panels are this high, or if square, just fill its width."""
+    ax = fig.axes[0]
+    for _ in range(4):
+        cell = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+        if len(fig.axes) > 1 and all(ax.get_aspect() != "auto" for ax in fig.axes):
+            pixels = cell.width * ax.bbox.height / ax.bbox.width
+        if abs(pixels - cell.height) < 2:
+            return
+        fig.set_figheight(fig.get_figheight() + rows * (pixels - cell.height) / fig.dpi)
+        _lay_out(fig)
 
 
-def _broken(line: str, text: Text, room: float) -> str:
-    """A line in the longest pieces that fit, as measured by setting `text` to them."""
-    broken = ""
-    for letters in range(len(line), 0, -1):
-        broken = textwrap.fill(line, letters, break_long_words=False, break_on_hyphens=False)
-        broken = broken.replace(_TIE, " ")
-        text.set_text(broken)
-        if _length(text) <= room:
-            break
-    return broken
-
-
-def _wrap(text: Text, room: float) -> float:
-    """Break a label at spaces outside its formulas, until it fits. Returns the pixels that this adds."""
-    before = text.get_window_extent().height
-    if _length(text) > room:
-        lines = _tied(text.get_text()).split("\n")
-        text.set_text("\n".join(_broken(line, text, room) for line in lines))
-    return text.get_window_extent().height - before
+def _wrap(text: Text, room: float) -> None:
+    """Break a label into lines of at most `room` pixels, as far as its words allow."""
+    lines = []
+    for paragraph in text.get_text().splitlines():
+        line, *words = _WORD.findall(paragraph) or [""]
+        for word in words:
+            text.set_text(line + word)
+            if max(text.get_window_extent().size) > room:
+                lines.append(line)
+                line = word.lstrip()
+            else:
+                line += word
+        lines.append(line)
+    text.set_text("\n".join(lines))
 
 
 def _crowded(axis: Axis) -> bool:
     """Whether any two tick labels touch."""
-    low, high = sorted(axis.get_view_interval())
-    ticks = zip(axis.get_majorticklocs(), axis.get_major_ticks(), strict=False)
-    axis.get_majorticklabels()  # brings their text up to date
-    labels = [tick.label1 for at, tick in ticks if low <= at <= high and tick.label1.get_visible()]
     gap = axis.axes.figure.dpi / 72 if axis is axis.axes.xaxis else 0  # side by side, they need a point
-    boxes = [label.get_window_extent().padded(gap) for label in labels if label.get_text()]
+    boxes = [label.get_window_extent().padded(gap) for label in axis.get_ticklabels() if label.get_text()]
     return any(a.overlaps(b) for a, b in itertools.pairwise(boxes))
 
 
 def _thin_ticks(axis: Axis) -> None:
     """Fewer ticks where they are a scale; where each names something, turn them instead."""
     locator = axis.get_major_locator()
-    for count in range(_MOST_TICKS, 1, -1):
+    for count in (6, 5, 4, 3, 2):
         if not _crowded(axis):
             return
         if isinstance(locator, MaxNLocator):
@@ -183,88 +141,28 @@ def _thin_ticks(axis: Axis) -> None:
             axis.set_tick_params(labelrotation=90)
 
 
-def _lay_out(fig: Figure) -> None:
-    if engine := fig.get_layout_engine():
-        engine.execute(fig)
-    for ax in fig.axes:
-        ax.apply_aspect()
-
-
-def _grow(fig: Figure, places: Places, inches: Iterable[float]) -> None:
-    """Add to the figure's height the most that a panel of each row asks for."""
-    needs_by_row: dict[int, list[float]] = {}
-    for ax, need in zip(fig.axes, inches, strict=True):
-        row = places[ax].row if places else 0
-        needs_by_row.setdefault(row, []).append(need)
-    extra = sum(map(max, needs_by_row.values()))
-    if extra:
-        fig.set_figheight(fig.get_figheight() + extra)
-        _lay_out(fig)
-
-
-def _fill_width(fig: Figure, places: Places) -> None:
-    """Give the figure the height at which panels of a fixed shape just fill its width."""
-    rows, columns = _shape(places)
-    gap = _GAP_INCHES * fig.dpi
-    with_labels = {ax: ax.get_tightbbox(for_layout_only=True) or ax.bbox for ax in places}
-    top_row = [ax for ax, place in places.items() if place.row == 0]
-    margins = sum(with_labels[ax].width - ax.bbox.width + gap for ax in top_row)
-    panel_width = (fig.bbox.width - margins) / columns
-    shrinkage = {ax: ax.bbox.height * (1 - panel_width / ax.bbox.width) for ax in places}
-    row_height = max(with_labels[ax].height - shrinkage[ax] for ax in places)
-    shared_height = sum(item.get_window_extent().height + gap for item in (*fig.legends, *fig.texts))
-    fig.set_figheight((rows * (row_height + gap) + shared_height) / fig.dpi)
-    _lay_out(fig)
-
-
-def _overhang(ax: Axes) -> float:
-    """The inches by which a panel grows for a long y label. Past twice its height, the label wraps."""
-    if ax.get_aspect() != "auto":
-        return 0.0
-    excess = ax.yaxis.label.get_window_extent().height - _YLABEL_AIM * ax.bbox.height
-    return min(max(excess, 0), ax.bbox.height) / ax.figure.dpi
-
-
-def _set_size(fig: Figure, places: Places, width: float) -> Places:
-    """Give the figure its width and a first height, with as many columns as fit."""
-    rows, columns = _shape(places)
-    panel_width = fig.get_figwidth() / columns
-    panel_height = fig.get_figheight() / rows
-    fitting = _columns_that_fit(places, width) if places else columns
-    if fitting < columns:
-        places = _rearrange(fig, places, fitting)
-        rows, columns = _shape(places)
-        panel_width = width / columns
-        panel_height = panel_width * (_STACKED_SHAPE if columns == 1 else _SIDE_BY_SIDE_SHAPE)
-    scale = width / columns / panel_width
-    # Labels do not shrink, so a narrower figure keeps more of its height.
-    fig.set_size_inches(width, rows * panel_height * max(scale, scale**0.5))
-    return places
-
-
-def _fit_labels(fig: Figure, places: Places) -> None:
-    _grow(fig, places, [_overhang(ax) for ax in fig.axes])
-    for ax in fig.axes:
-        _wrap(ax.xaxis.label, _XLABEL_ROOM * ax.bbox.width)
-        _wrap(ax.yaxis.label, _YLABEL_ROOM * ax.bbox.height)
-    _grow(fig, places, [_wrap(ax.title, _TITLE_ROOM * ax.bbox.width) / fig.dpi for ax in fig.axes])
-    for ax in fig.axes:
-        _thin_ticks(ax.xaxis)
-        _thin_ticks(ax.yaxis)
-
-
 def resize(fig: Figure, width: float) -> None:
     """Lay a figure out again, `width` inches wide and as high as it then needs."""
-    if fig.get_layout_engine() is None and all(ax.get_subplotspec() for ax in fig.axes):
-        fig.set_layout_engine("constrained" if _places(fig) else "tight")
-    constrained = isinstance(fig.get_layout_engine(), ConstrainedLayoutEngine)
-    places = _set_size(fig, _places(fig) if constrained else {}, width)
-    with warnings.catch_warnings():  # about layouts on the way; the last one is made again when it is saved
-        warnings.filterwarnings("ignore", "constrained_layout not applied|Tight layout not applied")
-        if constrained:
-            fig.set_figheight(fig.get_figheight() + fit_page(fig))
-        _lay_out(fig)
-        if len(places) > 1 and all(ax.get_aspect() != "auto" for ax in places):
-            _fill_width(fig, places)
-        _fit_labels(fig, places)
-        _grow(fig, places, [clear_panel(ax) for ax in fig.axes])
+    if not fig.axes:
+        fig.set_size_inches(fig.get_size_inches() * width / fig.get_figwidth())
+        return
+    if _is_plain_grid(fig):
+        fig.set_layout_engine("constrained")
+    elif fig.get_layout_engine() is None:
+        fig.set_layout_engine("tight")
+    rows = _set_size(fig, width)
+    _lay_out(fig)
+    height = fig.axes[0].bbox.height
+    ylabel = max(ax.yaxis.label.get_window_extent().height for ax in fig.axes)
+    height = min(max(height, ylabel), 2 * height)  # a panel grows for a long label, before that wraps
+    _keep_height(fig, rows, height)
+    fit_page(fig)
+    for ax in fig.axes:
+        _wrap(ax.title, _TITLE_ROOM * ax.bbox.width)
+        _wrap(ax.xaxis.label, _LABEL_ROOM * ax.bbox.width)
+        _wrap(ax.yaxis.label, _LABEL_ROOM * ax.bbox.height)
+        _thin_ticks(ax.xaxis)
+        _thin_ticks(ax.yaxis)
+    fig.set_figheight(fig.get_figheight() + sum(map(clear_panel, fig.axes)))
+    _lay_out(fig)
+    _keep_height(fig, rows, height)

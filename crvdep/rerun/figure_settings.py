@@ -24,7 +24,7 @@ class FigureSettings:
                 self.width if width is None else width,
             )
             if changed.width is not None:
-                paper.inches(changed.width)
+                paper.millimetres(changed.width)
             if changed.style is not None:
                 paper.settings(changed.style)
         except (ValueError, TypeError) as error:

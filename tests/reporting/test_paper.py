@@ -8,13 +8,13 @@ import pytest
 
 from crvdep.plotting import panels, plot_plane
 from crvdep.reporting import fingerprint, for_paper, show
-from crvdep.reporting.paper import inches, settings
+from crvdep.reporting.paper import millimetres, settings
 from crvdep.reporting.resizing import resize
 
 
 def test_units():
     for width in ("76.2mm", "7.62 cm", "3in", "216.81pt", "216bp"):
-        assert inches(width) == pytest.approx(3)
+        assert millimetres(width) == pytest.approx(76.2)
 
 
 def test_every_style_of_matplotlib_is_accepted():
@@ -95,3 +95,32 @@ def test_square_panels_fill_the_width():
         plot_plane(ax).set_title("two\nlines")
     resize(fig, 170 / 25.4)
     assert sum(ax.get_tightbbox().width for ax in axes) > 0.9 * fig.bbox.width
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+@pytest.mark.parametrize("extra", ["colorbar", "twin", "inset", "no panel"])
+def test_a_figure_that_is_no_plain_grid_keeps_its_panels(layout, extra):
+    fig, (left, right) = panels(2, layout=layout)
+    right.set(xlabel="a label that is longer than its narrow panel", ylabel="y")
+    {
+        "colorbar": lambda: fig.colorbar(left.imshow(np.eye(3))),
+        "twin": right.twinx,
+        "inset": lambda: fig.add_axes((0.7, 0.6, 0.1, 0.1)),
+        "no panel": fig.clear,
+    }[extra]()
+    resize(fig, 84 / 25.4)
+    assert fig.get_figwidth() == pytest.approx(84 / 25.4)
+    assert 1 < fig.get_figheight() < 3
+    assert right.get_subplotspec().get_geometry()[:2] == (1, 2)
+
+
+def test_panels_stay_under_their_title_and_no_label_is_cut():
+    for_paper(width="84mm")
+    fig, axes = panels(4, 2, sharey="row")
+    for ax, title in zip(axes[0], "abcd", strict=True):
+        ax.set_title(title)
+    axes[0, 0].set_ylabel("a label that is rather long for its panel")
+    axes[1, 0].set_ylabel("below")
+    narrowed(fig)
+    assert [ax.get_subplotspec().num1 for ax in axes.flat] == [0, 1, 4, 5, 2, 3, 6, 7]
+    assert [ax.get_ylabel() for ax in axes[1]] == ["below", "", "below", ""]

@@ -67,6 +67,14 @@ def test_a_cross_reference_is_a_role_on_the_page_and_its_words_elsewhere(markdow
     assert r"50\% of it (check)" in (tmp_path / "table-1.tex").read_text(encoding="utf-8")
 
 
+def test_markup_nests_and_code_is_literal(markdown, tmp_path):
+    table(["a"], [["`x|<b>` **5% *of* $|a|$** [*b*](wid.ipynb)"]])
+    cell = BeautifulSoup(SITE(markdown[0]), "html.parser").td
+    assert (cell.code.text, cell.strong.em.text, cell.a.em.text) == ("x|<b>", "of", "b")
+    assert read(tmp_path / "table-1.csv")[1] == ["x|<b> 5% of $|a|$ b"]
+    assert r"\textbf{5\% \emph{of} $|a|$} \emph{b}" in (tmp_path / "table-1.tex").read_text()
+
+
 def on_a_runs_page(text):
     output = new_output("display_data", {"text/markdown": text})
     return render_notebook(new_notebook(cells=[new_code_cell("table()", outputs=[output])]))

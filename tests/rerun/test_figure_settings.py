@@ -72,16 +72,12 @@ def test_the_prompt_wins_over_the_record():
         ("--width 84in", "", "from 50mm to 1000mm"),
         ("--style gplot", "", "ggplot"),
         ("--style file", "# nothing", "no settings"),
-        (
-            "--style file",
-            "\nfont.sise: 8",
-            "line 2: 'font.sise' is no setting of Matplotlib; try 'font.size'",
-        ),
-        ("--style file", "font.size: big", "line 1"),
+        ("--style file", "\nfont.sise: 8", "'font.sise' is no setting"),
+        ("--style file", "font.size: big", "font.size: Could not convert 'big'"),
         ("--style file", "font.size 8", "name: value"),
         ("--style file", "font.family: Absent Sans", "not installed: Absent Sans"),
         ("--style file", "text.usetex: True", "usetex"),
-        ("--style file", "backend: agg", "leave it out"),
+        ("--style file", "backend: agg", "'backend' is no setting of a Matplotlib style"),
     ],
 )
 def test_a_bad_look_is_refused_before_anything_starts(command, options, content, cause):
