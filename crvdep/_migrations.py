@@ -160,10 +160,15 @@ def _fit(state: State) -> None:
 
 
 def _series(state: State) -> None:
-    from .priors.series_fit import edges_and_terms
+    from numpy.polynomial import Chebyshev
 
-    series, error = state.pop("_fitted")
-    state["_terms"] = *edges_and_terms(vars(series)["pieces"]), error
+    if "_fitted" in state:
+        series, error = state.pop("_fitted")
+        pieces = list(vars(series)["pieces"])
+    else:
+        edges, terms, error = state.pop("_terms")
+        pieces = [Chebyshev(row, edges[k : k + 2]).trim() for k, row in enumerate(terms)]
+    state["_pieces"] = pieces, error
 
 
 def upgrade(state: State) -> State:
@@ -171,7 +176,7 @@ def upgrade(state: State) -> State:
         _posterior(state)
     if {"posterior", "notes"} <= state.keys() and "_kind" not in state:
         _fit(state)
-    if "_fitted" in state:
+    if "_fitted" in state or {"_terms", "bounds"} <= state.keys():
         _series(state)
     if "_path" in state:  # a prior that kept a table. The series is made when first needed
         state["_curve"] = state.pop("_path")

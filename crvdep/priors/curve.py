@@ -1,11 +1,13 @@
 """The index of a family as a function of its parameter, and the way back."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import Chebyshev
 from numpy.typing import ArrayLike
 
 from ..core.arguments import REAL, name_of, one_of, spelled
@@ -15,7 +17,7 @@ from ..core.pickling import Cached
 from ..measures.index import DEFINITIONS, wid
 from ..models.base import Model, checked
 from .arguments import real_points
-from .export import write
+from .export import differentiable, write
 from .series import IndexSeries, Logits
 from .series_fit import SeriesFit
 
@@ -55,24 +57,28 @@ class Curve(Cached):
         self.bounds: Bounds = (low, high)
         self.logarithmic = 0 < _WIDE * low < high
         #: The places of the bounds.
-        self.ends = self.place(pair)
+        self.ends = np.log(pair) if self.logarithmic else pair
 
-    def place(self, parameter: Array) -> Array:
-        parameter = np.clip(parameter, *self.bounds)
-        return np.log(parameter) if self.logarithmic else parameter
-
-    def parameter_at(self, t: float | Array) -> Array:
-        """The inverse of `place`. An end gives its bound exactly, which exp(log(x)) need not."""
+    def parameter_at(self, t: float) -> float:
+        """An end gives its bound exactly, which exp(log(x)) need not."""
         low, high = self.bounds
-        parameter = np.clip(np.exp(t) if self.logarithmic else t, low, high)
-        parameter = np.where(t >= self.ends[1], high, parameter)
-        return np.where(t <= self.ends[0], low, parameter)
+        if self.ends[0] < t < self.ends[1]:
+            return min(max(math.exp(t) if self.logarithmic else float(t), low), high)
+        return low if t <= self.ends[0] else high
 
     def model(self, parameter: float) -> Model:
         return checked(self.family(parameter, **self.fixed), "the result of family")
 
     def model_at(self, t: float) -> Model:
-        return self.model(float(self.parameter_at(t)))
+        return self.model(self.parameter_at(t))
+
+    def describe(self, measure: str, values: Mapping[float, float]) -> str:
+        """The range of a measure, from its values by parameter."""
+        first, last = sorted([min(values, key=values.__getitem__), max(values, key=values.__getitem__)])
+        return (
+            f"{measure} of {self.name} goes from {values[first]:.8g} to {values[last]:.8g} "
+            f"as its parameter goes from {first:g} to {last:g}"
+        )
 
 
 class IndexCurve(Curve):
@@ -101,8 +107,8 @@ class IndexCurve(Curve):
     """
 
     _goal = _GOAL
-    #: The edges of the series, its terms and its error, once they are fitted.
-    _terms: tuple[Array, Array, float] | None = None
+    #: The pieces of the series and its error. They are stored, since they cost dozens of values of the index.
+    _pieces: tuple[list[Chebyshev], float] | None = None
 
     def __init__(
         self,
@@ -124,21 +130,20 @@ class IndexCurve(Curve):
     def __repr__(self) -> str:
         return f"<curve on which {self.describe_reach()}>"
 
-    def index_at(self, t: float) -> Estimate:
-        return wid(self.model_at(t), definition=self.definition)
+    def _index(self, parameter: float) -> Estimate:
+        return wid(self.model(parameter), definition=self.definition)
 
     @cached_property
     def at_ends(self) -> list[Estimate]:
-        return [self.index_at(t) for t in self.ends]
+        return [self._index(bound) for bound in self.bounds]
 
     @property
     def reach(self) -> Bounds:
         return float(min(self.at_ends)), float(max(self.at_ends))
 
     def describe_reach(self) -> str:
-        return (
-            f"the {self.definition} index of {self.name} goes from {self.at_ends[0]:.8g} to "
-            f"{self.at_ends[1]:.8g} as its parameter goes from {self.bounds[0]:g} to {self.bounds[1]:g}"
+        return self.describe(
+            f"the {self.definition} index", dict(zip(self.bounds, self.at_ends, strict=True))
         )
 
     @property
@@ -148,13 +153,11 @@ class IndexCurve(Curve):
 
     @cached_property
     def series(self) -> IndexSeries:
-        def index(parameter: float) -> Estimate:
-            return wid(self.model(parameter), definition=self.definition)
-
         logits = Logits(self.definition == "talk", self.reach, *self.bounds[:: self.direction])
-        middle = float(self.parameter_at(self.ends.mean()))
-        self._terms = self._terms or SeriesFit(index, logits, self.at_ends, self.name, self._goal).fit(middle)
-        return IndexSeries(logits, *self._terms)
+        if self._pieces is None:
+            fit = SeriesFit(self._index, logits, self.at_ends, self.name, self._goal)
+            self._pieces = fit.fit(self.parameter_at(self.ends.mean()))
+        return IndexSeries(logits, *self._pieces)
 
     @property
     def error(self) -> float:
@@ -174,11 +177,11 @@ class IndexCurve(Curve):
             Within `error` of what `wid` gives.
         """
         inside = real_points(parameter, "parameter").clip(*self.bounds)
-        return self.series.index(inside)[()]
+        return self.series.index_and_slope(inside)[0][()]
 
     def slope(self, parameter: Array) -> Array:
         """The absolute derivative of the index in the parameter."""
-        return self.series.slope(np.clip(parameter, *self.bounds))
+        return self.series.index_and_slope(np.clip(parameter, *self.bounds))[1]
 
     def parameter(self, index: Any, *, xp: ModuleType = np) -> Any:
         """The parameter that has an index.
@@ -204,12 +207,12 @@ class IndexCurve(Curve):
         if xp is np:
             if type(index).__module__.startswith(("pytensor", "jax._src.interpreters")):
                 raise TypeError("index is symbolic, so xp must be its library: pytensor.tensor or jax.numpy")
-            return self.series.parameter(real_points(index, "index"))[()]
+            return self.series.logits.parameter(self.series.x(real_points(index, "index")))[()]
         if not hasattr(xp, "arcsinh"):
             raise TypeError(f"xp must be an array library, such as pytensor.tensor or jax.numpy, got {xp!r}")
         if not hasattr(index, "ndim"):
             index = real_points(index, "index")
-        return self.series.parameter(index, xp)
+        return differentiable(self.series)(index, xp=xp)
 
     def source(self, language: str, *, name: str = "parameter_from_index") -> str:
         """The text of a function that does what `parameter` does, and needs nothing from this library.

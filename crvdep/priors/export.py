@@ -4,13 +4,17 @@ import builtins
 import keyword
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from string import Template
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..core.arguments import one_of
-from .series import WIDTH, IndexSeries, Logits
+import numpy as np
+
+from ..core.arguments import instance, one_of
+from ..core.arrays import Array
+from .series import WIDTH, IndexSeries
 
 _STAN = """\
 real $name(real index) {
@@ -78,6 +82,8 @@ $terms
 }
 """
 
+# A mask picks the piece, and Tⱼ(y) is cos(j·arccos y): PyTensor fails to compile some indexing, and takes
+# minutes to differentiate a deep recurrence. A branch not taken must be finite, or the gradient is NaN.
 _PYTHON = '''\
 def $name(index, *, xp=None):
     """`xp` is numpy, by default; with pytensor.tensor or jax.numpy there is a gradient."""
@@ -152,58 +158,27 @@ repeat T TRUE while
 _R_FUNCTIONS = "ceiling gamma plogis pnorm qlogis qnorm sign t var"
 
 
-def _words(*texts: str) -> list[str]:
-    return " ".join(texts).split()
-
-
 class _Language(NamedTuple):
     template: str
     comment: str
-    indent: int
     log: str
     between_rows: str
-    reserved: Sequence[str]
+    reserved: list[str]
 
 
+# In Stan a function may not share the name of its own variable. In R it would mask one that it calls.
+_STAN_NAMES = (_STAN_KEYWORDS + _STAN_ENDINGS + _MATHEMATICS + _STAN_FUNCTIONS).split()
+_R_NAMES = (_R_KEYWORDS + _MATHEMATICS + _R_FUNCTIONS).split()
 LANGUAGES = {
-    "stan": _Language(
-        template=_STAN,
-        comment="//",
-        indent=2,
-        log="log",
-        between_rows="}, {",
-        reserved=[
-            *_words(_STAN_KEYWORDS, _STAN_ENDINGS, _MATHEMATICS, _STAN_FUNCTIONS),
-            *re.findall(r"(?<![$\w])\w+", _STAN),  # a function may not share the name of its own variable
-        ],
-    ),
-    "r": _Language(
-        template=_R,
-        comment="#",
-        indent=2,
-        log="log",
-        between_rows="), c(",
-        reserved=[
-            *_words(_R_KEYWORDS, _MATHEMATICS, _R_FUNCTIONS),
-            *re.findall(r"\w+(?=\()", _R),  # it would call itself in place of these
-        ],
-    ),
-    "python": _Language(
-        template=_PYTHON,
-        comment="#",
-        indent=4,
-        log="xp.log",
-        between_rows="], [",
-        reserved=[*keyword.kwlist, *dir(builtins), "numpy"],
-    ),
+    "stan": _Language(_STAN, "//", "log", "\n  }, {\n", _STAN_NAMES + re.findall(r"(?<![$\w])\w+", _STAN)),
+    "r": _Language(_R, "#", "log", "\n  ), c(\n", _R_NAMES + re.findall(r"\w+(?=\()", _R)),
+    "python": _Language(_PYTHON, "#", "xp.log", "\n    ], [\n", [*keyword.kwlist, *dir(builtins), "numpy"]),
 }
 
 
 def require_name(name: str, language: str) -> None:
     rules = LANGUAGES[one_of("language", language, tuple(LANGUAGES))]
-    if not isinstance(name, str):
-        raise TypeError(f"name must be a string, got {name!r}")
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", instance("name", name, str, '"phi_from_index"')):
         raise ValueError(f"name must be a letter, then letters, digits or underscores, got {name!r}")
     if any(fnmatchcase(name, pattern) for pattern in rules.reserved):
         raise ValueError(f"name {name!r} already has a meaning in {language}; choose another")
@@ -217,37 +192,34 @@ def _harmless_in_comment(text: str) -> str:
     return text.replace("#include", "# include")
 
 
-def _header(logits: Logits, family: str, error: float) -> list[str]:
-    low, high = logits.reach
-    definition = '"talk", WID = 1 - q' if logits.talk else '"published", I = 1 - q^2'
-    return [
-        "The parameter that gives an index of dependence. Written by crvdep.",
-        f"Family: {_harmless_in_comment(family)}",
-        f"Definition: {definition}",
-        f"Range: the index goes from {low:.10g} to {high:.10g}",
-        f"  as the parameter goes from {logits.first:.10g} to {logits.last:.10g}.",
-        "  Beyond that the function is constant, so keep the prior of the index inside.",
-        f"Error: about {error:.1e} in the index, at most.",
-    ]
+def _listed(numbers: Array) -> str:
+    text = ", ".join(map(str, numbers))
+    return textwrap.indent(textwrap.fill(text, 80, break_on_hyphens=False), " " * 8)
 
 
 def write(series: IndexSeries, language: str, name: str, family: str) -> str:
-    """`IndexSeries.parameter` in another language, under a header that says what it is."""
+    """The way from an index to its parameter in another language, under a header that says what it is."""
     require_name(name, language)
     rules = LANGUAGES[language]
     logits = series.logits
-    margin = " " * rules.indent
-
-    def listed(numbers: list[float]) -> str:
-        lines = textwrap.wrap(", ".join(map(repr, numbers)), 80, break_on_hyphens=False)
-        return textwrap.indent("\n".join(lines), 2 * margin)
-
+    low, high = logits.reach
+    definition = '"talk", WID = 1 - q' if logits.talk else '"published", I = 1 - q^2'
+    header = f"""\
+The parameter that gives an index of dependence. Written by crvdep.
+Family: {_harmless_in_comment(family)}
+Definition: {definition}
+Range: the index goes from {low:.10g} to {high:.10g}
+  as the parameter goes from {logits.first:.10g} to {logits.last:.10g}.
+  Beyond that the function is constant, so keep the prior of the index inside.
+Error: about {series.error:.1e} in the index, at most.
+"""
     talk_term = f" + {rules.log}(((1 - index) + (1 - low)) / ((1 - index) + (1 - high)))"
-    between_rows = f"\n{margin}{rules.between_rows}\n"
-    body = Template(rules.template).substitute(
+    length = max(map(len, series.pieces))
+    rows = [_listed(np.pad(piece.coef, (0, length - len(piece)))) for piece in series.pieces]
+    return textwrap.indent(header, f"{rules.comment} ") + Template(rules.template).substitute(
         name=name,
-        low=logits.reach[0],
-        high=logits.reach[1],
+        low=low,
+        high=high,
         first=logits.first,
         last=logits.last,
         cut_low=series.cuts[0],
@@ -256,11 +228,17 @@ def write(series: IndexSeries, language: str, name: str, family: str) -> str:
         tail_high=series.tails[1],
         width=WIDTH,
         talk=talk_term if logits.talk else "",
-        edges=listed(series.edges.tolist()),
-        terms=between_rows.join(map(listed, series.terms.tolist())),
-        edge_count=len(series.edges),
-        pieces=len(series.terms),
-        length=series.terms.shape[1],
+        edges=_listed(series.edges),
+        terms=rules.between_rows.join(rows),
+        pieces=len(rows),
+        edge_count=len(rows) + 1,
+        length=length,
     )
-    header = "".join(f"{rules.comment} {line}\n" for line in _header(logits, family, series.error))
-    return header + body
+
+
+@lru_cache(8)
+def differentiable(series: IndexSeries) -> Callable[..., Any]:
+    """The exported Python function, which takes tensors. Its text holds nothing of a user's but numbers."""
+    scope: dict[str, Any] = {}
+    exec(write(series, "python", "parameter", ""), scope)
+    return scope["parameter"]

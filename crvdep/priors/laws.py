@@ -15,14 +15,14 @@ from .curve import Bounds, IndexCurve
 
 _LEAST_MASS = 1e-9  # with less within reach, the differences of a distribution function have few digits
 
+# Each call of SciPy's own takes a hundred times as long. These functions can be pickled, as lambdas cannot.
+_same, _one_minus = np.positive, partial(np.subtract, 1)
+_UNIFORM = Law(pdf=np.ones_like, cdf=_same, sf=_one_minus, ppf=_same, isf=_one_minus, support=(0, 1))
+
 
 def law_of_index(index_law: object) -> Law:
-    if (
-        index_law is None or index_law == "uniform"
-    ):  # SciPy's own takes a thousand times as long for each call
-        return Law(
-            np.ones_like, np.positive, partial(np.subtract, 1), np.positive, partial(np.subtract, 1), (0, 1)
-        )
+    if index_law is None or index_law == "uniform":
+        return _UNIFORM
     law = as_law("index_law", index_law, '"uniform" or scipy.stats.beta(2, 2)')
     if law.support[0] < 0 or law.support[1] > 1:
         raise ValueError(f"index_law must lie in [0, 1], got a law whose support is {law.support}")
@@ -108,7 +108,8 @@ class ParameterPrior(HasLaw):
         x = real_points(x)
         low, high = self.bounds
         with np.errstate(all="ignore"):
-            density = self._law.pdf(self._curve.index(x)) * self._curve.slope(x)
+            index, slope = self._curve.series.index_and_slope(x.clip(low, high))
+            density = self._law.pdf(index) * slope
         inside = (low <= x) & (x <= high) & ~np.isnan(density)
         return np.where(inside, density / (1 - self.mass_lost), 0.0)[()]
 

@@ -1,282 +1,168 @@
-"""Fitting the series of a family to as few values of its index as will do. `series.py` defines u, s and x.
+"""Fitting the series of a family to few values of its index. `series.py` defines u, s and x.
 
-1. Walk from the middle towards each bound, to a cut at which the index is all but at the end of its reach.
-2. Between the two cuts, add values near Chebyshev's points in s.
-3. Fit x(s) by weighted least squares, with the fewest terms that pass leave-one-out cross-validation.
+1. Towards each bound, find a cut at which the index is all but at the end of its reach.
+2. Between the cuts, add values near Chebyshev's points in s.
+3. Fit x(s) by weighted least squares, with the fewest terms that predict each value from all the others.
 4. If none do, add more values. If that fails too, fit each half on its own.
 """
 
-import bisect
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
 
 import numpy as np
-import scipy
 from numpy.polynomial import Chebyshev, chebyshev
 
 from ..core.arrays import Array
 from ..core.estimate import AccuracyError, Estimate
-from .series import WIDTH, IndexSeries, Logits
+from .series import WIDTH, Logits
 
 LEAST_JUMP = 1e-7  # a greater change of the index between two neighbouring floats is a jump
 _FLAT = 1e-8  # a change of the index below this, beyond its errors, is neither a rise nor a fall
-_PROMISE = 333  # the greatest error of a series, in goals, beyond that of the index itself
-_WHOLE_SIZES = range(21, 130, 4)  # the numbers of values to try for a single series
-_PART_SIZES = (13, 17)  # and for a piece: few, since one that holds a kink must be halved anyway
+_FEW_VALUES = 17  # the least for a series, and the most for a half: one that holds a kink fails anyway
+_MANY_VALUES = 130  # the most for a single series
+_MOST_VALUES = 3000  # in all: enough for a few kinks, and a refusal of noise
+_HIDDEN_KINK = 5  # the factor by which a kink or a cusp between two values can raise the error
+_BATCH = 4  # values added between two attempts
 _TERMS_PER_VALUE = 0.85  # with more, too few values are left over to check the fit
-_MOST_VALUES = 3000  # enough for a few kinks, and a refusal of noise
-_CHECKS = 2000  # the points at which a finished series is examined
+_CHECKED = chebyshev.chebpts2(2000)  # where a series must rise
 
 
-class Node(NamedTuple):
-    """One value of the index. Nodes sort by x."""
-
-    x: float
-    parameter: float
-    value: Estimate
-
-
-def _rises(piece: Chebyshev) -> bool:
-    s = np.interp(chebyshev.chebpts2(_CHECKS), [-1, 1], piece.domain)
-    return piece.deriv()(s).min() > 0
-
-
-def _shortest_series(s: Array, x: Array, allowed: Array, most_terms: int) -> tuple[Chebyshev, Array] | None:
-    """The shortest rising series through the end points that predicts each other x from all the rest.
-
-    It comes with those misses, as shares of what is allowed.
-    """
+def _shortest_series(s: Array, x: Array, allowed: Array) -> Chebyshev | None:
+    """The shortest rising series that predicts each inner x from all the others, within what is allowed."""
     domain = s[[0, -1]]
-    y = (2 * s[1:-1] - domain.sum()) / np.ptp(domain)
-    allowed = allowed[1:-1]
-
-    # The series is the line through the ends, plus multiples of Tₖ₊₂ − Tₖ, which vanish at both.
-    line = [(x[0] + x[-1]) / 2, (x[-1] - x[0]) / 2]
-    count = min(int(_TERMS_PER_VALUE * len(y)), len(y) - 3, most_terms)
-    basis = np.eye(count + 2, count, -2) - np.eye(count + 2, count)
-    design = chebyshev.chebvander(y, count + 1) @ basis / allowed[:, None]
-    response = (x[1:-1] - chebyshev.chebval(y, line)) / allowed
-
-    # One factorisation serves every length: column k of each matrix belongs to the fit with k + 1 terms.
-    q, r = np.linalg.qr(design)
+    design = chebyshev.chebvander(np.interp(s, domain, [-1, 1]), int(_TERMS_PER_VALUE * len(s)))
+    q, r = np.linalg.qr(design / allowed[:, None])
+    response = (x - x[0]) / allowed
     effects = q.T @ response
-    residuals = response[:, None] - np.cumsum(q * effects, axis=1)
-    leverage = np.cumsum(q**2, axis=1)
-    left_out_misses = np.abs(residuals) / np.maximum(1 - leverage, 1e-14)
 
-    for length in np.flatnonzero(left_out_misses.max(axis=0) <= 1) + 1:
-        multiples = scipy.linalg.solve_triangular(r[:length, :length], effects[:length])
-        terms = basis[: length + 2, :length] @ multiples + np.pad(line, (0, int(length)))
-        piece = Chebyshev(terms, domain)
-        if _rises(piece):
-            return piece, left_out_misses[:, length - 1]
+    # One factorisation serves every length: column k belongs to the fit with k + 1 terms.
+    residuals = response[:, None] - np.cumsum(q * effects, axis=1)
+    leverages = np.cumsum(q**2, axis=1)
+    predicted = np.abs(residuals) < 1 - leverages
+    for length in np.flatnonzero(predicted[1:-1].all(axis=0)) + 1:
+        terms = np.linalg.solve(r[:length, :length], effects[:length])
+        if chebyshev.chebval(_CHECKED, chebyshev.chebder(terms)).min() > 0:
+            return Chebyshev(terms, domain) + x[0]
     return None
 
 
-def _extended(values: Array) -> Array:
-    """With one more value at each end, as far out again as the whole range."""
-    return np.r_[2 * values[0] - values[-1], values, 2 * values[-1] - values[0]]
-
-
-def _allowed_in_x(u: Array, x: Array, allowed_in_u: Array) -> Array:
-    """How far each x may move, either way, before u has moved by what is allowed."""
-    u = np.sort(u)  # noise may have put the values out of order
-    known = _extended(u), _extended(x)  # a move may pass an end
-    up = np.interp(u + allowed_in_u, *known) - x
-    down = x - np.interp(u - allowed_in_u, *known)
-    return np.maximum(np.minimum(up, down), 1e-15)
-
-
-def _rises_by(left: Node, right: Node, amount: float) -> bool:
-    """Whether the index surely rises by more than this from one node to another."""
-    return right.value - left.value > amount + left.value.error + right.value.error
-
-
-def edges_and_terms(pieces: Sequence[Chebyshev]) -> tuple[Array, Array]:
-    longest = max(map(len, pieces))
-    edges = np.r_[[piece.domain[0] for piece in pieces], pieces[-1].domain[1]]
-    return edges, np.array([np.pad(piece.coef, (0, longest - len(piece))) for piece in pieces])
-
-
 class SeriesFit:
-    """Values of one family's index, in the order in which it rises."""
+    """Values of one family's index. `goal` is the miss allowed in it, at a value left out of the fit."""
 
     def __init__(
         self, index: Callable[[float], Estimate], logits: Logits, ends: list[Estimate], name: str, goal: float
     ) -> None:
-        self.goal = goal  # the miss allowed in the index, at a value left out of the fit
-        self.tail_goal = goal**0.47  # the same in u, which binds near the ends of the reach
-        self.near = goal / 0.3  # the series goes this near each end of the reach, if the index is so accurate
         self.index = index
         self.logits = logits
         self.name = name
-        self.nodes = [Node(-math.inf, logits.first, min(ends)), Node(math.inf, logits.last, max(ends))]
-        self.attempts = 0
-        self.worst_miss = 0.0  # in the index: the greatest that the fits leave possible
-        if not _rises_by(self.nodes[0], self.nodes[1], _FLAT):
-            raise self._not_monotone()
+        self.goal = goal
+        self.values = {-math.inf: min(ends), math.inf: max(ends)}  # by x
+        self.error = 0.0
 
-    def fit(self, middle: float) -> tuple[Array, Array, float]:
-        """The edges of the pieces, their terms, and the error. The search starts from this parameter."""
+    def fit(self, middle: float) -> tuple[list[Chebyshev], float]:
+        """The pieces, and their error in the index. The search starts from this parameter."""
+        self._require_rise()
         start = float(self.logits.x(middle))
-        self._add(start, *self.nodes)
-        left = self._cut(0, start)
-        right = self._cut(-1, start)
-        if not (-math.inf < left.x < right.x < math.inf and left.value < right.value):
+        left, right = self._cut(start, -math.inf), self._cut(start, math.inf)
+        self._require_rise()
+        if not self.values[left] < self.values[right]:
             raise self._too_rough()
-
-        edges, terms = edges_and_terms(self._pieces(left, right, _WHOLE_SIZES))
-        error = self._error(IndexSeries(self.logits, edges, terms, math.nan), left, right)
-        if error > _PROMISE * self.goal + 10 * max(node.value.error for node in self.nodes):
-            raise self._too_rough()
-        return edges, terms, error
-
-    def _not_monotone(self) -> ValueError:
-        bounds = tuple(sorted([self.logits.first, self.logits.last]))
-        return ValueError(f"the index of {self.name} must rise or fall throughout bounds, got {bounds}")
+        x = np.sort([x for x in self.values if left <= x <= right])
+        pieces = self._pieces(x, _MANY_VALUES)
+        return pieces, self.error * (1 if len(pieces) == 1 else _HIDDEN_KINK)
 
     def _too_rough(self) -> AccuracyError:
         return AccuracyError(f"the index of {self.name} is too rough to tabulate; narrow bounds")
 
-    def _add(self, x: float, left: Node, right: Node) -> bool:
-        """Compute the index at an x between two neighbours. False if floats have no room there."""
-        self.attempts += 1
-        if self.attempts > _MOST_VALUES:
-            raise self._too_rough()
+    def _table(self, x: Iterable[float]) -> Array:
+        """The values at these x, and their errors."""
+        return np.transpose([(self.values[own], self.values[own].error) for own in x])
 
+    def _require_rise(self) -> None:
+        values, errors = self._table(sorted(self.values))
+        falls = np.maximum.accumulate(values - 2 * errors) > values + 2 * errors + _FLAT
+        if falls.any() or values[-1] - values[0] <= errors[0] + errors[-1] + _FLAT:
+            bounds = tuple(sorted([self.logits.first, self.logits.last]))
+            raise ValueError(f"the index of {self.name} must rise or fall throughout bounds, got {bounds}")
+
+    def _add(self, x: float) -> float:
+        """Compute the index near x, and return the x of the parameter as floats have rounded it."""
         parameter = float(self.logits.parameter(x))
-        x = float(self.logits.x(parameter))  # that of the rounded parameter
-        if not left.x < x < right.x:
-            if _rises_by(left, right, LEAST_JUMP):
-                raise ValueError(
-                    f"the index of {self.name} jumps from {left.value:.8g} to {right.value:.8g} at "
-                    f"{parameter:g}; keep bounds to one side of that"
-                )
-            return False
+        x = float(self.logits.x(parameter))
+        if x not in self.values:
+            self.values[x] = self.index(parameter)
+        if len(self.values) > _MOST_VALUES:
+            raise self._too_rough()
+        return x
 
-        bisect.insort(self.nodes, Node(x, parameter, self.index(parameter)))
-        values, errors = np.array([(node.value, node.value.error) for node in self.nodes]).T
-        surely_reached = np.maximum.accumulate(values - 2 * errors)
-        if np.any(surely_reached > values + 2 * errors + _FLAT):
-            raise self._not_monotone()
-        return True
+    def _bridge(self, x: float, other: float) -> None:
+        """No more values will come between these two, so all of the rise there is error, or else a jump."""
+        below, above = sorted([self.values[x], self.values[other]])
+        noise = below.error + above.error
+        if above - below > LEAST_JUMP + 3 * (self.goal + noise):
+            raise ValueError(
+                f"the index of {self.name} jumps from {below:.8g} to {above:.8g} at "
+                f"{self.logits.parameter(x):g}; keep bounds to one side of that"
+            )
+        self.error = max(self.error, above - below + noise)
 
-    def _cut(self, side: int, start: float) -> Node:
-        """A node close to one end of the reach, 0 or −1, that can still be told from that end."""
-        end = self.nodes[side].value
-        inwards = 1 if side == 0 else -1
-        span = np.ptp(self.logits.reach)
-
-        def distance(node: Node) -> float:
-            """From the end, in units of what is near enough."""
-            near = min(self.near + 3 * (node.value.error + end.error), span / 10)
-            return inwards * (node.value - end) / near
-
-        def too_close(node: Node) -> bool:
-            accurate = node.value.error < self.near / 100
-            return distance(node) < (0.02 if accurate else 0.4)
-
-        while True:
-            nodes = self.nodes[::inwards]
-            last_too_close = max(k for k, node in enumerate(nodes) if too_close(node))
-            outer, inner = nodes[last_too_close : last_too_close + 2]
-            if distance(inner) <= 1:
-                return inner
-
-            if math.isinf(outer.x):
-                # Double the way from the start, but not far past where a slope of 1 would lead.
-                travelled = abs(inner.x - start)
-                x = inner.x - inwards * min(max(2, travelled), 3 + math.log(distance(inner)))
-                # The slope may be much less, so go on by a quarter at least.
-                x = inner.x - inwards * max(abs(x - inner.x), travelled / 4)
-            elif math.isinf(inner.x):
-                x = outer.x + inwards * max(2, abs(outer.x - start))
+    def _cut(self, start: float, end: float) -> float:
+        """An x at which the index is close to that at one end, but can still be told from it."""
+        inner, outer, x = -end, end, start
+        while x not in (inner, outer):
+            value = self.values[self._add(x)]
+            distance = np.sign(end) * (self.values[end] - value)
+            noise = value.error + self.values[end].error
+            near = min(3 * (self.goal + noise), np.ptp(self.logits.reach) / 10)
+            if distance < min(self.goal / 10 + noise, near / 2):
+                outer = x
             else:
-                x = (outer.x + inner.x) / 2
-            if not self._add(x, *sorted([outer, inner])):
-                return inner
-
-    def _between(self, left: Node, right: Node) -> tuple[list[Node], Array]:
-        """The nodes from one to another, and s at each."""
-        nodes = [node for node in self.nodes if left.x <= node.x <= right.x]
-        values = np.clip([node.value for node in nodes], left.value, right.value)
-        return nodes, np.arcsinh(self.logits.u(values) / WIDTH)
-
-    def _fill(self, left: Node, right: Node, size: int) -> None:
-        """Add nodes up to this number. Halving the widest gap in angle leads towards Chebyshev's points."""
-        present = len(self._between(left, right)[0])
-        for _ in range(size - present):
-            nodes, s = self._between(left, right)
-            domain = s[[0, -1]]
-            angle = np.arccos(np.interp(s, domain, [1, -1]))
-            widest = np.argsort(-np.diff(angle))[:3]  # floats may have no room in the first
-            for k in widest:
-                gap = slice(k, k + 2)
-                wanted_s = np.interp(-np.cos(angle[gap].mean()), [-1, 1], domain)
-                x = np.interp(wanted_s, s[gap], [node.x for node in nodes[gap]])
-                if self._add(x, *nodes[gap]):
+                inner = x
+                if distance < near:
                     break
+            # Bisect. Towards an infinity, double the way, but go little further than a slope of 1 would need.
+            step = min(2 + abs(x - start), 1 + math.log1p(abs(distance) / near))
+            x = np.clip((inner + outer) / 2, x - step, x + step)
+        cut = self._add(inner)
+        self._bridge(cut, end)
+        return cut
 
-    def _fit(self, nodes: list[Node], s: Array, most_terms: int) -> Chebyshev | None:
-        """One piece through these nodes, if one meets the goal."""
-        x, noise = np.array([(node.x, node.value.error) for node in nodes]).T
+    def _allowed(self, x: Array, u: Array, noise: Array) -> Array:
+        """How far each x may move, either way. Near an end, the distance from it keeps half the digits."""
+        _, slope = self.logits.index_and_slope(u)
+        in_u = np.minimum(self.goal / slope, math.sqrt(self.goal)) + noise / slope
+        u = np.sort(u)  # noise may have put the values out of order
+        in_x = np.minimum(np.interp(u + in_u, u, x) - x, x - np.interp(u - in_u, u, x))
+        return in_x + 1e-11 * np.ptp(x)  # the two ends get no more, so that neighbouring pieces meet
+
+    def _filled(self, x: Array, s: Array) -> Array:
+        """With more values. Halving the gaps that are widest in angle leads towards Chebyshev's points."""
+        angle = np.arccos(np.interp(s, s[[0, -1]], [1, -1]))
+        widest = np.argsort(-np.diff(angle))[:_BATCH]
+        x = np.union1d(x, [self._add((x[k] + x[k + 1]) / 2) for k in widest])
+        self._require_rise()
+        return x
+
+    def _pieces(self, x: Array, most_values: int) -> list[Chebyshev]:
+        """One series from the first x to the last, if it can be had, and otherwise those of two halves."""
+        values, noise = self._table(x)
+        u = self.logits.u(values.clip(values[0], values[-1]))
+        s = np.arcsinh(u / WIDTH)
         # u is measured from the nearer end of the reach, which has its own error.
-        noise += np.where(s < 0, self.nodes[0].value.error, self.nodes[-1].value.error)
-        u = WIDTH * np.sinh(s)
-        index_slope = self.logits.index_slope(u)
-        allowed_in_u = np.minimum(self.goal / index_slope, self.tail_goal) + noise / index_slope
+        noise += np.where(u < 0, self.values[-math.inf].error, self.values[math.inf].error)
 
-        fitted = _shortest_series(s, x, _allowed_in_x(u, x, allowed_in_u), most_terms)
-        if fitted is None:
-            return None
-        piece, shares = fitted
-        allowed_in_index = (allowed_in_u * index_slope)[1:-1]
-        self.worst_miss = max(self.worst_miss, np.max(shares * allowed_in_index))
-        return piece
-
-    def _pieces(self, left: Node, right: Node, sizes: Sequence[int]) -> list[Chebyshev]:
-        """One series if it can be had, and otherwise those of the two halves."""
-        if not _rises_by(left, right, self.near):
-            return [self._line(left, right)]
-
-        for size in sizes:
-            self._fill(left, right, size)
-            nodes, s = self._between(left, right)
-            piece = self._fit(nodes, s, sizes[-1]) if len(nodes) > 8 else None  # fewer cannot check a fit
-            if piece is not None:
+        if values[-1] - values[0] > 3 * self.goal + noise[0] + noise[-1]:
+            if len(x) >= _FEW_VALUES and (piece := _shortest_series(s, x, self._allowed(x, u, noise))):
+                # Between the values a series can miss by a few times what it does at them.
+                self.error = max(self.error, 6 * self.goal + 3 * noise.max())
                 return [piece]
+            if len(x) < most_values and len(more := self._filled(x, s)) > len(x):
+                return self._pieces(more, most_values)
+            if len(x) > 2:
+                k = 1 + np.abs(s[1:-1] - (s[0] + s[-1]) / 2).argmin()
+                return self._pieces(x[: k + 1], _FEW_VALUES) + self._pieces(x[k:], _FEW_VALUES)
 
-        middle = np.abs(s - s[[0, -1]].mean()).argmin()
-        if s[0] < s[middle] < s[-1]:
-            lower_half = self._pieces(left, nodes[middle], _PART_SIZES)
-            upper_half = self._pieces(nodes[middle], right, _PART_SIZES)
-            return lower_half + upper_half
-        if _rises_by(left, right, LEAST_JUMP):
-            # Nothing has come between the two ends yet. Halving on finds the climb, or names the jump.
-            self._fill(left, right, len(nodes) + _PART_SIZES[0])
-            return self._pieces(left, right, _PART_SIZES)
-        return [self._line(left, right)]
-
-    def _line(self, left: Node, right: Node) -> Chebyshev:
-        """A straight piece, where the index rises so little that all of the rise may count as error."""
-        self.worst_miss = max(self.worst_miss, right.value - left.value)
-        _, s = self._between(left, right)
-        return Chebyshev([(left.x + right.x) / 2, (right.x - left.x) / 2], s[[0, -1]])
-
-    def _error(self, series: IndexSeries, left: Node, right: Node) -> float:
-        """The greatest error in the index of a series between these cuts, whichever way it is read."""
-        nodes, _ = self._between(left, right)
-        parameters, values, noise = np.array([(n.parameter, n.value, n.value.error) for n in nodes]).T
-        at_nodes = np.abs(series.index(parameters) - values).max()
-
-        s = np.linspace(series.edges[0], series.edges[-1], _CHECKS + 1)
-        indices = self.logits.index(WIDTH * np.sinh(s))
-        round_trip = np.abs(series.index(series.parameter(indices)) - indices).max()
-
-        # Between nodes the miss can be a few times the goal, even where no node shows one.
-        miss = max(self.worst_miss, at_nodes, round_trip, 3 * self.goal)
-        # Beyond a cut, the line and the truth both lie between the index there and the end of the reach.
-        low, high = self.logits.reach
-        beyond_cuts = max(values[0] - low + noise[0], high - values[-1] + noise[-1])
-        return float(max(2 * miss + noise.max(), beyond_cuts))
+        # The index hardly rises here, or floats have no room for more values.
+        self._bridge(x[0], x[-1])
+        line = Chebyshev([(x[0] + x[-1]) / 2, (x[-1] - x[0]) / 2], s[[0, -1]])
+        return [line] if s[0] < s[-1] else []  # on a plateau, x leaps

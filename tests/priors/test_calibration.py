@@ -138,7 +138,7 @@ def test_a_function_that_fails_at_extremes(target):
 @pytest.mark.parametrize(
     ("function", "target", "error", "message"),
     [
-        (correlation, 2, ValueError, "out of reach: correlation of Compound was between"),
+        (correlation, 2, ValueError, "out of reach: correlation of Compound goes from"),
         (fragile, 6, ValueError, "out of reach: fragile .* failed at .*too far"),
         (lambda model: float(model.phi > 2), 0.5, ValueError, "jumps over 0.5 at 2"),
         (lambda model: correlation(model, (0, 5)), 0.5, ValueError, "groups"),

@@ -96,8 +96,9 @@ def test_the_slope_keeps_its_digits_to_the_bounds(phi, step):
         lambda z: 0.9 * z + 1e-4 * abs(z - 0.77),
         lambda z: z**40,
         lambda z: special.expit(300 * (z - 0.8)),
+        lambda z: 0.5 + 0.5 * np.sign(z - 0.27) * abs(z - 0.27) ** 0.6,
     ],
-    ids=["plateau", "pause", "faint kink", "late", "cliff"],
+    ids=["plateau", "pause", "faint kink", "late", "cliff", "cusp"],
 )
 def test_awkward_shapes_are_right(monkeypatch, index):
     pretend(monkeypatch, lambda z: Estimate(index(z), 1e-15))
@@ -105,6 +106,7 @@ def test_awkward_shapes_are_right(monkeypatch, index):
     assert curve.error < 1e-6
     assert np.abs(curve.index(z) - index(z)).max() <= curve.error
     assert np.abs(index(curve.parameter(z)) - z.clip(*curve.reach)).max() <= curve.error
+    assert np.isfinite(curve.slope(z)).all()
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -115,6 +117,14 @@ def test_a_sampled_index_is_smoothed_and_owns_its_error(monkeypatch, seed):
     assert np.abs(curve.index(z) - z**3).max() < curve.error < 2e-3
     assert len(curve.series.pieces) == 1
     assert np.all(np.diff(curve.slope(z[z < 0.5])) > 0)  # as 3z² does, far below the noise too
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sampled_index_may_have_a_plateau(monkeypatch, seed):
+    rng, shape = np.random.default_rng(seed), ([0, 0.3, 0.6, 1], [0.1, 0.4, 0.4, 0.9])
+    pretend(monkeypatch, lambda z: Estimate(np.interp(z, *shape) + rng.normal(0, 5e-5), 1.5e-4))
+    curve, z = index_curve(Additive, definition="published"), np.linspace(0, 1, 2001)
+    assert np.abs(curve.index(z) - np.interp(z, *shape)).max() < curve.error < 1e-2
 
 
 @pytest.mark.parametrize(
