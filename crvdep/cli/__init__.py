@@ -23,7 +23,7 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except BrokenPipeError:  # the reader has seen enough, and click leaves quietly
             raise
-        except (RerunError, AccuracyError, OSError) as error:
+        except (RerunError, AccuracyError, OSError, TypeError, ValueError) as error:
             raise click.ClickException(str(error)) from error
 
 

@@ -32,14 +32,13 @@ def measures_of(model: Model) -> dict[str, Estimate]:
     return summary(model)
 
 
-def describe(
-    name: str, model: Model, sigma: float | None, measures: dict[str, Estimate]
-) -> dict[str, object]:
+def describe(name: str, model: Model, sigma: float | None) -> dict[str, object]:
     """A model of the family with this name and its measures, for JSON."""
     answer: dict[str, object] = {"family": name}
     if name in FAMILIES:
         answer[FAMILIES[name].parameter] = FAMILIES[name].value(model)
     if isinstance(model, Blocks):
         answer["sizes"] = list(model.sizes)
+    measures = measures_of(model)
     errors = {key: value.error for key, value in measures.items()}
     return {**answer, "d": model.d, "a": model.a, "sigma": sigma, **measures, "errors": errors}

@@ -1,9 +1,11 @@
 """The flags that describe a user's table, and reading it with them."""
 
+import inspect
 import logging
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -21,7 +23,7 @@ from ..datasets import (
 from ..datasets.layout import Layout
 from ..datasets.names import listed
 from ..datasets.reading import LOG
-from .options import Command, at_most_one
+from .options import Command, single_option
 
 if TYPE_CHECKING:
     import pandas
@@ -33,14 +35,6 @@ _READERS: dict[str, Callable[..., Data]] = {
     "survival": read_survival,
     "mixture": read_measurements,
 }
-#: The flags of one kind of data. Those of the layout apply to all.
-_OWN_FLAGS = {
-    "species": ("group", "species", "count", "groups_in"),
-    "counts": ("group", "count", "exposure", "sum_rows"),
-    "survival": ("time", "event", "group", "count", "event_value"),
-    "mixture": ("value", "group", "count", "groups_in"),
-}
-_LAYOUT_FLAGS = Layout.__optional_keys__
 #: Each flag's placeholder and its help.
 _FLAGS = {
     "group": ("COLUMN", "The column that names the groups."),
@@ -70,8 +64,8 @@ def _flag(name: str) -> str:
 def column_options(command: Command) -> Command:
     command = click.option("--sum-rows", is_flag=True, help="For counts, add up each group's rows.")(command)
     for name, (metavar, help) in reversed(_FLAGS.items()):
-        option = click.option(_flag(name), metavar=metavar, multiple=True, help=help)
-        command = option(command)
+        option = partial(click.option, multiple=True) if name in _REPEATABLE else single_option
+        command = option(_flag(name), metavar=metavar, help=help)(command)
     return command
 
 
@@ -89,29 +83,25 @@ def _conditions(texts: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 def _header(text: str) -> int | None:
-    if text.lower() == "none":
-        return None
-    if not text.isdecimal():
+    if text.isdecimal():
+        return int(text)
+    if text.lower() != "none":
         raise click.UsageError(f"--header takes a number from 0, or none, got {text!r}")
-    return int(text)
+    return None
 
 
-def description(kind: str, options: dict[str, Any]) -> dict[str, object]:
+def description(kind: str, options: dict[str, Any]) -> dict[str, Any]:
     """Take the table's flags out of a command's options, as the keywords of a reader."""
-    given = {name: options.pop(name) for name in _FLAGS}
-    given["sum_rows"] = (True,) if options.pop("sum_rows") else ()
-    keywords: dict[str, object] = {}
-    for name, texts in given.items():
-        if not texts:
-            continue
-        if name not in _LAYOUT_FLAGS and name not in _OWN_FLAGS[kind]:
-            raise click.UsageError(f"{_flag(name)} does not apply to {kind}")
-        keywords[name] = texts if name in _REPEATABLE else at_most_one(_flag(name), texts)
-    if given["where"]:
-        keywords["where"] = _conditions(given["where"])
-    if given["header"]:
-        keywords["header"] = _header(given["header"][0])
-    return keywords
+    flags = {name: options.pop(name) for name in [*_FLAGS, "sum_rows"]}
+    given = {name: value for name, value in flags.items() if value not in (None, (), False)}
+    known = Layout.__optional_keys__.union(inspect.signature(_READERS[kind]).parameters)
+    if foreign := given.keys() - known:
+        raise click.UsageError(f"{_flag(min(foreign))} does not apply to {kind}")
+    if "where" in given:
+        given["where"] = _conditions(given["where"])
+    if "header" in given:
+        given["header"] = _header(given["header"])
+    return given
 
 
 def _groups(data: Data) -> list[str]:

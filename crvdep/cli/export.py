@@ -3,15 +3,14 @@
 import click
 
 from ..families import FAMILIES
-from ..measures.index import DEFINITIONS
 from ..priors.curve import index_curve
-from ..priors.export import LANGUAGES, require_name
-from .options import d_option, keywords, number_of_groups, short_messages, sigma_option
+from ..priors.export import LANGUAGES
+from .options import FAMILY, d_option, definition_option, keywords, sigma_option
 
 
 @click.command()
-@click.argument("family", type=click.Choice(list(FAMILIES), case_sensitive=False))
-@click.option("--definition", type=click.Choice(DEFINITIONS), required=True, help="Which index it takes.")
+@click.argument("family", type=FAMILY)
+@definition_option(required=True, help="Which index it takes.")
 @click.option(
     "--to", type=click.Choice(list(LANGUAGES), case_sensitive=False), required=True, help="The language."
 )
@@ -19,7 +18,7 @@ from .options import d_option, keywords, number_of_groups, short_messages, sigma
 @sigma_option
 @click.option("--name", metavar="NAME", help="What to call it. [default: such as phi_from_index]")
 def export(
-    family: str, definition: str, to: str, d: float | None, sigma: float | None, name: str | None
+    family: str, definition: str, to: str, d: int | None, sigma: float | None, name: str | None
 ) -> None:
     """Print a function from the index to a family's parameter, for your own sampler.
 
@@ -30,8 +29,5 @@ def export(
     """
     if name is None:
         name = f"{FAMILIES[family].parameter}_from_index"
-    with short_messages():
-        require_name(name, to)
-        fixed = keywords([family], sigma, d=number_of_groups(d))
-        curve = index_curve(FAMILIES[family].make, definition=definition, **fixed)
-        click.echo(curve.source(to, name=name), nl=False)
+    curve = index_curve(FAMILIES[family].make, definition=definition, **keywords([family], sigma, d=d or 2))
+    click.echo(curve.source(to, name=name), nl=False)

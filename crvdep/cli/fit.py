@@ -10,20 +10,15 @@ import numpy as np
 
 from ..datasets import EventCounts, Observations, Trial, numerals
 from ..families import FAMILIES
-from ..measures.index import DEFINITIONS
 from ..posterior.counts.study import fit_counts
 from ..posterior.fitting.fit import Fit
 from ..posterior.mixture.fit import fit_mixture
 from ..posterior.species.study import fit_species
 from ..posterior.survival.study import fit_survival
 from ..rerun import workspace
-from ..rerun.numerals import number
 from . import columns
 from .fit_files import to_json, write_files
-from .options import FILE, json_option, keywords, number_option, out_option, short_messages
-
-if TYPE_CHECKING:
-    from scipy.stats.distributions import rv_frozen
+from .options import FAMILY, FILE, definition_option, json_option, keywords, number_option, out_option
 
 if TYPE_CHECKING:
     import pandas
@@ -32,16 +27,14 @@ if TYPE_CHECKING:
 _KINDS = {"edges": "survival", "at": "survival", "reference": "survival", "more": "species", "log": "mixture"}
 
 
-def _index_law(text: str) -> "str | rv_frozen":
+def _index_law(text: str) -> object:
     from scipy import stats
 
     if text.strip().lower() == "uniform":
         return "uniform"
     call = re.fullmatch(r"\s*(beta|uniform)\s*\(([^,]+),([^,]+)\)\s*", text.lower())
     if call:
-        name = call[1]
-        first = number("index-law", call[2])
-        second = number("index-law", call[3])
+        name, first, second = call[1], click.FLOAT(call[2]), click.FLOAT(call[3])
         if name == "beta" and first > 0 and second > 0:
             return stats.beta(first, second)
         if name == "uniform" and 0 <= first < second <= 1:
@@ -52,18 +45,15 @@ def _index_law(text: str) -> "str | rv_frozen":
     )
 
 
-def _numbers(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
-    if text is None:
-        return None
+def _numbers(text: str) -> list[float]:
     # A comma between digits could be a decimal mark, so it separates only in brackets or before a space.
     separator = "," if "[" in text else ", "
-    parts = text.strip("[] ").replace(separator, " ").split()
-    return [number(str(option.name), part) for part in parts]
+    return [click.FLOAT(part) for part in text.strip("[] ").replace(separator, " ").split()]
 
 
-def _more(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | float | None:
-    numbers = _numbers(context, option, text)
-    return numbers[0] if numbers and len(numbers) == 1 else numbers
+def _one_or_more(text: str) -> list[float] | float:
+    numbers = _numbers(text)
+    return numbers[0] if len(numbers) == 1 else numbers
 
 
 def _in_order(labels: np.ndarray) -> "pandas.Categorical":
@@ -104,17 +94,11 @@ def _warn(result: Fit) -> None:
 @click.option(
     "--family",
     "families",
-    type=click.Choice(list(FAMILIES), case_sensitive=False),
+    type=FAMILY,
     multiple=True,
     help="Give it again to average over several. [default: all but clayton]",
 )
-@click.option(
-    "--definition",
-    type=click.Choice(DEFINITIONS),
-    default="published",
-    show_default=True,
-    help="Which index.",
-)
+@definition_option(default="published", show_default=True, help="Which index.")
 @click.option(
     "--index-law",
     metavar="LAW",
@@ -122,22 +106,24 @@ def _warn(result: Fit) -> None:
     show_default=True,
     help='The prior of the index; or "beta(2, 2)", or "uniform(0.5, 1)".',
 )
-@number_option("a", "The total mass of the base measure. [default: averaged over]")
-@number_option("sigma", "For a generalised gamma marginal. [default: averaged over for species, or else 0]")
+@number_option("--a", help="The total mass of the base measure. [default: averaged over]")
+@number_option(
+    "--sigma", help="For a generalised gamma marginal. [default: averaged over for species, or else 0]"
+)
 @click.option(
     "--edges",
     metavar="TIMES",
-    callback=_numbers,
+    type=_numbers,
     help='For survival, the ends of the intervals, as in "[0, 10, 35]". [default: averaged over]',
 )
-@number_option("at", "For survival, the horizon. [default: the last with enough at risk]")
+@number_option("--at", help="For survival, the horizon. [default: the last with enough at risk]")
 @click.option(
     "--reference", metavar="GROUP", help="For survival, the group to compare with. [default: the first]"
 )
 @click.option(
     "--more",
     metavar="NUMBERS",
-    callback=_more,
+    type=_one_or_more,
     help='For species, the observations to forecast: one number, or one for each group, as in "[100, 50]". '
     "[default: as many again]",
 )
@@ -194,7 +180,7 @@ def fit(
         "sigma": sigma,
         "a_fitted": a is None,
     }
-    with workspace.destination(out, f"fit-{kind}") as out, workspace.staged(out) as folder, short_messages():
+    with workspace.destination(out, f"fit-{kind}") as out, workspace.staged(out) as folder:
         fixed = keywords(families, sigma, a=a, **own_options)
         family = [FAMILIES[name].make for name in families] or None
         law = _index_law(index_law)

@@ -27,8 +27,7 @@ def _with_errors(record: Mapping[str, object]) -> dict[str, object]:
 
 def _records(table: Columns) -> list[dict[str, object]]:
     rows = zip(*table.values(), strict=True)
-    records = [dict(zip(table, row, strict=True)) for row in rows]
-    return [_with_errors(record) for record in records]
+    return [_with_errors(dict(zip(table, row, strict=True))) for row in rows]
 
 
 def to_json(request: Mapping[str, object], result: Fit) -> str:
@@ -57,10 +56,7 @@ def to_json(request: Mapping[str, object], result: Fit) -> str:
 
 
 def _write_table(path: Path, table: "pandas.DataFrame") -> None:
-    rows = [list(table.columns)]
-    for row in table.itertuples(index=False):
-        rows.append([cell if cell == cell else "" for cell in row])  # NaN is an empty cell
-    write_csv(path, rows)
+    write_csv(path, [table.columns, *table.to_numpy(object, na_value="")])
 
 
 def _write_figure(folder: Path, result: Fit) -> None:

@@ -1,27 +1,21 @@
-"""What several commands share: options, and short messages in place of tracebacks."""
+"""The options that several commands share."""
 
 import importlib.util
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from ..families import FAMILIES
 from ..marginals.gamma import GeneralizedGamma
-from ..models.base import GROUPS
+from ..measures.index import DEFINITIONS
 from ..rerun import RerunError
-from ..rerun.numerals import number
 
 Command = TypeVar("Command", bound=Callable[..., object])
-_BOOK_MODULES = (
-    "papermill",
-    "jupyter_book",
-    "psutil",
-    "ipykernel",
-    "yaml",
-    "sphinx-mathjax-offline",
-)
+_BOOK_MODULES = "papermill", "jupyter_book", "psutil", "ipykernel", "yaml", "sphinx-mathjax-offline"
+FAMILY = click.Choice(list(FAMILIES), case_sensitive=False)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 out_option = click.option(
     "--out",
@@ -49,38 +43,20 @@ def need_the_book() -> None:
         )
 
 
-def at_most_one(flag: str, texts: tuple[str, ...]) -> str | None:
-    """Of an option that is given twice, click would keep the last value without a word."""
-    if len(texts) > 1:
-        raise click.UsageError(f"{flag} is given twice")
-    return texts[0] if texts else None
+def _at_most_one(context: click.Context, option: click.Parameter, values: tuple[object, ...]) -> object:
+    if len(values) > 1:
+        raise click.BadParameter("it is given twice")
+    return values[0] if values else None
 
 
-def number_option(name: str, help: str, required: bool = False) -> Callable[[Command], Command]:
-    def read(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> float | None:
-        text = at_most_one(f"--{name}", texts)
-        return None if text is None else number(name, text)
+#: Of an option that is given twice, click would keep the last value without a word.
+single_option = partial(click.option, multiple=True, callback=_at_most_one)
+number_option = partial(single_option, type=float, metavar="NUMBER")
 
-    return click.option(
-        f"--{name}", metavar="NUMBER", multiple=True, callback=read, help=help, required=required
-    )
-
-
-d_option = number_option("d", "The number of groups. [default: 2]")
-sigma_option = number_option("sigma", "For a generalised gamma marginal. [default: gamma]")
+d_option = number_option("--d", type=click.IntRange(2), help="The number of groups. [default: 2]")
+sigma_option = number_option("--sigma", help="For a generalised gamma marginal. [default: gamma]")
+definition_option = partial(click.option, "--definition", type=click.Choice(DEFINITIONS))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with every digit.")
-
-
-@contextmanager
-def short_messages() -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise click.ClickException(str(error)) from error
-
-
-def number_of_groups(d: float | None) -> int:
-    return GROUPS.integer("d", 2 if d is None else d)
 
 
 def keywords(families: Collection[str], sigma: float | None, **options: object) -> dict[str, Any]:

@@ -193,7 +193,7 @@ def test_the_command_prints_a_function_and_says_what_it_is():
     [
         ("compound --name a-b", "name must be"),
         ("hierarchical --sigma 0.5", "--sigma"),
-        ("thinned --d 1", "d "),
+        ("thinned --d 1000000000", "d "),
     ],
 )
 def test_the_command_refuses_in_a_line(arguments, message):
