@@ -45,23 +45,17 @@ def run(
     need_the_book()
     from ..rerun import parameters, record, runs, workspace
     from ..rerun.chapters import find_chapter
-    from ..rerun.children import Children
-    from ..rerun.figure_settings import FigureSettings
 
     found = find_chapter(chapter)
     if len(dict(pairs)) < len(pairs) or len(files) > 1:
         raise RerunError("a parameter or a file is given twice; `crvdep sweep` runs several values")
-    if files:
-        values, settings, notes = record.read_run(found, files[0])
-        for note in notes:
-            click.echo(f"Note: {note}.", err=True)
-    else:
-        values = {}
-        settings = FigureSettings()
+    values, settings, notes = record.read_run(found, *files) if files else ({}, record.FigureSettings(), [])
+    for note in notes:
+        click.echo(f"Note: {note}.", err=True)
     values |= parameters.convert(found, dict(pairs))
     settings = settings.changed(style, width)
-    with workspace.destination(out, found.name) as out, Children() as children:
-        results = runs.run(found, values, settings, cwd, out, children, progress=True)
+    with workspace.destination(out, found.name) as out:
+        results = runs.run(found, values, settings, cwd, out)
     for name, value in results.items():
         click.echo(f"{name} = {value:.6g}")
     click.echo(f"Wrote {out / found.name}.html, with its figures, tables and data beside it.")

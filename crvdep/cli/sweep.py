@@ -15,7 +15,10 @@ _MOST_JOBS = 8  # by default, since each has a kernel with its own memory
 @click.argument("chapter")
 @click.argument("grid", type=FILE)
 @click.option(
-    "--jobs", type=click.IntRange(1, 256), help=f"Runs at a time. [default: one a core, at most {_MOST_JOBS}]"
+    "--jobs",
+    type=click.IntRange(1, 256),
+    default=min(os.cpu_count() or 1, _MOST_JOBS),
+    help=f"Runs at a time. [default: one a core, at most {_MOST_JOBS}]",
 )
 @style_option
 @width_option
@@ -24,7 +27,7 @@ _MOST_JOBS = 8  # by default, since each has a kernel with its own memory
 def sweep(
     chapter: str,
     grid: Path,
-    jobs: int | None,
+    jobs: int,
     style: str | None,
     width: str | None,
     cwd: Path,
@@ -41,15 +44,13 @@ def sweep(
     need_the_book()
     from ..rerun import runs, workspace
     from ..rerun.chapters import find_chapter
-    from ..rerun.figure_settings import FigureSettings
+    from ..rerun.record import FigureSettings
 
     found = find_chapter(chapter)
     points = runs.read_grid(found, grid)
     settings = FigureSettings().changed(style, width)
     for reason in runs.refusals(found, points, cwd):
         click.echo(f"Note: some points will not run: {reason}.", err=True)
-    if jobs is None:
-        jobs = min(os.cpu_count() or 1, _MOST_JOBS)
     with workspace.destination(out, f"{found.name}-sweep") as out:
         failures = runs.sweep(found, points, settings, cwd, out, jobs)
     click.echo(f"Wrote {out / 'results.csv'}.")

@@ -1,82 +1,59 @@
-"""Child processes that never outlive a command, and leave no temporary files."""
+"""A child process that never outlives its command, and leaves no temporary files."""
 
 import os
 import subprocess
 import sys
 import tempfile
-import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 
 import psutil
 from ipykernel import kernelspec
 
-from . import RerunError
-
-_OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows has no sessions
+from .sockets import USE_SOCKETS
 
 
-def _kill(child: subprocess.Popen[str]) -> None:
+def _kill(child: psutil.Popen) -> None:
     """End a child and all that it started. A kernel has a session of its own, so no signal reaches both."""
-    descendants = []
-    if child.poll() is None:
+    family = []
+    with suppress(psutil.Error):
+        child.suspend()  # so that it starts no more
+        family = [*child.children(recursive=True), child]
+    for process in family:
         with suppress(psutil.Error):
-            process = psutil.Process(child.pid)
-            process.suspend()  # so that it starts no more
-            descendants = process.children(recursive=True)
-    for descendant in descendants:
-        with suppress(psutil.Error):
-            descendant.kill()
-    child.kill()
-    child.wait()
-    psutil.wait_procs(descendants, timeout=0.5)
+            process.kill()
+    psutil.wait_procs(family, timeout=0.5)
 
 
-class Children:
-    """Runs Python modules, with a `python3` kernel that is this very interpreter.
+def run_module(
+    arguments: Sequence[object], env: dict[str, str], stop: Event, stdout: int | None = None
+) -> tuple[int, str]:
+    """The exit code of `python -m ARGUMENTS`, and its output if that is piped.
 
-    Leaving the `with` block stops whatever still runs, and removes its temporary files.
+    Its `python3` kernel is this very interpreter. Another thread interrupts it by setting `stop`.
     """
-
-    def __enter__(self) -> "Children":
-        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         kernelspec.write_kernel_spec(
-            Path(self._scratch.name, "kernels", "python3"), extra_arguments=["--log-level=CRITICAL"]
+            Path(scratch, "kernels/python3"), extra_arguments=["--log-level=CRITICAL"]
         )
-        self._started: list[subprocess.Popen[str]] = []
-        self._lock = threading.Lock()
-        self.is_open = True
-        return self
-
-    def run(
-        self, arguments: list[str], env: dict[str, str] | None = None, *, stdout: int | None = None
-    ) -> tuple[int, str]:
-        """The exit code of `python -m ARGUMENTS`, and its output if that is piped."""
-        own = {"JUPYTER_PATH": self._scratch.name, "TMPDIR": self._scratch.name, "PYTHONUTF8": "1"}
-        environment = os.environ | own | (env or {})
-        environment.pop("MPLBACKEND", None)  # so that the kernel chooses its own
-        with self._lock:
-            if not self.is_open:
-                raise RerunError("interrupted")
-            # Apart from the terminal's group, a child misses Ctrl-C, so only this process acts on it.
-            child = subprocess.Popen(
-                [sys.executable, "-P", "-m", *arguments],
-                env=environment,
-                stdout=stdout,
-                encoding="utf-8",
-                start_new_session=True,
-                creationflags=_OWN_GROUP,
-            )
-            self._started.append(child)
-        output = child.communicate()[0]
-        return child.returncode, output or ""
-
-    def stop(self) -> None:
-        with self._lock:
-            self.is_open = False
-        for child in self._started:
+        env = os.environ | env | USE_SOCKETS | {"JUPYTER_PATH": scratch, "TMPDIR": scratch, "PYTHONUTF8": "1"}
+        env.pop("MPLBACKEND", None)  # so that the kernel chooses its own
+        # Apart from the terminal's group, a child misses Ctrl-C, so only this process acts on it.
+        child = psutil.Popen(
+            [sys.executable, "-P", "-m", *map(str, arguments)],
+            env=env,
+            stdout=stdout,
+            encoding="utf-8",
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows has no sessions
+        )
+        try:
+            while not stop.is_set():
+                with suppress(subprocess.TimeoutExpired):
+                    output, _ = child.communicate(timeout=0.1)
+                    return child.returncode, output
+            raise KeyboardInterrupt
+        finally:
             _kill(child)
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-        self._scratch.cleanup()

@@ -1,79 +1,56 @@
-"""What the rest of the book is called. A run's page stands alone, so it names what it cannot link to."""
+"""A run's page stands alone, so it names the parts of the book that it cannot link to."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
-from nbformat import NotebookNode
-from nbformat.reader import reads
+from docutils import nodes
+from sphinx.addnodes import pending_xref
+from sphinx.application import Sphinx
 
-from .chapters import book_root, chapter_paths, title_of
+from .chapters import book_root, find_chapter
 
-# The ways in which the book's Markdown sets a label.
-_STATEMENT = re.compile(
-    r"(?m)^:::+\{(?:prf:)?(?P<kind>\w+)\} *(?P<title>.*)\n(?::\w.*\n)*?:label: *(?P<label>\S+)"
-)
-_PLACE = re.compile(r"(?m)^\((?P<label>\S+)\)=\n+(?:#+ (?P<title>.*))?")
-_EQUATION = re.compile(r"(?m)\$\$ *\((?P<label>\S+)\)$")
-
-
-def _description(kind: str, title: str | None) -> str:
-    """Without a number, which means nothing away from its page."""
-    if title:
-        return f"the {kind} “{title}”"
-    return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
-
-
-def _labels(cell: NotebookNode) -> Iterator[tuple[str, str]]:
-    """Each label that a cell sets, with a description of what bears it."""
-    figure = cell.metadata.get("mystnb", {}).get("figure", {})
-    if "name" in figure:
-        yield figure["name"], "a figure"
-    if cell.cell_type != "markdown":
-        return
-    for statement in _STATEMENT.finditer(cell.source):
-        yield statement["label"], _description(statement["kind"], statement["title"])
-    for place in _PLACE.finditer(cell.source):
-        yield place["label"], _description("section" if place["title"] else "passage", place["title"])
-    for equation in _EQUATION.finditer(cell.source):
-        yield equation["label"], "an equation"
+#: What the book's labels start with.
+_KINDS = {
+    "thm": "a theorem",
+    "def": "a definition",
+    "ex": "an exercise",
+    "eq": "an equation",
+    "fig": "a figure",
+}
 
 
 @cache
-def _pages() -> dict[str, NotebookNode]:
-    """The book's pages by their files' names. One in plain Markdown is a notebook of one cell."""
-    pages = {}
-    for path in book_root().glob("book/*.md"):
-        cell = NotebookNode(cell_type="markdown", source=path.read_text("utf-8"), metadata={})
-        pages[path.name] = NotebookNode(cells=[cell])
-    for path in chapter_paths().values():
-        pages[path.name] = reads(path.read_text("utf-8"))  # without validation, which is slow
-    return pages
-
-
-def page_title(file_name: str) -> str | None:
-    page = _pages().get(file_name)
-    return None if page is None else title_of(page, Path(file_name))
+def _pages() -> dict[str, str]:
+    """The text of each of the book's files, by its name."""
+    paths = [*book_root().glob("book/*.ipynb"), *book_root().glob("book/*.md")]
+    return {path.name: path.read_text("utf-8") for path in paths}
 
 
 @cache
-def _targets() -> dict[str, tuple[str, str]]:
-    """For each label of the book, a description of what bears it, and the title of its page."""
-    targets: dict[str, tuple[str, str]] = {}
-    for file_name, page in _pages().items():
-        title = title_of(page, Path(file_name))
-        for cell in page.cells:
-            targets |= {label: (description, title) for label, description in _labels(cell)}
-    return targets
+def _title(page: str) -> str:
+    if page.endswith(".ipynb"):
+        return find_chapter(page.removesuffix(".ipynb")).title
+    return re.findall(r"(?m)^# (.*)", _pages()[page])[0]
 
 
-def words_for(label: str, own_words: str) -> str:
-    """What stands for a reference to another page. `own_words` are those that its author gave, if any."""
-    if label not in _targets():
-        return own_words or label
-    description, chapter = _targets()[label]
-    if not own_words:
-        return f"{description} of the chapter “{chapter}”"
+def name_target(app: Sphinx, env: object, reference: pending_xref, text: nodes.Element) -> nodes.Node:
+    """What stands for a reference to a label on another page."""
+    label = reference["reftarget"]
+    # The ways in which the book sets a label: of a place, an equation, a statement and a figure.
+    settings = [f"({label})=", f"$$ ({label})", f":label: {label}\\n", f'"name": "{label}"']
+    page = next((page for page, source in _pages().items() if any(s in source for s in settings)), None)
+    if page and not reference.get("refexplicit"):
+        kind = _KINDS.get(label.split("-")[0], "a passage")
+        return nodes.Text(f"{kind} of the chapter “{_title(page)}”")
+    words = text.astext()
     # A claim reads well without its link; a bare "Check" must say where that is.
-    return f"{own_words} in “{chapter}”" if len(own_words.split()) == 1 else own_words
+    return nodes.Text(f"{words} in “{_title(page)}”" if page and " " not in words else words)
+
+
+def name_pages(app: Sphinx, doctree: nodes.document) -> None:
+    """A link to another page becomes its words, and the page's title."""
+    for link in list(doctree.findall(nodes.reference)):
+        if file := re.fullmatch(r"(\w+\.(?:ipynb|md))(#.*)?", link.get("refuri", "")):
+            if file[1] in _pages() and (title := _title(file[1])) != link.astext():
+                link += nodes.inline(text=f" (“{title}”)", classes=["elsewhere"])
+            link.replace_self(nodes.inline("", "", *link.children))

@@ -1,14 +1,15 @@
 """An executed chapter as one HTML file that needs no network, with links to the files beside it."""
 
 import json
+from collections.abc import Mapping
 from html import escape
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 
 from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
-from .record import Record
+from .record import Record, read_results
 from .rendering import link, render
 
 # Interactive figures read the theme from the root element, as they do on the site.
@@ -18,37 +19,32 @@ _MATHJAX = """window.MathJax = {options: {enableMenu: false,
 ignoreHtmlClass: "page|mathjax_ignore", processHtmlClass: "math|text_html"}};"""
 
 
-def _headline(results: Path) -> str:
-    if not results.exists():
-        return ""
-    numbers = json.loads(results.read_text("utf-8"))
-    each = ", ".join(f"<code>{escape(name)} = {value:.6g}</code>" for name, value in numbers.items())
-    return f"<p>Its results: {each}.</p>"
+def _listed(texts: Mapping[str, str]) -> str:
+    return ", ".join(f"<code>{escape(name)} = {escape(text)}</code>" for name, text in texts.items())
 
 
 def _header(record: Record, folder: Path) -> str:
     name = record["chapter"]
+    # A style file's settings are too many to list.
+    values = record["parameters"] | {
+        key: value for key, value in record["figures"].items() if isinstance(value, str)
+    }
+    given = _listed({key: json.dumps(value, ensure_ascii=False) for key, value in values.items()})
+    found = _listed({key: f"{value:.6g}" for key, value in read_results(folder).items()})
     files = {f"{name}.ipynb": "notebook", "results.json": "results", "record.json": "record"}
     links = " · ".join(link(file, text) for file, text in files.items() if (folder / file).exists())
-    # A style file's settings are too many to list.
-    figures = {key: value for key, value in record["figures"].items() if isinstance(value, str)}
-    values = ", ".join(
-        f"<code>{escape(key)} = {escape(json.dumps(value, ensure_ascii=False))}</code>"
-        for key, value in (record["parameters"] | figures).items()
+    return (
+        f"<p>A run of <code>{escape(name)}</code> with {given or 'no parameters'}.</p>"
+        f"{found and f'<p>Its results: {found}.</p>'}<p>Its files: {links}</p>"
     )
-    with_values = f" with {values}" if values else ""
-    run = f"<p>A run of <code>{escape(name)}</code>{with_values}.</p>"
-    return f"<header>{run}{_headline(folder / 'results.json')}<p>Its files: {links}</p></header>"
-
-
-def _code_colours(scheme: str, pygments_style: str) -> str:
-    rules = HtmlFormatter(style=pygments_style).get_token_style_defs(".highlight")
-    return f"@media (prefers-color-scheme: {scheme}) {{{' '.join(rules)}}}\n"
 
 
 def _style() -> str:
-    own = resources.files(__package__).joinpath("page.css").read_text("utf-8")
-    return own + _code_colours("light", "default") + _code_colours("dark", "github-dark")
+    style = Path(__file__).with_name("page.css").read_text("utf-8")
+    for scheme, colours in (("light", "default"), ("dark", "github-dark")):
+        rules = HtmlFormatter(style=colours).get_token_style_defs(".highlight")
+        style += f"@media (prefers-color-scheme: {scheme}) {{{' '.join(rules)}}}\n"
+    return style
 
 
 def mathjax_folder() -> Path:
@@ -69,6 +65,7 @@ def page(notebook: NotebookNode, title: str, record: Record, folder: Path) -> st
     return (
         f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<meta name="viewport" content="width=device-width, initial-scale=1"><style>{_style()}</style>'
-        f'<script>{_THEME}</script></head><body class="page">{_header(record, folder)}<main>{body}</main>'
+        f'<script>{_THEME}</script></head><body class="page"><header>{_header(record, folder)}</header>'
+        f"<main>{body}</main>"
         f"{_mathjax() if may_have_maths else ''}</body></html>"
     )

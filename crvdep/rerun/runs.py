@@ -7,24 +7,21 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
+from threading import Event
 
+import yaml
 from tqdm import tqdm
 
 from ..datasets.spreadsheet import EXPORT, write_csv
 from . import RerunError
 from .chapters import Chapter
-from .children import Children
-from .figure_settings import FigureSettings
+from .children import run_module
 from .parameters import complete, convert
 from .reading import read_file
-from .record import make_record
-from .sockets import USE_SOCKETS
-from .workspace import staged
+from .record import FigureSettings, make_record, read_results
+from .workspace import destination, staged
 
 MOST_POINTS = 1000  # hours of running; more is probably a mistake in the grid
-
-#: A run's headline results, or else why there are none.
-Outcome = dict[str, float] | str
 
 
 def run(
@@ -33,38 +30,37 @@ def run(
     figures: FigureSettings,
     cwd: Path,
     out: Path,
-    children: Children,
-    *,
-    progress: bool,
+    stop: Event | None = None,
 ) -> dict[str, float]:
-    """Execute a chapter in `cwd`, into the folder `out`, and return its headline results."""
+    """Execute a chapter in `cwd`, into the empty folder `out`, and return its headline results.
+
+    A run in a sweep has the sweep's signal to `stop`, and no progress bar of its own.
+    """
     record = make_record(chapter, complete(chapter, values, cwd), figures)
     with staged(out) as folder:
-        (folder / "record.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-        arguments = [
-            str(os.getpid()),
-            str(chapter.path.resolve()),
-            str(folder),
-            str(cwd.resolve()),
-            chapter.title,
-            "progress" if progress else "quiet",
+        (folder / "record.json").write_text(json.dumps(record, indent=2) + "\n")
+        worker = [
+            "crvdep.rerun.worker",
+            os.getpid(),
+            "quiet" if stop else "bar",
+            chapter.path.resolve(),
+            cwd.resolve(),
+            folder,
         ]
         # The matrices are small, and a fixed thread count makes a run repeat to the last digit.
-        env = {EXPORT: str(folder), "OPENBLAS_NUM_THREADS": "1"} | USE_SOCKETS
-        try:
-            code, message = children.run(["crvdep.rerun.worker", *arguments], env, stdout=subprocess.PIPE)
-        except KeyboardInterrupt:
-            children.stop()  # before its folder is removed
-            raise
+        env = {EXPORT: str(folder), "OPENBLAS_NUM_THREADS": "1"}
+        code, message = run_module(worker, env, stop or Event(), subprocess.PIPE)
         if code:
             raise RerunError(f"{chapter.name} stopped: {message.strip() or f'exit code {code}'}")
-        results = folder / "results.json"
-        return json.loads(results.read_bytes()) if results.exists() else {}
+    return read_results(out)
 
 
 def read_grid(chapter: Chapter, path: Path) -> list[dict[str, object]]:
     """Every combination of the values that a YAML file lists for each parameter."""
-    axes = {name: typed if isinstance(typed, list) else [typed] for name, typed in read_file(path).items()}
+    axes = {
+        name: node.value if isinstance(node, yaml.SequenceNode) else [node]
+        for name, node in read_file(path).items()
+    }
     count = math.prod(map(len, axes.values()))
     if not 0 < count <= MOST_POINTS:
         raise RerunError(
@@ -87,18 +83,15 @@ def refusals(chapter: Chapter, grid: list[dict[str, object]], cwd: Path) -> list
     return list(dict.fromkeys(reasons))
 
 
-def _write_summary(out: Path, points: dict[str, dict[str, object]], outcomes: dict[str, Outcome]) -> None:
-    results = {point: outcome for point, outcome in outcomes.items() if isinstance(outcome, dict)}
-    parameters = list(next(iter(points.values())))
-    columns = list(dict.fromkeys(itertools.chain(*results.values())))
+def _write_summary(out: Path, points: dict[str, dict[str, object]], status: dict[str, str]) -> None:
+    results = {point: read_results(out / point) for point in points}
+    parameters = next(iter(points.values()))
+    columns = dict.fromkeys(itertools.chain(*results.values()))
     headings = [f"result_{name}" if name in parameters else name for name in columns]
     rows: list[list[object]] = [["run", *parameters, *headings, "status"]]
     for point, values in points.items():
-        numbers = [results.get(point, {}).get(name, "") for name in columns]
-        status = "ok" if point in results else outcomes[point]
-        rows.append([point, *values.values(), *numbers, status])
-    write_csv(out / ".results.csv", rows)
-    (out / ".results.csv").replace(out / "results.csv")
+        rows.append([point, *values.values(), *map(results[point].get, columns), status[point]])
+    write_csv(out / "results.csv", rows)
 
 
 def sweep(
@@ -110,23 +103,25 @@ def sweep(
     """
     digits = len(str(len(grid)))
     points = {f"point-{k:0{digits}}": values for k, values in enumerate(grid, start=1)}
-    outcomes: dict[str, Outcome] = dict.fromkeys(points, "interrupted")
-    failures: dict[str, str] = {}
+    status = dict.fromkeys(points, "interrupted")
+    stop = Event()
 
     def attempt(point: str) -> None:
         try:
-            outcomes[point] = run(chapter, points[point], figures, cwd, out / point, children, progress=False)
+            with destination(out / point, point) as folder:
+                run(chapter, points[point], figures, cwd, folder, stop)
+            status[point] = "ok"
         except RerunError as error:
-            if children.is_open:
-                outcomes[point] = f"failed: {error}"
-                failures[point] = f"{point} {points[point]}: {error}"
+            status[point] = f"failed: {error}"
 
     (out / "results.csv").touch(exist_ok=False)  # a second sweep into this folder stops here
+    pool = ThreadPoolExecutor(jobs)
     try:
-        with ThreadPoolExecutor(jobs) as pool, Children() as children:
-            futures = [pool.submit(attempt, point) for point in points]
-            for future in tqdm(as_completed(futures), total=len(futures), unit="run", disable=None):
-                future.result()
+        futures = [pool.submit(attempt, point) for point in points]
+        for future in tqdm(as_completed(futures), total=len(futures), unit="run", disable=None):
+            future.result()
     finally:
-        _write_summary(out, points, outcomes)
-    return [failures[point] for point in sorted(failures)]
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+        _write_summary(out, points, status)
+    return [f"{point} {points[point]} {outcome}" for point, outcome in status.items() if outcome != "ok"]

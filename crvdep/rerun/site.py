@@ -3,10 +3,11 @@
 import shutil
 import tempfile
 from pathlib import Path
+from threading import Event
 
 from . import RerunError
 from .chapters import book_root
-from .children import Children
+from .children import run_module
 from .workspace import staged
 
 
@@ -16,14 +17,12 @@ def build(out: Path) -> None:
     with (
         staged(out) as folder,
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        Children() as children,
     ):
         shutil.copytree(root / "book", Path(scratch, "book"), copy_function=shutil.copyfile)
         for name in ("_config.yml", "_toc.yml"):
             shutil.copyfile(root / name, Path(scratch, name))
-        code, _ = children.run(
-            ["crvdep.rerun.site", "build", scratch, "--warningiserror", "--nitpick", "--keep-going"]
-        )
+        command = ["crvdep.rerun.site", "build", scratch, "--warningiserror", "--nitpick", "--keep-going"]
+        code, _ = run_module(command, {}, Event())
         if code:
             raise RerunError("the book did not build; the lines above name the chapter and the cause")
         shutil.copytree(Path(scratch, "_build", "html"), folder, dirs_exist_ok=True)

@@ -16,9 +16,8 @@ import papermill
 import psutil
 from nbclient.exceptions import DeadKernelError
 
-from .figure_settings import FigureSettings
+from .chapters import find_chapter
 from .page import page
-from .record import Record
 
 _NOT_FOUND = re.compile(r"FileNotFoundError|ModuleNotFoundError|No such file")
 
@@ -37,28 +36,26 @@ def _divert(stream: int, log: IO[bytes]) -> IO[str]:
     return before
 
 
-def _insert_first_code(notebook: nbformat.NotebookNode, code: str) -> None:
-    first = next(k for k, cell in enumerate(notebook.cells) if cell.cell_type == "code")
-    cell = nbformat.v4.new_code_cell(code)
-    if notebook.nbformat_minor < 5:  # such a notebook's cells have no ids
-        del cell["id"]
-    notebook.cells.insert(first, cell)
-
-
-def _execute(source: Path, record: Record, cwd: Path, bar_to: IO[str] | None) -> nbformat.NotebookNode:
-    chapter = nbformat.read(source, as_version=4)
-    if code := FigureSettings(**record["figures"]).code():
-        _insert_first_code(chapter, code)
+def _execute(source: Path, cwd: Path, folder: Path, bar: dict[str, object]) -> None:
+    record = json.loads((folder / "record.json").read_bytes())
+    notebook = nbformat.v4.upgrade(nbformat.read(source, as_version=4))  # so that every cell has an id
+    if any(record["figures"].values()):  # in a cell, so that the notebook repeats its look by itself
+        code = "from crvdep.reporting import for_paper\n\nfor_paper(style={style!r}, width={width!r})"
+        first = [cell.cell_type for cell in notebook.cells].index("code")
+        notebook.cells.insert(first, nbformat.v4.new_code_cell(code.format(**record["figures"])))
     # The notebook's paths do not go to papermill: it would read braces in them as a template.
-    return papermill.execute_notebook(
-        chapter,
+    notebook = papermill.execute_notebook(
+        notebook,
         None,
         record["parameters"],
         kernel_name="python3",
         language="python",
-        progress_bar={"file": bar_to} if bar_to else False,
-        cwd=str(cwd),
+        progress_bar=bar,
+        cwd=cwd,
     )
+    nbformat.write(notebook, folder / f"{source.stem}.ipynb")
+    html = page(notebook, find_chapter(str(source)).title, record, folder)
+    (folder / f"{source.stem}.html").write_text(html, encoding="utf-8")
 
 
 def _cause(error: Exception, source: Path, cwd: Path, log: IO[bytes]) -> str:
@@ -77,23 +74,19 @@ def _cause(error: Exception, source: Path, cwd: Path, log: IO[bytes]) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def main(source: Path, folder: Path, cwd: Path, title: str, progress: bool) -> int:
+def main(command: str, progress: str, *paths: str) -> None:
+    source, cwd, folder = map(Path, paths)
+    threading.Thread(target=_follow, args=[int(command)], daemon=True).start()
     logging.disable(logging.ERROR)  # papermill logs each failure with its traceback
-    record = json.loads((folder / "record.json").read_bytes())
     with tempfile.TemporaryFile() as log, _divert(1, log) as answer, _divert(2, log) as terminal:
         try:
-            bar_to = terminal if progress and terminal.isatty() else None
-            notebook = _execute(source, record, cwd, bar_to)
-            nbformat.write(notebook, folder / f"{record['chapter']}.ipynb")
-            text = page(notebook, title, record, folder)
-            (folder / f"{record['chapter']}.html").write_text(text, encoding="utf-8")
+            _execute(
+                source, cwd, folder, {"file": terminal, "disable": progress != "bar" or not terminal.isatty()}
+            )
         except Exception as error:
             print(_cause(error, source, cwd, log), file=answer)
-            return 1
-    return 0
+            sys.exit(1)
 
 
 if __name__ == "__main__":
-    command, source, folder, cwd, title, progress = sys.argv[1:]
-    threading.Thread(target=_follow, args=[int(command)], daemon=True).start()
-    sys.exit(main(Path(source), Path(folder), Path(cwd), title, progress == "progress"))
+    main(*sys.argv[1:])

@@ -10,8 +10,7 @@ from click.testing import CliRunner
 
 from crvdep.cli import main
 from crvdep.rerun.chapters import find_chapter
-from crvdep.rerun.figure_settings import FigureSettings
-from crvdep.rerun.record import read_run
+from crvdep.rerun.record import FigureSettings, read_run
 
 CHAPTER = """from crvdep.plotting import panels
 from crvdep.reporting import show, table
@@ -56,7 +55,7 @@ def test_a_record_repeats_the_look_without_the_style_file():
 
 def test_a_version_1_record_has_the_look_of_the_book():
     _, look, _ = read_run(find_chapter("wid"), Path(__file__).with_name("record_v1.json"))
-    assert (look, look.code()) == (FigureSettings(), "")
+    assert look == FigureSettings(None, None)
 
 
 def test_the_prompt_wins_over_the_record():

@@ -9,7 +9,6 @@ from click.testing import CliRunner
 
 from crvdep.cli import fit, main
 from crvdep.rerun import RerunError
-from crvdep.rerun.children import Children
 from crvdep.rerun.workspace import destination, staged
 
 COMMANDS = ["run compound", "sweep compound grid.yml", "build", "fit counts grid.yml"]
@@ -18,7 +17,7 @@ COMMANDS = ["run compound", "sweep compound grid.yml", "build", "fit counts grid
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Children, "run", lambda *_, **__: pytest.fail("a kernel was started"))
+    monkeypatch.setattr("psutil.Popen", lambda *_, **__: pytest.fail("a kernel was started"))
     monkeypatch.setitem(fit.callback.__globals__, "_fit", lambda *_, **__: pytest.fail("a fit began"))
 
 
@@ -54,7 +53,7 @@ def test_a_second_run_into_a_named_folder_is_refused_at_once():
 
 def test_an_unwritable_folder_is_refused_before_the_work(ordinary):
     (ordinary / "out").mkdir(mode=0o555)
-    with pytest.raises(RerunError, match="Permission denied"), destination(ordinary / "out", "wid"):
+    with pytest.raises(PermissionError), destination(ordinary / "out", "wid") as out, staged(out):
         pytest.fail("the work began")
 
 

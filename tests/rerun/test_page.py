@@ -86,8 +86,8 @@ $$ (e)
     compound, wid = (find_chapter(name).title for name in ("compound", "wid"))
     assert words(html.main.p) == (
         "By Theorem 2, (1), Fig. 1, A section and here; Griffin and Leisen [2017], "
-        "[Catalano et al., 2020, Epifani and Lijoi, 2010]; the definition “Compound random measure with "
-        f"gamma scores” of the chapter “{compound}”; an equation of the chapter “{compound}”; "
+        "[Catalano et al., 2020, Epifani and Lijoi, 2010]; a definition "
+        f"of the chapter “{compound}”; an equation of the chapter “{compound}”; "
         f"Check in “{wid}”."
     )
     links = [link["href"] for link in html.main.p.select("a")]
@@ -141,10 +141,11 @@ def test_the_page_names_its_values_links_its_files_and_follows_the_theme(tmp_pat
     html = soup(new_notebook(cells=[new_code_cell("show()", outputs=outputs)]), folder=tmp_path)
     assert 'label = "<b>x", width = "84mm"' in html.header.text
     assert [a["href"] for a in html.select("header a")] == ["my%20run.ipynb", "results.json", "record.json"]
-    assert [a["href"] for a in html.select("img + .files a")] == [
-        f"a%20%231.{x}" for x in ("pdf", "png", "csv")
+    assert [a["href"] for a in html.select(".files a")] == [
+        *(f"a%20%231.{x}" for x in ("pdf", "png", "csv")),
+        *files[1],
     ]
-    assert [a.text for a in html.select("table + .files a")] == ["CSV", "LaTeX"]
+    assert words(html.select(".cell + .files + .files")[0]) == "table-1: CSV · LaTeX"
     assert "prefers-color-scheme: dark" in html.style.text
 
 

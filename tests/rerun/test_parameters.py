@@ -8,8 +8,7 @@ from click.testing import CliRunner
 from crvdep.cli import main
 from crvdep.rerun import RerunError
 from crvdep.rerun.chapters import Chapter, chapter_paths, find_chapter
-from crvdep.rerun.children import Children
-from crvdep.rerun.parameters import _CHECKS, complete, convert
+from crvdep.rerun.parameters import CHOICES, INTEGERS, REALS, complete, convert
 from crvdep.rerun.record import read_run
 from crvdep.rerun.runs import read_grid
 
@@ -26,6 +25,8 @@ COMPOUND = find_chapter("compound")
         ("phis", "3", 3),
         ("phis", "[1e-1,2]", [0.1, 2]),
         ("phis", "[0.5, 2]", [0.5, 2]),
+        ("phis", "[1,2]", [1, 2]),
+        ("phis", "[0.5,10, 2]", [0.5, 10, 2]),
     ],
 )
 def test_typed_values(name, text, value):
@@ -47,7 +48,7 @@ def test_a_grid_is_every_combination(tmp_path):
 def test_every_parameter_of_the_book_has_a_range():
     defaults = [pair for chapter in chapter_paths() for pair in find_chapter(chapter).defaults.items()]
     of_the_data = {"file", "value", "group"}  # a path and the names of columns
-    assert {name for name, _ in defaults} - of_the_data <= set(_CHECKS)
+    assert {name for name, _ in defaults} - of_the_data <= {*REALS, *INTEGERS, *CHOICES}
 
 
 def test_a_chapters_own_limit_is_allowed_and_binds_no_other():
@@ -83,7 +84,7 @@ def test_a_data_file_is_looked_for_where_the_chapter_runs(tmp_path):
     ],
 )
 def test_a_default_of_none_takes_a_value_by_its_look(tmp_path, text, value):
-    own = Chapter(Path("own.ipynb"), "Own", {"seed": None, "other": None})
+    own = Chapter(Path("own.ipynb"), "Own", {"seed": None, "other": None}, {})
     assert repr(complete(own, convert(own, {"seed": text}))["seed"]) == repr(value)
     if text != "{name}":  # a mapping, to YAML
         (tmp_path / "values.yml").write_text(f"seed: {text}\nother:")
@@ -93,12 +94,12 @@ def test_a_default_of_none_takes_a_value_by_its_look(tmp_path, text, value):
 @pytest.mark.parametrize("text", ["0,5", "nan", "1e999"])
 def test_a_default_of_none_does_not_make_text_of_a_bad_number(text):
     with pytest.raises(RerunError, match=r"comma|finite"):
-        convert(Chapter(Path("own.ipynb"), "Own", {"x": None}), {"x": text})
+        convert(Chapter(Path("own.ipynb"), "Own", {"x": None}, {}), {"x": text})
 
 
 def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
     (tmp_path / "values.yml").write_text("a: 5\xa0km # so\xa0: far\nb: 'x\xa0: y'", encoding="utf-8")
-    own = Chapter(Path("own.ipynb"), "Own", {"a": "", "b": ""})
+    own = Chapter(Path("own.ipynb"), "Own", {"a": "", "b": ""}, {})
     assert read_run(own, tmp_path / "values.yml")[0] == {"a": "5\xa0km", "b": "x\xa0: y"}
 
 
@@ -125,13 +126,13 @@ def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
         ("run learning -p file file --cwd ..", "", "there is no file 'file' in "),
         ("run compound -f file", "phi:\xa01\n\na: 2".encode(), "line 1: a no-break space"),
         ("run compound -f file", "phis:\n\xa0 - 1\n".encode("utf-16"), "line 2: a no-break space"),
-        ("run compound -f file", "a: 2\nphi\u202f: 1".encode(), "line 2: a narrow no-break space"),
+        ("run compound -f file", "a: 2\nphi\u202f: 1".encode(), "line 2: a no-break space"),
         ("run compound --out file", "", "already exists"),
         ("run compound --out .", "", "already exists"),
         ("run file", "{}", "not a notebook"),
         ("run compound -f file", "phi: 1\nphi: 2", "line 2: phi is given twice"),
         ("run compound -f file", "phi:1", "space after the colon"),
-        ("run compound -f file", "# phi: 1", "is empty"),
+        ("run compound -f file", "# phi: 1", "must hold lines"),
         ("run compound -f file", "phi:", "phi must be a finite number"),
         ("run compound -f file", "phi: [1", "not valid YAML"),
         ("run compound -f file", "phi: 1 # é", "save it as UTF-8"),
@@ -139,6 +140,8 @@ def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
         ("run compound -f file", '{"record_version": 1, "chapter": "wid"}', "a run of wid"),
         ("run compound -f file", '{"record_version": 1', "damaged record"),
         ("sweep compound file", "phi: [0,5, 1,5]", "one number or two"),
+        ("run compound -f file", "# 1,5\nphis: [0,5,\n  2]", "line 2: a comma between digits"),
+        ("run compound -f file", "phis: {k: 1}", "phis must be a list"),
         ("sweep compound file", "phi: []", "makes 0 points"),
         ("sweep compound file", f"phi: {[1] * 40}\na: {[1] * 40}", "makes 1600 points"),
         ("sweep compound file", "fi: [1]", "no parameter 'fi'"),
@@ -146,7 +149,7 @@ def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
 )
 def test_a_mistake_is_a_short_message_and_nothing_runs(tmp_path, monkeypatch, arguments, file, message):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Children, "run", lambda *_, **__: pytest.fail("a kernel was started"))
+    monkeypatch.setattr("psutil.Popen", lambda *_, **__: pytest.fail("a kernel was started"))
     (tmp_path / "file").write_bytes(file if isinstance(file, bytes) else file.encode("cp1252"))
     result = CliRunner().invoke(main, arguments.split())
     assert (result.exit_code, type(result.exception), result.stdout) == (1, SystemExit, "")
