@@ -1,11 +1,9 @@
 """Tables that fit the printed page. Sphinx would let a long table run off it, and ignore alignment."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 from docutils import nodes
-from scipy.optimize import brentq
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
@@ -14,51 +12,39 @@ from sphinx.util.typing import ExtensionMetadata
 # Widths are in average letters.
 _LINE = 100  # the width of the text
 _GAP = 3  # between two columns
-_SPACE = 0.5  # after a word
 _TEXT_LETTER = 1.1  # on the safe side, since a word that is too wide runs into the next column
-_WIDE_LETTER = 1.3  # of code, or of a formula
-_BOLD = 1.15  # how much wider the header's type is
+_WIDE_LETTER = 1.3  # of code, of a formula, or of a header
 _TALL = 20  # a table with more lines than this may break between pages
 
 
-def share(least: Sequence[float], most: Sequence[float], room: float) -> list[float]:
-    """Widths that fill the room, as equal as each column's least and most allow. The most must exceed it.
-
-    >>> [round(width) for width in share([5, 5, 50], [10, 200, 200], 100)]
-    [10, 40, 50]
-    >>> share([150, 50], [150, 50], 100)
-    [75.0, 25.0]
-    """
-    if sum(least) >= room:
-        return [width * room / sum(least) for width in least]
-    level = brentq(lambda level: np.clip(level, least, most).sum() - room, 0, max(most))
-    return np.clip(level, least, most).tolist()
+def _widths(cell: nodes.entry) -> tuple[float, float]:
+    """Rough widths of a cell's longest word, and of all of it on one line."""
+    text = re.sub(r"\\onpage\{.*?\}", "-(p.100)", cell.astext())
+    text = re.sub(r"\\[a-zA-Z]+|[{}^]+", ".", text)  # a command of TeX is about one letter
+    is_wide = isinstance(cell.parent.parent, nodes.thead) or cell.next_node(nodes.literal)
+    letter = _WIDE_LETTER if is_wide else _TEXT_LETTER
+    return letter * max(map(len, text.split()), default=0) + _GAP, letter * len(text) + _GAP
 
 
-def _symbols(formula: str) -> int:
-    """How many symbols TeX sets: one for a command, and none for braces and the marks of scripts."""
-    commands_as_letters = re.sub(r"\\[a-zA-Z]+", "x", formula)
-    return len(re.sub(r"[{}^_ ]", "", commands_as_letters))
-
-
-def _words(cell: nodes.entry) -> list[float]:
-    """Rough widths of the pieces of a cell that cannot break, each with its space."""
-    widths: list[float] = []
-    for text in cell.findall(nodes.Text):
-        if isinstance(text.parent, nodes.math):
-            widths.append(_WIDE_LETTER * _symbols(text) + 1)
-        elif isinstance(text.parent, nodes.raw):  # a link's page, tied to its last word
-            widths[-1:] = [sum(widths[-1:]) + len(" (p. 100)")]
+def _fit(table: nodes.table) -> None:
+    rows = list(table.findall(nodes.row))
+    words, cells = np.transpose([list(map(_widths, row)) for row in rows])  # each by column and row
+    flush_right = ["text-right" in cell["classes"] for cell in rows[0]]
+    # As equal as the line allows, with each column between its longest word and its longest cell.
+    for level in range(_LINE, 0, -1):
+        widths = np.clip(level, words.max(axis=1), cells.max(axis=1))
+        if widths.sum() <= _LINE:
+            break
+    spec = ""
+    for right, width in zip(flush_right, widths, strict=True):
+        if cells.max(axis=1).sum() <= _LINE:
+            spec += "r" if right else "l"
         else:
-            letter = _WIDE_LETTER if isinstance(text.parent, nodes.literal) else _TEXT_LETTER
-            widths += [letter * len(word) + _SPACE for word in text.split()]
-    bold = _BOLD if isinstance(cell.parent.parent, nodes.thead) else 1
-    return [bold * width for width in widths] or [0]
-
-
-def _wrapping_column(flush_right: bool, width: float) -> str:
-    ragged = "left" if flush_right else "right"
-    return rf">{{\ragged{ragged}\arraybackslash}}\Y{{{width / _LINE:.3f}}}"
+            ragged = "left" if right else "right"
+            spec += rf">{{\ragged{ragged}\arraybackslash}}\Y{{{width / widths.sum():.3f}}}"
+    if np.ceil(cells.T / widths).max(axis=1).sum() > _TALL:
+        table["classes"].append("longtable")
+    table.parent.insert(table.parent.index(table), addnodes.tabular_col_spec(spec=spec))
 
 
 class Columns(SphinxPostTransform):
@@ -70,26 +56,7 @@ class Columns(SphinxPostTransform):
             # An empty paragraph would make its row two lines tall.
             cell[:] = [part for part in cell if part.children or not isinstance(part, nodes.paragraph)]
         for table in list(self.document.findall(nodes.table)):
-            rows = list(table.findall(nodes.row))
-            if len({len(row) for row in rows}) == 1:  # no cell spans columns
-                self._fit(table, rows)
-
-    def _fit(self, table: nodes.table, rows: list[nodes.row]) -> None:
-        columns = [[_words(cell) for cell in column] for column in zip(*rows, strict=True)]
-        unbroken = [[sum(words) for words in column] for column in columns]
-        least = [max(map(max, column)) + _GAP for column in columns]  # the longest word
-        most = [max(column) + _GAP for column in unbroken]  # the longest cell
-        flush_right = ["text-right" in cell["classes"] for cell in rows[0]]
-        if sum(most) <= _LINE:
-            widths = most
-            spec = ["r" if right else "l" for right in flush_right]
-        else:
-            widths = share(least, most, _LINE)
-            spec = list(map(_wrapping_column, flush_right, widths))
-        lines_in_cell = np.ceil(np.transpose(unbroken) / widths)
-        if lines_in_cell.max(axis=1).sum() > _TALL:
-            table["classes"].append("longtable")
-        table.parent.insert(table.parent.index(table), addnodes.tabular_col_spec(spec="".join(spec)))
+            _fit(table)
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:

@@ -10,7 +10,6 @@ from sphinx.util.texescape import escape
 from sphinx.util.typing import ExtensionMetadata
 from sphinx_exercise.nodes import is_exercise_node
 
-_PRINTABLE = {"image/png", "image/jpeg", "application/pdf", "text/latex", "text/markdown"}
 #: Sphinx's name for what it numbers, and LaTeX's.
 _COUNTERS = {"displaymath": "equation", "figure": "figure", "table": "table"}
 #: A link that can be followed on paper as it is: by a number, a year, or an equation's tag.
@@ -29,11 +28,6 @@ def _print_cell(node: nodes.container) -> None:
         node.clear()
     elif node.get("hide_mode") == "input":
         node[:] = [part for part in node if part.get("nb_element") != "cell_code_source"]
-    elif node.get("nb_element") == "mime_bundle":
-        forms = {form["mime_type"] for form in node}
-        if "text/html" in forms and not forms & _PRINTABLE:
-            note = nodes.emphasis(text="This part is interactive: try it on the book’s site, from ")
-            node.replace_self(nodes.paragraph("", "", note, nodes.literal(text="crvdep build")))
 
 
 def _run_in_command(title: nodes.rubric) -> None:
@@ -45,7 +39,7 @@ def _run_in_command(title: nodes.rubric) -> None:
 
 
 class Cells(SphinxPostTransform):
-    """Leave out folded code and what needs a browser. Of a folded check, keep the verdict."""
+    """Leave out folded code. Of a folded check, keep the verdict."""
 
     default_priority = 3  # before MyST-NB chooses one form of each output
     formats = ("latex",)

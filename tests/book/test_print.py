@@ -58,7 +58,7 @@ def tex(tmp_path_factory):
         cell("plumbing = 1", ["parameters", "hide-input"], {"text/plain": "stored"}),
         cell("raise NotToBeRun"),
         cell("checking", ["hide-cell"], {"text/plain": "details"}, code_prompt_show="✓ 95% agree"),
-        cell("widget", ["hide-input"], {"text/html": "<input>", "text/plain": "<HTML object>"}),
+        cell("widget", ["hide-input"], {"text/html": "<input>", "text/markdown": "Only on the web."}),
     ]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), root / "book/chapter.ipynb")
@@ -70,9 +70,9 @@ def tex(tmp_path_factory):
 
 @pytest.mark.long
 def test_folds_give_way_to_stored_outputs_and_verdicts(tex):
-    for kept in ("stored", "NotToBeRun", r"95\% agree", "This part is interactive"):
+    for kept in ("stored", "NotToBeRun", r"95\% agree", "Only on the web."):
         assert kept in tex
-    for folded in ("{plumbing}", "checking", "details", "widget", "HTML object"):
+    for folded in ("{plumbing}", "checking", "details", "widget", "<input>"):
         assert folded not in tex
 
 
