@@ -41,8 +41,8 @@ class SumOnLattice:
         self.exponent = scipy.fft.rfft(node_rates)
         self.exponent[0] = 0  # exactly, so that the law has mass 1
 
-    def survival(self, t: float) -> tuple[Array, Array]:
-        """Rising deviations from the mean, and the chance of exceeding each."""
+    def survival(self, t: float) -> Array:
+        """A row of rising deviations from the mean, and a row with the chance of exceeding each."""
         # The atom at 0 stays out of the transform, or its rounding would swamp rare jumps.
         chance = scipy.fft.irfft(np.expm1(t * self.exponent), self.cells)
         chance[0] += 1
@@ -56,4 +56,4 @@ class SumOnLattice:
         from_top = np.maximum.accumulate(from_top.clip(0, 1))  # undoes rounding
         survival = np.r_[0, from_top[:-1], 1][::-1]
         cell_edges = first - mean - 0.5 + np.arange(self.cells + 1)
-        return self.step * cell_edges, survival
+        return np.array([self.step * cell_edges, survival])

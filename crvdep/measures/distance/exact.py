@@ -11,7 +11,6 @@ import math
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -49,13 +48,8 @@ _SAMPLED_CELLS = 2**15  # in all: more would only resolve the noise
 _CLOUD_SIZE = 2**16  # keeps that noise near `_SAMPLED_FLOOR`
 
 
-class _Route(NamedTuple):
-    """A way to compute W²."""
-
-    #: From a model, the greatest t and the steps of a lattice, to W² as a function of t.
-    method: Callable[[Model, float, int], Callable[[float], float]]
-    lattices: Sequence[int]
-    floor: float
+#: From a model, the greatest t and the steps of a lattice, to W² as a function of t.
+_Route = Callable[[Model, float, int], Callable[[float], float]]
 
 
 def _moment_cost(model: Model) -> Estimate:
@@ -104,140 +98,108 @@ def moment_bound(model: Model) -> Estimate:
     return root(scaled(_moment_cost(checked(model)), model.a))
 
 
+def _tails(model: Model) -> list[tuple[Callable[[Array], Array], float]]:
+    """The tail and the second moment of the mean of a jump's coordinates, and of one coordinate."""
+    d, marginal = model.d, model.marginal
+    return [
+        (lambda x: model.tail_of_sum(d * x), marginal.m2 - (1 - 1 / d) * model.spread()),
+        (lambda x: marginal.table.tail(np.log(x)), marginal.m2),
+    ]
+
+
 def _cost_by_inversion(model: Model, most: float, steps: int) -> Callable[[float], float]:
     """W²(t) for t up to `most`, by inverting Laplace transforms."""
-    d = model.d
-    table = model.marginal.table
-    m1 = model.marginal.m1
-    m2 = model.marginal.m2
-    across = (d - 1) * model.spread()
-    log_top = table.landmarks[UTMOST]
-    mean_mass = SumOfJumps(lambda x: model.tail_of_sum(d * x), (m1, m2 - across / d), log_top, most, steps)
-    one_mass = SumOfJumps(lambda x: table.tail(np.log(x)), (m1, m2), log_top, most, steps)
-    points = _QUANTILES * steps + 1
+    typical = model.marginal.m2 / model.marginal.m1
+    top = math.exp(model.marginal.table.landmarks[UTMOST])
+    laws = [SumOfJumps(tail, m2, typical, top, most, steps) for tail, m2 in _tails(model)]
+    across = (model.d - 1) * model.spread()
 
     def squared_distance(t: float) -> float:
-        x, p = mean_mass.survival(t, points)
-        y, q = one_mass.survival(t, points)
-        fine = quantile_gap((x, p), (y, q))
-        coarse = quantile_gap((x[::2], p[::2]), (y[::2], q[::2]))
-        return t * across + d * (4 * fine - coarse) / 3  # Richardson's extrapolation
+        mean_mass, one_mass = (law.survival(t, _QUANTILES * steps + 1) for law in laws)
+        fine = quantile_gap(mean_mass, one_mass)
+        coarse = quantile_gap(mean_mass[:, ::2], one_mass[:, ::2])
+        return t * across + model.d * (4 * fine - coarse) / 3  # Richardson's extrapolation
 
     return squared_distance
-
-
-def _atoms(tail: Callable[[Array], Array], m2: float, log_range: Array, steps: int) -> tuple[Array, Array]:
-    """Sizes and masses that stand in for a measure with this tail and this second moment."""
-    low, high = log_range
-    edges = np.exp(np.arange(low, high + 1 / steps, 1 / steps))
-    sizes = (edges[1:] + edges[:-1]) / 2
-    masses = np.maximum(-np.diff(tail(edges)), 0)
-    stretch = math.sqrt(m2 / (masses @ sizes**2))
-    return sizes * stretch, masses
 
 
 def _cost_by_lattice(model: Model, most: float, steps: int) -> Callable[[float], float]:
     """W²(t) by FFT, for a model whose jumps are finitely many, sampled, or of nearly one size."""
-    d = model.d
-    table = model.marginal.table
-    m2 = model.marginal.m2
+    d, table = model.d, model.marginal.table
     across = (d - 1) * model.spread()
     cells = _CELLS * steps
 
     # The sizes and masses of the mean of a jump's coordinates, and of one coordinate.
-    mean_jumps = model.mean_jumps()
-    if mean_jumps is not None and isinstance(table, AtomicTable):
-        marginal_jumps = table.sizes, table.masses
-        log_largest = table.landmarks[-1]
+    if (mean_jumps := model.mean_jumps()) and isinstance(table, AtomicTable):
+        jumps = [mean_jumps, (table.sizes, table.masses)]
+        largest = table.sizes[0]
     elif model.sampled:
         # Both laws come from one sample, so that most of its noise cancels. It has none in the far tail.
         points, masses = model.series().cloud(_CLOUD_SIZE, seed=steps)
-        mean_jumps = points.mean(axis=1), masses
-        marginal_jumps = points.ravel(), np.repeat(masses / d, d)
-        across = d * float(masses @ points.var(axis=1))
-        log_largest = table.landmarks[LARGE]
+        jumps = [(points.mean(axis=1), masses), (points.ravel(), np.repeat(masses / d, d))]
+        across = d * masses @ points.var(axis=1)
+        largest = math.exp(table.landmarks[LARGE])
         cells = _SAMPLED_CELLS
     else:
-        log_range = table.landmarks[[TINY, UTMOST]] - [math.log(d), 0]
-        mean_jumps = _atoms(lambda x: model.tail_of_sum(d * x), m2 - across / d, log_range, 8 * steps)
-        marginal_jumps = _atoms(lambda x: table.tail(np.log(x)), m2, log_range, 8 * steps)
-        log_largest = table.landmarks[HUGE]
+        step = 1 / (8 * steps)
+        edges = np.exp(np.arange(table.landmarks[TINY] - math.log(d), table.landmarks[UTMOST] + step, step))
+        jumps = []
+        for tail, m2 in _tails(model):
+            masses = np.maximum(-np.diff(tail(edges)), 0)
+            jumps.append((edges[1:] * math.sqrt(m2 / (masses @ edges[1:] ** 2)), masses))
+        largest = math.exp(table.landmarks[HUGE])
 
-    width = _DEVIATIONS * math.sqrt(most * m2) + _LARGEST_JUMPS * math.exp(log_largest)
-    mean_mass = SumOnLattice(*mean_jumps, width, cells)
-    one_mass = SumOnLattice(*marginal_jumps, width, cells)
-
-    def squared_distance(t: float) -> float:
-        # The two laws have one mean, so it is enough to compare their deviations from it.
-        return t * across + d * quantile_gap(mean_mass.survival(t), one_mass.survival(t))
-
-    return squared_distance
+    width = _DEVIATIONS * math.sqrt(most * model.marginal.m2) + _LARGEST_JUMPS * largest
+    mean_mass, one_mass = (SumOnLattice(*own, width, cells) for own in jumps)
+    return lambda t: t * across + d * quantile_gap(mean_mass.survival(t), one_mass.survival(t))
 
 
-def _effective_jumps(model: Model, t: float) -> float:
-    """About how many jumps make up the masses of a set."""
-    return t * model.d * model.marginal.m1**2 / model.marginal.m2
-
-
-def _routes(model: Model, t: float) -> list[_Route]:
-    """The routes to try, in order."""
-    atomic = _Route(_cost_by_lattice, _LATTICES[1:], _ATOMIC_FLOOR)
-    if model.mean_jumps() is not None:
-        return [atomic]
-    if model.sampled:
-        return [_Route(_cost_by_lattice, _LATTICES[1:], _SAMPLED_FLOOR)]
+def _routes(model: Model, jumps: float) -> list[tuple[_Route, Sequence[int], float]]:
+    """The routes to try for masses of about so many jumps, each with its lattices and its floor."""
+    if model.mean_jumps() or model.sampled:
+        return [(_cost_by_lattice, _LATTICES[1:], _ATOMIC_FLOOR if model.mean_jumps() else _SAMPLED_FLOOR)]
     floor = max(_INVERSION_FLOOR, model.tolerance)
-    skipped = bisect(_MANY_JUMPS, _effective_jumps(model, t))
+    first = bisect(_MANY_JUMPS, jumps)
     if model.marginal.smooth:
-        return [_Route(_cost_by_inversion, _LATTICES[skipped:], floor)]
+        return [(_cost_by_inversion, _LATTICES[first:], floor)]
     # An end to the marginal's support puts kinks in the law, which slow the inversion or defeat it.
-    skipped = max(skipped, 1)
-    return [_Route(_cost_by_inversion, _LATTICES[skipped:], floor), atomic]
+    return [
+        (_cost_by_inversion, _LATTICES[max(first, 1) :], floor),
+        (_cost_by_lattice, _LATTICES[1:], _ATOMIC_FLOOR),
+    ]
 
 
-def _argmax(f: Callable[[float], float], low: float, high: float, noise: float) -> float:
-    """Where a smooth function is greatest on a short interval. The right end, if it rises throughout."""
-    points = np.linspace(low, high, 5)[[0, 1, 3, 4]]  # Chebyshev's four
-    cubic = Polynomial.fit(points, [f(t) for t in points], 3)
-    slopes = cubic.deriv()(np.linspace(low, high, 20))
-    if slopes.min() * (high - low) > -noise:
-        return high
-    peak = scipy.optimize.minimize_scalar(lambda t: -f(t), bounds=(low, high), options={"xatol": 1e-6 * high})
-    return max([peak.x, *points], key=f)
-
-
-def _supremum(route: _Route, model: Model, low: float, high: float, atol: float) -> Refined[float]:
+def _supremum(
+    route: _Route, lattices: Sequence[int], model: Model, low: float, high: float, atol: float
+) -> Refined[float]:
     """The greatest W²(t) for t from `low` to `high`."""
-
-    @cache
-    def on_lattice(steps: int) -> Callable[[float], float]:
-        return cache(route.method(model, high, steps))
+    on_lattice = cache(lambda steps: cache(route(model, high, steps)))
 
     def refined(t: float) -> Refined[float]:
-        return refine(
-            lambda steps: on_lattice(steps)(t),
-            route.lattices,
-            lambda _: atol,
-            lambda new, old: abs(new - old),
-        )
+        return refine(lambda steps: on_lattice(steps)(t), lattices, lambda _: atol, lambda x, y: abs(x - y))
 
     at_high = refined(high)
     if low == high:
         return at_high
     # The search needs only a lattice that sees the rise over its interval to two digits.
-    rise = at_high.value * (1 - low / high)
-    noise = max(atol, at_high.error, rise / 100)
-    coarse = next(f for f in map(on_lattice, route.lattices) if abs(f(high) - at_high.value) <= noise)
-    best = _argmax(coarse, low, high, atol)
-    return at_high if best == high else max(at_high, refined(best))
+    noise = max(atol, at_high.error, at_high.value * (1 - low / high) / 100)
+    coarse = next(f for f in map(on_lattice, lattices) if abs(f(high) - at_high.value) <= noise)
+    points = np.linspace(low, high, 5)[[0, 1, 3, 4]]  # Chebyshev's four
+    cubic = Polynomial.fit(points, [coarse(t) for t in points], 3)
+    _, slopes = cubic.deriv().linspace(20)
+    if slopes.min() * (high - low) > -atol:
+        return at_high
+    peak = scipy.optimize.minimize_scalar(
+        lambda t: -coarse(t), bounds=(low, high), options={"xatol": 1e-6 * high}
+    )
+    return max(at_high, refined(max([peak.x, *points], key=coarse)))
 
 
 def _beyond_normal(model: Model) -> float:
     """About the most that skewness adds to the moment bound: a quantile moves by less than a large jump."""
     table = model.marginal.table
     large = table.moment_above(2, table.landmarks) < 0.02 * model.marginal.m2
-    log_large_jump = table.landmarks[large][0]
-    return model.d * math.exp(2 * log_large_jump)
+    return model.d * math.exp(2 * table.landmarks[large][0])
 
 
 def _squared_distance(model: Model, t: float, *, supremum: bool) -> Estimate:
@@ -248,21 +210,20 @@ def _squared_distance(model: Model, t: float, *, supremum: bool) -> Estimate:
     enclosure = abs(upper - lower) + upper.error + lower.error
     if enclosure <= _INVERSION_FLOOR * scale:
         return Estimate((lower + upper) / 2, enclosure)
-    if _effective_jumps(model, t) < _LONE_JUMPS:
+    jumps = scale * (model.marginal.m1 / model.marginal.m2) ** 2  # about how many make up the masses
+    if jumps < _LONE_JUMPS:
         return Estimate(upper, upper.error + _GOAL * _INVERSION_FLOOR * scale)
 
     # A set with less mass than this falls short of the lower bound for the whole space.
     least_t = t * min(lower / upper, 0.999) if supremum else t
-    results: list[Estimate] = []
-    for route in _routes(model, t):
-        atol = (_GOAL - 1) * route.floor * scale
-        value, error, settled = _supremum(route, model, least_t, t, atol)
-        results.append(Estimate(value, error + (route.floor + formula_error(model)) * scale))
-        if settled or (route.method is _cost_by_lattice and error <= _ROUGHEST * scale):
+    results = []
+    for route, lattices, floor in _routes(model, jumps):
+        value, error, settled = _supremum(route, lattices, model, least_t, t, (_GOAL - 1) * floor * scale)
+        results.append(Estimate(value, error + (floor + formula_error(model)) * scale))
+        if settled or (route is _cost_by_lattice and error <= _ROUGHEST * scale):
             # An inversion that did not settle may be biased, so it stands only if the FFT confirms it.
             confirmed = [result for result in results if abs(result - value) <= result.error / 2]
-            best = min(confirmed, key=lambda result: result.error)
-            return clamp(best, lower, upper, "the squared distance")
+            return clamp(min(confirmed, key=lambda x: x.error), lower, upper, "the squared distance")
 
     skewness = _beyond_normal(model)
     if skewness <= _NEARLY_NORMAL * scale:
