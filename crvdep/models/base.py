@@ -1,6 +1,5 @@
 """The contract between a family of models and everything that is computed from one."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
@@ -18,7 +17,7 @@ from ..marginals.base import Marginal, with_error
 from ..marginals.gamma import Gamma
 from .cloud import Cloud
 from .jump_series import DirectedSeries, JumpSeries
-from .validation import formula_error
+from .validation import formula_error, mean_cross_moment
 
 if TYPE_CHECKING:
     from ..posterior.latent.nodes import Latent
@@ -230,10 +229,8 @@ class Model(Cached):
         -------
         float
         """
-        cross = [self.cross_moment(i, j) for i, j in itertools.combinations(range(self.d), 2)]
-        error = np.mean([getattr(value, "error", 0) for value in cross])
-        rounding = 4 * EPSILON * self.marginal.m2
-        return Estimate(self.marginal.m2 - float(np.mean(cross)), error + rounding)
+        cross = mean_cross_moment(self)
+        return Estimate(self.marginal.m2 - cross, cross.error + 4 * EPSILON * self.marginal.m2)
 
     def mean_jumps(self) -> tuple[Array, Array] | None:
         """The values that the mean coordinate s/d takes, if they are finitely many.

@@ -64,7 +64,7 @@ class SumOfJumps:
         s = typical * _LEAST_JUMP / 40 * np.exp(np.arange(period * steps) / steps)
         jumps = s[s < 4 * top]
         tails = tail(jumps) * np.exp(-typical * _LEAST_JUMP / jumps)
-        self.m1 = tails @ jumps / steps
+        self.m1 = float(tails @ jumps) / steps
         # Where the jumps have a greatest size, the law reaches to several times that. Otherwise less will do.
         large_jump = np.average(jumps, weights=tails * jumps**2)
         self.room_for_jumps = min(self.room_for_jumps, max(top, 1.5 * _LARGEST_JUMPS * large_jump))
@@ -87,7 +87,7 @@ class SumOfJumps:
     def _chernoff(self, t: float, depth: float) -> float:
         """A size x with P(S < x) ≤ e^(−depth), from the bound e^(λx − tψ(λ)) at the best λ = A/y."""
         sizes = (t * self.psi[:, 0].real - depth) * self.y / _DAMPING
-        return max(-t * self.m1, float(sizes.max()))
+        return sizes.max(initial=-t * self.m1)
 
     def survival(self, t: float, points: int) -> Array:
         """A row of rising sizes, and a row with the chance of exceeding each, from 1 down to 0."""
