@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import Collection, LineCollection
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from .core import style
@@ -105,30 +105,15 @@ def plot_optimal_map(model: Model, ax: Axes, *, r: float = 1.2, n: int = 60, lim
     return plot_plane(ax, limit)
 
 
-def _count_outside(dots: Collection, ax: Axes) -> int:
-    points = np.asarray(dots.get_offsets())
-    if dots.get_label() == "_sources":  # a plan repeats a source for each of its targets
-        points = np.unique(points, axis=0)
-    corner = [ax.get_xlim()[1], ax.get_ylim()[1]]
-    return int((points > corner).any(axis=1).sum())
-
-
 def note_outside(fig: Figure) -> None:
     """Say in each panel how many of its jumps lie beyond the frame."""
     ground = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
     for ax in fig.axes:
-        jumps = [dots for dots in ax.collections if dots.get_label() in ("_jumps", "_sources")]
-        for dots in jumps:
-            if count := _count_outside(dots, ax):
-                note = f"{count} more outside"
-                ax.text(
-                    1,
-                    1,
-                    note,
-                    transform=ax.transAxes,
-                    ha="right",
-                    va="top",
-                    size="small",
-                    color=GREY,
-                    bbox=ground,
-                )
+        for dots in ax.collections:
+            points = np.asarray(dots.get_offsets())
+            if dots.get_label() == "_sources":  # a plan repeats a source for each of its targets
+                points = np.unique(points, axis=0)
+            count = (points > ax.viewLim.p1).any(axis=1).sum()
+            if count and dots.get_label() in ("_jumps", "_sources"):
+                note = ax.text(1, 1, f"{count} more outside", transform=ax.transAxes, ha="right", va="top")
+                note.set(size="small", color=GREY, bbox=ground)

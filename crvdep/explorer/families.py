@@ -3,11 +3,10 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from typing import Any
 
 import numpy as np
 
-from ..core.estimate import Estimate
 from ..families import FAMILIES, Family
 from ..measures.summary import summary
 from ..models.base import SAMPLED_GROUPS
@@ -20,19 +19,8 @@ _DOTS = 220  # at each stop: enough to show a shape, in a page of modest size
 _STEPS_PER_JUMP = 100  # jumps are sent in hundredths, which is finer than a dot
 _DECIMALS = 3  # of the measures at the stops
 
-#: For each measure, its "values" and "errors" at the knots, in units of `_UNIT`.
-Table = dict[str, dict[str, list[int]]]
-
-
-class Description(TypedDict):
-    """A family. Its `measures` and `tables` are keyed by the number of groups."""
-
-    symbol: str
-    stops: Sequence[float]
-    jumps: list[list[list[int]]]
-    measures: dict[int, list[dict[str, float]]]
-    knots: list[float]
-    tables: dict[int, Table]
+#: A family. Its `measures` and `tables` are keyed by the number of groups.
+Description = dict[str, Any]
 
 
 def _knots(stops: Sequence[float]) -> list[float]:
@@ -52,39 +40,28 @@ def _knots(stops: Sequence[float]) -> list[float]:
     return sorted(knots)
 
 
-def _table(rows: Sequence[Mapping[str, Estimate]]) -> Table:
-    return {
-        name: {
-            "values": [round(row[name] / _UNIT) for row in rows],
-            "errors": [1 + round(row[name].error / _UNIT) for row in rows],  # 1 for the rounding
-        }
-        for name in rows[0]
-    }
-
-
-def _rounded(row: Mapping[str, Estimate]) -> dict[str, float]:
-    return {name: round(value, _DECIMALS) for name, value in row.items()}
-
-
-def _dots(family: Family, parameter: float) -> list[list[int]]:
-    # In every family, the jumps of two groups do not depend on how many others there are.
-    jumps = typical_jumps(family.make(parameter), n=_DOTS)
-    return np.rint(_STEPS_PER_JUMP * jumps).astype(int).tolist()
-
-
 def _describe(family: Family, dims: list[int]) -> Description:
-    jumps = [_dots(family, stop) for stop in family.stops]
+    # In every family, the jumps of two groups do not depend on how many others there are.
+    jumps = np.array([typical_jumps(family.make(stop), n=_DOTS) for stop in family.stops])
     knots = _knots(family.stops)
     measures = {}
     tables = {}
     for d in dims:
-        at_knots = {knot: summary(family.make(knot, d=d)) for knot in knots}
-        measures[d] = [_rounded(at_knots[stop]) for stop in family.stops]
-        tables[d] = _table(list(at_knots.values()))
+        at = {knot: summary(family.make(knot, d=d)) for knot in knots}
+        measures[d] = [
+            {name: round(value, _DECIMALS) for name, value in at[stop].items()} for stop in family.stops
+        ]
+        tables[d] = {
+            name: {
+                "values": [round(at[knot][name] / _UNIT) for knot in knots],
+                "errors": [1 + round(at[knot][name].error / _UNIT) for knot in knots],  # 1 for the rounding
+            }
+            for name in at[knots[0]]
+        }
     return {
         "symbol": family.symbol,
         "stops": family.stops,
-        "jumps": jumps,
+        "jumps": np.rint(_STEPS_PER_JUMP * jumps).astype(int).tolist(),
         "measures": measures,
         "knots": knots,
         "tables": tables,
@@ -99,18 +76,12 @@ def explorer_data(dims: Sequence[int] | int) -> dict[str, Description]:
     checked = [SAMPLED_GROUPS.integer("dims", d) for d in np.atleast_1d(dims)]
     if not checked:
         raise ValueError(f"dims must hold a number of groups, got {dims!r}")
-    distinct = list(dict.fromkeys(checked))
-    return {name: _describe(family, distinct) for name, family in FAMILIES.items()}
+    return {name: _describe(family, checked) for name, family in FAMILIES.items()}
 
 
 def _for_the_page(family: Description) -> dict[str, object]:
-    return {
-        "symbol": family["symbol"],
-        "stops": family["stops"],
-        "jumps": [np.ravel(jumps).tolist() for jumps in family["jumps"]],
-        "knots": family["knots"],
-        "tables": family["tables"],
-    }
+    page = {key: family[key] for key in ("symbol", "stops", "jumps", "knots", "tables")}
+    return page | {"jumps": [np.ravel(jumps).tolist() for jumps in family["jumps"]]}
 
 
 def explorer_html(data: Mapping[str, Description]) -> str:
