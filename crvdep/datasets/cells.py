@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import Array, Booleans, Integers
 from .names import MISSING, SUMMARY, listed, plain
 from .questions import VOUCH, Readings, flag
+from .roles import Role
 from .sheet import Column, Sheet, headers
 
 _FEW_GAPS = 0.25  # of the rows. More gaps suggest that a name stands once for a block
@@ -26,45 +27,58 @@ class Labels(NamedTuple):
     names: list[str]
     codes: Integers
 
-    def ask(self, k: int, cause: str, readings: Readings, droppable: bool = False) -> ValueError:
+    def ask(self, k: int, cause: str, readings: Readings | None = None) -> ValueError:
         """About the name at place k."""
-        first = self.codes == k
+        at = self.codes == k
         if self.across:
-            column = self.columns[first.argmax()]
-            return column.ask(
-                cause, column.to_be("ignore", "leaves it out") | readings if droppable else readings
-            )
-        column = self.columns[0]
-        drop = column.to_drop(column.cells[first.argmax()]) if droppable else {}
-        return column.ask(cause, drop | readings, first)
+            return self.columns[at.argmax()].ask(cause, readings)
+        return self.columns[0].ask(cause, readings, at)
+
+    def to_drop(self, k: int) -> Readings:
+        at = self.codes == k
+        if self.across:
+            return self.columns[at.argmax()].to_be("ignore", "leaves it out")
+        return self.columns[0].to_drop(at)
+
+    def doubt_total(self, k: int) -> ValueError:
+        cause = f"{self.names[k]!r} looks like a total or a mean of others"
+        return self.ask(k, cause, self.to_drop(k) | {VOUCH: "it is data"})
 
 
 def _refuse_odd_names(labels: Labels, role: str) -> None:
     first_spellings: dict[str, str] = {}
     for k, name in enumerate(labels.names):
         if name != "NA" and MISSING.fullmatch(name):
-            raise labels.ask(k, f"{name!r} marks a missing name", {VOUCH: "it is a name"}, droppable=True)
+            raise labels.ask(k, f"{name!r} marks a missing name", labels.to_drop(k) | {VOUCH: "it is a name"})
         # Any word can be a species, so only the last of those is doubted.
         if SUMMARY.fullmatch(plain(name)) and (role != "species" or k == len(labels.names) - 1):
-            cause = f"{name!r} looks like a total or a mean of others"
-            raise labels.ask(k, cause, {VOUCH: "it is data"}, droppable=True)
+            raise labels.doubt_total(k)
         first = first_spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip(".,;"), name)
         if first != name:
             cause = f"{name!r} differs from {first!r} only by case or form, so one {role} may have two names"
             raise labels.ask(k, f"{cause}; spell them alike", {VOUCH: "they are two"})
 
 
+def _no_name(column: Column, blank: Booleans) -> ValueError:
+    if blank.sum() > np.ceil(_FEW_GAPS * len(blank)):
+        return column.ask("the name is missing. If it stands once for a block, fill it down", at=blank)
+    numbers = [own.numbers[0] for own in column.table.columns if own.numeric and not own.explained]
+    if blank[0] and numbers and np.isnan(numbers).all():
+        if blank.sum() == 1:
+            cause = "this row has no name and no number, as a row of units would"
+            return column.ask(cause, column.to_drop(blank), blank)
+        blank[0] = False  # the flag would drop the later rows too, so name one of those
+    return column.ask("the name is missing. Fill it in, if it is known", column.to_drop(blank), blank)
+
+
 def _joined(columns: Sequence[Column]) -> np.ndarray:
     for column in columns:
-        blank = column.codes == 0
-        if blank.sum() > np.ceil(_FEW_GAPS * len(blank)):
-            raise column.ask("the name is missing. If it stands once for a block, fill it down", at=blank)
-        if blank.any():
-            raise column.ask("the name is missing. Fill it in, if it is known", column.to_drop(""), blank)
+        if not column.codes.all():
+            raise _no_name(column, column.codes == 0)
     return reduce(lambda name, part: name + " " + part, (column.cells for column in columns))
 
 
-def read_labels(columns: Sequence[Column], role: str, most: int, across: bool = False) -> Labels:
+def read_labels(columns: Sequence[Column], role: Role, across: bool = False) -> Labels:
     """Names, as text. Those of several columns are joined."""
     import pandas
 
@@ -72,38 +86,37 @@ def read_labels(columns: Sequence[Column], role: str, most: int, across: bool = 
     cells = np.array(headers(columns), dtype=object) if across else _joined(columns)
     codes, names = pandas.factorize(cells)
     labels = Labels(columns, across, names.tolist(), codes)
-    table.limit("species" if role == "species" else f"{role}s", len(names), most)
+    table.limit(role.name.removesuffix("s") + "s", len(names), role.levels)
     if across and len(names) < len(codes):
         raise labels.ask(
-            int(np.bincount(codes).argmax()), f"this {role} has two columns; join them in one", {}
+            int(np.bincount(codes).argmax()), f"this {role.name} has two columns; join them in one"
         )
     if not table.vouched:
-        _refuse_odd_names(labels, role)
+        _refuse_odd_names(labels, role.name)
     if "NA" in labels.names and not across:
-        table.remarks.append(
-            f"'NA' is read as a name; {next(iter(columns[0].to_drop('NA')))} leaves its rows out."
-        )
+        (drop,) = labels.to_drop(labels.names.index("NA"))
+        table.remarks.append(f"'NA' is read as a name; {drop} leaves its rows out.")
     return labels
 
 
-def numbered(table: Sheet, most: int) -> Labels:
+def numbered(table: Sheet, role: Role) -> Labels:
     """For rows that have no names."""
     table.remarks.append("No column names the rows, so they are numbered.")
-    table.limit("rows", len(table.rows), most)
+    table.limit("rows", len(table.rows), role.levels)
     places = np.arange(len(table.rows))
     return Labels(table.columns[:1], False, [str(k + 1) for k in places], places)
 
 
 def _not_a_number(column: Column, at: Booleans, whole: bool) -> ValueError:
     """It offers to leave out only what cannot be data."""
-    text = column.cells[at.argmax()]
+    text = column.first(at)
     cause = f"{listed([text])} is not a number" if text else "the cell is empty"
     if re.match(r"(?i)[<>≤≥]|(n\.?d|bdl|b?lo[dq])\b", text):
         return column.ask(f"{cause}, but a limit. To leave it out would bias the fit; give a value", at=at)
     if MISSING.fullmatch(text) and whole:
         return column.ask(f"{cause}; write 0 if none were seen", at=at)
     if MISSING.fullmatch(text) or re.fullmatch(rf"{re.escape(column.header)}|[(\[]\D*", text):
-        return column.ask(cause, column.to_drop(text), at)  # a gap, the header again, or a unit below it
+        return column.ask(cause, column.to_drop(at), at)  # a gap, the header again, or a unit below it
     if column.numeric < 0.5 and not re.search(r"\d", text) and len(column.table.having(column.role)) > 1:
         return column.ask(cause, column.to_be("ignore", "if the column is no data"), at)
     return column.ask(f"{cause}; write it in digits alone, with any unit in the header", at=at)
@@ -128,7 +141,7 @@ def read_numbers(
             at = faulty[column.codes]
             if not cause:
                 raise _not_a_number(column, at, whole)
-            raise column.ask(f"{listed([column.cells[at][0]])} {cause}", readings, at)
+            raise column.ask(f"{listed([column.first(at)])} {cause}", readings, at)
 
     readable = np.isfinite(table.values)
     refuse(~readable.any(axis=0) & ~(gaps & table.missing))
@@ -141,9 +154,8 @@ def read_numbers(
     doubtful = used & readable.all(axis=0) & (values != table.values[1 - mark])
     as_fraction = np.abs(values) < np.abs(table.values[1 - mark])
     # Where commas or spaces part the cells, 1.125 is a fraction. But 1.250 beside 830 was not printed as one.
-    padded = any(text.endswith("0") for text in table.texts[doubtful]) and np.any(
-        used & (values % 1 == 0) & ~doubtful
-    )
+    beside_integers = np.any(used & ~doubtful & (values % 1 == 0))
+    padded = beside_integers and any(text.endswith("0") for text in table.texts[doubtful])
     fraction_is_meant = not whole and (shown.any() or (table.separator in (",", " ") and not padded))
     thousands_are_meant = any(
         re.search("[.,].*[.,]", text) for text in table.texts[only[mark] & (table.rough >= 1000)]

@@ -17,14 +17,13 @@ from .roles import Role, assign_given, assign_usual, require
 from .sheet import Sheet, headers, offers, repeats
 from .totals import refuse_totals
 
-_ROLES = {
-    "count": Role(("count", "counts", "events", "failures", "cases", "deaths"), "the numbers of events"),
-    "exposure": Role(
-        ("exposure", "time", "hours", "population", "expected", "person years"),
-        "the time or the size in which the events came",
-    ),
-    "group": Role(("group", "arm", "treatment", "site", "hospital"), "the groups", MOST_GROUPS),
-}
+_COUNT = Role("count", ("count", "counts", "events", "failures", "cases", "deaths"), "the numbers of events")
+_EXPOSURE = Role(
+    "exposure",
+    ("exposure", "time", "hours", "population", "expected", "person years"),
+    "the time or the size in which the events came",
+)
+_GROUP = Role("group", ("group", "arm", "treatment", "site", "hospital"), "the groups", MOST_GROUPS)
 _RATE = re.compile(r"\bper\b|%|/ ?10")
 
 
@@ -40,7 +39,7 @@ def _assign_names(table: Sheet, sum_rows: bool) -> None:
     texts = [column for column in free if column.numeric < 1]
     unique = [column for column in texts or free if not repeats(column.codes).any()]
     if sum_rows and len(texts) != 1:
-        require(table, _ROLES, "group")
+        require(table, _GROUP)
     elif sum_rows:
         texts[0].role = "group"
     elif texts and not unique:
@@ -54,16 +53,25 @@ def _groups(table: Sheet, sum_rows: bool) -> Labels:
     if not table.having("group"):
         _assign_names(table, sum_rows)
     if not table.having("group"):
-        return numbered(table, MOST_GROUPS)
-    groups = read_labels(table.having("group"), "group", MOST_GROUPS)
+        return numbered(table, _GROUP)
+    groups = read_labels(table.having("group"), _GROUP)
     again = repeats(groups.codes)
     if again.any() and not sum_rows:
-        readings = {"--sum-rows": "adds up the rows of each group"} | guards.ways_to_keep_one(
-            table, groups.codes
-        )
-        column = groups.columns[0]
-        raise column.ask(f"{column.cells[again][0]!r} is also in an earlier row", readings, again)
+        readings = {"--sum-rows": "adds up the rows of each group"}
+        readings |= guards.ways_to_keep_one(table, groups.codes)
+        (column,) = groups.columns
+        raise column.ask(f"{column.first(again)!r} is also in an earlier row", readings, again)
     return groups
+
+
+def _exposures(table: Sheet, groups: Labels) -> Array:
+    """Summed over the rows of each group."""
+    (column,) = table.having("exposure")
+    sums = np.bincount(groups.codes, read_numbers([column])[:, 0]).astype(float)
+    if not sums.all():
+        at = sums[groups.codes] == 0
+        raise column.ask("an exposure must be above 0", column.to_drop(at), at)
+    return sums
 
 
 def read_counts(
@@ -118,32 +126,21 @@ def read_counts(
     with reading(path, layout, {"count": count, "exposure": None, "group": group}) as table:
         (common,) = numerals.values([str(exposure)], ".")
         for_all = common > 0 and str(exposure) not in headers(table.columns)
-        if exposure is not None and not for_all:
-            assign_given(table, {"exposure": str(exposure)})
-        assign_usual(
-            table, {name: role for name, role in _ROLES.items() if name != "exposure" or not for_all}
-        )
-        (column,) = require(table, _ROLES, "count")
+        if not for_all:
+            assign_given(table, {"exposure": None if exposure is None else str(exposure)})
+            assign_usual(table, _EXPOSURE)
+        assign_usual(table, _COUNT, _GROUP)
+        (column,) = require(table, _COUNT)
         if count is None and _RATE.search(column.header):
-            raise column.ask(
-                "its name suggests rates, and a fit needs counts", column.to_be("count", "they are counts")
-            )
-        sizes = (
-            []
-            if for_all
-            else require(table, _ROLES, "exposure", {flag("exposure", "1"): "it is the same for all"})
-        )
+            cause = "its name suggests rates, and a fit needs counts"
+            raise column.ask(cause, column.to_be("count", "they are counts"))
+        if not for_all:
+            require(table, _EXPOSURE, {flag("exposure", "1"): "it is the same for all"})
         groups = _groups(table, sum_rows)
 
-        events = read_numbers([column], whole=True)
-        exposures = read_numbers(sizes) if sizes else np.full(events.shape, common)
+        events = np.bincount(groups.codes, read_numbers([column], whole=True)[:, 0])
+        exposures = common * np.bincount(groups.codes) if for_all else _exposures(table, groups)
         table.limit("events", events.sum(), MOST_EVENTS)
-        guards.guard(table, [guards.mixed_variables, guards.subtotals])
-        sums = np.transpose([np.bincount(groups.codes, own[:, 0]) for own in (events, exposures)]).astype(
-            float
-        )
-        refuse_totals(groups, sums[:, : 1 + len(sizes)])
-        if not sums[:, 1].all():
-            at = sums[groups.codes, 1] == 0
-            raise sizes[0].ask("an exposure must be above 0", sizes[0].to_drop(sizes[0].cells[at][0]), at)
-        return EventCounts(tuple(groups.names), sums[:, 0].astype(int), sums[:, 1])
+        guards.guard(table, guards.mixed_variables, guards.subtotals)
+        refuse_totals(groups, np.transpose([events] if for_all else [events, exposures]))
+        return EventCounts(tuple(groups.names), events.astype(int), exposures)

@@ -5,7 +5,7 @@ the column's values must bear it out.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from ..core.arrays import Integers
 from .names import SUMMARY, plain
 from .questions import Readings
 from .sheet import UNNAMED, Column, Sheet, repeats
-
-Guard = Callable[[Column], None]
 
 _SUBJECT = re.compile(
     r"(.* )?(p?id|u?subj\w*|pat(ient)? ?id|patient|participant|person|animal|mouse)( no| number)?"
@@ -31,9 +29,7 @@ _MOST_ROWS_EACH = 6  # on average. A column with more rows for each value names 
 _REPEATED = 0.2  # the share of the rows that must repeat a value, if the column's name says nothing
 _MOST_KINDS = 6  # of rows, in a column that could choose one row for each name
 _LEAST_TABULATED = 6  # rows. Fewer look like a table of frequencies too easily
-_OTHER_SCALE = (
-    10  # the ratio between the medians of two kinds of rows, from which they hardly measure one thing
-)
+_OTHER_SCALE = 10  # two kinds of rows whose medians have a greater ratio hardly measure one thing
 
 
 def _codes(table: Sheet, *roles: str) -> list[Integers]:
@@ -54,9 +50,9 @@ def summaries(column: Column, most: float = 1) -> None:
     if column.table.vouched:
         return
     for text in dict.fromkeys(column.cells[np.isnan(column.numbers)]):
-        if SUMMARY.fullmatch(plain(text)) and np.sum(column.cells == text) <= most:
-            readings = column.to_drop(text) | column.to_be("ignore", "it is data")
-            raise column.ask(f"{text!r} looks like a total or a mean", readings, column.cells == text)
+        if SUMMARY.fullmatch(plain(text)) and np.sum(at := column.cells == text) <= most:
+            readings = column.to_drop(at) | column.to_be("ignore", "it is data")
+            raise column.ask(f"{text!r} looks like a total or a mean", readings, at)
 
 
 def subtotals(column: Column) -> None:
@@ -76,9 +72,7 @@ def several_subjects(column: Column) -> None:
     like_subjects = nested and again.mean() >= _REPEATED and len(again) <= _MOST_ROWS_EACH * subjects
     if like_subjects or _SUBJECT.fullmatch(column.name):
         readings = ways_to_keep_one(table, column.codes) | column.to_be("ignore", "it does not name subjects")
-        cause = (
-            f"{column.cells[again][0]!r} is also in an earlier row, so a subject seems to have several rows"
-        )
+        cause = f"{column.first(again)!r} is also in an earlier row, so a subject seems to have several rows"
         raise column.ask(f"{cause}; give each one row", readings, again)
 
 
@@ -113,15 +107,12 @@ def frequencies(column: Column) -> None:
     whole = not np.any(values % 1)
     once_each = not repeats(*_codes(table, "group", "species", "time", "event", "value")).any()
     if table.having("species"):  # then the rows hardly are individuals; and counts are often 1
-        likely = whole and (once_each or values.min() <= 1)
+        likely: object = whole and (once_each or values.min() <= 1)
     else:
         tabulated = repeats(*_codes(table, "time", "value")).mean() >= 0.5 and len(values) >= _LEAST_TABULATED
-        named = _FREQUENCY.fullmatch(column.name) or (
-            _WEIGHT.fullmatch(column.name) and values.min() < _HEAVY
-        )
-        likely = bool(
-            named or (once_each and tabulated and whole and values.max() > 2)
-        )  # 0, 1, 2 may be codes
+        weights = _WEIGHT.fullmatch(column.name) and values.min() < _HEAVY
+        counted = once_each and tabulated and whole and values.max() > 2  # 0, 1, 2 may be codes
+        likely = _FREQUENCY.fullmatch(column.name) or weights or counted
     ignore = column.to_be("ignore", "each row is one observation")
     if likely and not whole:
         raise column.ask("weights cannot be fitted", ignore)
@@ -134,7 +125,7 @@ def unnamed_numbers(column: Column) -> None:
     """Only row names go without a header. Elsewhere, a stray separator may have shifted the row."""
     at = np.isfinite(column.numbers)
     if column.header.startswith(UNNAMED) and at.any():
-        cause = f"{column.cells[at][0]} stands in a column that has no name in row {column.table.header_row}"
+        cause = f"{column.first(at)} stands in a column that has no name in row {column.table.header_row}"
         raise column.ask(cause, column.to_be("ignore", "if the column is no data"), at)
 
 
@@ -143,9 +134,8 @@ def refuse_headings(table: Sheet) -> None:
     first, *rest = table.columns
     alone = (first.codes > 0) & np.isnan(first.numbers) & ~np.any([own.codes for own in rest], axis=0)
     if len(rest) > 1 and alone.any():
-        text = first.cells[alone][0]
-        readings = first.to_drop(text)
-        if alone[0] and plain(text) in ("site", "group"):  # pandas names both axes in one column
+        readings = first.to_drop(alone)
+        if alone[0] and plain(first.cells[0]) in ("site", "group"):  # pandas names both axes in one column
             readings = {f"{flags} --groups-in rows": "it names the rows below" for flags in readings}
         raise first.ask("this row has one cell, as a note or a heading would", readings, alone)
 
@@ -154,7 +144,7 @@ def refuse_headings(table: Sheet) -> None:
 OF_SUBJECTS = frequencies, several_subjects, summaries
 
 
-def guard(table: Sheet, guards: Iterable[Guard]) -> None:
+def guard(table: Sheet, *guards: Callable[[Column], None]) -> None:
     for each in guards:
         for column in table.unexplained():
             each(column)

@@ -24,12 +24,10 @@ from .wide import assign_across
 if TYPE_CHECKING:
     import pandas
 
-_ROLES = {
-    "value": Role(("value", "y", "measurement"), "the measurements"),
-    "group": Role(
-        ("group", "arm", "treatment", "site", "hospital"), "the groups' names", MOST_POSTERIOR_GROUPS
-    ),
-}
+_VALUE = Role("value", ("value", "y", "measurement"), "the measurements")
+_GROUP = Role(
+    "group", ("group", "arm", "treatment", "site", "hospital"), "the groups' names", MOST_POSTERIOR_GROUPS
+)
 _SPEAKS_OF_LIMITS = re.compile(r"ce?ns|\b(b?lo[dq]|blq|bdl|nd)\b|detect|below|qualifier|^event$")
 _MARKS_A_LIMIT = re.compile(
     r"(?i)[<>≤≥]=? ?([a-z]*)$|b?lo[dq]$|blq$|bdl$|n\.?d\.?$|below|(left.|right.)?censored|no[nt].detect"
@@ -43,9 +41,8 @@ class Observations(NamedTuple):
 
 def _limits(column: Column) -> None:
     marks = column.levels
-    if 1 < len(marks) <= 4 and (
-        _SPEAKS_OF_LIMITS.search(column.name) or any(map(_MARKS_A_LIMIT.match, marks))
-    ):
+    hinted = _SPEAKS_OF_LIMITS.search(column.name) or any(map(_MARKS_A_LIMIT.match, marks[:4]))
+    if 1 < len(marks) <= 4 and hinted:
         raise column.ask(
             "it seems to mark values as censored, or as below a limit. A mixture takes each value as exact, "
             "and to leave those rows out would bias it; for censored times, fit survival",
@@ -53,11 +50,11 @@ def _limits(column: Column) -> None:
         )
 
 
-def _note_gaps(table: Sheet, gaps: Booleans) -> list[str]:
+def _notes_on_gaps(table: Sheet, gaps: Booleans, fate: str) -> list[str]:
     if not gaps.any():
         return []
     rows = ", ".join(map(str, table.rows[gaps][:10])) + ", …" * int(gaps.sum() > 10)
-    note = f"{gaps.sum():,} of {len(gaps):,} rows lack a value and are left out: row {rows}"
+    note = f"{gaps.sum():,} of {len(gaps):,} rows lack a value {fate}: row {rows}"
     table.remarks.append(f"{note}.")
     return [note]
 
@@ -75,45 +72,46 @@ def _from_columns(table: Sheet, left_out: list[str]) -> Observations:
 
     for column in table.having(""):  # row names too
         guards.summaries(column)
-    guards.guard(table, [guards.mixed_variables, _limits])
+    guards.guard(table, guards.mixed_variables, _limits)
     if not table.having("value"):
         assign_across(table, "value", counts=False)
     columns = table.having("value")
-    groups = read_labels(columns, "group", MOST_POSTERIOR_GROUPS, across=True)
+    groups = read_labels(columns, _GROUP, across=True)
     values = read_numbers(columns, signed=True, gaps=True)
     marked = np.any([column.gaps & (column.codes > 0) for column in columns], axis=0)
     group, row = np.nonzero(np.isfinite(values.T) & ~np.isin(values.T, numerals.values(left_out, ".")))
     table.limit("values", len(row), MOST_OBSERVATIONS)
     y = pandas.DataFrame({"value": values[row, group]}, table.rows[row])
-    notes = [note.replace("and are left out", "in some group") for note in _note_gaps(table, marked)]
-    return _observations(table, y, np.take(groups.names, group), notes)
+    return _observations(
+        table, y, np.take(groups.names, group), _notes_on_gaps(table, marked, "in some group")
+    )
 
 
 def _from_rows(table: Sheet) -> Observations:
     import pandas
 
-    assign_usual(table, {"value": _ROLES["value"]})
-    labels = candidates(table, _ROLES["group"])
+    assign_usual(table, _VALUE)
+    labels = candidates(table, _GROUP)
     if table.having("value") or any(column.numeric == 0 for column in labels):
-        assign_usual(table, _ROLES)  # or else Treatment may head one group's values
+        assign_usual(table, _GROUP)  # or else Treatment may head one group's values
     wide = {} if table.having("group") else {flag("groups-in", "columns"): "each column is a group"}
     if wide and not table.having("value") and not labels:
         raise table.ask(f"no column names the groups; {table.describe()}", wide)
-    columns = require(table, _ROLES, "value", wide)
-    naming = require(table, _ROLES, "group")
+    columns = require(table, _VALUE, wide)
+    naming = require(table, _GROUP)
     table.limit("columns of values", len(columns), MOST_COLUMNS)
-    guards.guard(table, [guards.mixed_variables, _limits])  # first, since a limit may leave a gap
+    guards.guard(table, guards.mixed_variables, _limits)  # first, since a limit may leave a gap
     gaps = np.any([column.gaps for column in columns], axis=0)
     if gaps.all():
         raise table.ask(f"no row has a value in each of {listed(headers(columns))}")
-    notes = _note_gaps(table, gaps)
+    notes = _notes_on_gaps(table, gaps, "and are left out")
     table.keep(~gaps)
 
-    groups = read_labels(naming, "group", MOST_POSTERIOR_GROUPS)
+    groups = read_labels(naming, _GROUP)
     copies = read_copies(table)
     table.limit("observations", copies.sum(), MOST_OBSERVATIONS)
     y = pandas.DataFrame(read_numbers(columns, signed=True), table.rows, headers(columns))
-    guards.guard(table, guards.OF_SUBJECTS)
+    guards.guard(table, *guards.OF_SUBJECTS)
     rows = np.repeat(np.arange(len(y)), copies.astype(int))
     return _observations(table, y.iloc[rows], np.take(groups.names, groups.codes[rows]), notes)
 

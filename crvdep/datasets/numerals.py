@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.arguments import one_of
 from ..core.arrays import Array
 
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，−", "0123456789.,-")
@@ -13,12 +14,10 @@ _TO_ASCII = str.maketrans("０１２３４５６７８９．，−", "0123456789
 
 def decimal_marks(decimal: str | None, thousands: str | None) -> str:
     """The two marks with which to read each text. They are one and the same, if the keywords settle it."""
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', got {decimal!r}")
-    if thousands not in (None, ".", ",", " ", "'") or (thousands and thousands == decimal):
-        raise ValueError(
-            f"thousands must be one of . , ' or a space, and not the decimal mark, got {thousands!r}"
-        )
+    if decimal is not None:
+        one_of("decimal", decimal, (".", ","))
+    if thousands is not None:
+        one_of("thousands", thousands, tuple(".,' ".replace(decimal or "", "")))
     return 2 * (decimal or {".": ",", ",": "."}.get(thousands or "", "")) or ".,"
 
 

@@ -23,6 +23,6 @@ def reading(
     table = read_sheet(path, most_rows, **layout)
     assign_given(table, given)
     refuse_headings(table)
-    guard(table, [unnamed_numbers])
+    guard(table, unnamed_numbers)
     yield table
     LOG.info(table.account(given))

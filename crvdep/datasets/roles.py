@@ -9,8 +9,9 @@ from .sheet import Column, Sheet, offers
 
 
 class Role(NamedTuple):
+    name: str
     #: Its usual headers. The first wins over the rest.
-    names: tuple[str, ...]
+    usual: tuple[str, ...]
     meaning: str
     #: The most distinct values in a column of labels; 0 for a column of numbers.
     levels: int = 0
@@ -27,18 +28,18 @@ def assign_given(table: Sheet, given: Mapping[str, Names | None]) -> None:
             column.role = role
 
 
-def assign_usual(table: Sheet, roles: Mapping[str, Role], among: list[Column] | None = None) -> None:
+def assign_usual(table: Sheet, *roles: Role, among: list[Column] | None = None) -> None:
     """Give each open role to the column that has one of its usual names. Labels are text, if they can be."""
-    for role, (names, _, levels) in roles.items():
-        called = [column for column in among or table.columns if column.name in names and not column.role]
-        if table.having(role) or not called:
+    for name, usual, _, levels in roles:
+        called = [column for column in among or table.columns if column.name in usual and not column.role]
+        if table.having(name) or not called:
             continue
         called = [column for column in called if levels and column.numeric < 1] or called
-        first, *rivals = [column for column in called if column.name == names[0]] or called
+        first, *rivals = called = [column for column in called if column.name == usual[0]] or called
         if rivals:
-            cause = f"the columns {first.header!r} and {rivals[0].header!r} could both be the {role}"
-            raise table.ask(cause, offers(role, [first, *rivals]))
-        first.role = role
+            cause = f"the columns {first.header!r} and {rivals[0].header!r} could both be the {name}"
+            raise table.ask(cause, offers(name, called))
+        first.role = name
 
 
 def candidates(table: Sheet, role: Role) -> list[Column]:
@@ -46,16 +47,17 @@ def candidates(table: Sheet, role: Role) -> list[Column]:
     sizes = {column: len(column.levels) for column in table.unexplained()}
     if not role.levels:
         return sorted((column for column in sizes if column.numeric), key=lambda column: -sizes[column])
-    most = {column: max(len(table.rows) / 2, 2) if column.numeric else len(table.rows) for column in sizes}
-    labels = [column for column in sizes if 1 < sizes[column] <= min(role.levels, most[column])]
+    # Numbers that label groups repeat themselves.
+    most_numbers = min(role.levels, max(len(table.rows) / 2, 2))
+    labels = [
+        column for column in sizes if 1 < sizes[column] <= (most_numbers if column.numeric else role.levels)
+    ]
     return sorted(labels, key=lambda column: (column.numeric > 0, sizes[column]))
 
 
-def require(
-    table: Sheet, roles: Mapping[str, Role], role: str, others: Readings | None = None
-) -> list[Column]:
+def require(table: Sheet, role: Role, others: Readings | None = None) -> list[Column]:
     """The columns that have the role. If none has, the error offers the candidates and the other readings."""
-    if not table.having(role):
-        cause = f"no column is called {role!r}, so say which has {roles[role].meaning}; {table.describe()}"
-        raise table.ask(cause, offers(role, candidates(table, roles[role])) | (others or {}))
-    return table.having(role)
+    if columns := table.having(role.name):
+        return columns
+    cause = f"no column is called {role.name!r}, so say which has {role.meaning}; {table.describe()}"
+    raise table.ask(cause, offers(role.name, candidates(table, role)) | (others or {}))

@@ -62,8 +62,12 @@ class Column:
     def to_be(self, role: str, meaning: str = "") -> Readings:
         return {flag(role, self.header): meaning or f"it has {listed(self.levels[:3])}"}
 
-    def to_drop(self, text: str) -> Readings:
-        return {flag("where", f"{self.header}!={text}"): "leaves out such rows"}
+    def first(self, at: Booleans) -> str:
+        """The text in the first of these rows."""
+        return self.cells[at.argmax()]
+
+    def to_drop(self, at: Booleans) -> Readings:
+        return {flag("where", f"{self.header}!={self.first(at)}"): "leaves out such rows"}
 
     def to_keep(self) -> Readings:
         return {flag("where", f"{self.header}={text}"): "keeps only those rows" for text in self.levels}
@@ -127,9 +131,8 @@ class Sheet:
         """What was done with the rows and the columns."""
         source = f", below the names in row {self.header_row}" if self.header_row else ""
         lines = [f"Kept {len(self.rows):,} of {self.size:,} rows{source}."]
-        lines += [
-            f"  {role + ':':<13}{listed(headers(self.having(role)))}" for role in roles if self.having(role)
-        ]
+        for role in filter(self.having, roles):
+            lines.append(f"  {role + ':':<13}{listed(headers(self.having(role)))}")
         unused = [column for column in self.columns if column.role in ("", "ignored")]
         if unused:  # a longer list, since a column that was lost by mistake shows only here
             lines.append(f"  passed over: {listed(headers(unused), most=40)}")

@@ -22,13 +22,11 @@ from .wide import assign_across
 if TYPE_CHECKING:
     import pandas
 
-_ROLES = {
-    "species": Role(("species", "taxon", "otu id"), "the species", MOST_SPECIES),
-    "group": Role(
-        ("site", "plot", "sample", "station", "group", "clinic", "hospital"), "the groups", MOST_GROUPS
-    ),
-}
-_COUNT = Role(("count", "abundance", "n"), "the counts")
+_SPECIES = Role("species", ("species", "taxon", "otu id"), "the species", MOST_SPECIES)
+_GROUP = Role(
+    "group", ("site", "plot", "sample", "station", "group", "clinic", "hospital"), "the groups", MOST_GROUPS
+)
+_COUNT = Role("count", ("count", "abundance", "n"), "the counts")
 _FEW_NUMBERS = 3  # columns, as many as a long table has, or as lead the counts of a wide one
 _ABSENCE = {"absent", "absence", "not detected", "false", "no"}
 _LEAST_COMPLETE = 4  # rows. A shorter list has every species at every site too easily
@@ -61,12 +59,9 @@ def _which_way(table: Sheet, said_species: bool) -> str | None:
             readings = {flag("groups-in", "rows"): "they are counts"} | as_codes
             raise species[0].ask("these numbers may be counts, or the codes of species", readings)
         return "rows" if counts and len(species) > 1 else None
-    long = len(numeric) <= _FEW_NUMBERS and any(column.name in _COUNT.names for column in numeric)
-    return (
-        None
-        if long or len(numeric) < 2 or repeats(*(column.codes for column in species)).any()
-        else "columns"
-    )
+    long = len(numeric) <= _FEW_NUMBERS and any(column.name in _COUNT.usual for column in numeric)
+    again = repeats(*(column.codes for column in species))
+    return None if long or len(numeric) < 2 or again.any() else "columns"
 
 
 def _column_of_names(table: Sheet) -> Column | None:
@@ -80,31 +75,30 @@ def _column_of_names(table: Sheet) -> Column | None:
     return free[0] if free and free[0].header.startswith(UNNAMED) else None
 
 
-def _row_names(table: Sheet, role: str) -> Labels:
-    if not table.having(role) and (names := _column_of_names(table)):
-        names.role = role
-    if not table.having(role):
-        return numbered(table, _ROLES[role].levels)
-    labels = read_labels(table.having(role), role, _ROLES[role].levels)
+def _row_names(table: Sheet, role: Role) -> Labels:
+    if not table.having(role.name):
+        if not (names := _column_of_names(table)):
+            return numbered(table, role)
+        names.role = role.name
+    labels = read_labels(table.having(role.name), role)
     again = repeats(labels.codes)
     if again.any():
         column = labels.columns[0]
         readings = guards.ways_to_keep_one(table, labels.codes)
-        if role == "group":
+        if role is _GROUP:
             readings |= offers("species", _could_be_species(table) or table.unexplained()[:3], _OBSERVATIONS)
-        readings |= column.to_be("ignore", f"each row is a {role} of its own")
-        raise column.ask(
-            f"{column.cells[again][0]!r} is also in an earlier row; give each {role} one row", readings, again
-        )
+        readings |= column.to_be("ignore", f"each row is a {role.name} of its own")
+        cause = f"{column.first(again)!r} is also in an earlier row; give each {role.name} one row"
+        raise column.ask(cause, readings, again)
     return labels
 
 
 def _wide(table: Sheet, groups_in: str, any_word: bool) -> tuple[Labels, Labels, Array]:
-    down, across = ("group", "species") if groups_in == "rows" else ("species", "group")
+    down, across = (_GROUP, _SPECIES) if groups_in == "rows" else (_SPECIES, _GROUP)
     rows = _row_names(table, down)
-    if not table.having(across):
-        assign_across(table, across, counts=True, any_word=any_word)
-    columns = read_labels(table.having(across), across, _ROLES[across].levels, across=True)
+    if not table.having(across.name):
+        assign_across(table, across.name, counts=True, any_word=any_word)
+    columns = read_labels(table.having(across.name), across, across=True)
     counts = read_numbers(columns.columns, whole=True)
     return (rows, columns, counts) if groups_in == "rows" else (columns, rows, counts.T)
 
@@ -119,7 +113,7 @@ def _genus(column: Column) -> None:
         merged = repeats(epithets.codes) & ~repeats(epithets.codes, column.codes)
         if merged.any():
             readings = {flag("species", column.header, epithets.header): "they name a species together"}
-            cause = f"{epithets.cells[merged][0]!r} has several values here, so it may be several species"
+            cause = f"{epithets.first(merged)!r} has several values here, so it may be several species"
             raise column.ask(cause, readings | column.to_be("ignore", "it is one"))
 
 
@@ -133,18 +127,16 @@ def _absences(column: Column, complete: bool) -> None:
 
 def _long(table: Sheet, add_up: bool) -> tuple[Labels, Labels, Array]:
     """With `add_up`, a species may have several counts at one site."""
-    assign_usual(table, {"count": _COUNT})
-    groups, species = (
-        read_labels(require(table, _ROLES, x), x, _ROLES[x].levels) for x in ("group", "species")
-    )
-    guards.guard(table, [_genus, guards.frequencies, guards.subtotals])
+    assign_usual(table, _COUNT)
+    groups, species = (read_labels(require(table, role), role) for role in (_GROUP, _SPECIES))
+    guards.guard(table, _genus, guards.frequencies, guards.subtotals)
     copies = read_copies(table)
     counts = np.zeros((len(groups.names), len(species.names)))
     np.add.at(counts, (groups.codes, species.codes), copies)
     again = repeats(groups.codes, species.codes)
     complete = not table.having("count") and not again.any() and len(again) == counts.size >= _LEAST_COMPLETE
     if copies.all():  # or else the zeros record the absences
-        guards.guard(table, [lambda column: _absences(column, complete)])
+        guards.guard(table, lambda column: _absences(column, complete))
     if table.having("count") and again.any():
         (column,) = table.having("count")
         if not add_up:
@@ -225,9 +217,8 @@ def read_species(
         numeric = [column for column in table.columns if column.numeric == 1]
         many = len(numeric) > max(2 * _FEW_NUMBERS, len(table.columns) / 2)
         words = set(numeric[_FEW_NUMBERS:] if many else [])
-        across = {"rows": "species", "columns": "group"}.get(groups_in or "")
-        roles = {name: role for name, role in _ROLES.items() if name != across}
-        assign_usual(table, roles, among=[column for column in table.columns if column not in words])
+        roles = {"rows": [_GROUP], "columns": [_SPECIES], None: [_SPECIES, _GROUP]}[groups_in]
+        assign_usual(table, *roles, among=[column for column in table.columns if column not in words])
         way = groups_in or (None if count else _which_way(table, said_species=species is not None))
         groups, names, counts = (
             _wide(table, way, groups_in is not None) if way else _long(table, count is not None)

@@ -18,13 +18,11 @@ from .reading import reading
 from .roles import Role, assign_given, assign_usual, require
 from .sheet import Column, headers
 
-_ROLES = {
-    "time": Role(
-        ("time", "days", "weeks", "months", "years"), "the time for which each subject was followed"
-    ),
-    "group": Role(("group", "arm", "treatment"), "the groups", MOST_GROUPS),
-    "event": Role(("event", "status"), "the events", 6),
-}
+_TIME = Role(
+    "time", ("time", "days", "weeks", "months", "years"), "the time for which each subject was followed"
+)
+_GROUP = Role("group", ("group", "arm", "treatment"), "the groups", MOST_GROUPS)
+_STATUS = Role("event", ("event", "status"), "the events", 6)
 _SPELLED_OUT = re.compile(r"(?i)event|dead|died")
 _EVENT = re.compile(r"(?i)1([.,]0*)?|true|yes|event|dead|died")
 _CENSORED = re.compile(r"(?i)0([.,]0*)?|false|no|censored|alive")
@@ -57,7 +55,7 @@ def _may_be_reversed(column: Column) -> bool:
 
 def _events(column: Column, event_value: Names | None) -> Booleans:
     if column.gaps.any():
-        raise column.ask("the event is missing", column.to_drop(column.cells[column.gaps][0]), column.gaps)
+        raise column.ask("the event is missing", column.to_drop(column.gaps), column.gaps)
     codes = sorted(column.levels)
     if event_value is None:
         readings = {flag("event-value", code): "and every other code is censoring" for code in codes}
@@ -82,11 +80,8 @@ def _late_entry(column: Column) -> None:
     other, time = column.numbers[known], column.table.having("time")[0].numbers[known]
     out_of_order_if_unrelated = np.searchsorted(np.sort(time), other, side="right").mean()
     named = _START.search(column.name) and np.all(other <= time)
-    before = (
-        other.any()
-        and other.min() >= 0
-        and (named or (np.all(other < time) and out_of_order_if_unrelated >= _BY_CHANCE))
-    )
+    no_coincidence = np.all(other < time) and out_of_order_if_unrelated >= _BY_CHANCE
+    before = other.any() and other.min() >= 0 and (named or no_coincidence)
     after = _STOP.search(column.name) and np.all(other >= time) and np.any(other > time)
     if before or after:
         readings = column.to_be("time", "it is the time") if after and not time.any() else {}
@@ -152,20 +147,18 @@ def read_survival(
     """
     with reading(path, layout, {"time": time, "event": None, "group": group, "count": count}) as table:
         uncensored = str(event) == "1" and "1" not in headers(table.columns)
-        assign_given(table, {"event": None if uncensored else event})
-        assign_usual(
-            table, {name: role for name, role in _ROLES.items() if name != "event" or not uncensored}
-        )
-        times = require(table, _ROLES, "time")
-        statuses = (
-            [] if uncensored else require(table, _ROLES, "event", {flag("event", "1"): "nobody was censored"})
-        )
-        groups = read_labels(require(table, _ROLES, "group"), "group", MOST_GROUPS)
+        if not uncensored:
+            assign_given(table, {"event": event})
+            assign_usual(table, _STATUS)
+        assign_usual(table, _TIME, _GROUP)
+        times = require(table, _TIME)
+        statuses = [] if uncensored else require(table, _STATUS, {flag("event", "1"): "nobody was censored"})
+        groups = read_labels(require(table, _GROUP), _GROUP)
 
         events = _events(statuses[0], event_value) if statuses else np.full(len(table.rows), True)
         copies = read_copies(table)
         table.limit("events", copies[events].sum(), MOST_EVENTS)
         table.limit("subjects", copies.sum(), MOST_OBSERVATIONS)
         columns = read_numbers(times)[:, 0], events, np.array(groups.names)[groups.codes]
-        guards.guard(table, [guards.mixed_variables, _late_entry, *guards.OF_SUBJECTS])
+        guards.guard(table, guards.mixed_variables, _late_entry, *guards.OF_SUBJECTS)
         return Trial(*(np.repeat(own, copies.astype(int)) for own in columns))

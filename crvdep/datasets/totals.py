@@ -9,7 +9,6 @@ import numpy as np
 from ..core.arrays import Array, Booleans
 from .cells import Labels
 from .names import SUMMARY, plain
-from .questions import VOUCH
 
 _LEAST = 5  # a smaller sum is too often a coincidence
 _ODDS = 20  # against a coincidence anywhere in the table, for a line whose name gives no hint
@@ -39,6 +38,4 @@ def refuse_totals(labels: Labels, lines: Array) -> None:
     mean = hinted & np.all(np.abs(lines - rest / max(len(lines) - 1, 1)) <= 0.5, axis=1)
     found = (total | mean | sums_a_run & (no_coincidence | hinted)) & (lines.sum(axis=1) >= _LEAST)
     if found.any() and not labels.columns[0].table.vouched:
-        k = int(found.argmax())
-        cause = f"{labels.names[k]!r} looks like a total or a mean of others"
-        raise labels.ask(k, cause, {VOUCH: "it is data"}, droppable=True)
+        raise labels.doubt_total(int(found.argmax()))

@@ -22,6 +22,12 @@ def birds(*cells):
 
 #: The kind, the file, words of the message, and what the flags give; None if there must be no flag.
 CASES = [
+    ("counts", "group,count,exposure\n,n,days\na,2,2\nb,3,1\n", "row of units", [2, 5, 3]),
+    ("species", "site,oak,ash\n,-,-\na,1,0\nb,2,4\n", "row of units", [2, 2, 7]),
+    ("survival", "time,event,group\ndays,0/1,\n2,0,a\n3,1,b\n", "row of units", [2, 1, 5]),
+    ("mixture", "group,value\n,mm\na,1\nb,2\n", "row of units", [2, 2, 3]),
+    ("mixture", "group,value\n,mm\na,1\n,7\nb,2\nb,3\n", "row 4, column 'group': the name", [3, 2, 6]),
+    ("species", "site,species\n,elm\na,oak\nb,ash\n", "the name is missing", [2, 2, 2]),
     ("counts", SHIPS, "repeat them", [2, 10, 20]),
     ("counts", "group,count,exposure\nA,5,1,5\nB,7,2,5\n", "decimal commas", None),
     ("counts", "group,count,exposure\na,,2\nb,3,1\n", "write 0", None),
