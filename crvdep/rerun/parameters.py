@@ -31,7 +31,10 @@ CHOICES = {
 
 def convert(chapter: Chapter, typed: Mapping[str, str | yaml.Node]) -> dict[str, object]:
     """Typed values as Python values. Unknown names and unreadable values are errors."""
-    return {name: read_value(name, value, chapter.default(name)) for name, value in typed.items()}
+    try:
+        return {name: read_value(name, value, chapter.default(name)) for name, value in typed.items()}
+    except RecursionError:
+        raise RerunError("a list holds itself, or lists are nested too deeply") from None
 
 
 def _checked(chapter: Chapter, name: str, value: object) -> object:

@@ -97,6 +97,11 @@ def test_a_default_of_none_does_not_make_text_of_a_bad_number(text):
         convert(Chapter(Path("own.ipynb"), "Own", {"x": None}, {}), {"x": text})
 
 
+def test_a_list_that_holds_itself_is_refused():
+    with pytest.raises(RerunError, match="holds itself"):
+        convert(Chapter(Path("own.ipynb"), "Own", {"x": None}, {}), {"x": "[&a [*a]]"})
+
+
 def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
     (tmp_path / "values.yml").write_text("a: 5\xa0km # so\xa0: far\nb: 'x\xa0: y'", encoding="utf-8")
     own = Chapter(Path("own.ipynb"), "Own", {"a": "", "b": ""}, {})
