@@ -210,8 +210,6 @@ class IndexCurve(Curve):
             return self.series.logits.parameter(self.series.x(real_points(index, "index")))[()]
         if not hasattr(xp, "arcsinh"):
             raise TypeError(f"xp must be an array library, such as pytensor.tensor or jax.numpy, got {xp!r}")
-        if not hasattr(index, "ndim"):
-            index = real_points(index, "index")
         return differentiable(self.series)(index, xp=xp)
 
     def source(self, language: str, *, name: str = "parameter_from_index") -> str:

@@ -108,18 +108,17 @@ class SeriesFit:
 
     def _cut(self, start: float, end: float) -> float:
         """An x at which the index is close to that at one end, but can still be told from it."""
-        inner, outer, x = -end, end, start
+        inner, outer = -end, end  # the cut lies between these
+        x = start
         while x not in (inner, outer):
             value = self.values[self._add(x)]
             distance = np.sign(end) * (self.values[end] - value)
             noise = value.error + self.values[end].error
             near = min(3 * (self.goal + noise), np.ptp(self.logits.reach) / 10)
-            if distance < min(self.goal / 10 + noise, near / 2):
-                outer = x
-            else:
-                inner = x
-                if distance < near:
-                    break
+            too_near = min(self.goal / 10 + noise, near / 2)
+            inner, outer = (inner, x) if distance < too_near else (x, outer)
+            if too_near <= distance < near:
+                break
             # Bisect. Towards an infinity, double the way, but go little further than a slope of 1 would need.
             step = min(2 + abs(x - start), 1 + math.log1p(abs(distance) / near))
             x = np.clip((inner + outer) / 2, x - step, x + step)
@@ -154,7 +153,7 @@ class SeriesFit:
         if values[-1] - values[0] > 3 * self.goal + noise[0] + noise[-1]:
             if len(x) >= _FEW_VALUES and (piece := _shortest_series(s, x, self._allowed(x, u, noise))):
                 # Between the values a series can miss by a few times what it does at them.
-                self.error = max(self.error, 6 * self.goal + 3 * noise.max())
+                self.error = max(self.error, 6 * self.goal + 2 * noise.max())
                 return [piece]
             if len(x) < most_values and len(more := self._filled(x, s)) > len(x):
                 return self._pieces(more, most_values)

@@ -109,6 +109,13 @@ def test_awkward_shapes_are_right(monkeypatch, index):
     assert np.isfinite(curve.slope(z)).all()
 
 
+def test_coarse_floats_at_a_steep_end_are_no_jump():
+    curve = index_curve(lambda x: Additive(101 - x), definition="talk", bounds=(100, 101))
+    x = 100 + np.geomspace(1e-14, 1, 15)
+    assert curve.error < 1e-6
+    assert curve.index(x) == pytest.approx([wid(Additive(101 - own)) for own in x], abs=curve.error)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_sampled_index_is_smoothed_and_owns_its_error(monkeypatch, seed):
     rng = np.random.default_rng(seed)
