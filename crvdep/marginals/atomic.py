@@ -9,18 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, Integers
-from ..core.estimate import Estimate
 from ..numerics.logarithms import log
 from .base import Marginal
-
-_ROUNDING = 1e-14  # the relative error of a sum over the atoms
 
 
 class AtomicTable:
     """What a `Table` offers, by sums over the sizes, from the largest down."""
 
     sigma = -math.inf  # there are no small jumps, so every moment is finite
-    rtol = _ROUNDING
+    rtol = 1e-14  # the rounding in a sum over the atoms
 
     def __init__(self, sizes: Array, masses: Array) -> None:
         order = np.argsort(-sizes)[: np.count_nonzero(sizes)]  # a size of 0 is no jump
@@ -64,6 +61,13 @@ class AtomicTable:
     def integrated_inverse(self, r: Array) -> Array:
         return np.interp(r, self._above[0], self._above[1])
 
+    def moment(self, p: float) -> float:
+        return float(self.masses @ self.sizes**p)
+
+    def laplace(self, log_u: Array) -> tuple[Array, Array]:
+        ux = np.exp(log_u)[..., None] * self.sizes
+        return -np.expm1(-ux) @ self.masses, (ux**2 * np.exp(-ux)) @ self.masses
+
     def levels(self, u: Array, depth: float) -> tuple[Array, Array]:
         """Half of the levels follow the mass, and half the second moment. That reaches every depth."""
         tails = self._above[0]
@@ -89,15 +93,5 @@ class AtomicMarginal(Marginal):
     def density(self, x: ArrayLike) -> NoReturn:
         raise ValueError("a marginal with finitely many sizes has no density; use its tail")
 
-    def laplace(self, log_u: Array) -> tuple[Array, Array]:
-        load = np.exp(log_u)[..., None] * self.atoms.sizes
-        psi = -np.expm1(-load) @ self.atoms.masses
-        tau = (load**2 * np.exp(-load)) @ self.atoms.masses
-        return psi, tau
-
     def scaled(self, factor: float) -> Marginal:
         return AtomicMarginal(AtomicTable(factor * self.atoms.sizes, self.atoms.masses))
-
-    def _moment(self, p: float) -> Estimate:
-        value = float(self.atoms.masses @ self.atoms.sizes**p)
-        return Estimate(value, _ROUNDING * value)

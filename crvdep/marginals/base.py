@@ -14,46 +14,19 @@ from ..core.arrays import Array
 from ..core.estimate import Estimate
 from ..core.inheritance import drop_stale
 from ..core.pickling import Cached
-from ..numerics.logarithms import log
 from .table import Table
 from .tabulation import users_table
 
 #: What a subclass with a density of its own must not inherit.
-_CLOSED_FORMS = (
-    "table",
-    "smooth",
-    "tail",
-    "inverse_tail",
-    "moment",
-    "_moment",
-    "laplace",
-    "draw_masses",
-    "scaled",
-)
+_CLOSED_FORMS = "table smooth tail inverse_tail moment _moment laplace draw_masses scaled"
 _AGREEMENT = 1e-5  # a subclass's own tail may come from a rough quadrature; a wrong formula is further off
+_CAUTION = 10  # the error reported for a value from a table, over the table's own
 _UNDERFLOW = 745  # the smallest float is e⁻⁷⁴⁵
-_LINEAR = -30  # below this log x, 1 − e⁻ˣ is x to 13 digits
 
 
 def with_error(values: Array, rtol: float) -> Estimate | Array:
     """An `Estimate` for a single value, and the array itself for several."""
     return Estimate(float(values), float(rtol * abs(values))) if values.ndim == 0 else values
-
-
-def claimed_rtol(table: Table) -> float:
-    """The relative error to report for a value from a table: its own, with a margin."""
-    return 10 * table.rtol
-
-
-def density_of(table: Table, x: ArrayLike) -> Estimate | Array:
-    """The density of a table, whose intensity is per unit of its coordinate z."""
-    x = POSITIVE.array("x", x)
-    axis = table.axis
-    inside = (axis.low < x) & (x < axis.high)
-    dz_dx = 1 / (x[inside] - axis.low) + 1 / (axis.high - x[inside])
-    values = np.zeros(x.shape)
-    values[inside] = np.exp(table.log_intensity(axis.coordinate(np.log(x[inside])))) * dz_dx
-    return with_error(values, claimed_rtol(table))
 
 
 class Marginal(Cached, ABC):
@@ -91,7 +64,7 @@ class Marginal(Cached, ABC):
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
-        drop_stale(cls, Marginal, dict.fromkeys(_CLOSED_FORMS, ("density",)))
+        drop_stale(cls, Marginal, dict.fromkeys(_CLOSED_FORMS.split(), ("density",)))
 
     def __setattr__(self, name: str, value: object) -> None:
         # A subclass need not be frozen, and its table must follow it.
@@ -126,7 +99,7 @@ class Marginal(Cached, ABC):
         Estimate or ndarray
         """
         log_x = np.log(POSITIVE.array("x", x))
-        return with_error(self.table.tail(log_x), claimed_rtol(self.table))
+        return with_error(self.table.tail(log_x), _CAUTION * self.table.rtol)
 
     def inverse_tail(self, r: ArrayLike) -> Estimate | Array:
         """U⁻¹(r), the size above which the jumps have mass r. It is 0 beyond the total mass.
@@ -142,7 +115,7 @@ class Marginal(Cached, ABC):
         """
         log_x = self.table.log_inverse(POSITIVE.array("r", r), polish=True)
         magnification = 1 + np.abs(log_x).clip(max=_UNDERFLOW)  # the table's error is relative to log x
-        return with_error(np.exp(log_x), claimed_rtol(self.table) * magnification)
+        return with_error(np.exp(log_x), _CAUTION * self.table.rtol * magnification)
 
     def moment(self, p: float) -> Estimate:
         r"""The moment :math:`\int x^p \rho_1(dx)`.
@@ -166,7 +139,7 @@ class Marginal(Cached, ABC):
 
     def _moment(self, p: float) -> Estimate:
         value = self.table.moment(p)
-        return Estimate(value, claimed_rtol(self.table) * value)
+        return Estimate(value, _CAUTION * self.table.rtol * value)
 
     @cached_property
     def table(self) -> Table:
@@ -208,16 +181,7 @@ class Marginal(Cached, ABC):
 
     def laplace(self, log_u: Array) -> tuple[Array, Array]:
         """ψ(u) = ∫ (1 − e⁻ᵘˣ) ρ₁ and u²τ₂(u) = ∫ (ux)² e⁻ᵘˣ ρ₁, from the logarithm of u."""
-
-        def log_psi_integrand(log_ux: Array) -> Array:
-            return np.where(log_ux < _LINEAR, log_ux, log(-np.expm1(-np.exp(log_ux))))
-
-        def log_tau_integrand(log_ux: Array) -> Array:
-            return 2 * log_ux - np.exp(log_ux)
-
-        psi = self.table.integrate_near(log_psi_integrand, -log_u)
-        tau = self.table.integrate_near(log_tau_integrand, -log_u)
-        return psi, tau
+        return self.table.laplace(log_u)
 
     def draw_masses(self, t: Array, size: int, rng: np.random.Generator) -> Array | None:
         """Exact draws, shape (size, len(t)), of the sum of the jumps of t·ρ₁; or None if there is no way."""
@@ -242,4 +206,10 @@ class Tabulated(Marginal):
         return self._table
 
     def density(self, x: ArrayLike) -> Estimate | Array:
-        return density_of(self._table, x)
+        x = POSITIVE.array("x", x)
+        inside = (self.table.axis.low < x) & (x < self.table.axis.high)
+        return with_error(np.piecewise(x, [inside], [self._density_inside]), _CAUTION * self.table.rtol)
+
+    def _density_inside(self, x: Array) -> Array:
+        axis = self.table.axis
+        return np.exp(self.table.log_intensity(axis.coordinate(np.log(x)))) / axis.dx_dz(x)

@@ -4,15 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arguments import POSITIVE, store
+from ..core.arguments import store
 from ..core.arrays import Array
-from ..core.estimate import Estimate
-from .base import Tabulated, claimed_rtol, with_error
-from .given_density import Density
-from .tabulation import SCALE, checked_support, users_table
+from .base import Tabulated
+from .given_density import Density, sound
+from .tabulation import users_table
 
 __all__ = ["MarginalFromDensity", "Tabulated"]  # stored pickles look for both here
 
@@ -62,17 +60,13 @@ class MarginalFromDensity(Tabulated):
         support: tuple[float, float] = (0, math.inf),
         scale: float = 1,
     ) -> None:
-        store(self, function=density, support=checked_support(support), scale=SCALE.real("scale", scale))
-        store(self, _table=users_table(density, support, scale))
+        table = users_table(density, support, scale)
+        store(self, function=density, support=(table.axis.low, table.axis.high), scale=table.axis.unit)
+        store(self, _table=table)
 
     def __repr__(self) -> str:
         name = getattr(self.function, "__name__", "density")
         return f"MarginalFromDensity({name}, support={self.support}, scale={self.scale})"
 
-    def density(self, x: ArrayLike) -> Estimate | Array:
-        x = POSITIVE.array("x", x)
-        low, high = self.support
-        inside = (low < x) & (x < high)
-        values = np.zeros(x.shape)
-        values[inside] = Density(self.function, "density")(x[inside])
-        return with_error(values, claimed_rtol(self._table))
+    def _density_inside(self, x: Array) -> Array:
+        return sound("density", Density(self.function)(x), x)

@@ -18,7 +18,7 @@ from ..core.estimate import Estimate
 from ..numerics.conditional import ConditionalQuantile
 from ..numerics.interpolation import tabulate
 from ..numerics.quadrature import graded, integrate_rows
-from .base import Marginal, density_of
+from .base import Marginal, Tabulated
 from .stretch import Stretch
 from .table import Table
 
@@ -78,7 +78,7 @@ def shape_quantile() -> ConditionalQuantile:
     log_k = (edges[:, 1:] + edges[:, :-1]) / 2
     k = np.exp(log_k)
     log_density = log_k + log_w * k - special.gammaln(k + 1)
-    return ConditionalQuantile(rows, edges, special.softmax(log_density, axis=1) * np.diff(edges))
+    return ConditionalQuantile(rows, log_k, special.softmax(log_density, axis=1) * np.diff(edges))
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class HierarchicalGamma(Marginal):
         return hierarchical_table(self.alpha, self.alpha * self.rate)
 
     def density(self, x: ArrayLike) -> Estimate | Array:
-        return density_of(self.table, x)
+        return Tabulated(self.table).density(x)
 
     def _moment(self, p: float) -> Estimate:
         if p not in (1, 2):

@@ -33,6 +33,9 @@ class Stretch:
             log_offset = math.log(self.unit) + z
         return np.logaddexp(math.log(self.low), log_offset) if self.low else log_offset
 
+    def dx_dz(self, x: Array) -> Array:
+        return (x - self.low) / (1 + (x - self.low) / (self.high - x))
+
     def coordinate(self, log_x: Array) -> Array:
         log_offset = log_x  # of x − low
         if self.low:

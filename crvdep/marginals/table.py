@@ -39,7 +39,7 @@ _MOST_NEWTON_STEP = 1e-3  # in z; the cubic is closer than this, so a longer ste
 _MOST_AT_END = 1e-10  # of a moment: an integrand that is larger at the last edge has not converged
 _AROUND_BEND = np.array([-24, -8, -3, 0, 2, 5])  # edges in z, for a function of x that bends at 0
 _E_FOLDS = 40  # of the mean, below which an integral is lost in rounding
-_MOST_LOG_RATIO = 50  # past this x/c a function that bends near 1 has reached its limit
+_MOST_LOG_LOAD = 50  # past this log ux, e⁻ᵘˣ is 0
 
 
 def _last_under(f: Callable[[Array], Array], points: Array, levels: Array) -> Array:
@@ -88,26 +88,19 @@ class Table:
         self.axis = axis
         self.sigma = sigma
         self.rtol = rtol
-        self._fill(*resolve(intensity, edges, rtol=rtol, atol=floor))
-
-    def scaled(self, factor: float) -> "Table":
-        """The table of jumps `factor` times as large: the same intensity on a stretched axis."""
-        other = object.__new__(Table)
-        other.axis = Stretch(factor * self.axis.low, factor * self.axis.high, factor * self.axis.unit)
-        other.sigma = self.sigma
-        other.rtol = self.rtol
-        other._fill(self.edges, self.intensity(panel_points(self.edges)))
-        return other
-
-    def _fill(self, edges: Array, values: Array) -> None:
-        self.edges = edges
+        self.edges, values = resolve(intensity, edges, rtol=rtol, atol=floor)
         self.intensity = through(self.edges, values)
         self._first = float(values[0, 0])  # λ(z₀)
         size = np.exp(self.axis.log_size(panel_points(self.edges)))
-        self._above = _Sums(-edges[::-1], values[::-1, ::-1], size[::-1, ::-1])  # a function of −z
-        self._below = _Sums(edges, values, size)
+        self._above = _Sums(-self.edges[::-1], values[::-1, ::-1], size[::-1, ::-1])  # a function of −z
+        self._below = _Sums(self.edges, values, size)
         self._last_tail = float(self._above[0](-self.edges[0]))  # U(z₀)
         self.mass = float(self.tail(np.array(-math.inf)))
+
+    def scaled(self, factor: float) -> "Table":
+        """The table of jumps `factor` times as large: the same panels on a stretched axis."""
+        axis = Stretch(factor * self.axis.low, factor * self.axis.high, factor * self.axis.unit)
+        return Table(self.intensity, self.edges, axis, self.sigma, rtol=self.rtol, floor=lambda _: math.inf)
 
     @cached_property
     def moments(self) -> dict[int, float]:
@@ -169,9 +162,7 @@ class Table:
         log_values = self.log_intensity(z) + p * self.axis.log_size(z)
         log_peak = log_values.max()
         values = np.exp(log_values - log_peak)
-        tabulated = through(self.edges, values).integrate(self.edges[0], self.edges[-1])
-        power_law = values[0, 0] / (p - self.sigma)
-        total = tabulated + power_law
+        total = integral_through(self.edges, values)(self.edges[-1]) + values[0, 0] / (p - self.sigma)
         if self.axis.high == math.inf and values[-1, -1] > _MOST_AT_END * total:
             raise ValueError(f"p must be small enough for the moment to be finite, got {p:g}")
         return float(total * np.exp(log_peak))
@@ -240,21 +231,23 @@ class Table:
     def landmark_coordinates(self) -> Array:
         return self._inside(self.axis.coordinate(self.landmarks))
 
-    def integrate_near(self, log_f: Callable[[Array], Array], log_c: Array) -> Array:
-        """∫ f(x/c) ρ(dx) for each c, where f bends near 1 and is O(x) at 0. `log_f` takes log(x/c)."""
-        distinct, rows = np.unique(log_c, return_inverse=True)
-
-        def integrand(z: Array, row: Integers) -> Array:
-            log_ratio = np.minimum(self.axis.log_size(z) - distinct[row], _MOST_LOG_RATIO)
-            return np.exp(self.log_intensity(z) + log_f(log_ratio))
-
+    def laplace(self, log_u: Array) -> tuple[Array, Array]:
+        """∫ (1 − e⁻ᵘˣ) ρ and ∫ (ux)² e⁻ᵘˣ ρ."""
+        distinct, rows = np.unique(log_u, return_inverse=True)
         marks = np.append(self.landmark_coordinates(), self.edges[-1])
-        bend = np.minimum(self.axis.coordinate(distinct), marks[-1])[:, None]
-        bend = np.where(np.isfinite(bend), bend, marks[0])  # c may lie below the support
+        bend = np.minimum(self.axis.coordinate(-distinct), marks[-1])[:, None]  # where ux = 1
+        bend = np.where(np.isfinite(bend), bend, marks[0])  # that may lie below the support
         deepest = np.minimum(bend, marks[0]) - _E_FOLDS / (1 - max(self.sigma, 0))
         edges = np.c_[bend + _AROUND_BEND, deepest, np.tile(marks, (len(distinct), 1))]
-        integrals, _ = integrate_rows(integrand, edges, rtol=1e-10)
-        return integrals[rows].reshape(log_c.shape)
+
+        def integral(p: int, log_kernel: Callable[[Array], Array]) -> Array:
+            def integrand(z: Array, row: Integers) -> Array:
+                log_ux = np.minimum(self.axis.log_size(z) + distinct[row], _MOST_LOG_LOAD)
+                return np.exp(self.log_intensity(z) + p * log_ux + log_kernel(np.exp(log_ux)))
+
+            return integrate_rows(integrand, edges, rtol=1e-10)[0][rows].reshape(log_u.shape)
+
+        return integral(1, lambda ux: np.log(special.exprel(-ux))), integral(2, np.negative)
 
     def levels(self, u: Array, depth: float) -> tuple[Array, Array]:
         """Turn uniforms into tail levels r, with the weight dr/du of each.

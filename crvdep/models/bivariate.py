@@ -3,7 +3,6 @@
 The marginal has density ∫ f(x, y) dy, the summed jump ∫ f(x, s − x) dx, and M₂ − M₁₁ = ∬ (x − y)² f / 2.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -14,9 +13,9 @@ import numpy as np
 from ..core.arguments import store
 from ..core.arrays import Array
 from ..core.estimate import AccuracyError
-from ..marginals.base import Marginal
-from ..marginals.density import Tabulated
+from ..marginals.base import Marginal, Tabulated
 from ..marginals.given_density import Density
+from ..marginals.stretch import Stretch
 from ..marginals.table import Table
 from ..marginals.tabulation import SCALE, density_table
 from ..numerics.conditional import ConditionalQuantile
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
 
 _AGREEMENT = 3e-8  # between two routes to a moment, for an index that is right to 1e-7
 _ROWS_A_LANDMARK = 40  # of the law of a partner, which is interpolated between rows
+_NODES_A_PANEL = 32  # in each row
 _BELOW_LANDMARKS = 25  # how far down in log x those rows go, for the small jumps of a draw
 
 
@@ -95,11 +95,13 @@ class FromDensity(Model):
 
     @cached_property
     def _plane(self) -> Plane:
-        return Plane(Density(self.density, "density"), self.scale)
+        return Plane(Density(self.density), self.scale)
 
     def _table(self, function: Callable[[Array], Array], name: str) -> Table:
-        density = Density(function, name, arrays=True)
-        return density_table(density, (0, math.inf), self._plane.bulk, width=1.0, rtol=1e-10)
+        def density(x: Array) -> Array:
+            return function(x.ravel()).reshape(x.shape)
+
+        return density_table(density, name, Stretch(unit=self._plane.bulk), width=1.0, rtol=1e-10)
 
     @cached_property
     def _sums(self) -> Table:
@@ -162,7 +164,8 @@ class FromDensity(Model):
         landmarks = self.marginal.table.landmarks
         marks = np.r_[landmarks[0] - _BELOW_LANDMARKS, landmarks]
         log_x = np.interp(np.arange(0, len(marks) - 1, 1 / _ROWS_A_LANDMARK), np.arange(len(marks)), marks)
-        return [ConditionalQuantile(log_x, *self._plane.histograms(log_x, group)) for group in (0, 1)]
+        rules = (self._plane.rule(log_x, group, np.empty(0), _NODES_A_PANEL) for group in (0, 1))
+        return [ConditionalQuantile(log_x, *rule) for rule in rules]
 
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
         return (log_x + self._quantiles[group](log_x, u[:, 0]))[:, None]

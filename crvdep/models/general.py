@@ -14,10 +14,10 @@ from ..core.arguments import instance, store
 from ..core.arrays import Array
 from ..core.estimate import AccuracyError
 from ..marginals.atomic import AtomicMarginal
-from ..marginals.base import Marginal
-from ..marginals.density import Tabulated
+from ..marginals.base import Marginal, Tabulated
 from ..marginals.given_density import Density, InfiniteMoment
 from ..marginals.product import Product, law_on_lattice, product_table
+from ..marginals.stretch import Stretch
 from ..marginals.table import Table
 from ..marginals.tabulation import SCALE, density_table
 from ..numerics.laws import as_law
@@ -34,7 +34,7 @@ def _score_table(scores: object) -> Table:
         raise ValueError(f"scores must be positive, got a law whose support is {law.support}")
     scale = SCALE.real("the scale of scores", law.isf(1e-6))
     try:
-        table = density_table(Density(law.pdf, "scores"), law.support, scale, width=0.1, rtol=1e-8)
+        table = density_table(Density(law.pdf), "scores", Stretch(*law.support, scale), width=0.1, rtol=1e-8)
     except InfiniteMoment:
         raise ValueError(
             "scores must have a finite variance, with room to spare: their tail is too heavy"

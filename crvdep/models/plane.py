@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from ..core.arrays import Array, Integers
-from ..marginals.given_density import Density, infinite_moment, nowhere_positive
+from ..marginals.given_density import Density, infinite_moment, nowhere_positive, sound
 from ..numerics.quadrature import gauss_panels, integrate_rows
 
 _AXIS = 70.0  # nearer to an axis than this log-ratio, a power law takes over
@@ -27,7 +27,6 @@ _SCAN_STEP = 0.04  # in log s: the scan then meets any feature that is wider tha
 _SCAN_MARGIN = 100  # a peak within this many steps of the scan's start may belong to the origin
 _NEGLIGIBLE = 1e-14  # of the peak of the second moment: the density counts as 0 from there on
 _ROWS_AT_A_TIME = 200  # at a step in the density, each integral takes many panels
-_CELLS_A_PANEL = 32  # of a histogram, which is flat within a cell
 
 #: A function of t and of the row that it belongs to.
 _Integrand = Callable[[Array, Integers], Array]
@@ -52,19 +51,19 @@ class Plane:
         t = np.sinh(np.linspace(-3, 3, 101))
         share = special.expit(t)
         x, y = s * share, s * share[::-1]
-        values = density.raw(x, y)
+        values = density(x, y)
         with np.errstate(all="ignore"):
             moment = np.nan_to_num(np.abs(values) * x * y * s * s, posinf=0)  # s²f, per unit of log s and t
         if not moment.max() > 0:
-            density(x, y)  # which raises, if the values were not numbers
-            raise nowhere_positive(density.name, scale)
+            sound("density", values, x, y)  # a NaN has a better message
+            raise nowhere_positive("density", scale)
 
         by_sum = moment.sum(axis=1)
         peak = by_sum.argmax()
         last = np.flatnonzero(by_sum > _NEGLIGIBLE * by_sum.max())[-1]
         if last == len(s) - 1:
-            density.require(~(values < 0), values, x, y)
-            raise infinite_moment(density.name)
+            sound("density", np.fmin(values, 0), x, y)  # and so has a negative value
+            raise infinite_moment("density")
         if peak < _SCAN_MARGIN:
             raise ValueError(
                 "density must have a finite second moment near 0, or scale is far above its jumps"
@@ -89,7 +88,7 @@ class Plane:
         inside = x + y < self.top
         values = np.zeros(x.shape)
         values[inside] = self.density(x[inside], y[inside])
-        return values
+        return sound("density", values, x, y)
 
     def _edges(self, log_x: Array) -> Array:
         """A row of edges in t for each x, which see both the diagonal and the bulk."""
@@ -143,24 +142,12 @@ class Plane:
         at_axes = _integral_past(f, len(s), -_AXIS) + _integral_past(f, len(s), _AXIS)
         return inside + at_axes
 
-    def histograms(self, log_x: Array, group: int) -> tuple[Array, Array]:
-        """The edges of fine cells in t for each x, and their masses."""
-        panels = self._edges(log_x)
-        steps = np.arange(0, panels.shape[1] - 0.99, 1 / _CELLS_A_PANEL)
-        edges = np.array([np.interp(steps, np.arange(len(row)), row) for row in panels])
-        midpoints = (edges[:, 1:] + edges[:, :-1]) / 2
-        return edges, self._masses(log_x, group, midpoints, np.diff(edges))
-
     def rule(self, log_x: Array, group: int, log_y: Array, order: int) -> tuple[Array, Array]:
         """Gauss nodes in t for each x, on panels that also end at `log_y`, and their masses."""
         edges = self._edges(log_x)
         at_y = (log_y - log_x[:, None]).clip(-_AXIS, edges[:, -1:])
         t, widths = gauss_panels(np.sort(np.c_[edges, at_y]), order)
-        return t, self._masses(log_x, group, t, widths)
-
-    def _masses(self, log_x: Array, group: int, t: Array, widths: Array) -> Array:
-        """The masses at a row of nodes for each x. The first also takes what lies next to the axis."""
         f = self._partner_density(np.exp(log_x), group)
         masses = f(t, np.arange(len(log_x))[:, None]) * widths
-        masses[:, 0] += _integral_past(f, len(log_x), -_AXIS)
-        return masses
+        masses[:, 0] += _integral_past(f, len(log_x), -_AXIS)  # what lies next to the axis
+        return t, masses

@@ -13,16 +13,13 @@ _LOGITS = np.linspace(-14, 14, 561)  # steps of 0.05, out to chances of 1e-6
 
 
 class ConditionalQuantile:
-    """The quantile function at any x, from histograms at the rising values `xs`. Right to about 1e-4.
+    """The quantile function at any x, from a quadrature rule at each of the rising `xs`; to about 1e-4."""
 
-    Row k of `masses` belongs to the cells between the entries of row k of `edges`.
-    """
-
-    def __init__(self, xs: Array, edges: Array, masses: Array) -> None:
+    def __init__(self, xs: Array, nodes: Array, masses: Array) -> None:
         kept = masses.sum(axis=1) > 0
-        cdfs = np.cumsum(np.pad(masses[kept], ((0, 0), (1, 0))), axis=1)
-        chances = special.expit(_LOGITS)
-        quantiles = [np.interp(chances * cdf[-1], cdf, at) for cdf, at in zip(cdfs, edges[kept], strict=True)]
+        shares = masses[kept] / masses[kept].sum(axis=1, keepdims=True)
+        cdfs = shares.cumsum(axis=1) - shares / 2  # half of a node's mass lies below it
+        quantiles = [np.interp(special.expit(_LOGITS), *row) for row in zip(cdfs, nodes[kept], strict=True)]
         self._table = scipy.interpolate.RegularGridInterpolator((xs[kept], _LOGITS), np.array(quantiles))
 
     def __call__(self, x: Array, u: Array) -> Array:

@@ -3,6 +3,7 @@
 On each panel f ≈ Σ cₖ Tₖ, up to degree 10. A panel is halved until its last two cₖ are negligible.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -19,17 +20,12 @@ _TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(2 * POINTS - 1, DEGREE)).T
 _TOO_ROUGH = "a function is too rough to tabulate; check that it is finite and not noisy"
 
 
-def _shifted_chebyshev() -> Array:
-    """The coefficients of each Tₖ(2x − 1), by the three-term recurrence."""
-    rows = np.zeros((DEGREE + 1, DEGREE + 1))
-    rows[0, 0] = 1
-    rows[1, :2] = -1, 2
-    for k in range(2, DEGREE + 1):
-        rows[k] = np.convolve(rows[k - 1, :-1], [-2, 4]) - rows[k - 2]
-    return rows
+def _shifted_chebyshev(k: int) -> list[int]:
+    """The coefficients of Tₖ(2x − 1), for k > 0."""
+    return [(-1) ** (k + j) * 4**j * math.comb(k + j, 2 * j) * k // (k + j) for j in range(DEGREE + 1)]
 
 
-_TO_POWERS = _shifted_chebyshev()
+_TO_POWERS = np.vstack([np.eye(1, DEGREE + 1), *map(_shifted_chebyshev, range(1, DEGREE + 1))])
 
 
 def panel_points(edges: Array) -> Array:

@@ -57,6 +57,8 @@ def test_a_narrow_peak_is_found_where_scale_points():
         (lambda x: (1 + x) ** -3, {}, "finite second moment"),
         (lambda x: x**-2.5 * np.exp(-x), {}, "less singular"),
         (lambda x: np.cos(x) * np.exp(-x), {}, r"number in \[0, inf\) everywhere, got -"),
+        (lambda x: (1 - x) ** 3 / x, {}, "everywhere, got -"),
+        (lambda x: x**3, {}, "finite second moment"),
         (lambda x: np.sqrt(x - 1) * np.exp(-x), {}, "got nan"),
         (lambda x: np.exp(-x), {"scale": 1e25}, "scale"),
         (lambda x: 1, {"support": (2, 1)}, "support must be"),
