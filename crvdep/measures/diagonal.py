@@ -20,7 +20,6 @@ from ..marginals.table import Table
 from ..models.base import Model
 from ..numerics.interpolation import tabulate
 from ..numerics.quadrature import graded, integrate
-from ..numerics.refinement import refine
 
 _BELOW_LANDMARKS = 20  # G is needed this far, in log size, below the marginal's own small jumps
 _LEVEL_MARGIN = 10  # in log level: U₊ may be d times U, and d is at most 10,000
@@ -104,14 +103,13 @@ def quick_gap(model: Model, atol: float) -> Estimate | None:
     table = model.marginal.table
     g = partial(_direct_g, table) if model.marginal.slowly_varying else _tabulated_g(table)
 
-    def trapezoid(steps: int) -> Estimate:
+    for steps in _TRAPEZOID_STEPS:
         x, weights, excess = _trapezoid(table, model.d, steps)
         level = model.tail_of_sum(model.d * x)
         value, change = weights.dot(x * level + excess - g(level)).tolist()
-        return Estimate(value, abs(change))
-
-    gap = refine(trapezoid, _TRAPEZOID_STEPS, lambda _: atol)
-    return gap.value if gap.settled else None
+        if abs(change) <= atol:
+            return Estimate(value, abs(change))
+    return None
 
 
 def _area_between(table: Table, log_x: Array, level: Array, r: float, log_floor: float) -> Array:

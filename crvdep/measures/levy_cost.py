@@ -14,7 +14,6 @@ from ..marginals.base import Marginal
 from ..models.base import Model, replicates
 from ..models.cloud import Cloud
 from ..models.validation import formula_error
-from ..numerics.refinement import refine
 from .diagonal import atomic_gap, quick_gap, smooth_gap
 
 _NEAR_DIAGONAL = 1e-3  # of d·M₂: at a lower cost the terms of `quick_gap` cancel
@@ -76,19 +75,15 @@ def sampled_cost(model: Model, clouds: list[Cloud], target: Marginal, r: float =
 def _by_sampling(model: Model, target: Marginal) -> Estimate:
     """The sampled cost, from clouds just large enough."""
     scale = (model.d - 1) * max(model.marginal.m2, target.m2)
-
-    def cost_with(size: int) -> Estimate:
-        return sampled_cost(model, replicates(model, size), target)
-
-    def allowed_error(value: Estimate) -> float:
-        return _SAMPLED_GOAL * math.sqrt(max(value, 1e-6 * scale) * scale)
-
-    refined = refine(cost_with, _CLOUD_SIZES, allowed_error)
-    if refined.error > _SAMPLED_LIMIT * scale:
+    for size in _CLOUD_SIZES:
+        value = sampled_cost(model, replicates(model, size), target)
+        if value.error <= _SAMPLED_GOAL * math.sqrt(max(value, 1e-6 * scale) * scale):
+            break
+    if value.error > _SAMPLED_LIMIT * scale:
         raise AccuracyError(
             f"the sampled jumps of {model} are too noisy; give it tail_of_sum and cross_moment"
         )
-    return refined.value
+    return value
 
 
 def cost(model: Model, target: Marginal | None = None) -> Estimate:

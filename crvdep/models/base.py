@@ -113,12 +113,6 @@ class Model(Cached):
             cls._tested = False
         drop_stale(cls, Model, _RESTS_ON)
 
-    def __new__(cls, *arguments: object, **keywords: object) -> Self:
-        for name in keywords:
-            if name in cls.__dataclass_fields__ and not cls.__dataclass_fields__[name].init:
-                raise TypeError(f"{name} cannot be chosen for {cls.__name__}: the model itself determines it")
-        return super().__new__(cls)
-
     def __post_init__(self) -> None:
         store(self, d=GROUPS.integer("d", self.d))
         store(self, a=TOTAL_MASS.real("a", self.a))

@@ -2,11 +2,12 @@
 
 import heapq
 import itertools
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Integers
+from ..core.arrays import Array
 
 
 class Cloud(NamedTuple):
@@ -39,39 +40,23 @@ class Cloud(NamedTuple):
 
         The cell that costs most is halved, across its widest direction, until there are n.
         """
-        serials = itertools.count()
-        cells = [_cell(self.points.T.copy(), self.masses, next(serials))]
-        while len(cells) < n:
-            dearest = cells[0]
-            above = dearest.coordinates[dearest.widest] > dearest.centroid[dearest.widest]
-            upper, lower = above.nonzero()[0], (~above).nonzero()[0]
-            if not (len(upper) and len(lower)):
+        serials = itertools.count()  # among equal cells, the oldest comes first
+
+        def cell(coordinates: Array, masses: Array) -> tuple:
+            """`coordinates` has a row for each group, since NumPy is slow along short rows."""
+            centroid = coordinates.dot(masses) / masses.sum()
+            scatter = np.square(coordinates - centroid[:, None]).dot(masses)
+            return -sum(scatter.tolist()), next(serials), centroid, masses, coordinates, scatter.argmax()
+
+        heap = [cell(self.points.T.copy(), self.masses)]
+        while len(heap) < n:
+            _, _, centroid, masses, coordinates, widest = heap[0]
+            above = coordinates[widest] > centroid[widest]
+            halves = above.nonzero()[0], (~above).nonzero()[0]
+            if not all(map(len, halves)):
                 break
-            heapq.heapreplace(cells, dearest.part(upper, next(serials)))
-            heapq.heappush(cells, dearest.part(lower, next(serials)))
-        cells.sort(key=lambda cell: cell.serial)
-        centroids = np.array([cell.centroid for cell in cells])
-        masses = np.array([cell.masses.sum() for cell in cells])
-        return Cloud(centroids, masses), -sum(cell.minus_cost for cell in cells)
-
-
-class _Cell(NamedTuple):
-    """Jumps that merge into one. In a heap the dearest cell comes first, and among equals the oldest."""
-
-    minus_cost: float
-    serial: int
-    centroid: Array
-    #: A row for each group, since NumPy is slow along short rows.
-    coordinates: Array
-    masses: Array
-    #: The group in which the jumps scatter most.
-    widest: int
-
-    def part(self, jumps: Integers, serial: int) -> "_Cell":
-        return _cell(self.coordinates.take(jumps, axis=1), self.masses[jumps], serial)
-
-
-def _cell(coordinates: Array, masses: Array, serial: int) -> _Cell:
-    centroid = coordinates.dot(masses) / masses.sum()
-    scatter = np.square(coordinates - centroid[:, None]).dot(masses)
-    return _Cell(-sum(scatter.tolist()), serial, centroid, coordinates, masses, int(scatter.argmax()))
+            heapq.heappop(heap)
+            for half in halves:
+                heapq.heappush(heap, cell(coordinates.take(half, axis=1), masses[half]))
+        minus_costs, _, centroids, masses, *_ = zip(*sorted(heap, key=itemgetter(1)), strict=True)
+        return Cloud(np.array(centroids), np.array([own.sum() for own in masses])), -sum(minus_costs)

@@ -196,19 +196,10 @@ class Compound(Model):
 
         From the top, the bends are where uJφ passes 1, where wJφ does, and where the directing measure fades.
         """
-        log_rate = math.log(self.marginal.rate)
-        fade = math.log1p(self.phi)
-        u_bend = fade + np.maximum(log_u[:, None] - log_rate, 0)
-        w_bend = fade + np.maximum(log_w[:, None] - log_rate, 0)
-        upper_midpoint = (u_bend + w_bend) / 2
-        lower_midpoint = (w_bend + fade) / 2
-        depth = _TIE_E_FOLDS / (1 - self.marginal.sigma)
-        offsets = graded(_BEND_PANEL, np.abs(log_u).max() + depth, _BEND_GROWTH)
-        directing = self._directing_edges()
-        return np.c_[
-            np.maximum(u_bend - offsets, upper_midpoint),
-            np.minimum(u_bend + offsets, u_bend + depth),
-            np.minimum(w_bend + offsets, upper_midpoint),
-            np.maximum(w_bend - offsets, lower_midpoint),
-            np.minimum(np.r_[directing[directing < fade], fade + offsets], lower_midpoint),
-        ]
+        log_loads = np.c_[log_w, log_u] - math.log(self.marginal.rate)
+        bends = math.log1p(self.phi) + np.pad(log_loads.clip(0), ((0, 0), (1, 0)))
+        lowest = np.full(len(bends), self._directing_edges().min())
+        highest = bends[:, -1] + _TIE_E_FOLDS / (1 - self.marginal.sigma)
+        walls = np.c_[lowest, (bends[:, 1:] + bends[:, :-1]) / 2, highest]
+        offsets = graded(_BEND_PANEL, np.ptp(walls), _BEND_GROWTH)
+        return np.hstack([np.clip(bends + x, walls[:, :-1], walls[:, 1:]) for x in np.r_[-offsets, offsets]])

@@ -123,55 +123,37 @@ class JumpSeries:
         The series goes on until the standard deviation of what it cuts is within `tol` of every group's
         total, and of that total's standard deviation. Small atoms then make up the mean of what was cut.
         """
-        log_sd = self._log_cut_cumulant(a, 2, math.inf) / 2
-        deepest = self.table.log_inverse(np.array(MOST_COORDINATES / (a * self.copies * self.d)))
-        if self._log_cut_cumulant(a, 2, deepest) > 2 * (math.log(tol) + log_sd):
-            raise too_long(MOST_COORDINATES / self.d, tol)
+        log_a = math.log(a)
+        log_sd = (log_a + self.log_remainder(2, math.inf)) / 2
+        deepest = MOST_COORDINATES / (a * self.copies * self.d)
+        log_least_variance = log_a + self.log_remainder(2, self.table.log_inverse(np.array(deepest)))
         log_v = np.empty((0, self.d))
         level = 0.0
         while True:
-            start = level
-            level = min(_LEVEL_GROWTH * level + _JUMPS_A_ROUND / a, self.table.mass)
-            if a * level * self.copies * self.d > MOST_COORDINATES:
-                raise too_long(a * level * self.copies, tol)
-            log_v = np.r_[log_v, self._jumps_between(start, level, a, rng)]
+            start, level = level, min(_LEVEL_GROWTH * level + _JUMPS_A_ROUND / a, self.table.mass)
+            if level > deepest or log_least_variance / 2 > math.log(tol) + log_sd:
+                raise too_long(MOST_COORDINATES / self.d, tol)
+            levels = rng.uniform(start, level, rng.poisson(a * self.copies * (level - start)))
+            proposed = self.draw(self.table.log_inverse(np.sort(levels)), rng)
+            log_v = np.r_[log_v, proposed[proposed.max(axis=1) > -np.inf]]
             log_cut = float(self.table.log_inverse(np.array(level)))
             kept = self.trim(log_v, log_cut)
             if level == self.table.mass:
                 return kept, rng.random(len(kept))
-            log_cut_mean = self._log_cut_cumulant(a, 1, log_cut)
-            log_cut_sd = self._log_cut_cumulant(a, 2, log_cut) / 2
+            log_cut_mean = log_a + self.log_remainder(1, log_cut)
             log_totals = np.logaddexp.reduce(kept, axis=0, initial=log_cut_mean)
             log_allowed = math.log(tol) + min(log_totals.min(), log_sd)
-            if log_cut_sd <= log_allowed:
+            if log_a + self.log_remainder(2, log_cut) <= 2 * log_allowed:
                 break
-        count = math.ceil(math.exp(log_cut_mean - log_allowed) + 1e-9)  # each is about the allowed error
-        small, places = self._small_atoms(log_cut, log_cut_mean, count, rng)
-        return np.r_[kept, small], np.r_[rng.random(len(kept)), places]
 
-    def _log_cut_cumulant(self, a: float, p: int, log_cut: Array | float) -> float:
-        """The mean (p = 1) or the variance (p = 2) of the mass that a group loses to the cut."""
-        return math.log(a) + float(self.log_remainder(p, log_cut))
-
-    def _jumps_between(self, low: float, high: float, a: float, rng: np.random.Generator) -> Array:
-        """The accepted jumps whose leading sizes lie between two levels, the largest first."""
-        count = rng.poisson(a * self.copies * (high - low))
-        levels = np.sort(rng.uniform(low, high, count))
-        log_v = self.draw(self.table.log_inverse(levels), rng)
-        return log_v[log_v.max(axis=1) > -np.inf]
-
-    def _small_atoms(
-        self, log_cut: float, log_mean: float, count: int, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
-        """Atoms, spread evenly over P₀, that give each group the mean of what was cut; and their places."""
+        # Each small atom is about the allowed error, and they are spread evenly over P₀.
+        count = math.ceil(math.exp(log_cut_mean - log_allowed) + 1e-9)
         if count * self.d**2 > MOST_COORDINATES:
-            raise AccuracyError(
-                f"spreading the smallest jumps would take {count:.1e} atoms; raise tol or lower a"
-            )
+            raise too_long(count * self.d, tol)
         shares = self._small_shares(np.full(count, log_cut), rng)
-        strata = np.arange(len(shares)) % count
-        places = (strata + rng.random(len(shares))) / count
-        return log_mean + shares - special.logsumexp(shares, axis=0), places
+        small = log_cut_mean + shares - special.logsumexp(shares, axis=0)
+        places = (np.arange(len(small)) % count + rng.random(len(small))) / count
+        return np.r_[kept, small], np.r_[rng.random(len(kept)), places]
 
     def _small_shares(self, log_x: Array, rng: np.random.Generator) -> Array:
         """The small atoms up to a factor: they are shared between the groups as the jumps at the cut are."""

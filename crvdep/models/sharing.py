@@ -95,10 +95,6 @@ class SharedJumps(Model, ABC):
         return None if parts is None else parts @ subsets.members
 
     def latent(self) -> "Latent":
-        return self._latent()
-
-    def _latent(self) -> "Latent":
-        """For a family to replace. One that replaces a public hook is examined like a user's model."""
         from ..posterior.latent.subsets import subsets_latent
 
         subsets = self._subsets()

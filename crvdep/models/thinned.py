@@ -46,6 +46,7 @@ class Thinned(SharedJumps):
 
     p: float
 
+    _tested = True
     bounds = (0, 1)
 
     def __post_init__(self) -> None:
@@ -79,7 +80,7 @@ class Thinned(SharedJumps):
     def _joins(self, group: int, u: Array) -> Booleans:
         return u[:, 1:] < self.p
 
-    def _latent(self) -> "Latent":
+    def latent(self) -> "Latent":
         if self.d == 2 or self.p in (0, 1):
             return Additive(self.p, d=self.d, marginal=self.marginal).latent()
         from ..posterior.latent.families import thinned_latent

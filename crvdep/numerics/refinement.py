@@ -17,29 +17,16 @@ def refine(
     compute: Callable[[int], T],
     levels: Sequence[int],
     allowed: Callable[[T], float],
-    change: Callable[[T, T], float] | None = None,
+    change: Callable[[T, T], float],
 ) -> Refined[T]:
     """The result at the first level whose error is allowed, or else at the last.
 
-    The error is the `change` from the level before. Without that function, it is the result's own `.error`.
+    The error is the `change` from the level before.
     """
-    results = map(compute, levels)
-    if change is None:
-        for result in results:
-            error = _own_error(result)
-            if error <= allowed(result):
-                return Refined(result, error, True)
-        return Refined(result, error, False)
-
     changes = []
-    for old, new in itertools.pairwise(results):
+    for old, new in itertools.pairwise(map(compute, levels)):
         changes.append(change(new, old))
         if changes[-1] <= allowed(new):
             return Refined(new, changes[-1], True)
     # Where results still wander, the last two may agree by luck.
     return Refined(new, 2 * max(changes[-2:]), False)
-
-
-def _own_error(result: object) -> float:
-    assert hasattr(result, "error"), "a result with no error of its own needs `change`"
-    return result.error

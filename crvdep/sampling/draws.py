@@ -8,16 +8,15 @@ their mean t∫x ρ₁(dx), which leaves the mean square error t∫x² ρ₁(dx)
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arguments import UNIT, Range, paired
 from ..core.arrays import Array, Seed
 from ..core.progress import progress
-from ..marginals.gamma import GeneralizedGamma, stable_strength
+from ..marginals.gamma import is_gamma, stable_strength
 from ..models.base import Model, checked
-from ..models.jump_series import too_long
+from ..models.jump_series import JumpSeries, too_long
 from ..numerics.laws import as_law, generator
 
 _TOLERANCE = Range(1e-12, 0.5)
@@ -68,103 +67,45 @@ class Atoms:
         return np.exp(self.log_weights)
 
 
-class _Cut(NamedTuple):
-    """Where the series of jumps stops: the level r, and log U⁻¹(r)."""
+def _choose_cut(model: Model, t: float, tol: float) -> tuple[float, float]:
+    """The level r and log U⁻¹(r) of the highest cut whose error is within `tol` of the standard deviation.
 
-    level: float
-    log_size: float
-
-
-def _log_small_mass(model: Model, t: float) -> float:
-    """A size that a draw exceeds, by one jump or by many small ones, all but about once in a thousand."""
-    table = model.marginal.table
-    log_jump = np.maximum(table.log_inverse(np.array(_RARE_LEVEL / t)), _LEAST_LOG_SIZE)
-    log_half_mean = math.log(t / 2) + table.log_moment_below(1, log_jump)
-    return float(np.maximum(log_jump, log_half_mean))
-
-
-def _choose_cut(model: Model, t: float, tol: float) -> _Cut:
-    """The highest cut whose error is within `tol` of the standard deviation, and of a small mass."""
-    series = model.series()
+    It is also within `tol` of a small mass: one that a draw exceeds, by one jump or by many small ones, all
+    but about once in a thousand.
+    """
+    series, table = model.series(), model.marginal.table
     if series.table.mass * t < _FEW_JUMPS:
-        return _Cut(series.table.mass, -math.inf)
-    log_sd = math.log(t * model.marginal.m2) / 2
-    log_allowed = math.log(tol) + min(_log_small_mass(model, t), log_sd)
+        return series.table.mass, -math.inf
+    log_jump = np.maximum(table.log_inverse(np.array(_RARE_LEVEL / t)), _LEAST_LOG_SIZE)
+    log_small_mass = np.maximum(log_jump, math.log(t / 2) + table.log_moment_below(1, log_jump))
+    log_allowed = math.log(tol) + np.minimum(log_small_mass, math.log(t * model.marginal.m2) / 2)
     log_cuts = series.table.landmarks[-1] - np.arange(0, _CUT_DEPTH, _CUT_STEP)
-    log_square_errors = math.log(t) + series.log_remainder(2, log_cuts)
-    log_cut = log_cuts[np.argmax(log_square_errors <= 2 * log_allowed)]
-    return _Cut(float(series.table.tail(log_cut)), float(log_cut))
+    log_cut = log_cuts[np.argmax(math.log(t) + series.log_remainder(2, log_cuts) <= 2 * log_allowed)]
+    return float(series.table.tail(log_cut)), log_cut
 
 
-def _rows_in_a_block(model: Model) -> int:
-    return max(_BLOCK // model.d, 1)
-
-
-def _fill_by_series(
-    masses: Array, model: Model, t: float, cut: _Cut, rng: np.random.Generator
+def _sum_jumps(
+    masses: Array, series: JumpSeries, t: float, level: float, log_cut: float, rng: np.random.Generator
 ) -> Iterator[float]:
     """Fill `masses` step by step. Each step yields the number of draws that it is worth."""
-    series = model.series()
-    masses[:] = t * np.exp(series.log_remainder(1, cut.log_size))
+    masses[:] = t * np.exp(series.log_remainder(1, log_cut))
     # The jumps of all the draws form one list, in which those of draw k end at ends[k].
-    ends = np.cumsum(rng.poisson(t * series.copies * cut.level, len(masses)))
-    total = ends[-1]
-    step = _rows_in_a_block(model)
-    for start in range(0, total, step):
-        owner = np.searchsorted(ends, np.arange(start, min(start + step, total)), side="right")
-        levels = cut.level * (1 - rng.random(len(owner)))
-        log_jumps = series.draw(series.table.log_inverse(levels), rng)
-        jumps = np.exp(series.trim(log_jumps, cut.log_size))
+    ends = np.cumsum(rng.poisson(t * series.copies * level, len(masses)))
+    step = _BLOCK // series.d
+    for start in range(0, ends[-1], step):
+        owner = np.searchsorted(ends, np.arange(start, min(start + step, ends[-1])), side="right")
+        log_jumps = series.draw(series.table.log_inverse(level * (1 - rng.random(len(owner)))), rng)
         firsts = np.flatnonzero(np.diff(owner, prepend=-1))
-        masses[owner[firsts]] += np.add.reduceat(jumps, firsts)
-        yield len(masses) * len(owner) / total
-
-
-def _fill(
-    masses: Array, model: Model, t: float, cut: _Cut | None, rng: np.random.Generator
-) -> Iterator[float]:
-    """The same for any number of draws, which are exact if there is no cut."""
-    step = _rows_in_a_block(model)
-    for start in range(0, len(masses), step):
-        block = masses[start : start + step]
-        if cut is None:
-            block[:] = model.draw_masses(t, len(block), rng)
-            yield len(block)
-        else:
-            yield from _fill_by_series(block, model, t, cut, rng)
+        masses[owner[firsts]] += np.add.reduceat(np.exp(series.trim(log_jumps, log_cut)), firsts)
+        yield len(masses) * len(owner) / ends[-1]
 
 
 def _exact_work(model: Model, t: float) -> float:
     """The cost of one exact draw, in coordinates. Tilted stable draws come in pieces, for each subset."""
-    marginal = model.marginal
     subsets = model._subsets() if hasattr(model, "_subsets") else None
-    if subsets is None or not (isinstance(marginal, GeneralizedGamma) and marginal.sigma):
-        return model.d
-    weights = subsets[0]
-    pieces = np.ceil(stable_strength(marginal, t * weights))
-    return _WORK_OF_A_PIECE * float(pieces.sum())
-
-
-def _plan(model: Model, t: float, size: int, tol: float, rng: np.random.Generator) -> _Cut | None:
-    """The cut, or None for exact draws. Too much work is refused before anything is drawn."""
-    exact = model.draw_masses(t, 0, rng) is not None
-    if exact:
-        cut = None
-        work = _exact_work(model, t)
-        remedy = "lower a"
-    else:
-        cut = _choose_cut(model, t, tol)
-        work = t * model.series().copies * cut.level * model.d
-        remedy = f"raise tol from {tol:g}, lower a"
-        if work > _MOST_IN_A_DRAW:
-            raise too_long(work / model.d, tol)
-    if size * work > _MOST_WORK:
-        raise ValueError(
-            f"size must be at most {int(_MOST_WORK / work):,} for this model, got {size:,}: each draw takes "
-            f"{work:.1e} steps, and a call may take {_MOST_WORK:.0e}; {remedy}, or draw in batches from one "
-            "Generator"
-        )
-    return cut
+    if subsets and is_gamma(model.marginal) and model.marginal.sigma:
+        return _WORK_OF_A_PIECE * np.ceil(stable_strength(model.marginal, t * subsets.weights)).sum()
+    return model.d
 
 
 def sample_vector(
@@ -220,10 +161,35 @@ def sample_vector(
     rng = generator(rng)
     if t == 0:
         return np.zeros((size, d))
-    cut = _plan(model, t, size, tol, rng)
+
+    exact = model.draw_masses(t, 0, rng) is not None
+    if exact:
+        work, remedy = _exact_work(model, t), "lower a"
+    else:
+        series = model.series()
+        level, log_cut = _choose_cut(model, t, tol)
+        work, remedy = t * series.copies * level * d, f"raise tol from {tol:g}, lower a"
+        if work > _MOST_IN_A_DRAW:
+            raise too_long(work / d, tol)
+    if size * work > _MOST_WORK:
+        raise ValueError(
+            f"size must be at most {int(_MOST_WORK / work):,} for this model, got {size:,}: each draw takes "
+            f"{work:.1e} steps, and a call may take {_MOST_WORK:.0e}; {remedy}, or draw in batches from one "
+            "Generator"
+        )
+
     masses = np.zeros((size, d))
-    steps = _fill(masses, model, t, cut, rng)
-    for _ in progress(steps, "sample_vector", size, weight=float):
+
+    def fill() -> Iterator[float]:
+        for start in range(0, size, _BLOCK // d):
+            block = masses[start : start + _BLOCK // d]
+            if exact:
+                block[:] = model.draw_masses(t, len(block), rng)
+                yield len(block)
+            else:
+                yield from _sum_jumps(block, series, t, level, log_cut, rng)
+
+    for _ in progress(fill(), "sample_vector", size, weight=float):
         pass
     return masses
 

@@ -134,7 +134,7 @@ def test_poisson_counts_have_a_known_distance():
         (lambda: cd.FromJumps([[0, 0]], [1]), "a jump other than 0"),
         (lambda: cd.GeneralCompound(cd.Gamma(), stats.norm()), "scores must be positive"),
         (lambda: cd.GeneralCompound(cd.Gamma(), stats.pareto(1.5)), "finite variance"),
-        (lambda: cd.Hierarchical(1, marginal=cd.Gamma()), "marginal cannot be chosen"),
+        (lambda: cd.Hierarchical(1, marginal=cd.Gamma()), "argument 'marginal'"),
         (lambda: cd.Clayton(1, d=21), r"d must be an integer in \[2, 20\]"),
         (lambda: cd.Clayton(0), "theta must be"),
         (lambda: cd.Thinned(1.5), "p must be"),

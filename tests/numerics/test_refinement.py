@@ -13,12 +13,10 @@ def gap(new, old):
 
 def test_refinement_stops_at_the_first_level_that_settles():
     assert refine(lambda n: 1 / n, (1, 2, 4, 8), lambda _: 0.25, gap) == (0.25, 0.25, True)
-    assert refine(lambda n: Estimate(n, 1 / n), (1, 2, 4, 8), lambda _: 0.5) == (2, 0.5, True)
 
 
 def test_a_result_that_wanders_gets_a_wide_error():
     assert refine(lambda n: 1 / n, (1, 2, 4, 8), lambda _: 0.1, gap) == (0.125, 0.5, False)
-    assert refine(lambda n: Estimate(n, 1 / n), (1, 2), lambda _: 0.1) == (2, 0.5, False)
 
 
 def test_a_clamp_keeps_what_was_computed():
