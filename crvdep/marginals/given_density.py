@@ -36,7 +36,9 @@ def sound(name: str, values: Array, *points: Array) -> Array:
     bad = ~np.isfinite(values) | (values < 0)
     if bad.any():
         bad_points = np.array([x[bad] for x in points])
-        quoted = np.abs(np.log(bad_points + 1e-300)).sum(axis=0).argmin()  # near 1 it is easiest to check
+        # A point near 1 is the easiest to check, and a value near 0 would look like rounding.
+        obscurity = np.abs(np.log(bad_points + 1e-300)).sum(axis=0) + 9 * (np.abs(values[bad]) < 1e-3)
+        quoted = obscurity.argmin()
         where = ", ".join(f"{x:.6g}" for x in bad_points[:, quoted])
         raise ValueError(
             f"{name} must be a number in [0, inf) everywhere, got {values[bad][quoted]:.6g} at ({where}). "
