@@ -73,8 +73,8 @@ def shape_quantile() -> ConditionalQuantile:
     log_w = np.sinh(rows)[:, None]
     # For a small w, k is nearly exponential with rate |log w|. For a large one it is nearly Poisson(w).
     centre = np.where(log_w < 0, -np.log1p(np.abs(log_w)), log_w)
-    spread = np.exp(-log_w.clip(0) / 2)
-    edges = centre + spread * np.sinh(np.linspace(-3.6, 2.2, 600))  # the lower tail is the longer
+    deviation = np.exp(-log_w.clip(0) / 2)
+    edges = centre + deviation * np.sinh(np.linspace(-3.6, 2.2, 600))  # the lower tail is the longer
     log_k = (edges[:, 1:] + edges[:, :-1]) / 2
     k = np.exp(log_k)
     log_density = log_k + log_w * k - special.gammaln(k + 1)

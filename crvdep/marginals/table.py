@@ -15,7 +15,7 @@ from scipy import special
 
 from ..core.arrays import Array, Integers
 from ..numerics.interpolation import integral_through, panel_points, resolve, through
-from ..numerics.logarithms import log
+from ..numerics.logarithms import LOG_TINY, log
 from ..numerics.quadrature import integrate_rows
 from .stretch import Stretch
 
@@ -29,26 +29,15 @@ LARGE = -4  # with 3e-4 above it
 HUGE = -3  # with 1e-6 above it
 UTMOST = -2  # with 1e-10 above it
 
-_STRIDE = 32  # points to a step, in the coarse pass of a search
 _FINE_GRID = 32  # points to a panel, for the inverse of the tail
 _COARSE_GRID = 8  # the same where the panels are many, and so narrow already
 _MANY_PANELS = 1500
 _LEAST_LOG_TAIL = -690  # a smaller tail is about to underflow, and is not inverted
-_LEAST_LOG_SIZE = -700  # keeps the tail finite in x·U(x), which is 0 there
 _MOST_NEWTON_STEP = 1e-3  # in z; the cubic is closer than this, so a longer step means a flat tail
 _MOST_AT_END = 1e-10  # of a moment: an integrand that is larger at the last edge has not converged
 _AROUND_BEND = np.array([-24, -8, -3, 0, 2, 5])  # edges in z, for a function of x that bends at 0
 _E_FOLDS = 40  # of the mean, below which an integral is lost in rounding
 _MOST_LOG_LOAD = 50  # past this log ux, e⁻ᵘˣ is 0
-
-
-def _last_under(f: Callable[[Array], Array], points: Array, levels: Array) -> Array:
-    """For each level, the last of the points where a rising f is under it, or else the first of them."""
-    coarse = np.maximum(np.searchsorted(f(points[::_STRIDE]), levels) - 1, 0)
-    places = _STRIDE * coarse[:, None] + np.arange(_STRIDE)
-    near = points[np.minimum(places, len(points) - 1)]
-    under = (f(near) < levels[:, None]).sum(axis=1)
-    return near[np.arange(len(levels)), np.maximum(under - 1, 0)]
 
 
 class _Sums(dict[int, "scipy.interpolate.PPoly"]):
@@ -206,7 +195,7 @@ class Table:
 
     def excess(self, log_x: Array) -> Array:
         """∫ₓ^∞ U(v) dv."""
-        return self.moment_above(1, log_x) - np.exp(log_x) * self.tail(np.maximum(log_x, _LEAST_LOG_SIZE))
+        return self.moment_above(1, log_x) - np.exp(log_x) * self.tail(np.maximum(log_x, LOG_TINY))
 
     def integrated_inverse(self, r: Array) -> Array:
         """G(r) = ∫₀ʳ U⁻¹. It is the least of ry + excess(y), so an error in y = U⁻¹(r) is squared."""
@@ -216,17 +205,11 @@ class Table:
     @cached_property
     def landmarks(self) -> Array:
         """Log-sizes that split the second moment; outside them it is lost in rounding."""
-
-        def share_below(log_x: Array) -> Array:
-            return np.exp(self.log_moment_below(2, log_x)) / self.moments[2]
-
-        def share_above(log_x: Array) -> Array:
-            return self.moment_above(2, log_x) / self.moments[2]
-
-        descending = self.axis.log_size(self.grid)
-        low = _last_under(share_below, descending[::-1], _SHARES_BELOW)
-        high = _last_under(share_above, descending, _SHARES_ABOVE)
-        return np.union1d(low, high)
+        # The sums start at 0, so each share has a point before it.
+        rising, falling = self.grid[::-1], self.grid
+        low = np.searchsorted(self._below[2](rising), _SHARES_BELOW * self.moments[2])
+        high = np.searchsorted(self._above[2](-falling), _SHARES_ABOVE * self.moments[2])
+        return np.unique(self.axis.log_size(np.r_[rising[low - 1], falling[high - 1]]))
 
     def landmark_coordinates(self) -> Array:
         return self._inside(self.axis.coordinate(self.landmarks))

@@ -19,13 +19,13 @@ from ..core.estimate import EPSILON, Estimate, clamp
 from ..marginals.table import Table
 from ..models.base import Model
 from ..numerics.interpolation import tabulate
+from ..numerics.logarithms import LOG_TINY
 from ..numerics.quadrature import graded, integrate
 
 _BELOW_LANDMARKS = 20  # G is needed this far, in log size, below the marginal's own small jumps
 _LEVEL_MARGIN = 10  # in log level: U₊ may be d times U, and d is at most 10,000
 _TRAPEZOID_STEPS = (16, 32, 64)  # nodes for each unit of t; the first serves d ≤ 10
 _SHORT_RANGE = 1e-3  # of x: over so little, Simpson's rule is exact to rounding
-_LOG_TINY = -700  # a smaller size would underflow
 
 
 def log_edges(model: Model) -> Array:
@@ -117,7 +117,7 @@ def _area_between(table: Table, log_x: Array, level: Array, r: float, log_floor:
     x = np.exp(log_x)
     log_ends = np.stack([table.log_inverse(level, polish=True), np.maximum(log_x, log_floor)])
     y, floored_x = np.exp(log_ends)
-    tail_y, tail_x = table.tail(np.maximum(log_ends, _LOG_TINY))
+    tail_y, tail_x = table.tail(np.maximum(log_ends, LOG_TINY))
     excess_y, excess_x = table.excess(log_ends)
     area = level * (x - y) - excess_y + excess_x + tail_x * (floored_x - x)
 

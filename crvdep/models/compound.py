@@ -22,7 +22,7 @@ from ..core.arrays import Array, Complex, Integers
 from ..core.estimate import Estimate
 from ..marginals.base import with_error
 from ..marginals.gamma import Gamma, GeneralizedGamma, is_gamma
-from ..numerics.logarithms import log, softplus
+from ..numerics.logarithms import LOG_TINY, log, softplus
 from ..numerics.mellin import mixed_gamma_tail
 from ..numerics.quadrature import graded, integrate, integrate_rows, sum_panels
 from ..numerics.special import log_gamma_quantile, log_rising
@@ -136,7 +136,7 @@ class Compound(Model):
 
         def integrand(y: Array, row: Integers) -> Array:
             log_j, log_mass = self._log_directing(y)
-            ratio = np.exp(np.minimum(log_s[row] - log_j, 700))
+            ratio = np.exp(np.minimum(log_s[row] - log_j, -LOG_TINY))
             return np.exp(log_mass + log(special.gammaincc(shape, ratio)))
 
         # That chance steps where s/J passes the mean of the sum, over a relative width of 1/√shape.

@@ -9,6 +9,8 @@ from ..core.arrays import Array
 
 #: Stands for log 0 where −∞ would give NaN. Sums and multiples of it are still floats.
 LOG_ZERO = -1e200
+#: A smaller number is about to underflow.
+LOG_TINY = -700
 _UNDERFLOW = 1e-250  # a sum below this may have lost terms that count
 
 
@@ -24,12 +26,12 @@ def log(x: float | np.ndarray | Sequence[float]) -> float | Array:
 
 def exp(x: Array) -> Array:
     """The exponential, kept within floats with room for the sums that follow. Underflow is slow too."""
-    return np.exp(np.minimum(np.maximum(x, -700), 680))
+    return np.exp(np.minimum(np.maximum(x, LOG_TINY), 680))
 
 
 def softplus(x: Array) -> Array:
     """log(1 + eˣ), several times as fast as `numpy.logaddexp`."""
-    distance = np.minimum(np.abs(x), 700)  # an exponential is slow where it underflows
+    distance = np.minimum(np.abs(x), -LOG_TINY)  # an exponential is slow where it underflows
     return np.maximum(x, 0) + np.log1p(np.exp(-distance))
 
 

@@ -19,7 +19,7 @@ from .interpolation import tabulate
 Number = TypeVar("Number", float, Array, Complex)
 
 _LARGE = 30  # from here, five terms of Stirling's series are exact to rounding
-_LOG_TINY = -36  # below this quantile t, the chance is t^shape/Γ(shape + 1) to rounding
+_LOG_SMALL = -36  # below this quantile t, the chance is t^shape/Γ(shape + 1) to rounding
 _LOGIT_RANGE = 37.0  # no double in (0, 1) from a random generator lies beyond
 
 
@@ -58,7 +58,7 @@ def log_gamma_density(shape: float, log_t: Array) -> Array:
 def _log_quantile(shape: Array | float, logit: Array) -> Array:
     shape, logit = np.broadcast_arrays(shape, logit)
     result = (special.log_expit(logit) + special.gammaln(shape + 1)) / shape
-    ordinary = result >= _LOG_TINY
+    ordinary = result >= _LOG_SMALL
     # Each side is inverted from its own tail, whose chance keeps its digits.
     for side, inverse in ((logit < 0, special.gammaincinv), (logit >= 0, special.gammainccinv)):
         chosen = side & ordinary

@@ -18,6 +18,7 @@ from ..marginals.gamma import is_gamma, stable_strength
 from ..models.base import Model, checked
 from ..models.jump_series import JumpSeries, too_long
 from ..numerics.laws import as_law, generator
+from ..numerics.logarithms import LOG_TINY
 
 _TOLERANCE = Range(1e-12, 0.5)
 MOST_VALUES = 250_000_000  # in the result: 2 GB
@@ -27,7 +28,6 @@ _BLOCK = 2**18  # coordinates in memory at a time
 _WORK_OF_A_PIECE = 3  # of a tilted stable draw, in coordinates
 _FEW_JUMPS = 50  # a series with a smaller expected number of jumps is not cut
 _RARE_LEVEL = 7  # a draw lacks a jump above U⁻¹(7/t) with chance e⁻⁷, about once in a thousand
-_LEAST_LOG_SIZE = -700  # a smaller mass underflows, so its accuracy does not count
 _CUT_DEPTH = 1600  # in log x below the largest jumps: past the whole range of floats
 _CUT_STEP = 0.1  # in log x, so a cut is at most 10% lower than it need be
 
@@ -76,7 +76,7 @@ def _choose_cut(model: Model, t: float, tol: float) -> tuple[float, float]:
     series, table = model.series(), model.marginal.table
     if series.table.mass * t < _FEW_JUMPS:
         return series.table.mass, -math.inf
-    log_jump = np.maximum(table.log_inverse(np.array(_RARE_LEVEL / t)), _LEAST_LOG_SIZE)
+    log_jump = np.maximum(table.log_inverse(np.array(_RARE_LEVEL / t)), LOG_TINY)
     log_small_mass = np.maximum(log_jump, math.log(t / 2) + table.log_moment_below(1, log_jump))
     log_allowed = math.log(tol) + np.minimum(log_small_mass, math.log(t * model.marginal.m2) / 2)
     log_cuts = series.table.landmarks[-1] - np.arange(0, _CUT_DEPTH, _CUT_STEP)
