@@ -110,7 +110,7 @@ class _Density:
             )
             log_totals = log_sum(jumps.log_weights, 1)
             weights = np.exp(jumps.log_weights - log_totals[:, None].clip(LOG_ZERO))
-            noise = np.vecdot(weights**2, jumps.repeats) - 1 / self.effort
+            noise = np.vecdot(weights, weights) - 1 / self.effort
             moments = np.einsum("rm,krmi->rki", weights, jumps.moments)
             parts.append({"logs": log_totals - math.log(self.effort), "noise": noise, "moments": moments})
         return tuple(own.reshape(*t.shape, *own.shape[1:]) for own in joined(parts).values())

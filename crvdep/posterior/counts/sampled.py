@@ -1,6 +1,9 @@
 """Counts in many groups, under any model: the means of independent batches of `WeightedJumps`."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 
 import numpy as np
 from scipy import special
@@ -10,11 +13,13 @@ from ...core.estimate import AccuracyError, scatter
 from ...core.progress import progress
 from ...numerics.laws import REPLICATES
 from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
-from ..numerics.importance import effective
+from ..numerics.importance import effective, tempering
 from .moments import Moments, Problem
+from .proposal import Lesson
 from .weighted_jumps import WeightedJumps
 
 _BATCH = 1024  # draws
+_PILOTS = 6  # batches
 _GOAL = 0.03  # the error in the log evidence at which sampling stops,
 _MOST_WORK = 2000  # or when the batches times the groups reach this, which takes seconds
 _FEWEST_EFFECTIVE = 60  # with fewer effective draws, their scatter no longer shows the error
@@ -22,9 +27,20 @@ _MOST_HIDDEN = 0.1  # of the weight, by rounding
 _SMALL = 0.05  # no draw is aimed at a mean of e^(−wμ) below this, so its error is that of this value
 
 
-def _batch(problem: Problem, rng: np.random.Generator) -> WeightedJumps:
+def _batches(problem: Problem, rng: np.random.Generator) -> Iterator[WeightedJumps]:
+    """Without end. Some pilots come first, and teach the proposal."""
     latent, t, n, e, _ = problem
-    return WeightedJumps(latent, np.array([[t]]), np.ones(1), n[None], e[None], _BATCH, rng, careful=True)
+    lesson = Lesson()
+    batch = partial(WeightedJumps, latent, np.array([[t]]), np.ones(1), n[None], e[None], _BATCH, rng, lesson)
+    for _ in range(_PILOTS):
+        pilot = batch()
+        log_weights = pilot.log_weights[0].clip(LOG_ZERO)
+        if effective(log_weights) > _BATCH / 2:
+            break
+        weights = special.softmax(tempering(log_weights, _FEWEST_EFFECTIVE / 2) * log_weights)
+        lesson.update(pilot.proposal.lesson(pilot.copies[0], weights))
+    while True:
+        yield batch()
 
 
 def _averages(problem: Problem, batch: WeightedJumps) -> Array:
@@ -39,11 +55,10 @@ def applies(problem: Problem) -> bool:
 
 
 def moments(problem: Problem) -> Moments:
-    rng = np.random.default_rng(0)
+    batches = _batches(problem, np.random.default_rng(0))
     found = []
     while True:
-        for _ in progress(range(REPLICATES), "Weighting draws"):
-            batch = _batch(problem, rng)
+        for batch in progress(islice(batches, REPLICATES), "Weighting draws", REPLICATES):
             found.append((batch.log_weights[0], batch.log_bounds[0], _averages(problem, batch)))
         log_weights, log_bounds, averages = map(np.array, zip(*found, strict=True))
         log_total = log_sum(log_weights.ravel(), 0).clip(LOG_ZERO)
@@ -73,7 +88,7 @@ def moments(problem: Problem) -> Moments:
 
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
     """Each batch gives draws in proportion to its weight."""
-    batches = [_batch(problem, rng) for _ in range(min(REPLICATES, 2 + size // 100))]
+    batches = list(islice(_batches(problem, rng), 4 + min(size // 100, 3 * REPLICATES)))
     sizes = rng.multinomial(size, special.softmax([log_sum(own.log_weights[0], 0) for own in batches]))
     draws = [batch.draw(own, rng)[:, 0] for batch, own in zip(batches, sizes, strict=True)]
     return rng.permutation(np.concatenate(draws))

@@ -85,6 +85,7 @@ class SetJumps:
     def log_laplace(self, k: int, kernel: Kernel, nodes: Integers, copies: Array, s: Complex) -> Complex:
         """Of a mass in set k. `copies` has the shape (priors, draws, nodes), and `s` (points, priors)."""
         each = np.ascontiguousarray(kernel.log_laplace(s * self.scale)[..., nodes].transpose(1, 2, 0))
+        each[~np.isfinite(each)] = 1j  # like a pole, it spoils only the draws that have that node
         logs = (copies @ each.view(float)).view(complex)
         if self.own is None:
             return logs

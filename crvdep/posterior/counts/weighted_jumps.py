@@ -9,24 +9,25 @@ small count has its p(nᵢ | J) from a power series, and a large one from Bromwi
 grows only as its square root.
 """
 
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...numerics.laws import choose
-from ..latent.kernels import Kernel
+from ...numerics.logarithms import LOG_ZERO, log_sum
 from ..latent.nodes import Latent, blocks
 from ..numerics.bromwich import FEWEST, bromwich, periods
 from ..numerics.power_series import exp_series
 from .moments import needs_of
-from .saddle import saddle_point
-from .screening import Proposal
+from .proposal import Lesson, Proposal
 from .set_jumps import SetJumps
 
 _RESOLUTIONS = 12, 400  # a mass that is one large jump shows the spacing of the nodes, and a sum hides it
-_OUTLIER = 6  # e-folds below the peak of its likelihood, at which a count needs a line of its own
+_HIDDEN = 0.01  # of a row's weight, which lost chances may hide
+_AIMS = 2, 30  # at such chances; the latter if the sample is careful
+_SEARCHED = 24  # e-folds of e − s, about e
 _MOST_TRIES = 50  # of the rejection sampler, on average
 
 
@@ -54,12 +55,13 @@ class WeightedJumps:
         e: Array,
         size: int,
         rng: np.random.Generator,
-        careful: bool = False,
+        lesson: Lesson | None = None,
     ) -> None:
         """`n` and `e` have a row for each set; `t` has that too, and a column for each prior.
 
-        A `careful` sample has finer nodes, and a line of its own for every large count.
+        With a `lesson`, the sample is *careful*: it has finer nodes, and tries harder for lost chances.
         """
+        self.careful = careful = lesson is not None
         order = 4 + 2 * careful + rng.integers(8) * latent.sampled  # sampled nodes differ from order to order
         resolution = (
             _RESOLUTIONS[1] if careful else np.clip(_RESOLUTIONS[0] / np.median(t) ** 2, *_RESOLUTIONS)
@@ -69,9 +71,8 @@ class WeightedJumps:
         self.priors = len(scale)
         self.n = np.repeat(n, self.priors, axis=0)
         self.e = np.repeat(e, self.priors, axis=0)
-        self.careful = careful
-        self.proposal = Proposal(self.jumps, saddle_point(self.jumps, self.n, self.e), self.n, self.e)
-        self.copies, log_ratio, self.repeats = self.proposal.draw(size, rng)
+        self.proposal = Proposal(self.jumps, self.n, self.e, lesson or Lesson())
+        self.copies, self.log_ratio = self.proposal.draw(size, rng)
         log_chances, log_bounds, *ratios = self.given_jumps(self.e)
         sound = np.isfinite(log_chances + ratios[0] + ratios[1])
         #: For each row, draw and group: log E[μⁿ e^(−eμ)/n!], and the posterior means of μ and μ².
@@ -80,9 +81,9 @@ class WeightedJumps:
         self.moments = np.where(sound, ratios, 0) * rising[:, :, None]
         #: For each row and draw, and a bound on it where a chance was lost in its own error.
         self.log_weights = np.nan_to_num(
-            log_ratio + self.log_chances.sum(axis=2), nan=-np.inf, neginf=-np.inf
+            self.log_ratio + self.log_chances.sum(axis=2), nan=-np.inf, neginf=-np.inf
         )
-        self.log_bounds = np.fmax(log_ratio + log_bounds.sum(axis=2), self.log_weights)
+        self.log_bounds = np.fmax(self.log_ratio + log_bounds.sum(axis=2), self.log_weights)
 
     @np.errstate(all="ignore")
     def given_jumps(self, e: Array) -> Array:
@@ -92,13 +93,18 @@ class WeightedJumps:
         values = FEWEST * len(self.n) * max(self.copies.shape[1], self.jumps.log_means.shape[1])
         for groups in blocks(np.flatnonzero(~large.all(axis=0)), values):
             found[..., groups] = self._by_series(np.where(large, 0, self.n)[:, groups], e[:, groups], groups)
-        for k in np.flatnonzero(large[:: self.priors].any(axis=1)).tolist():
-            rows = slice(k * self.priors, (k + 1) * self.priors)
-            for kernel, groups, tilt in self._lines(k, rows):
-                found[:, rows, :, groups] = self._by_line(
-                    k, rows, kernel, self.n[rows][0, groups], e[rows][0, groups], tilt
-                )
+        for k, counts in enumerate(self.n[:: self.priors]):
+            for _, groups in self.jumps.nodes.alike:
+                groups = groups[counts[groups] >= FEWEST]
+                lengths = periods(counts[groups], e[k * self.priors, groups])
+                for length in np.unique(lengths):
+                    alike = groups[lengths == length]
+                    found[:, self._rows(k), :, alike] = self._by_line(k, alike, e, np.zeros(1))
+        self._aim_again(found, e)
         return found
+
+    def _rows(self, k: int) -> slice:
+        return slice(k * self.priors, (k + 1) * self.priors)
 
     def _by_series(self, n: Integers, e: Array, groups: Integers) -> list[Array]:
         """The weight of n is the coefficient of zⁿ in L(e − z | J)."""
@@ -109,36 +115,43 @@ class WeightedJumps:
         log_weight = terms[0] + np.log(here)
         return [log_weight, log_weight, one / here, two / here]
 
-    def _lines(self, k: int, rows: slice) -> Iterator[tuple[Kernel, Integers, Array]]:
-        """The large counts of one set that share a line, and its tilts. Those near the bulk need none."""
-        n, e = self.n[rows][0], self.e[rows][0]
-        for kernel, groups in self.jumps.nodes.alike:
-            groups = groups[n[groups] >= FEWEST]
-            tilts = np.nan_to_num(self.proposal.saddle.s[rows][:, groups].T)
-            typical = self.proposal.typical[rows, None]
-            at_saddle = self.jumps.log_laplace(
-                k, kernel, self.proposal.nodes, typical, tilts.astype(complex)
-            )[:, 0].real
-            chernoff = at_saddle - n[groups] * np.log1p(-tilts.T / e[groups])  # bounds a count's chance
-            alone = (chernoff < -_OUTLIER).any(axis=0) | self.careful
-            for group, tilt in zip(groups[alone], tilts[alone], strict=True):
-                yield kernel, group[None], tilt
-            lengths = periods(n[groups], e[groups])
-            for length in np.unique(lengths[~alone]):
-                yield kernel, groups[~alone & (lengths == length)], np.zeros(1)
+    def _by_line(self, k: int, groups: Integers, e: Array, tilt: Array) -> Array:
+        rows = self._rows(k)
+        kernel = self.jumps.nodes.kernels[groups[0]]
+        log_laplace = partial(self.jumps.log_laplace, k, kernel, self.proposal.nodes, self.copies[rows])
+        return bromwich(log_laplace, self.n[rows.start, groups], e[rows.start, groups], tilt)
 
-    def _by_line(
-        self, k: int, rows: slice, kernel: Kernel, n: Integers, e: Array, tilt: Array
-    ) -> list[Array]:
-        s, weights, log_unit = bromwich(n, e, tilt)
-        logs = self.jumps.log_laplace(k, kernel, self.proposal.nodes, self.copies[rows], s)
-        transform = np.exp(logs - logs[..., :1].real)
-        log_unit = logs[..., :1].real + log_unit[:, None]
-        here, one, two = ((transform @ (weights / (e - s.T[..., None]) ** j)).real for j in range(3))
-        # A sum within its own error is no chance at all. Under a tilt it could pass for a vast one.
-        error = 1e-13 * len(s) + 100 * np.abs(transform[..., -1:] * weights[:, None, -1])
-        log_weight = np.log(np.where(here > error, here, 0)) + log_unit
-        return [log_weight, np.log(np.maximum(here, 2 * error)) + log_unit, one / here, two / here]
+    def _aim_again(self, found: Array, e: Array) -> None:
+        """Where lost chances could matter, those of the most doubtful draw get lines of their own."""
+        aimed = np.zeros(self.log_ratio.shape)
+        for _ in range(_AIMS[self.careful]):
+            lost = found[0] < found[1]
+            log_weights, log_bounds = np.fmax(self.log_ratio + found[:2].sum(axis=3), LOG_ZERO)
+            in_doubt = np.where(lost.any(axis=2), log_bounds, -np.inf)
+            matters = log_sum(in_doubt, 1) > log_sum(log_weights, 1) + np.log(_HIDDEN)
+            if not matters.any():
+                return
+            aim = np.arange(len(lost)), in_doubt.argmax(axis=1)
+            wanted = (lost[aim] & matters[:, None]).reshape(-1, self.priors, lost.shape[2]).any(axis=1)
+            groups = np.flatnonzero(wanted.any(axis=0))
+            # A kernel may have no digits under the whole tilt, so a second try goes half as far.
+            tilts = self._tilts(self.copies[aim], e[:, groups], groups) / 2 ** aimed[aim][:, None]
+            aimed[aim] += 1
+            for k, j in np.argwhere(wanted[:, groups]):
+                own = np.s_[:, self._rows(k), :, groups[[j]]]
+                again = self._by_line(k, groups[[j]], e, tilts[self._rows(k), j])
+                found[own] = np.where(again[1] < found[own][1], again, found[own])
+
+    def _tilts(self, copies: Array, e: Array, groups: Integers) -> Array:
+        """Given one draw in each row, the s at which a tilted mass has the mean n/(e − s), by bisection."""
+        log_room = np.log(e) - _SEARCHED / 2
+        for step in _SEARCHED / 2.0 ** np.arange(1, 17):
+            room = np.exp(log_room + step)
+            each, own = self.jumps.series(e - room, 2, groups)
+            drawn = copies[:, None] * each[..., self.proposal.nodes]
+            log_laplace, mean = own + drawn.sum(axis=3, where=copies[:, None] > 0)
+            log_room += step * (np.isfinite(log_laplace) & (room * mean < self.n[:, groups]))
+        return e - np.exp(log_room)
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         """Under one prior, shape (size, sets, d). Each mass comes from its law given J, by rejection.

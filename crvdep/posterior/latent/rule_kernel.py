@@ -87,7 +87,11 @@ class RuleKernel:
         return np.stack(loads, axis=-1)
 
     def log_laplace(self, s: Complex) -> Complex:
-        return special.log1p(special.expm1(-s[..., None] * self.points) / self.points @ self.size_biased)
+        """As `_log_miss`, for a complex s."""
+        load = s[..., None] * self.points
+        hit = -special.expm1(-load) / self.points @ self.size_biased
+        miss = self.absent + np.exp(-load) @ self.weights
+        return np.where(abs(hit) < 0.5, special.log1p(-hit), np.log(miss + 1e-300))
 
     def series(self, s: Array, size: int) -> Array:
         log_miss = self._log_miss(s)

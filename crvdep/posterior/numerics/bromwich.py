@@ -1,46 +1,70 @@
 """The law of a mixed Poisson count from the Laplace transform L of its rate, by Bromwich's integral.
 
-    E[μⁿ e^(−eμ)]/n! = (1/2πi) ∫ L(s) (e − s)^(−n−1) ds,  up the line Re s = γ.
+    E[g(μ)] = (1/2πi) ∫ L(s) (e − s)^(−n−1) ds,  up the line Re s = γ,  where g(μ) = μⁿ e^(−eμ)/n!.
 
-The trapezoid rule with step 2π/P is exact for the likelihood repeated with the period P in μ, so a long
-period and a damping γ leave only the first copy. It needs about 3√n nodes, whatever the law of μ.
+The trapezoid rule with step 2π/P is exact for g repeated with the period P, so a long period and a damping γ
+leave only the first copy. It needs about 3√n nodes, whatever the law of μ. The second copy, the *alias*, is
+
+    e^(−γP) E[g(μ − P)] ≤ e^((s − γ)P) L(s) max g(x) e^(sx),  for any real s < e.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from scipy import special
 
 from ...core.arrays import Array, Complex, Integers
 
 #: For a smaller count the integrand falls too slowly up the line.
 FEWEST = 20
-#: The other copies, and the nodes left out, are this far below the likelihood's peak.
-E_FOLDS = 17
+_E_FOLDS = 17  # the alias, and the nodes left out, are this far below the likelihood's peak
+_MARGIN = 100  # a sum must be so many times its errors
 
 
 def periods(n: Integers, e: Array) -> Array:
     """A period for each count, beyond which its likelihood is negligible. Like counts get the same one."""
-    fall = 2 * E_FOLDS / n
+    fall = 2 * _E_FOLDS / n
     # In units of the likelihood's peak n/e. It is at least 2, or the damping would magnify rounding.
     reach = np.maximum(1 + np.sqrt(2 * fall) + fall, 2)
     return 2.0 ** np.ceil(np.log2(reach * n / e))
 
 
-def bromwich(n: Integers, e: Array, tilt: Array) -> tuple[Complex, Complex, Array]:
-    """A line for each tilt, which is accurate where μ, weighted by e^(−tilt·μ), is often near n/e.
+@np.errstate(all="ignore")  # far from the counts
+def bromwich(log_laplace: Callable[[Complex], Complex], n: Integers, e: Array, tilt: Array) -> Array:
+    """log E[g(μ)]; a bound on it; and its ratios with one and two more events. Each is (tilts, laws, counts).
 
-    The sum of L at its points, shape (points, tilts), times the weights, shape (tilts, points, counts), has
-    as its real part the integral in a unit whose logarithm comes last.
+    `log_laplace` takes the shape (points, tilts) to (tilts, laws, points). A line is accurate where μ,
+    weighted by e^(−tilt·μ), is often near n/e. Elsewhere the sum is lost in its errors, and counts as 0.
     """
     period = periods(n, e - tilt[:, None]).max(axis=1, keepdims=True)
-    damping = tilt[:, None] + E_FOLDS / period
+    damping = tilt[:, None] + _E_FOLDS / period
     to_pole = e - damping
-    e_folds = E_FOLDS * (1 + n / (to_pole * period))
+    e_folds = _E_FOLDS * (1 + n / (to_pole * period))
     highest = to_pole * np.sqrt(np.expm1(2 * e_folds / (n + 1)))
     step = 2 * math.pi / period
     frequencies = step * np.arange(np.max(highest / step))
-    ratio = frequencies[..., None] / to_pole[:, None]
+    line = damping + 1j * frequencies
+    probes = damping - _E_FOLDS / period * [1, 2]  # the s of the bound
+
+    logs = log_laplace(np.c_[probes, line].T)
+    # Beyond a pole of L its logarithm is not real.
+    at_probes, at_damping = np.split(
+        np.where(logs[..., :3].imag == 0, logs[..., :3].real, np.nan), [2], axis=2
+    )
+    transform = np.exp(logs[..., 2:] - at_damping)
+    log_unit = at_damping - (np.log(to_pole) * (n + 1) + np.log(period))[:, None]
+
     # (1 − iω/(e − γ))^(−n−1), by its modulus and its argument.
+    ratio = frequencies[..., None] / to_pole[:, None]
     weights = np.exp(-(n + 1) * (np.log1p(ratio**2) / 2 - 1j * np.arctan(ratio)))
     weights[:, 1:] *= 2  # for the lower half of the line
-    return (damping + 1j * frequencies).T, weights, -np.log(to_pole) * (n + 1) - np.log(period)
+    here, one, two = ((transform @ (weights / (e - line[..., None]) ** j)).real for j in range(3))
+
+    log_peaks = n * np.log(n / (e - probes[..., None])) - n - special.gammaln(n + 1)
+    log_aliases = at_probes[..., None] + (log_peaks - _E_FOLDS * np.c_[[1, 2]])[:, None]
+    alias = np.exp(np.fmin.reduce(log_aliases, axis=2) - log_unit)
+    left_out = np.abs(transform[..., -8:]).max(axis=2, keepdims=True) * np.abs(weights[:, None, -1])
+    least = _MARGIN * (1e-15 * line.shape[1] + left_out + alias)
+    log_weight = np.log(np.where(here > least, here, 0)) + log_unit
+    return np.array([log_weight, np.log(np.maximum(here, least)) + log_unit, one / here, two / here])

@@ -22,7 +22,8 @@ REPLICATES = 8
 #: Effective points. Tempering keeps so many, and so many give a rough integral.
 FEW = 12
 
-_EFFICIENT = 0.3  # a proposal is kept if this share of its points is effective
+_EFFICIENT = 0.3  # a proposal is kept if this share of its points is effective,
+_TAUGHT = 5  # or if it was fitted to so many for each of its unknowns
 
 #: What is known at some points, by name. It holds the logarithm of the density as "height".
 Found = dict[str, Array]
@@ -39,6 +40,11 @@ def effective(log_weights: Array) -> float:
     return weights.sum() ** 2 / max(weights @ weights, 1)
 
 
+def tempering(log_weights: Array, fewest: float) -> float:
+    """The power of the weights that leaves so many effective points, or 0 if none does."""
+    return next((power for power in 0.7 ** np.arange(60) if effective(power * log_weights) >= fewest), 0.0)
+
+
 def replicate_error(parts: ArrayLike) -> Array:
     """That of a sum over the replicates, along the first axis. With eight, 3.5 standard errors cover 99%."""
     return 3.5 * math.sqrt(REPLICATES) * np.std(np.asarray(parts), axis=0, ddof=1)
@@ -53,6 +59,11 @@ class Johnson(NamedTuple):
     mean: Array
     root: Array
     skewness: Array
+
+    @property
+    def unknowns(self) -> int:
+        """Roughly."""
+        return 4 + len(self.mean) ** 2
 
     def _shape(self) -> tuple[float, Array]:
         c = 0.6 / len(self.mean) ** 0.25  # so that the heavy tails cost as much in any dimension
@@ -75,12 +86,12 @@ class Johnson(NamedTuple):
     def fitted(self, points: Array, log_weights: Array) -> Self:
         """It moves toward the weighted points as far as they outnumber its own unknowns."""
         weights = special.softmax(log_weights)
-        trust = 1 / (1 + (4 + len(self.mean) ** 2) / 4 * weights @ weights)
+        trust = 1 / (1 + self.unknowns / 4 * weights @ weights)
         mean = self.mean + trust * (weights @ points - self.mean)
         offsets = points - mean
-        root = np.linalg.cholesky(
-            (1 - trust) * self.root @ self.root.T + trust * (offsets.T * weights) @ offsets
-        )
+        # A few points understate a width, and a law that is too narrow never finds that out.
+        covariance = (1 + 4 * weights @ weights) * (offsets.T * weights) @ offsets
+        root = np.linalg.cholesky((1 - trust) * self.root @ self.root.T + trust * covariance)
         trust = 1 / (1 + 100 * weights @ weights)
         skewness = np.linalg.solve(root, offsets.T) ** 3 @ weights
         return type(self)(mean, root, self.skewness + trust * (skewness - self.skewness))
@@ -99,6 +110,8 @@ class ImportanceSample:
         self.rng = rng
         #: The laws and the points that it has been through.
         self.rounds = self.work = 0
+        #: The effective points that the law was fitted to.
+        self.taught = 0.0
         self._start(law, size)
 
     def _start(self, law: Johnson, size: int) -> None:
@@ -141,10 +154,11 @@ class ImportanceSample:
         return float(replicate_error(np.bincount(self.replicate, special.softmax(self.log_weights))))
 
     def improve(self) -> None:
-        """As many points again; or if the law is poor, a better one with points of its own."""
-        if self.effective > _EFFICIENT * len(self):
+        """As many points again; or if the law is poor and can learn, a better one with points of its own."""
+        if self.effective > _EFFICIENT * len(self) or self.taught > _TAUGHT * self.law.unknowns:
             self.found = joined([self.found, self._visit(len(self), 2 * len(self))])
             return
-        power = next((x for x in 0.7 ** np.arange(60) if effective(x * self.found["ratio"]) >= FEW), 0.0)
+        power = tempering(self.found["ratio"], FEW)
         law = self.law.fitted(self.found["point"], power * self.log_weights) if power else self.law
+        self.taught = self.effective
         self._start(law, 2 * len(self) if power > 0.6 or not power else len(self))

@@ -99,6 +99,21 @@ def test_sampled_errors_hold_where_the_prior_contradicts_the_counts(model, n, e,
     agree(sampled, model, n, e, SAMPLED_ERROR)
 
 
+@pytest.mark.parametrize(
+    ("model", "n", "e"),
+    [
+        (cd.Clayton(3, a=20), [40, 396], [14, 20]),  # the first count lies a period below the prior's mean
+        (cd.Compound(30, d=3, a=0.2), [5, 14, 45], [94, 126, 10]),  # the last needs a tilt past some poles
+    ],
+)
+def test_large_counts_that_the_prior_contradicts_keep_their_chances(model, n, e):
+    problem = Problem(model.latent(), model.a, np.array(n), np.array(e, dtype=float))
+    found, truth = sampled.moments(problem), recursion.moments(problem)
+    assert found.weight_error < 0.3
+    assert found.log_weight == pytest.approx(truth.log_weight, abs=found.weight_error)
+    assert found.mean == pytest.approx(truth.mean, rel=found.error)
+
+
 def test_a_few_heavy_draws_are_refused(monkeypatch):
     monkeypatch.setattr(sampled, "_MOST_WORK", 0)
     monkeypatch.setattr(sampled, "_BATCH", 4)

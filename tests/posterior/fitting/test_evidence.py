@@ -119,7 +119,7 @@ def test_a_batch_of_priors_has_the_terms_of_each_alone(family):
 )
 def test_rates_are_drawn_from_the_exact_law(model, n, e):
     """The outlier and the large counts take the gamma law in place of rejection."""
-    ours = np.concatenate(weighted(model, n, e, 1024, 8).draw(250, np.random.default_rng(0)))
+    ours = np.concatenate(weighted(model, n, e, 1024, 16).draw(250, np.random.default_rng(0)))
     exact = cd.poisson_posterior(model, n, e).sample(4000, rng=1)
     for feature in (lambda x: x[:, 0], lambda x: x[:, -1], lambda x: x[:, 0] - x[:, 1]):
         assert stats.ks_2samp(feature(ours), feature(exact)).statistic < 0.06
@@ -166,13 +166,27 @@ def test_a_fit_with_everything_fixed_is_the_posterior_of_one_model(family, fixed
     assert np.all(np.abs(draws.mean(axis=0) - exact.share) < 0.3 * draws.std(axis=0) + 1e-3)
 
 
+def gamma_transform(shape):
+    return lambda s: -shape * special.log1p(s.T[:, None] / shape)
+
+
 @pytest.mark.parametrize("n", [20, 300, 500_000])
 @pytest.mark.parametrize("shape", [0.02, 3, 1e7])
 def test_bromwich_gives_the_negative_binomial(n, shape):
     counts, e = np.array([n]), np.array([float(n)])
-    s, (weights,), log_unit = bromwich(counts, e, np.zeros(1))
-    chance = np.log((np.exp(-shape * special.log1p(s.T / shape)) @ weights).real) + log_unit + n * np.log(n)
-    assert chance == pytest.approx(stats.nbinom.logpmf(n, shape, shape / (shape + n)), abs=1e-3)
+    found = bromwich(gamma_transform(shape), counts, e, np.zeros(1))
+    exact = stats.nbinom.logpmf(n, shape, shape / (shape + n))
+    assert found[0].item() + n * np.log(n) == pytest.approx(exact, abs=1e-3)
+
+
+@pytest.mark.parametrize("n", [20, 40, 3000])
+def test_bromwich_never_takes_an_alias_for_a_chance(n):
+    """The rate is 1 to three digits, and some of these exposures put it just a period past the count's."""
+    for e in n * np.geomspace(0.05, 50, 200):
+        found = bromwich(gamma_transform(1e6), np.array([n]), np.array([e]), np.zeros(1))
+        chance, bound = found[:2].ravel() + n * np.log(e)
+        exact = stats.nbinom.logpmf(n, 1e6, 1e6 / (1e6 + e))
+        assert chance == pytest.approx(exact, abs=0.02) or (chance == -np.inf and exact < bound)
 
 
 def test_a_peak_far_narrower_than_the_nodes_is_integrated():
