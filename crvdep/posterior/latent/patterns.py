@@ -34,6 +34,11 @@ class Patterns:
         return special.gammaln(self.q + 1).sum(axis=1)
 
     @cached_property
+    def by_group(self) -> list[tuple[Array, Integers]]:
+        """Each group's distinct counts, and the place of each pattern's among them."""
+        return [np.unique(own, return_inverse=True) for own in self.q.T]
+
+    @cached_property
     def occurrences(self) -> tuple[Array, Array]:
         """The positive counts that occur, and how often each pattern has each."""
         rows, groups = np.nonzero(self.q)

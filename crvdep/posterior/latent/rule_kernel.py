@@ -60,10 +60,10 @@ class RuleKernel:
         miss = self.absent + np.exp(-load) @ self.weights
         return np.where(hit < 0.5, np.log1p(-hit.clip(max=0.5)), log(miss.clip(0)).clip(LOG_ZERO))
 
-    def _of_one_group(self, log_u: Array, q: Array) -> Array:
+    def _of_one_group(self, log_u: Array, values: Array) -> Array:
+        """The log-chance of each of these counts."""
         if log_u.max() > _MOST_LOG_EXPOSURE:
             raise AccuracyError("the posterior reaches jumps that are too small for floats; raise a")
-        values, place = np.unique(q, return_inverse=True)
         log_u, column = np.unique(log_u, return_inverse=True)  # a grid repeats each many times
         log_load = log_u[None, :, None] + self.log_points
         events = as_column(values, log_load)
@@ -72,18 +72,21 @@ class RuleKernel:
         sums = (np.exp(terms - top) @ self.size_biased).clip(0)  # some weights are negative
         logs = log(sums).clip(LOG_ZERO) + top + log_u[..., None] - special.gammaln(events + 1)
         logs[values == 0] = self._log_miss(np.exp(log_u))
-        return logs[place][:, column]
+        return logs[:, column]
 
     def log_chances(self, log_u: Array, patterns: Patterns) -> Array:
-        return sum(map(self._of_one_group, log_u, patterns.q.T), np.zeros(1))
+        logs = np.zeros((len(patterns.q), *log_u.shape[1:], len(self.absent)))
+        for own, (values, place) in zip(log_u, patterns.by_group, strict=True):
+            logs += self._of_one_group(own, values)[place]
+        return logs
 
     def loads(self, log_u: Array, patterns: Patterns, weights: Array) -> Array:
         """The mean load is q + 1 times the chance of q + 1 over that of q."""
         loads = []
-        for own, q in zip(log_u, patterns.q.T, strict=True):
-            here, above = np.split(self._of_one_group(own, np.r_[q, q + 1]), 2)
-            ratios = exp(above - here) * (here > LOG_ZERO / 2)
-            loads.append((q + 1) * np.moveaxis(np.vecdot(weights, ratios), 0, -1))
+        for own, (values, place) in zip(log_u, patterns.by_group, strict=True):
+            here, above = np.split(self._of_one_group(own, np.r_[values, values + 1]), 2)
+            means = as_column(values + 1, here) * exp(above - here) * (here > LOG_ZERO / 2)
+            loads.append(np.moveaxis(np.vecdot(weights, means[place]), 0, -1))
         return np.stack(loads, axis=-1)
 
     def log_laplace(self, s: Complex) -> Complex:

@@ -24,6 +24,7 @@ _PARTICLES = 8  # with more, a step costs more than it gains
 # A peak of variance v may have far longer tails, so some particles get the variance v·(1 + stretch·v).
 _STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
 _SHARES = np.array([0.6, 0.22, 0.12, 0.06])
+_NEAR = 1.0  # to the peak, in its height. The weights make up for the rest
 _PROPOSALS = 3  # of a prior, to share the cost of the present one's estimate
 
 
@@ -53,30 +54,43 @@ def typical_exposures(prior: Prior, sizes: Integers) -> Array:
     return np.log(sizes) - math.log(prior.a * prior.model.marginal.m1)
 
 
+class _Stretched:
+    """The proposal for the exposures: a mixture of ever wider laws about their peak."""
+
+    def __init__(self, peak: Johnson) -> None:
+        covariance = peak.root @ peak.root.T
+        self.mean = peak.mean
+        self.roots = np.linalg.cholesky(covariance + _STRETCHES[:, None, None] * (covariance @ covariance))
+        self.standard = Johnson(0 * peak.mean, np.eye(len(peak.mean)), peak.skewness)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Array:
+        standard = self.standard.draw(rng.standard_normal((size, len(self.mean))))
+        stretch = np.searchsorted(_SHARES.cumsum()[:-1], rng.random(size))
+        return self.mean + np.vecdot(self.roots[stretch], standard[:, None])
+
+    def log_density(self, x: Array) -> Array:
+        standard = np.linalg.solve(self.roots, (x - self.mean).T).swapaxes(1, 2)
+        each = self.standard.log_density(np.vstack(list(standard))).reshape(len(_SHARES), -1)
+        return log_sum(each + (np.log(_SHARES) - np.linalg.slogdet(self.roots)[1])[:, None], 0)
+
+
 def _particles(
     table: Partition, prior: Prior, present: Array | None, rng: np.random.Generator
 ) -> tuple[float, Array | None]:
     """The estimate of the log-probability of the table, and one particle by its weight."""
     integrand = Integrand(table, prior.model.latent(), prior.a, ROUGH)
     start = typical_exposures(prior, table.n[table.observed])  # a start at `present` would bias it
-    peak = laplace(integrand, start)
+    peak = laplace(integrand, start, near=_NEAR)
     if peak is None:
         return -math.inf, present
-    covariance = peak.root @ peak.root.T
-    roots = np.linalg.cholesky(covariance + _STRETCHES[:, None, None] * (covariance @ covariance))
-    law = Johnson(np.zeros(len(start)), np.eye(len(start)), peak.skewness)
-    standard = law.draw(rng.standard_normal((_PARTICLES, len(start))))
-    stretch = np.searchsorted(_SHARES.cumsum()[:-1], rng.random(_PARTICLES))
-    x = peak.mean + np.vecdot(roots[stretch], standard[:, None])
+    proposal = _Stretched(peak)
+    x = proposal.draw(_PARTICLES, rng)
     if present is not None:
         x[0] = present
     x = x[np.abs(x).max(axis=1) <= FURTHEST]
     if not len(x):
         return -math.inf, present
-    standard = np.linalg.solve(roots, (x - peak.mean).T).swapaxes(1, 2)
-    each = law.log_density(np.vstack(list(standard))).reshape(len(roots), -1)
-    log_proposal = log_sum(each + np.log(_SHARES)[:, None] - np.linalg.slogdet(roots)[1][:, None], 0)
-    log_weights = integrand(x)["height"] - log_proposal
+    log_weights = integrand(x)["height"] - proposal.log_density(x)
     (chosen,) = choose(log_weights[None], np.zeros(1, dtype=int), rng)
     return float(log_sum(log_weights, 0)), x[chosen]
 

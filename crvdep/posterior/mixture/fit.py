@@ -6,7 +6,7 @@ it predicts each row from the others.
 """
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +29,12 @@ from .densities import left_out_densities
 from .normal import NormalInverseWishart
 from .posterior import MixturePosterior
 from .prior import FAMILY, INDEX, TOTAL_MASS, UnknownPrior
-from .run import Run, Unweighed, monte_carlo_error, pooled, run
+from .run import Run, Unweighed, monte_carlo_error, pooled, rounds, run
 
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given
 _SELDOM = "the chains were seldom in it, so it has no index of its own"
 _PREDICTIONS = 5e6  # rows times draws, of one chain
+_ROUGH = 16  # however light a family is, its own chains may be at most so many times too short
 _RESAMPLES = 4000
 _BY_PREDICTION = (
     "the families are weighed by how well they predict each row from the others (leave-one-out), since the "
@@ -41,13 +42,14 @@ _BY_PREDICTION = (
 )
 
 
-def _run_alone(data: Measurements, law: UnknownPrior, family: int, rng: np.random.Generator) -> Run:
-    """Its draws keep the number that the family has in `law`."""
+def _rounds_alone(
+    data: Measurements, law: UnknownPrior, family: int, rng: np.random.Generator
+) -> Iterator[Run]:
+    """Their draws keep the number that the family has in `law`."""
     alone = UnknownPrior.among({law.names[family]: law.priors[family]})
-    found = run(data, alone.first(), rng, alone)
-    for chain in found.draws:
-        chain[:] = [draw._replace(unknowns=(family, *draw.unknowns[INDEX:])) for draw in chain]
-    return found
+    for found in rounds(data, alone.first(), rng, alone):
+        draws = [[x._replace(unknowns=(family, *x.unknowns[INDEX:])) for x in chain] for chain in found.draws]
+        yield found._replace(draws=draws)
 
 
 def _predictive_weights(log_densities: Array) -> Array:
@@ -57,15 +59,14 @@ def _predictive_weights(log_densities: Array) -> Array:
     return special.softmax(sums, axis=1).mean(axis=0)
 
 
-def _weights_by_prediction(data: Measurements, runs: Sequence[Run]) -> list[Estimate]:
-    """The errors are the jackknife's, over the chains."""
+def _inverse_densities(data: Measurements, chains: Run) -> Array:
+    """Of each row given the others, by each chain."""
     size = int(np.clip(_PREDICTIONS / len(data.y), 25, 1000))
-    inverses = np.array(
-        [
-            [1 / left_out_densities(data, chain[:: len(chain) // size + 1]) for chain in own.draws]
-            for own in runs
-        ]
-    )
+    return 1 / np.array([left_out_densities(data, own[:: len(own) // size + 1]) for own in chains.draws])
+
+
+def _weights_by_prediction(inverses: Array) -> list[Estimate]:
+    """From those of each family. The errors are the jackknife's, over the chains."""
     chains = inverses.shape[1]
     weights = _predictive_weights(-np.log(inverses.sum(axis=1)))
     without = [_predictive_weights(-np.log(np.delete(inverses, k, 1).sum(axis=1))) for k in range(chains)]
@@ -94,18 +95,27 @@ def _together(
 def _each_alone(
     data: Measurements, law: UnknownPrior, rng: np.random.Generator, failures: dict[str, Exception]
 ) -> tuple[Run, dict[int, _Share]]:
-    """A family that does not settle is added to the `failures`."""
-    runs = {}
-    for k, name in enumerate(law.names):
-        try:
-            runs[k] = _run_alone(data, law, k, rng)
-        except AccuracyError as error:
-            failures[name] = error
-    if not runs:
-        raise failures[law.names[0]]
-    weights = _weights_by_prediction(data, list(runs.values()))
-    shares = dict(zip(runs, map(_Share, weights, runs.values()), strict=True))
-    return pooled(list(runs.values()), np.array(weights)), shares
+    """The run that adds most error goes on. A family that does not settle is added to the `failures`."""
+    growing = [_rounds_alone(data, law, k, rng) for k in range(len(law.names))]
+    runs, inverses = {}, {}
+    neediest = list(range(len(growing)))
+    while True:
+        for k in neediest:
+            try:
+                runs[k] = next(growing[k])
+                inverses[k] = _inverse_densities(data, runs[k])
+            except AccuracyError as error:
+                failures[law.names[k]] = error
+                runs.pop(k, None)
+        if not runs:
+            raise failures[law.names[0]]
+        weights = _weights_by_prediction(np.array([inverses[k] for k in runs]))
+        together = pooled(list(runs.values()), np.array(weights))
+        needed = np.array([own.diagnostics.needed for own in runs.values()])
+        if needed.max() <= (_ROUGH if together.diagnostics.needed <= 1 else 1):
+            return together, dict(zip(runs, map(_Share, weights, runs.values()), strict=True))
+        errors = needed * np.maximum(np.square(weights), 1 / _ROUGH) * (needed > 1)
+        neediest = [list(runs)[errors.argmax()]]
 
 
 def _effective(chains: Run) -> float:

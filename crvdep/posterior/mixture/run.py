@@ -6,7 +6,8 @@ effective draws.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -26,14 +27,11 @@ MOST_R_HAT = 1.05  # four chains with 100 effective draws come near 1.04 by chan
 FEWEST_EFFECTIVE = 100  # for the slowest quantity, whose mean is then known to 0.3 of its standard deviation
 _STANDARD = 1.01, 400  # the R-hat and the effective draws that are usually asked for
 _AMPLE = 1200  # effective draws, which are sought as long as that is quick
-_QUICK = 10e3, 24e3  # milliseconds of all the cores together, by the estimate below; and for a fit
+_QUICK = 12e3, 40e3  # milliseconds of all the cores together, by the estimate below; and for a fit
 _MOST_WORK = 2.4e6  # after which the chains are given up
 _TRIAL = 200  # sweeps, in which a chain shows which clusters it has found
 _FIRST_LENGTH = 600
-_WEIGHING = (
-    1500,
-    12_000,
-)  # sweeps: from the first on, the families' weights must promise to settle by the last
+_WEIGHING = 1500, 12_000  # sweeps: from the first on, the weights must promise to settle by the last
 _GROWTH = 1.25, 1.7  # the least and the most by which the chains lengthen
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.125  # of each chain: over three autocorrelation times, given those effective draws
@@ -134,7 +132,7 @@ def _cost(data: Measurements, unknown: Unknown | None) -> float:
     """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
     seating = len(data.y) * (1 + len(data.columns) / 4) / 7000
     priors = 0 if unknown is None else 20 / sweeps_between_priors(data)
-    return 1 + seating + len(data.groups) / 30 + priors
+    return 1 + len(data.columns) / 4 + seating + len(data.groups) / 30 + priors
 
 
 class Unweighed(AccuracyError):
@@ -201,13 +199,10 @@ class _Chains:
         return [chain[start * step :] for chain in self.draws], found
 
 
-def run(
-    data: Measurements,
-    priors: Sequence[Prior],
-    rng: np.random.Generator,
-    unknown: Unknown | None = None,
-) -> Run:
-    """`priors` has one for each of the `STARTS`."""
+def rounds(
+    data: Measurements, priors: Sequence[Prior], rng: np.random.Generator, unknown: Unknown | None = None
+) -> Iterator[Run]:
+    """Ever longer chains, until they have settled. `priors` has one for each of the `STARTS`."""
     starts = zip(priors, STARTS, rng.spawn(len(STARTS)), strict=True)
     tasks = [partial(first_state, data, prior, start, own) for prior, start, own in starts]
     chains = _Chains(data, list(on_all_cores(tasks)), unknown)
@@ -219,11 +214,13 @@ def run(
     while True:
         chains.lengthen(length)
         draws, found = chains.after_warm_up()
+        _require_within_floats(draws)
+        yield Run(draws, found, length)
+
         needed = found.needed
         wanted = min(_AMPLE / found.ess.min(), _QUICK[unknown is not None] / (cost * length * _GROWTH[0]))
         if needed <= 1 and wanted <= 1:
-            _require_within_floats(draws)
-            return Run(draws, found, length)
+            return
         out_of_work = not cost * length * min(needed, 8) < _MOST_WORK
         slow = length >= _WEIGHING[0] and length * found.needed_for_weights > _WEIGHING[1]
         if found.needed_for_weights > 1 and (slow or out_of_work):
@@ -235,14 +232,23 @@ def run(
         length = math.ceil(length * np.clip(1.1 * max(needed, wanted), *_GROWTH))
 
 
+def run(
+    data: Measurements, priors: Sequence[Prior], rng: np.random.Generator, unknown: Unknown | None = None
+) -> Run:
+    return deque(rounds(data, priors, rng, unknown), maxlen=1).pop()
+
+
 def pooled(runs: Sequence[Run], weights: Array) -> Run:
-    """Draws from each by its weight, one run after another in every chain; and the worst diagnostics."""
+    """Draws from each by its weight, one run after another in every chain.
+
+    The runs are independent. So their variances, as 1/ESS and R-hat² − 1, add up by the squared weights.
+    """
     total = min(len(own.draws[0]) for own in runs)
     sizes = np.rint(total * weights).astype(int)
     draws: list[list[Draw]] = [[] for _ in STARTS]
     for own, size in zip(runs, sizes, strict=True):
         for together, chain in zip(draws, own.draws, strict=True):
             together += [chain[k * len(chain) // size] for k in range(size)]
-    r_hat = np.max([own.diagnostics.r_hat for own in runs], axis=0)
-    ess = np.min([own.diagnostics.ess for own in runs], axis=0)
+    r_hat = np.sqrt(1 + weights**2 @ [own.diagnostics.r_hat**2 - 1 for own in runs])
+    ess = 1 / (weights**2 @ [1 / own.diagnostics.ess for own in runs])
     return Run(draws, Diagnostics(runs[0].diagnostics.quantity, r_hat, ess), sum(own.sweeps for own in runs))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
+from ...numerics.logarithms import LOG_ZERO
 from .importance import Found, Johnson
 
 #: With the flag, it also finds the "slope" in the last coordinates. That in any others comes by differences.
@@ -13,7 +14,6 @@ Density = Callable[[Array, bool], Found]
 
 _STEPS = 1e-2, 1e-3  # of a difference in the height, and in the slope
 _FLAT = 0.05  # the least curvature, which keeps a step finite
-_NEAR = 0.1  # what the next step promises to gain. It is then taken on trust
 _MOST_STEPS = 60
 _MANY = 24  # dimensions, from which the curvature is dear, and the steps update it by the rule of BFGS
 
@@ -53,8 +53,8 @@ def _at(density: Density, x: Array, rough: int, last: _Place | None) -> _Place:
 
 
 @np.errstate(all="ignore")  # a step too far finds no density, and is shortened
-def laplace(density: Density, start: Array, rough: int = 0) -> Johnson | None:
-    """None if there is no density at the start."""
+def laplace(density: Density, start: Array, rough: int = 0, near: float = 0.1) -> Johnson | None:
+    """None if there is no density at the start. A step that promises less than `near` is taken on trust."""
     best = _at(density, start, rough, None)
     if not np.isfinite([best.height, *best.slope]).all():
         return None
@@ -62,7 +62,7 @@ def laplace(density: Density, start: Array, rough: int = 0) -> Johnson | None:
     for _ in range(_MOST_STEPS):
         step = np.linalg.solve(best.curvature, best.slope)
         step *= min(1, reach / np.abs(step).max())
-        if best.slope @ step < 2 * _NEAR:
+        if best.slope @ step < 2 * near:
             break
         trial = _at(density, best.x + step, rough, best if len(start) > _MANY else None)
         better = trial.height > best.height and np.isfinite(trial.slope).all()
@@ -78,7 +78,7 @@ def laplace(density: Density, start: Array, rough: int = 0) -> Johnson | None:
 def skewed(density: Density, law: Johnson) -> Johnson:
     """With the skewness that the heights show along each of its axes, one and a half deviations out."""
     ahead, behind = np.split(
-        density(law.mean + 1.5 * np.r_[law.root.T, -law.root.T], False)["height"].clip(-1e100), 2
+        density(law.mean + 1.5 * np.r_[law.root.T, -law.root.T], False)["height"].clip(LOG_ZERO), 2
     )
     skewness = np.clip((ahead - behind) * 3 / 1.5**3, -1, 1)
     return Johnson(law.mean + law.root @ skewness / 2, law.root, skewness)

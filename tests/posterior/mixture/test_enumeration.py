@@ -229,10 +229,10 @@ def test_a_family_that_does_not_settle_alone_is_named_and_the_other_is_kept(fami
     def all_but_the_second(measured, law, family, rng):
         if family == 1:
             raise cd.AccuracyError("the chains still disagree")
-        return run_alone(measured, law, family, rng)
+        yield from rounds_alone(measured, law, family, rng)
 
-    run_alone = mixture._run_alone
-    monkeypatch.setattr(mixture, "_run_alone", all_but_the_second)
+    rounds_alone = mixture._rounds_alone
+    monkeypatch.setattr(mixture, "_rounds_alone", all_but_the_second)
     fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
     assert "hierarchical is left out of the average: the chains still disagree" in fit.notes
     assert "still disagree" in fit.families.loc["hierarchical", "note"]
