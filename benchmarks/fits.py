@@ -1,18 +1,21 @@
 """The fits with no options: `python benchmarks/fits.py speed`, `limits`, `prior`, `centre` or `families`.
 
-`speed` and `limits` time them, by the clock.
+`speed` and `limits` time them, by the clock. With `--beside COMMIT` they give CPU time on one core, and
+that of the library at an earlier commit.
 `prior` and `families` see whether their intervals cover a known truth.
 `centre` ranks the rates of `prior` with no fit, to show what centring the scale on the data does.
 """
 
 import argparse
 import multiprocessing
+import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 import studies
@@ -39,6 +42,7 @@ TIMED: dict[str, dict[str, Callable[[], cd.Fit]]] = {
         "fifty plots": lambda: species(datasets.trees()),
         "100 counties": lambda: counts(*studies.counties(100, 50_000, RNG())),
         "4,600 taxa": lambda: species(studies.reads(20, 5_000, 1_000_000, RNG())),
+        "the penguins": lambda: cd.fit_mixture(*penguins(), definition="published"),
     },
     "limits": {
         "300 counties": lambda: counts(*studies.counties(300, 1_000_000, RNG())),
@@ -50,6 +54,35 @@ TIMED: dict[str, dict[str, Callable[[], cd.Fit]]] = {
 }
 
 
+def penguins() -> tuple:
+    birds = datasets.penguins().dropna(subset="body_mass_g")
+    return birds.filter(regex="_mm|_g"), birds["island"]
+
+
+def beside(commit: str, part: str, names: list[str]) -> None:
+    """Each fit with its report, in a process of its own. After two minutes the earlier one is stopped."""
+
+    def seconds(name: str, library: str, timeout: float | None) -> float:
+        call = [sys.executable, __file__, part, "--only", name, "--cpu"]
+        one_core = os.environ | {
+            "PYTHONPATH": library,
+            "LOKY_MAX_CPU_COUNT": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+        try:
+            return float(subprocess.check_output(call, env=one_core, timeout=timeout))
+        except subprocess.TimeoutExpired:
+            return np.inf
+
+    with tempfile.TemporaryDirectory() as earlier:
+        archive = subprocess.check_output(["git", "archive", commit, "crvdep"])
+        subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
+        print(f"{'CPU, s':20}{commit:>8}{'now':>8}{'ratio':>8}")
+        for name in names:
+            old, new = seconds(name, earlier, 120), seconds(name, "", None)
+            print(f"{name:20}{old:8.1f}{new:8.1f}{old / new:8.1f}", flush=True)
+
+
 def timed(part: str, name: str) -> str:
     with peak_memory() as megabytes:
         start = perf_counter()
@@ -57,7 +90,7 @@ def timed(part: str, name: str) -> str:
         fitted = perf_counter()
         repr(fit)
         times = f"{fitted - start:8.1f}{perf_counter() - fitted:8.1f}{max(megabytes):8.0f}"
-    errors = f"{fit.index.mean.error:8.3f}{fit.log_evidence.error:10.2f}"
+    errors = f"{fit.index.mean.error:8.3f}{getattr(fit.log_evidence, 'error', np.nan):10.2f}"
     return "\n".join([f"{name:20}{times}{errors}  {fit.study.describe()}", *fit.notes])
 
 
@@ -107,10 +140,20 @@ def main() -> None:
     parser.add_argument("part", choices=[*TIMED, "prior", "centre", "families"])
     parser.add_argument("--size", type=int, help="data sets: 200 from the prior, or 10 from each family")
     parser.add_argument("--only", default="", help="time the fits whose name holds this text")
+    parser.add_argument("--beside", metavar="COMMIT", help="compare the CPU time with that commit's")
+    parser.add_argument("--cpu", action="store_true", help="print only the CPU time of the first fit")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     if options.part in TIMED:
         names = [name for name in TIMED[options.part] if options.only in name]
+        if options.beside:
+            beside(options.beside, options.part, names)
+            return
+        if options.cpu:
+            start = process_time()
+            repr(TIMED[options.part][names[0]]())
+            print(process_time() - start)
+            return
         if len(names) == 1:
             print(timed(options.part, names[0]))
             return

@@ -2,7 +2,7 @@
 
 `speed` gives effective draws of the densities for each second of CPU, beside those of a plain sweep.
 `size` gives the cost of a sweep, and `whole` that of a run, for many observations.
-`fit` times the fits of the penguins and of twelve hospitals, and
+`fit` times the fits of three bell-shaped groups and of twelve hospitals, and
 `large` one of 100,000 observations.
 `ranks` sees whether simulated truths have uniform ranks.
 All but `whole`, `fit` and `large` run on one core, so that all the work is counted.
@@ -24,7 +24,6 @@ from plain_sweep import PlainSweep
 from scipy import stats
 
 import crvdep as cd
-from crvdep.datasets import penguins
 from crvdep.posterior.mixture import chain, data, run
 from crvdep.posterior.mixture.collapsed import Prior
 from crvdep.posterior.mixture.start import Start, first_state
@@ -102,8 +101,8 @@ def large() -> None:
 
 
 def fit() -> None:
-    birds = penguins().dropna(subset="body_mass_g")
-    for table in (birds.filter(regex="_mm|_g"), birds["island"]), hospitals(SIZES.sum()):
+    bells = np.random.default_rng(0).normal([3.43, 2.77, 2.97], [0.38, 0.31, 0.32], (50, 3))  # as the irises
+    for table in (bells.round(1).ravel(), np.tile([0, 1, 2], 50)), hospitals(SIZES.sum()):
         start = perf_counter()
         print(cd.fit_mixture(*table, definition="published"))
         print(f"{perf_counter() - start:.0f} s", flush=True)

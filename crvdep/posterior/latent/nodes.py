@@ -17,6 +17,7 @@ import numpy as np
 
 from ...core.arguments import store
 from ...core.arrays import Array, Integers
+from ...core.estimate import AccuracyError
 from ...numerics.laws import choose, poisson
 from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
 from .kernels import Kernel
@@ -27,6 +28,7 @@ from .sharp_peaks import RESOLUTION, STENCIL, SharpPeaks
 UNEXPOSED = -150.0
 
 _NEGLIGIBLE = -60  # a log-weight beside the largest; `exp` is slow where it underflows
+_LONGEST = 10_000  # e-folds of a line
 _BLOCK = 2**20  # values in memory at a time
 
 
@@ -191,6 +193,8 @@ def line(
 
     `at` gives the log-density of x, and the kernel that all the groups have.
     """
+    if stop - start > _LONGEST:
+        raise AccuracyError(f"the posterior spreads over {stop - start:.0f} e-folds of jump sizes; raise a")
     step = 7 * needs.width / needs.order
     start = math.floor(start)  # so that nearby needs have the same nodes
     deep = math.ceil(math.log(depth) / step)

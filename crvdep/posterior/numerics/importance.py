@@ -22,8 +22,7 @@ REPLICATES = 8
 #: Effective points. Tempering keeps so many, and so many give a rough integral.
 FEW = 12
 
-_EFFICIENT = 0.3  # a proposal is kept if this share of its points is effective,
-_TAUGHT = 5  # or if it was fitted to so many for each of its unknowns
+_EFFICIENT = 0.3  # a proposal is kept if this share of its points is effective
 
 #: What is known at some points, by name. It holds the logarithm of the density as "height".
 Found = dict[str, Array]
@@ -60,11 +59,6 @@ class Johnson(NamedTuple):
     root: Array
     skewness: Array
 
-    @property
-    def unknowns(self) -> int:
-        """Roughly."""
-        return 4 + len(self.mean) ** 2
-
     def _shape(self) -> tuple[float, Array]:
         c = 0.6 / len(self.mean) ** 0.25  # so that the heavy tails cost as much in any dimension
         return c, np.arctanh(np.clip(self.skewness / (3 * c), -0.9, 0.9))
@@ -78,15 +72,14 @@ class Johnson(NamedTuple):
         c, delta = self._shape()
         w = np.linalg.solve(self.root, (points - self.mean).T).T
         angle = np.arcsinh(w * c * np.cosh(delta) + np.sinh(delta) * math.exp(c**2 / 2))
-        each = -(((angle - delta) / c) ** 2 + math.log(2 * math.pi)) / 2 - np.log(
-            np.cosh(angle) / np.cosh(delta)
-        )
+        z = (angle - delta) / c
+        each = -(z**2 + math.log(2 * math.pi)) / 2 - np.log(np.cosh(angle) / np.cosh(delta))
         return each.sum(axis=1) - np.log(self.root.diagonal()).sum()
 
     def fitted(self, points: Array, log_weights: Array) -> Self:
         """It moves toward the weighted points as far as they outnumber its own unknowns."""
         weights = special.softmax(log_weights)
-        trust = 1 / (1 + self.unknowns / 4 * weights @ weights)
+        trust = 1 / (1 + (4 + len(self.mean) ** 2) / 4 * weights @ weights)
         mean = self.mean + trust * (weights @ points - self.mean)
         offsets = points - mean
         # A few points understate a width, and a law that is too narrow never finds that out.
@@ -110,8 +103,6 @@ class ImportanceSample:
         self.rng = rng
         #: The laws and the points that it has been through.
         self.rounds = self.work = 0
-        #: The effective points that the law was fitted to.
-        self.taught = 0.0
         self._start(law, size)
 
     def _start(self, law: Johnson, size: int) -> None:
@@ -154,11 +145,10 @@ class ImportanceSample:
         return float(replicate_error(np.bincount(self.replicate, special.softmax(self.log_weights))))
 
     def improve(self) -> None:
-        """As many points again; or if the law is poor and can learn, a better one with points of its own."""
-        if self.effective > _EFFICIENT * len(self) or self.taught > _TAUGHT * self.law.unknowns:
+        """As many points again; or if the law is poor, a better one with points of its own."""
+        if self.effective > _EFFICIENT * len(self):
             self.found = joined([self.found, self._visit(len(self), 2 * len(self))])
             return
         power = tempering(self.found["ratio"], FEW)
         law = self.law.fitted(self.found["point"], power * self.log_weights) if power else self.law
-        self.taught = self.effective
         self._start(law, 2 * len(self) if power > 0.6 or not power else len(self))

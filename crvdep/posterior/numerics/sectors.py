@@ -55,6 +55,7 @@ def sector_rule(log_f: Callable[[Array], Array], peak: Johnson) -> Callable[[int
             tau = corners[*cell][needed == own, None] + nodes[grid]
             points.append(peak.mean + (np.sinh(tau) @ sides[sector[needed == own]]).reshape(-1, m))
             log_weights.append(np.log(weights[grid] * np.cosh(tau) * rays.max()).sum(axis=-1).ravel())
-        return np.concatenate(points), np.concatenate(log_weights)
+        outward = np.concatenate(points).max(axis=1).argsort()  # the far ones are dear, and stay together
+        return np.concatenate(points)[outward], np.concatenate(log_weights)[outward]
 
     return rule

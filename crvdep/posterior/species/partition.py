@@ -120,8 +120,9 @@ class Integrand:
 
     def _in_blocks(self, x: Array, loads: bool) -> Iterator[tuple[Terms, Found]]:
         log_u = self.partition.log_exposures(x, self.groups)
-        jumps = self.partition.jumps(self.latent, log_u, self.order)
         for block in blocks(log_u.T, 1, self.partition.block):
+            served = block.T if self.latent.lined else log_u  # other nodes are dear to make
+            jumps = self.partition.jumps(self.latent, served, self.order)
             terms = self.partition.terms(jumps, block.T, loads)
             yield terms, self.partition.found(terms, self.a)
 

@@ -100,6 +100,8 @@ def test_two_observations_tie_as_the_base_does(alpha, a):
 def test_a_tail_beyond_floats_is_refused():
     with pytest.raises(cd.AccuracyError, match="too long for floats; raise a"):
         species_posterior(cd.Hierarchical(2, a=0.05), [[6000], [6000]])
+    with pytest.raises(cd.AccuracyError, match="e-folds of jump sizes; raise a"):
+        species_posterior(cd.Compound(1, a=1e-3), [[1], [1]])
 
 
 @pytest.mark.long
