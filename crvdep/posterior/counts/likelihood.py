@@ -13,7 +13,7 @@ from ...numerics.logarithms import LOG_ZERO, log_sum
 from ..fitting.average import in_blocks
 from ..fitting.prior import FamilyPrior, log_normal, spread_at
 from ..latent.nodes import Latent
-from ..numerics.importance import Found, Johnson, joined
+from ..numerics.importance import Johnson, PointValues, joined
 from .base_mass import over_the_base
 from .weighted_jumps import WeightedJumps, in_turns, work_of
 
@@ -115,7 +115,7 @@ class _Density:
             parts.append({"logs": log_totals - math.log(self.effort), "noise": noise, "moments": moments})
         return tuple(own.reshape(*t.shape, *own.shape[1:]) for own in joined(parts).values())
 
-    def _at(self, points: Array, rng: np.random.Generator) -> Found:
+    def _at(self, points: Array, rng: np.random.Generator) -> PointValues:
         parts, places = [], []
         for rows, priors, latent in self.prior.batches(points[:, :1]):
             spread, mass, log_prior = self._unknowns(
@@ -142,7 +142,7 @@ class _Density:
             places.append(rows)
         return {name: values[np.concatenate(places).argsort()] for name, values in joined(parts).items()}
 
-    def __call__(self, points: Array) -> Found:
+    def __call__(self, points: Array) -> PointValues:
         found = in_blocks(self._at, points, max(int(_BLOCK / self.cost), 1), self.cost)
         likeliest = np.argsort(found["height"])[-len(points) // 4 :]
         if np.median(found["noise"][likeliest]) > _NOISE:

@@ -18,22 +18,20 @@ from ...core.estimate import AccuracyError, RuledOut
 from ...core.parallel import on_all_cores
 from ...core.progress import progress
 from ..latent.nodes import blocks
-from ..numerics.importance import FEW, Found, ImportanceSample, Johnson, joined, replicate_error
+from ..numerics.importance import FEW, ImportanceSample, Johnson, PointValues, joined, replicate_error
 from .prior import FamilyPrior
 
 # Work is in milliseconds, roughly. It is no measured time, so that the same data give the same answer.
-_WORTH_SHARING = (
-    600,
-    1000,
-)  # for a round on all the cores; and for a point, whose process would take gigabytes
+_WORTH_SHARING = 600  # a round that goes to all the cores,
+_TOO_LARGE = 1000  # unless one point takes so much, since each process would need gigabytes
 _FIRST_ROUND = 20  # for a candidate, within 32 to 256 points
-_CHEAP = 150  # up to here a fit aims at the finer of its goals
+_DEAR = 150, 4000  # the work after which a fit takes its second goals, and its third
 _MOST_WORK = 60_000  # after which the goals give way,
 _UTMOST_WORK = 1.2e6  # and after which so does a candidate that is far behind
 
-_INDEX_GOAL = 0.006  # for the mean index
-_DEAR_INDEX_GOALS = 0.01, 0.02  # a dear fit aims at a tenth of the deviation, within these
-_EVIDENCE_GOAL = 0.04, 0.3  # in its logarithm
+#: The error in the mean index is to be a tenth of its deviation, but within these.
+_INDEX_GOALS = (0.006, 0.006), (0.01, 0.02), (0.01, 0.03)
+_EVIDENCE_GOALS = 0.04, 0.3, 0.3  # in its logarithm
 _EFFECTIVE = 100  # points, of all the candidates together
 _MARGIN = 5  # in the log evidence: no version is tried beyond one that is this far below the best
 _OUTDONE = 15  # and one that is this far below needs no more rounds, unless it has its family's index to show
@@ -57,7 +55,7 @@ class Unnormalised(Protocol):
     def cost(self) -> float:
         """The work of one point."""
 
-    def __call__(self, points: Array) -> Found: ...
+    def __call__(self, points: Array) -> PointValues: ...
 
     def start(self, relative: Johnson | None) -> Johnson:
         """A first proposal. `relative` is that of a candidate whose posterior should be similar."""
@@ -72,14 +70,14 @@ class Likelihood(Protocol):
 
 
 def in_blocks(
-    density: Callable[[Array, np.random.Generator], Found], points: Array, size: int, cost: float
-) -> Found:
+    density: Callable[[Array, np.random.Generator], PointValues], points: Array, size: int, cost: float
+) -> PointValues:
     """So many points at a time, on all the cores if that pays. Each block has a seed of its own."""
     tasks = [
         partial(density, block, np.random.default_rng(zlib.crc32(block.round(3).tobytes())))
         for block in blocks(points, 1, size)
     ]
-    shared = len(tasks) > 1 and cost * len(points) > _WORTH_SHARING[0] and cost < _WORTH_SHARING[1]
+    shared = len(tasks) > 1 and cost * len(points) > _WORTH_SHARING and cost < _TOO_LARGE
     return joined(
         progress(on_all_cores(tasks) if shared else (task() for task in tasks), "Averaging", len(tasks))
     )
@@ -141,9 +139,8 @@ class Average:
             leaders = [x for x in own if x.sample.log_integral > _best(own) - _MARGIN]
             if first:
                 leaders = [x for x in own[:1] if x.version != first[0].version]
-            waiting = {x.version + step for x in leaders for step in (-1, 1)} & set(
-                range(len(self.versions))
-            ) - tried
+            neighbours = {x.version + step for x in leaders for step in (-1, 1)}
+            waiting = neighbours.intersection(range(len(self.versions))) - tried
 
     def _rough(self, family: str, prior: FamilyPrior, version: int, relatives: list[Candidate]) -> Candidate:
         density = self.versions[version](prior)
@@ -152,11 +149,8 @@ class Average:
         sample = ImportanceSample(density, law, size, np.random.default_rng(len(self.candidates)))
         candidate = Candidate(family, version, prior, density, sample)
         while sample.effective < FEW:
-            if (
-                sample.rounds > 2
-                and sample.effective > 3
-                and sample.log_integral < _best(self._of(family)) - _OUTDONE
-            ):
+            outdone = sample.log_integral < _best(self._of(family)) - _OUTDONE
+            if outdone and sample.rounds > 2 and sample.effective > 3:
                 break
             if candidate.work > _UTMOST_WORK and sample.log_integral < _best(self.candidates) - _OUTDONE:
                 raise AccuracyError("its evidence is far below the best, and its index is slow to find")
@@ -199,14 +193,14 @@ class Average:
         indices = np.concatenate([own.found["index"] for own in samples])
         mean = np.concatenate(weights) @ indices
         sd = math.sqrt(np.concatenate(weights) @ (indices - mean) ** 2)
-        dear = bool(sum(own.work for own in self.candidates) > _CHEAP)
-        index_goal = np.clip(sd / 10, *_DEAR_INDEX_GOALS) if dear else _INDEX_GOAL
+        stage = np.searchsorted(_DEAR, sum(own.work for own in self.candidates))
+        index_goal = np.clip(sd / 10, *_INDEX_GOALS[stage])
         # A row for each candidate: what it adds to the squared errors, as multiples of those allowed.
         excess = np.zeros((len(samples), 3))
         for row, own, weight, share in zip(excess, samples, weights, shares, strict=True):
             index_error = replicate_error(np.bincount(own.replicate, weight * (own.found["index"] - mean)))
             row[0] = (index_error / index_goal) ** 2
-            row[1] = (share * own.error / _EVIDENCE_GOAL[dear]) ** 2
+            row[1] = (share * own.error / _EVIDENCE_GOALS[stage]) ** 2
             row[2] = weight @ weight * _EFFECTIVE
         worst = excess[:, excess.sum(axis=0).argmax()]
         affordable = np.array(

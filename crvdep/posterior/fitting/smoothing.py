@@ -37,9 +37,8 @@ def _kernels(part: Weighted, scores: Array, redundancy: float) -> Array:
     """Their centres, widths and weights. So many of a Markov chain's points count as one."""
     order = scores.argsort()
     centres = scores[order[resampled(log(part.weights[order]), _KERNELS)]]
-    bandwidth = min(
-        1.06 * (redundancy * np.sum((part.weights / part.weights.sum()) ** 2)) ** 0.2, 1
-    )  # Silverman's
+    effective = part.weights.sum() ** 2 / (part.weights @ part.weights) / redundancy
+    bandwidth = min(1.06 / effective**0.2, 1)  # Silverman's
     shrunk = centres.mean() + (centres - centres.mean()) * math.sqrt(1 - bandwidth**2)
     return np.array(
         np.broadcast_arrays(shrunk, bandwidth * centres.std() + 1e-9, part.weights.sum() / _KERNELS)

@@ -22,13 +22,13 @@ REPLICATES = 8
 #: Effective points. Tempering keeps so many, and so many give a rough integral.
 FEW = 12
 
-_EFFICIENT = 0.3  # a proposal is kept if this share of its points is effective
+_EFFICIENT = 0.2  # a proposal is kept if this share of its points is effective
 
 #: What is known at some points, by name. It holds the logarithm of the density as "height".
-Found = dict[str, Array]
+PointValues = dict[str, Array]
 
 
-def joined(parts: Iterable[Found]) -> Found:
+def joined(parts: Iterable[PointValues]) -> PointValues:
     parts = list(parts)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
@@ -97,7 +97,7 @@ def _net(size: int, dimension: int) -> Integers:
 
 class ImportanceSample:
     def __init__(
-        self, density: Callable[[Array], Found], law: Johnson, size: int, rng: np.random.Generator
+        self, density: Callable[[Array], PointValues], law: Johnson, size: int, rng: np.random.Generator
     ) -> None:
         self.density = density
         self.rng = rng
@@ -111,7 +111,7 @@ class ImportanceSample:
         self.shifts = self.rng.integers(2**30, size=(REPLICATES, len(law.mean)))
         self.found = self._visit(0, size)
 
-    def _visit(self, start: int, stop: int) -> Found:
+    def _visit(self, start: int, stop: int) -> PointValues:
         """The replicates take turns. Each is one Sobol net under a digital shift of its own."""
         digits = _net(stop // REPLICATES, len(self.law.mean))[start // REPLICATES :, None] ^ self.shifts
         points = self.law.draw(special.ndtri((np.concatenate(digits) + 0.5) / 2**30))

@@ -7,10 +7,10 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...numerics.logarithms import LOG_ZERO
-from .importance import Found, Johnson
+from .importance import Johnson, PointValues
 
 #: With the flag, it also finds the "slope" in the last coordinates. That in any others comes by differences.
-Density = Callable[[Array, bool], Found]
+Density = Callable[[Array, bool], PointValues]
 
 _STEPS = 1e-2, 1e-3  # of a difference in the height, and in the slope
 _FLAT = 0.05  # the least curvature, which keeps a step finite

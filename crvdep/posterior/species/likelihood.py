@@ -14,17 +14,15 @@ from ...numerics.special import log_gamma_quantile
 from ..fitting.average import in_blocks
 from ..fitting.prior import FamilyPrior, Priors, log_normal
 from ..latent.nodes import Latent
-from ..numerics.importance import Found, Johnson
+from ..numerics.importance import Johnson, PointValues
 from ..numerics.laplace import laplace, skewed
 from .exposures import ROUGH
 from .franchise import MOST_OBSERVATIONS, Franchise
 from .partition import FURTHEST, Partition
 
 _FRANCHISE = 300  # observations, below which that route is the quicker one
-_POWERS = (
-    3,
-    10,
-)  # a hierarchy's tails in log u fall by a power. Below these they are hopeless, and troublesome
+# A hierarchy's tails in log u fall by a power. Below these they are hopeless, and troublesome.
+_POWERS = 3, 10
 _NODE_ERROR = 0.02  # in the log evidence
 
 
@@ -81,7 +79,7 @@ class _ByExposures:
         for rows, priors, latent in self.prior.batches(scores):
             yield rows, priors, latent, log_normal(scores[rows])
 
-    def _found(self, points: Array, priors: Priors, latent: Latent, slope: bool) -> Found:
+    def _found(self, points: Array, priors: Priors, latent: Latent, slope: bool) -> PointValues:
         partition = self.partition
         x = points[:, self.unknowns :]
         log_u = partition.log_exposures(x.clip(-FURTHEST, FURTHEST))
@@ -109,9 +107,9 @@ class _ByExposures:
         return found
 
     @np.errstate(all="ignore")  # far out, where there is no density
-    def _at(self, points: Array, slope: bool, rng: np.random.Generator) -> Found:
+    def _at(self, points: Array, slope: bool, rng: np.random.Generator) -> PointValues:
         self.rng = rng
-        found: Found = {}
+        found: PointValues = {}
         for rows, priors, latent, log_prior in self._batches(points):
             own = self._found(points[rows], priors, latent, slope) | priors._asdict()
             own["height"] = np.fmax(own["height"] + log_prior, -np.inf)
@@ -119,16 +117,15 @@ class _ByExposures:
                 found.setdefault(name, np.zeros((len(points), *values.shape[1:])))[rows] = values
         return found
 
-    def __call__(self, points: Array, slope: bool = False) -> Found:
+    def __call__(self, points: Array, slope: bool = False) -> PointValues:
         return in_blocks(
             lambda rows, rng: self._at(rows, slope, rng), points, self.partition.block, self.cost
         )
 
     def _guess(self) -> Array:
         n = self.partition.n[self.partition.observed]
-        x = np.log(n / (self.prior.a or self.partition.k) / self.prior.middle.marginal.m1) + (
-            self.prior.a is None
-        )
+        a = self.prior.a or self.partition.k / math.e
+        x = np.log(n / (a * self.prior.middle.marginal.m1))
         return np.r_[0, [-1] * self.prior.free_sigma, [0] * (self.prior.a is None), x]
 
     def start(self, relative: Johnson | None) -> Johnson:
@@ -147,7 +144,7 @@ class _ByExposures:
 class _ByFranchise(_ByExposures):
     """A point has the score of the index, then log a, then the score of T under a gamma law."""
 
-    def _found(self, points: Array, priors: Priors, latent: Latent, slope: bool) -> Found:
+    def _found(self, points: Array, priors: Priors, latent: Latent, slope: bool) -> PointValues:
         assert latent.hierarchy
         alpha, rate = latent.hierarchy
         franchise = self.shares.franchise

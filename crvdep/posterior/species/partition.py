@@ -19,7 +19,7 @@ from ...core.arrays import Array, Integers
 from ...models.base import Model
 from ..latent.nodes import UNEXPOSED, Jumps, Latent, Needs, blocks
 from ..latent.patterns import Patterns
-from ..numerics.importance import Found, joined
+from ..numerics.importance import PointValues, joined
 
 #: In x. Floats end soon after.
 FURTHEST = 600
@@ -94,7 +94,7 @@ class Partition:
         rates = self.jumps(latent, log_u, order).rates(log_u, self.patterns)
         return lambda size, rng: rates.draw((np.tile(self.pattern, size),), rng).reshape(size, self.k, -1)
 
-    def found(self, terms: Terms, a: Array | float) -> Found:
+    def found(self, terms: Terms, a: Array | float) -> PointValues:
         """The logarithm of the integrand and, if the terms have them, each group's load."""
         height = np.fmax(terms.rest + self.k * np.log(a) - a * terms.psi, -np.inf)
         if not terms.seen.size:
@@ -118,7 +118,7 @@ class Integrand:
         self.new = new
         self.groups = partition.observed if new is None else np.r_[new, partition.observed]
 
-    def _in_blocks(self, x: Array, loads: bool) -> Iterator[tuple[Terms, Found]]:
+    def _in_blocks(self, x: Array, loads: bool) -> Iterator[tuple[Terms, PointValues]]:
         log_u = self.partition.log_exposures(x, self.groups)
         for block in blocks(log_u.T, 1, self.partition.block):
             served = block.T if self.latent.lined else log_u  # other nodes are dear to make
@@ -126,7 +126,7 @@ class Integrand:
             terms = self.partition.terms(jumps, block.T, loads)
             yield terms, self.partition.found(terms, self.a)
 
-    def __call__(self, x: Array, slope: bool = False) -> Found:
+    def __call__(self, x: Array, slope: bool = False) -> PointValues:
         found = joined(found for _, found in self._in_blocks(x, slope or self.new is not None))
         if slope:
             found["slope"] = (self.partition.n - found["load"])[:, self.partition.observed]

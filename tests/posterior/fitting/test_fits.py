@@ -48,7 +48,7 @@ def trial_fit():
 @pytest.fixture
 def rough(monkeypatch):
     """For a test of many fits, each with fewer points and fewer draws."""
-    monkeypatch.setattr(average, "_CHEAP", 0)
+    monkeypatch.setattr(average, "_DEAR", (0, np.inf))
     monkeypatch.setattr(study, "INTERVAL_DRAWS", 500)
 
 
