@@ -2,7 +2,8 @@
 # Install Stan, R, PyMC and NumPyro from conda-forge, and run tests/interop in them. Arguments go to pytest.
 set -euo pipefail
 prefix=${INTEROP_ENV:-$PWD/.interop}
-packages=(python=3.12 cmdstan r-base pymc-base numpyro pytest numpy scipy pot matplotlib-base click pandas)
+packages=(python=3.12 cmdstan r-base pymc-base numpyro pytest numpy scipy pot matplotlib-base click pandas
+    joblib lazy-loader tqdm)
 
 if ! conda=$(type -P micromamba || type -P mamba || type -P conda); then
     echo "This needs micromamba, mamba or conda on PATH, to install Stan and R from conda-forge." >&2
