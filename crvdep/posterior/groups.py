@@ -44,9 +44,7 @@ def _in_order(labels: set[Hashable]) -> list[Hashable]:
         return sorted(by_text, key=lambda label: (isinstance(label, str), label))
     except TypeError:
         kind = type(by_text[0])
-        members: list[Hashable] = (
-            [member for member in kind if member in labels] if issubclass(kind, Enum) else []
-        )
+        members: list[Hashable] = [x for x in kind if x in labels] if issubclass(kind, Enum) else []
         return members + [label for label in by_text if label not in members]
 
 

@@ -5,7 +5,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,8 @@ _PARTS = 256  # cells between each two fits
 _UNSEEN = 0.01  # a share of the posterior in doubt that is too much to answer, if `fit` fails there,
 _HOPELESS = 0.5  # and one that is too much anywhere
 _LEAST_LOG_PRIOR = -645  # of a cell, which is then about to underflow
+
+NO_DENSITY = -1e4  # as a logarithm; −∞ could not be interpolated
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,8 +79,8 @@ class IndexPosterior(HasLaw):
 
     def _prior_sd(self) -> float:
         low, high = self._law.cdf(self._index[[0, -1]])
-        levels = np.linspace(low, high, 401)
-        return float(np.std(self._law.ppf(levels[1::2])))
+        levels = middles(np.linspace(low, high, 201))
+        return float(np.std(self._law.ppf(levels)))
 
     def pdf(self, x: ArrayLike) -> Array:
         """The density of the index; 0 where the family does not reach.
@@ -174,45 +176,37 @@ class IndexPosterior(HasLaw):
         return self.ppf(uniforms(size, rng))
 
 
-def _results(cells: Cells) -> Array:
-    """The mean, the standard deviation and the log evidence, and then the distribution function."""
-    weights = cells.weights
-    mean = weights @ middles(cells.index)
-    variance = weights @ ((middles(cells.index) - mean) ** 2 + np.diff(cells.index) ** 2 / 12)
-    return np.r_[mean, math.sqrt(variance), cells.log_total, 0, np.cumsum(weights)]
-
-
 def _gaps(cells: Cells, other: Cells) -> Array:
-    """In each of the four results."""
-    ours, theirs = _results(cells), _results(other)
-    cdf_gap = np.abs(np.interp(other.index, cells.index, ours[3:]) - theirs[3:])
-    return np.r_[np.abs(ours[:3] - theirs[:3]), cdf_gap[1:-1][other.weights[1:] > 0].max(initial=0)]
+    """In the four results: the mean, the standard deviation, the log evidence and the distribution."""
+    at_edges = np.abs(np.interp(other.index, cells.index, cells.cdf) - other.cdf)
+    in_cdf = at_edges[1:-1][other.weights[1:] > 0].max(initial=0)  # at the inner edges where mass begins
+    return np.abs([cells.mean - other.mean, cells.sd - other.sd, cells.log_total - other.log_total, in_cdf])
 
 
 def _evidence_errors(cells: Cells) -> Array:
-    """The most that the errors of the log evidence can move each result, whatever their correlations."""
+    """The most that the errors of the log evidence can move each result, whatever their correlations.
+
+    If the weights w change by at most g, and keep a sum of at least Z, then E f moves by Σ g·|f − E f| / Z.
+    """
     error = cells.roughness + cells.noise
-    gains = np.exp(cells.log_gains(error))
-    least_total = cells.weights @ np.exp(-error)
-    mean, sd = _results(cells)[:2]
-    deviations = middles(cells.index) - mean
-    in_mean = gains @ np.abs(deviations) / least_total
-    in_variance = gains @ np.abs(deviations**2 - sd**2) / least_total + in_mean**2
+    gains = np.exp(cells.log_gains(error)) / (cells.weights @ np.exp(-error))  # g/Z
+    deviations = middles(cells.index) - cells.mean
+    in_mean = gains @ np.abs(deviations)
+    in_variance = gains @ np.abs(deviations**2 - cells.sd**2) + in_mean**2
     cdf, below = np.cumsum([cells.weights, gains], axis=1)
-    in_cdf = np.max(below * (1 - cdf) + (below[-1] - below) * cdf)
-    return np.array([in_mean, in_variance / sd, below[-1] / least_total, in_cdf / least_total])
+    in_cdf = np.max(below * (1 - cdf) + (gains.sum() - below) * cdf)
+    return np.array([in_mean, in_variance / cells.sd, gains.sum(), in_cdf])
 
 
 def _index_errors(cells: Cells, law: Law, error: float) -> Array:
-    """How far each result moves if the index is shifted by its error, or stretched."""
-    mean, sd = _results(cells)[:2]
+    """How far each result moves if the index is shifted by its error, or stretched by it about the mean."""
     low, *inner, high = cells.index
 
     def effect(move: Array | float) -> Array:
         index = np.r_[low, np.sort(np.add(inner, move)).clip(low, high), high]
-        return _gaps(cells, cells._replace(index=index, log_prior=log(prior_mass(law, index))))
+        return _gaps(cells, replace(cells, index=index, log_prior=log(prior_mass(law, index))))
 
-    stretch = error * np.tanh((np.array(inner) - mean) / sd)
+    stretch = error * np.tanh((np.array(inner) - cells.mean) / cells.sd)
     return np.maximum(effect(error), effect(-error)) + effect(stretch)
 
 
@@ -235,7 +229,7 @@ def _require_known(evidence: Evidence, cells: Cells) -> None:
         )
     if cells.weights[cells.log_prior < _LEAST_LOG_PRIOR].sum() > 1e-7:
         raise AccuracyError(
-            f"the data put the index beyond {_results(cells)[0]:.3g}, where index_law has too little mass "
+            f"the data put the index beyond {cells.mean:.3g}, where index_law has too little mass "
             "for floats; choose a wider one"
         )
 
@@ -317,18 +311,20 @@ def index_posterior(
     cells = evidence.cells(_PARTS)
     _require_known(evidence, cells)
 
-    of_the_cells = 2 * _gaps(cells, evidence.cells(_PARTS // 2))
-    errors = _evidence_errors(cells) + of_the_cells + _index_errors(cells, law, curve.error)
-    (mean, sd, log_total), cdf = np.split(_results(cells), [3])
+    discretisation = 2 * _gaps(cells, evidence.cells(_PARTS // 2))
+    errors = _evidence_errors(cells) + discretisation + _index_errors(cells, law, curve.error)
+    in_mean, in_sd, in_log_evidence, in_cdf = errors.tolist()
+    log_evidence, _, _ = evidence.spline(cells.x)
+    possible = np.r_[cells.weights > 0, True]  # an edge goes with the cell above it
     return IndexPosterior(
-        mean=Estimate(mean, errors[0]),
-        sd=Estimate(sd, errors[1]),
-        log_evidence=Estimate(log_total - math.log(mass), errors[2]),
-        model=curve.model(float(np.clip(curve.parameter(mean), *curve.bounds))),
-        error=min(float(errors[3]), 1.0),
+        mean=Estimate(cells.mean, in_mean),
+        sd=Estimate(cells.sd, in_sd),
+        log_evidence=Estimate(cells.log_total - math.log(mass), in_log_evidence),
+        model=curve.model(float(np.clip(curve.parameter(cells.mean), *curve.bounds))),
+        error=min(in_cdf, 1.0),
         definition=definition,
         _law=law,
         _index=cells.index,
-        _cdf=cdf / cdf[-1],
-        _log_ratio=np.where(np.r_[cells.weights, 1] > 0, evidence.spline(cells.x)[0] - log_total, -1e4),
+        _cdf=cells.cdf / cells.cdf[-1],
+        _log_ratio=np.where(possible, log_evidence - cells.log_total, NO_DENSITY),
     )

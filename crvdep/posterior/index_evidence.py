@@ -9,7 +9,9 @@ where the prior π is exact. Each new fit goes where the spline's error puts the
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import scipy
@@ -64,29 +66,46 @@ def middles(edges: Array) -> Array:
 
 
 def _marked_ends(marks: Booleans) -> Integers:
-    """How many each interval between two fits has."""
+    """For each interval between two fits, how many of its two ends are marked."""
     return 1 * marks[:-1] + marks[1:]
 
 
-class Cells(NamedTuple):
+@dataclass
+class Cells:
+    """The posterior on a grid, as if it were uniform within each cell."""
+
     #: At the edges.
     x: Array
-    index: Array  # type: ignore[assignment]
-    #: In each cell. The evidence may be off by the sum of the last two, in its logarithm.
+    index: Array
+    #: In each cell.
     log_prior: Array
     log_evidence: Array
+    #: The errors of that log evidence: the spline's, and that of the fits nearby.
     roughness: Array
     noise: Array
     #: Whether it lies beside a fit whose evidence stays unknown.
     unknown: Booleans
 
-    @property
+    @cached_property
     def log_total(self) -> float:
         return special.logsumexp(self.log_prior + self.log_evidence)
 
-    @property
+    @cached_property
     def weights(self) -> Array:
         return special.softmax(self.log_prior + self.log_evidence)
+
+    @property
+    def cdf(self) -> Array:
+        return np.r_[0, self.weights.cumsum()]
+
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ middles(self.index))
+
+    @property
+    def sd(self) -> float:
+        squares = (middles(self.index) - self.mean) ** 2 + np.diff(self.index) ** 2 / 12
+        return math.sqrt(self.weights @ squares)
 
     def log_gains(self, error: Array) -> Array:
         """What each weight would gain, were its log evidence greater by `error`."""
@@ -94,6 +113,8 @@ class Cells(NamedTuple):
 
 
 class Evidence:
+    """Making one does all the fits."""
+
     def __init__(self, curve: IndexCurve, law: Law, fit: FitFunction) -> None:
         self.curve = curve
         self.law = law
@@ -121,25 +142,23 @@ class Evidence:
         number = number_and_error(getattr(result, "log_evidence", result))
         if number is None:
             raise TypeError(f"fit must return a posterior or a log evidence, got {result!r}")
-        if not number[0] < math.inf:
-            raise ValueError(
-                f"fit gave a log evidence of {number[0]} at the parameter {self.parameter(x):.15g}"
-            )
-        self.known[x] = number
+        value, error = number
+        if not value < math.inf:
+            raise ValueError(f"fit gave a log evidence of {value} at the parameter {self.parameter(x):.15g}")
+        self.known[x] = value, error
 
     def _quantiles(self, levels: Array) -> list[float]:
+        """Of the prior, in x."""
         index = self.law.ppf(np.interp(levels, [0, 1], self.law.cdf([self.low, self.high])))
-        return (
-            special.logit(((index - self.low) / (self.high - self.low)).clip(0, 1)).clip(-_END, _END).tolist()
-        )
+        share = (index - self.low) / (self.high - self.low)
+        return special.logit(share.clip(0, 1)).clip(-_END, _END).tolist()
 
     def _finite(self) -> list[tuple[float, float]]:
-        return [pair for pair in self.known.values() if math.isfinite(pair[0])]
+        return [(value, error) for value, error in self.known.values() if math.isfinite(value)]
 
     def _scan(self) -> None:
-        for x in progress(
-            dict.fromkeys([*self._quantiles(_FIRST_LEVELS), -_END, _END]), "Scanning the index"
-        ):
+        places = dict.fromkeys([*self._quantiles(_FIRST_LEVELS), -_END, _END])  # each only once
+        for x in progress(places, "Scanning the index"):
             self._fit_at(x)
         for x in self._quantiles(_SPARE_LEVELS):
             if not self._finite():
@@ -154,14 +173,14 @@ class Evidence:
 
     @property
     def exact(self) -> bool:
-        return max(self._finite())[1] < _EXACT
+        _, error = max(self._finite())  # of the highest evidence
+        return error < _EXACT
 
     def _refine(self) -> None:
         least, usual, most = _EXACT_FITS if self.exact else _SAMPLED_FITS
         start = len(self.known)
-        for count in progress(
-            range(start, most), "Finding the posterior", max(usual - start, 0), lambda n: n < usual
-        ):
+        expected = max(usual - start, 0)
+        for count in progress(range(start, most), "Finding the posterior", expected, lambda n: n < usual):
             cells = self.cells(_COARSE)
             log_doubt = cells.log_gains(cells.roughness)
             enough = np.clip(cells.weights @ cells.noise, _SETTLED, _ROUGH) if count < usual else _ROUGH
@@ -195,15 +214,15 @@ class Evidence:
 
     def spline(self, x: Array) -> tuple[Array, Array, Array]:
         """The log evidence, its gap from splines of other degrees, and the noise of the fits nearby."""
-        fits = self._sorted()
-        nodes, values, errors = fits[:, np.isfinite(fits[1])]
+        _, values, _ = fits = self._sorted()
+        nodes, values, errors = fits[:, np.isfinite(values)]
         inside = x.clip(nodes[0], nodes[-1])
         degrees = np.minimum((5, 4, 3) if self.exact else (3, 4, 2), len(nodes) - 1)
         best, *others = (scipy.interpolate.make_interp_spline(nodes, values, k)(inside) for k in degrees)
         return best, np.abs(best - others).sum(axis=0), 2 * np.interp(x, nodes, errors)
 
     def cells(self, parts: int) -> Cells:
-        """So many between each two fits."""
+        """So many between each two fits. Beside a failed fit the log evidence is in doubt by 1 more."""
         nodes, values, _ = self._sorted()
         x = np.interp(np.arange(parts * (len(nodes) - 1) + 1) / parts, np.arange(len(nodes)), nodes)
         index = np.r_[self.low, self.index(x[1:-1]), self.high]

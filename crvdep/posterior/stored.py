@@ -53,7 +53,7 @@ class Drawable(Cached):
         return pickle.loads(self._models) if isinstance(self._models, bytes) else self._models
 
     def _chosen(self, size: int, fewest: int, rng: np.random.Generator) -> Integers:
-        """A prior for each draw. Going back to one is dear, so a few serve all. Like ones lie together."""
+        """A prior for each draw. Each is dear to set up, so a systematic sample of them serves all."""
         count = min(size, max(fewest, size // 32))
         places = (np.arange(count) + rng.random()) * len(self._priors) // max(count, 1)
         return rng.permutation(np.resize(rng.permutation(places), size)).astype(int)
@@ -66,7 +66,7 @@ class Drawable(Cached):
 
 
 def resampled(log_weights: Array, size: int) -> Integers:
-    """Places at even steps through the running sum of the weights."""
+    """Systematic resampling: the places at even steps through the running sum of the weights."""
     ends = special.softmax(log_weights).cumsum()
     return np.searchsorted(ends[:-1], (np.arange(size) + 0.5) / size)
 

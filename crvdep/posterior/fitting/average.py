@@ -72,15 +72,14 @@ class Likelihood(Protocol):
 def in_blocks(
     density: Callable[[Array, np.random.Generator], PointValues], points: Array, size: int, cost: float
 ) -> PointValues:
-    """So many points at a time, on all the cores if that pays. Each block has a seed of its own."""
+    """So many points at a time, on all the cores if that pays. A block's points seed its generator."""
     tasks = [
         partial(density, block, np.random.default_rng(zlib.crc32(block.round(3).tobytes())))
         for block in blocks(points, 1, size)
     ]
-    shared = len(tasks) > 1 and cost * len(points) > _WORTH_SHARING and cost < _TOO_LARGE
-    return joined(
-        progress(on_all_cores(tasks) if shared else (task() for task in tasks), "Averaging", len(tasks))
-    )
+    parallel = len(tasks) > 1 and cost * len(points) > _WORTH_SHARING and cost < _TOO_LARGE
+    results = on_all_cores(tasks) if parallel else (task() for task in tasks)
+    return joined(progress(results, "Averaging", len(tasks)))
 
 
 class Candidate(NamedTuple):
@@ -91,12 +90,21 @@ class Candidate(NamedTuple):
     sample: ImportanceSample
 
     @property
+    def log_evidence(self) -> float:
+        return self.sample.log_integral
+
+    @property
     def work(self) -> float:
         return self.density.cost * self.sample.work
 
 
 def _best(candidates: Sequence[Candidate]) -> float:
-    return max((own.sample.log_integral for own in candidates), default=-math.inf)
+    return max((candidate.log_evidence for candidate in candidates), default=-math.inf)
+
+
+def _leading(candidates: Sequence[Candidate]) -> set[int]:
+    """The versions whose evidence is near the best."""
+    return {x.version for x in candidates if x.log_evidence > _best(candidates) - _MARGIN}
 
 
 class Average:
@@ -113,43 +121,44 @@ class Average:
                 self._scout(family, priors[family]())
             except (AccuracyError, TypeError, ValueError) as error:
                 self.failures[family, None] = error
-        for step in progress(range(_USUAL_STEPS), "Refining"):
+        for step in progress(range(_USUAL_STEPS), "Refining"):  # the last one lasts until all is done
             while self._refine() and step == _USUAL_STEPS - 1:
                 pass
 
-    def _of(self, family: str) -> list[Candidate]:
-        """The best first."""
-        own = [candidate for candidate in self.candidates if candidate.family == family]
-        return sorted(own, key=lambda candidate: -candidate.sample.log_integral)
+    def ranked(self, family: str) -> list[Candidate]:
+        """A family's candidates, the best first."""
+        members = [candidate for candidate in self.candidates if candidate.family == family]
+        return sorted(members, key=lambda candidate: -candidate.log_evidence)
 
     def _scout(self, family: str, prior: FamilyPrior) -> None:
-        """The first family works outward from the most promising version. The others start from its best."""
-        first = self._of(self.candidates[0].family) if self.candidates else []
-        waiting = {own.version for own in first if own.sample.log_integral > _best(first) - _MARGIN}
-        waiting = waiting or {int(np.argmax([version.promise for version in self.versions]))}
+        """The first family works outward from the most promising version, while the evidence stays high.
+
+        The others try its leading versions, and go further only while their best is not the same as its.
+        """
+        first = self.ranked(self.candidates[0].family) if self.candidates else []
+        waiting = _leading(first) or {int(np.argmax([version.promise for version in self.versions]))}
         tried: set[int] = set()
         while waiting:
             for version in sorted(waiting, key=lambda k: abs(k - first[0].version) if first else 0):
                 try:
-                    self.candidates.append(self._rough(family, prior, version, self._of(family) or first))
+                    self.candidates.append(self._rough(family, prior, version, self.ranked(family) or first))
                 except (AccuracyError, RuledOut) as error:
                     self.failures[family, version] = error
             tried |= waiting
-            own = self._of(family)
-            leaders = [x for x in own if x.sample.log_integral > _best(own) - _MARGIN]
-            if first:
-                leaders = [x for x in own[:1] if x.version != first[0].version]
-            neighbours = {x.version + step for x in leaders for step in (-1, 1)}
+            ranked = self.ranked(family)
+            leaders = {x.version for x in ranked[:1]} - {first[0].version} if first else _leading(ranked)
+            neighbours = {version + step for version in leaders for step in (-1, 1)}
             waiting = neighbours.intersection(range(len(self.versions))) - tried
 
     def _rough(self, family: str, prior: FamilyPrior, version: int, relatives: list[Candidate]) -> Candidate:
+        """A candidate whose sample has a few effective points, unless it is clearly outdone."""
         density = self.versions[version](prior)
         law = density.start(relatives[0].sample.law if relatives else None)
         size = 2 ** int(np.clip(math.log2(_FIRST_ROUND / density.cost), 5, 8))
         sample = ImportanceSample(density, law, size, np.random.default_rng(len(self.candidates)))
         candidate = Candidate(family, version, prior, density, sample)
         while sample.effective < FEW:
-            outdone = sample.log_integral < _best(self._of(family)) - _OUTDONE
+            outdone = sample.log_integral < _best(self.ranked(family)) - _OUTDONE
             if outdone and sample.rounds > 2 and sample.effective > 3:
                 break
             if candidate.work > _UTMOST_WORK and sample.log_integral < _best(self.candidates) - _OUTDONE:
@@ -181,31 +190,32 @@ class Average:
 
     def _neediest(self) -> Candidate | None:
         """The candidate on which more points are best spent, if any are needed."""
-        samples = [own.sample for own in self.candidates]
-        shares = special.softmax([own.log_integral for own in samples])
+        shares = special.softmax([candidate.log_evidence for candidate in self.candidates])
         for candidate, share in zip(self.candidates, shares, strict=True):
             noisy = candidate.sample.error > _HOPELESS and share < 0.99
             if share > 0.05 and (noisy or candidate.sample.effective < 2 * FEW):
                 return candidate  # whatever it costs
-        weights = [
-            share * special.softmax(own.log_weights) for share, own in zip(shares, samples, strict=True)
-        ]
-        indices = np.concatenate([own.found["index"] for own in samples])
-        mean = np.concatenate(weights) @ indices
-        sd = math.sqrt(np.concatenate(weights) @ (indices - mean) ** 2)
-        stage = np.searchsorted(_DEAR, sum(own.work for own in self.candidates))
-        index_goal = np.clip(sd / 10, *_INDEX_GOALS[stage])
-        # A row for each candidate: what it adds to the squared errors, as multiples of those allowed.
-        excess = np.zeros((len(samples), 3))
-        for row, own, weight, share in zip(excess, samples, weights, shares, strict=True):
-            index_error = replicate_error(np.bincount(own.replicate, weight * (own.found["index"] - mean)))
-            row[0] = (index_error / index_goal) ** 2
-            row[1] = (share * own.error / _EVIDENCE_GOALS[stage]) ** 2
-            row[2] = weight @ weight * _EFFECTIVE
+        samples = [candidate.sample for candidate in self.candidates]
+        work = np.array([candidate.work for candidate in self.candidates])
+        excess = _excess(samples, shares, int(np.searchsorted(_DEAR, work.sum())))
         worst = excess[:, excess.sum(axis=0).argmax()]
-        affordable = np.array(
-            [own.work < _MOST_WORK and len(own.sample) < _MOST_POINTS for own in self.candidates]
-        )
+        affordable = (work < _MOST_WORK) & [len(sample) < _MOST_POINTS for sample in samples]
         if worst.sum() <= 1 or worst @ affordable < worst.sum() / 3:
             return None
-        return self.candidates[np.argmax(worst * affordable / [own.work for own in self.candidates])]
+        return self.candidates[np.argmax(worst * affordable / work)]
+
+
+def _excess(samples: Sequence[ImportanceSample], shares: Array, stage: int) -> Array:
+    """For each sample and each of three goals, what it adds to the squared error, over what is allowed."""
+    weights = [share * special.softmax(x.log_weights) for share, x in zip(shares, samples, strict=True)]
+    indices = np.concatenate([sample.found["index"] for sample in samples])
+    mean = np.concatenate(weights) @ indices
+    sd = math.sqrt(np.concatenate(weights) @ (indices - mean) ** 2)
+    index_goal = np.clip(sd / 10, *_INDEX_GOALS[stage])
+    rows = []
+    for sample, weight, share in zip(samples, weights, shares, strict=True):
+        index_error = replicate_error(np.bincount(sample.replicate, weight * (sample.found["index"] - mean)))
+        in_index = (index_error / index_goal) ** 2
+        in_evidence = (share * sample.error / _EVIDENCE_GOALS[stage]) ** 2
+        rows.append([in_index, in_evidence, weight @ weight * _EFFECTIVE])
+    return np.array(rows)

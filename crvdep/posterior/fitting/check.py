@@ -75,10 +75,8 @@ def _in_words(missed: "pandas.DataFrame") -> list[str]:
     for name, rows in missed.groupby("statistic", sort=False):
         for row in rows[:_MOST_SAID].itertuples():
             where = "" if row.group == ALL else f" in group {row.group}"
-            expected = f"{_number(row.low)} to {_number(row.high)}"
-            sentences.append(
-                f"{name}{where}: the data have {_number(row.observed)}, and the model expects {expected}"
-            )
+            expected = f"the model expects {_number(row.low)} to {_number(row.high)}"
+            sentences.append(f"{name}{where}: the data have {_number(row.observed)}, and {expected}")
         if len(rows) > _MOST_SAID:
             sentences.append(f"{name} in {len(rows) - _MOST_SAID} more of the groups")
     return sentences
@@ -87,24 +85,23 @@ def _in_words(missed: "pandas.DataFrame") -> list[str]:
 def compare(statistics: Sequence[Statistic]) -> Check:
     import pandas
 
-    observed, *rows = np.transpose([own.values for own in statistics]).astype(float)
-    replicated = np.array(rows)
-    expected = replicated.mean(axis=0)
-    scaled = np.transpose([own.scale(own.values) for own in statistics])
+    values = np.transpose([statistic.values for statistic in statistics]).astype(float)
+    observed, replicated = values[0], values[1:]
+    scaled = np.transpose([statistic.scale(statistic.values) for statistic in statistics])
     centre = scaled[1:].mean(axis=0)
     # A count that never moves in the replicates could still be off by one.
     whole = np.all(replicated % 1 == 0, axis=0)
-    sd = np.hypot(scaled[1:].std(axis=0), np.where(whole, 0.5, 1e-9 * np.abs(centre) + 1e-300))
-    z = (scaled - centre) / sd
-    distances = np.where([own.one_sided for own in statistics], z, np.abs(z))
+    least_sd = np.where(whole, 0.5, 1e-9 * np.abs(centre) + 1e-300)
+    z = (scaled - centre) / np.hypot(scaled[1:].std(axis=0), least_sd)
+    distances = np.where([statistic.one_sided for statistic in statistics], z, np.abs(z))
     allowed = np.quantile(distances[1:].max(axis=1), _LEVEL)
     low, high = np.quantile(replicated, [0.025, 0.975], axis=0, method="inverted_cdf")
     table = pandas.DataFrame(
         {
-            "statistic": [own.name for own in statistics],
-            "group": pandas.Series([own.group for own in statistics], dtype=object),
+            "statistic": [statistic.name for statistic in statistics],
+            "group": pandas.Series([statistic.group for statistic in statistics], dtype=object),
             "observed": observed,
-            "expected": expected,
+            "expected": replicated.mean(axis=0),
             "low": low,
             "high": high,
             "missed": (distances[0] > allowed) & ((observed < low) | (observed > high)),

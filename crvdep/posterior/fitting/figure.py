@@ -38,9 +38,7 @@ def figure(index: IndexPosterior, findings: Findings, below: Panels | None) -> F
     left, right = parts[0].subplots(1, 2)
     plot_index_posterior(index, left).set(box_aspect=0.8, anchor="N")
     if isinstance(findings.shown, str):
-        estimate, low, high = (
-            np.array(columns[name], dtype=float) for name in (findings.shown, "low", "high")
-        )
+        estimate, low, high = np.array([columns[findings.shown], columns["low"], columns["high"]], float)
         plot_groups(list(columns["group"]), estimate, right, interval=(low, high))
     else:
         _plot_parts(columns, findings.shown, right)

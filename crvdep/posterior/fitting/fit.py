@@ -158,12 +158,13 @@ class Fit(Cached, Generic[Posterior]):
     def _of_the_index(self) -> str:
         index = self.index
         numbers = index.mean, index.sd, *interval_of(index)
-        mean, sd, low, high = (shown(x, min(index.sd, _DECIMALS)) for x in numbers)
+        scale = min(index.sd, _DECIMALS)
+        mean, sd, low, high = (shown(x, scale) for x in numbers)
         lines = [
             _LITTLE if index.sd > _HARDLY_NARROWER * index._prior_sd() else "",
             _MEANING,
             f"{LABELS[index.definition]}: mean {mean}, sd {sd}, 95% from {low} to {high}",
-            caveat(numbers, min(index.sd, _DECIMALS)),
+            caveat(numbers, scale),
         ]
         return "\n".join(filter(None, lines))
 
@@ -172,13 +173,14 @@ class Fit(Cached, Generic[Posterior]):
         heading = "The families of priors, each with its weight in the answer, and its own index"
         if any(index is None for index in columns["index"]):
             heading += " if it had draws enough"
-        headers = {"family": "family", "weight": "weight", "index": "index", "low": "low", "high": "high"}
+        headers = {name: name for name in ("family", "weight", "index", "low", "high")}
         if self.log_evidence is not None:
             columns["log_evidence"] = [x and f"{x:.1f}" for x in columns["log_evidence"]]
             headers["log_evidence"] = "log evidence"
         return printed_table(columns, f"{heading}:", headers, whole=True, scale=_DECIMALS)
 
     def _parts(self, whole: bool) -> list[str | PrintedTable]:
+        """The paragraphs and tables of the report. A failed check comes first."""
         notes = [f"Note: {note}." for note in self.notes]
         parts: list[str | PrintedTable] = [self._of_the_index(), self._of_the_families(), *notes]
         if self._kind is None:
@@ -206,13 +208,14 @@ def family_columns(
     indices: Mapping[str, Weighted],
     reasons: Mapping[str, str],
 ) -> Columns:
-    """A family with no index has its reason."""
-    rows = []
+    """The table of `Fit.families`. One that has no index gives its reason as the note."""
+    rows: list[tuple] = []
     for name in names:
-        index: list[Any] = [None, None, None, reasons.get(name)]
+        row = name, evidences.get(name), weights.get(name, Estimate(0))
         if name in indices:
             (low,), (high,) = indices[name].interval().values()
-            index = [*indices[name].mean().estimates(), low, high, ""]
-        rows.append([name, evidences.get(name), weights.get(name, Estimate(0)), *index])
+            rows.append((*row, *indices[name].mean().estimates(), low, high, ""))
+        else:
+            rows.append((*row, None, None, None, reasons.get(name)))
     headers = "family", "log_evidence", "weight", "index", "low", "high", "note"
     return dict(zip(headers, zip(*rows, strict=True), strict=True))

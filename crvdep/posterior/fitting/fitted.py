@@ -13,11 +13,10 @@ from ...core.arrays import Array
 from ...core.estimate import Estimate
 from ...measures.index import DEFINITIONS
 from ...models.additive import Additive
-from ...models.base import TOTAL_MASS
+from ...models.base import TOTAL_MASS, Model
 from ...models.compound import Compound
 from ...models.hierarchical import Hierarchical
 from ...models.thinned import Thinned
-from ...numerics.logarithms import log
 from ...priors.curve import bounds_of
 from ...priors.laws import law_of_index
 from ...priors.scale import match_moments
@@ -30,15 +29,18 @@ from .smoothing import pooled, smoothed
 from .weighted import Weighted
 
 Families = Family | Iterable[Family] | None
+#: Something at each of a candidate's points.
+Values = Callable[[Candidate], Array]
 Posterior = TypeVar("Posterior", bound=Drawable)
 
 _KEPT = 256  # priors that a fit keeps, to draw from
+_NEGLIGIBLE = 8  # a candidate so far below the whole log evidence is left out of the means
 _UNKNOWNS = "index", "spread", "sigma", "a", "scale", "log_u"
 
 
 def _named(family: Families, fixed: dict[str, object]) -> dict[str, Family]:
-    if family is None:  # a hierarchy has a marginal of its own
-        family = [Compound, Additive, Thinned, Hierarchical][: 4 - ("marginal" in fixed)]
+    if family is None:  # a hierarchy has a marginal of its member
+        family = [Compound, Additive, Thinned] + ([] if "marginal" in fixed else [Hierarchical])
     several = isinstance(family, Iterable) and not isinstance(family, str)
     families = list(cast("Iterable[Family]", family if several else [family]))
     if not families or not all(map(callable, families)):
@@ -46,9 +48,9 @@ def _named(family: Families, fixed: dict[str, object]) -> dict[str, Family]:
             f"family must be a class such as Compound, a function, several, or None, got {family!r}"
         )
     named: dict[str, Family] = {}
-    for own in dict.fromkeys(families):
-        name = name_of(own).lower()
-        named[f"{name} {len(named) + 1}" if name in named else name] = own
+    for member in dict.fromkeys(families):
+        name = name_of(member).lower()
+        named[f"{name} {len(named) + 1}" if name in named else name] = member
     return named
 
 
@@ -74,21 +76,58 @@ def family_priors(
             f"bounds belong to one family, but could be meant for any of {', '.join(owners or named)}; "
             "fit one alone, or give each function its own, as in mine.bounds = (0, 1)"
         )
-    return {
-        name: partial(
-            FamilyPrior,
-            own,
-            definition,
-            index_law,
-            a,
-            fixed | {"d": d} | ({} if name in owners else {"bounds": None}),
-            free_sigma,
-        )
-        for name, own in named.items()
-    }
+
+    def prior(name: str) -> FamilyPrior:
+        arguments = fixed | {"d": d} | ({} if name in owners else {"bounds": None})
+        return FamilyPrior(named[name], definition, index_law, a, arguments, free_sigma)
+
+    return {name: partial(prior, name) for name in named}
 
 
-class Fitted:
+def _log_total(candidates: Sequence[Candidate]) -> float:
+    return special.logsumexp([candidate.log_evidence for candidate in candidates])
+
+
+def _found(name: str) -> Values:
+    return lambda candidate: candidate.sample.found[name]
+
+
+def _parts(values: Values, among: Sequence[Candidate]) -> list[Weighted]:
+    """One for each candidate. Their weights sum to 1 in all."""
+    log_total = _log_total(among)
+    return [Weighted(values(x), np.exp(x.sample.log_weights - log_total), x.sample.replicate) for x in among]
+
+
+def _pooled(name: str, among: Sequence[Candidate]) -> Weighted:
+    return pooled(_parts(_found(name), among))
+
+
+def _central_model(candidates: Sequence[Candidate]) -> tuple[float, Model, float]:
+    """Of one family: the median a, the model at the posterior's centre, and the error of its index."""
+
+    def median(name: str) -> float:
+        values, weights, _ = _pooled(name, candidates)
+        weighty = weights > 0
+        return float(np.quantile(values[weighty], 0.5, weights=weights[weighty], method="inverted_cdf"))
+
+    a = median("a")
+    index = float(_pooled("index", candidates).mean().value)
+    model, miss = candidates[0].prior.centre(index, median("sigma"), a)
+    if "mass" in candidates[0].sample.found:  # the jumps are scaled to the data
+        spread = math.sqrt(model.marginal.m2 / model.a) / model.marginal.m1
+        model = match_moments(model, mean=median("mass"), sd=median("mass") * spread)
+    return a, model, miss
+
+
+def _family_weights(evidences: Mapping[str, Estimate]) -> dict[str, Estimate]:
+    """With errors eⱼ in the log evidences, wᵢ is off by at most wᵢ·((1 − wᵢ)·eᵢ + Σ_(j≠i) wⱼ·eⱼ)."""
+    weights = special.softmax(list(evidences.values()))
+    errors = np.array([evidence.error for evidence in evidences.values()])
+    bounds = np.abs(weights * ((1 - 2 * weights) * errors + weights @ errors))
+    return dict(zip(evidences, map(Estimate, weights, bounds), strict=True))
+
+
+class Fitted(Average):
     """The weighted points of all the candidates together."""
 
     def __init__(
@@ -96,108 +135,65 @@ class Fitted:
     ) -> None:
         """Each version goes by the words that tell it from the others."""
         self.names = list(priors)
-        self.versions = list(versions)
-        average = Average(priors, list(versions.values()))
-        self.candidates = average.candidates
-        self.failures = average.failures
-        self.log_total = special.logsumexp([own.sample.log_integral for own in self.candidates])
-        families = {own.family for own in self.candidates}
+        self.version_names = list(versions)
+        super().__init__(priors, list(versions.values()))
+        families = {candidate.family for candidate in self.candidates}
         self.log_evidence = self._log_evidence(self.candidates, len(families))
         # Like priors lie together, so that even steps through them are a fair sample.
-        places = [
-            (k, j) for k, own in enumerate(self.candidates) for j in own.sample.found["spread"].argsort()
-        ]
-        weights = [self._weights(own) for own in self.candidates]
+        places, log_weights = [], []
+        for k, candidate in enumerate(self.candidates):
+            order = candidate.sample.found["spread"].argsort()
+            places += [(k, j) for j in order]
+            log_weights.append(candidate.sample.log_weights[order])
         #: The candidate and the point of each prior that is kept.
-        self.kept = [places[k] for k in resampled(log(np.array([weights[k][j] for k, j in places])), _KEPT)]
-
-    def _weights(self, candidate: Candidate) -> Array:
-        return np.exp(candidate.sample.log_weights - self.log_total)
-
-    def parts(self, values: Callable[[Candidate], Array], among: Sequence[Candidate]) -> list[Weighted]:
-        log_total = special.logsumexp([own.sample.log_integral for own in among])
-        return [
-            Weighted(values(own), np.exp(own.sample.log_weights - log_total), own.sample.replicate)
-            for own in among
-        ]
+        self.kept = [places[k] for k in resampled(np.concatenate(log_weights), _KEPT)]
 
     @property
     def weighty(self) -> list[Candidate]:
-        return [own for own in self.candidates if own.sample.log_integral > self.log_total - 8]
+        least = _log_total(self.candidates) - _NEGLIGIBLE
+        return [candidate for candidate in self.candidates if candidate.log_evidence > least]
 
-    def means(self, values: Callable[[Candidate], Array] = lambda own: own.sample.found["means"]) -> Weighted:
-        """Where a point has no weight, its means may be anything."""
-        means = pooled(self.parts(values, self.weighty))
-        return Weighted._make(own[means.weights > 1e-9] for own in means)
+    def means(self, values: Values | None = None) -> Weighted:
+        """The points that carry weight, with their "means" or other values. Elsewhere these may be NaN."""
+        means = pooled(_parts(values or _found("means"), self.weighty))
+        return Weighted._make(column[means.weights > 1e-9] for column in means)
 
     def _log_evidence(self, among: Sequence[Candidate], families: int = 1) -> Estimate:
-        parts = self.parts(lambda own: np.full(len(own.sample), own.density.bias), among)
-        bias, weights, replicate = pooled(parts)
+        bias, weights, replicate = pooled(_parts(lambda x: np.full(len(x.sample), x.density.bias), among))
         error = replicate_error(np.bincount(replicate, weights, REPLICATES)) + weights @ bias
-        log_total = special.logsumexp([own.sample.log_integral for own in among])
-        return Estimate(log_total - math.log(families * len(self.versions)), float(error))
+        return Estimate(_log_total(among) - math.log(families * len(self.versions)), float(error))
 
-    def unknowns(self, name: str) -> Array:
+    def _of_kept(self, name: str) -> Array:
         return np.array([self.candidates[k].sample.found[name][j] for k, j in self.kept])
 
     def keep_in(self, posterior: Posterior, **data: object) -> Posterior:
+        """Store there the priors that are kept, so that it can be drawn from."""
         owners = [self.candidates[k] for k, _ in self.kept]
-        models = map(
-            FamilyPrior.model,
-            [own.prior for own in owners],
-            self.unknowns("parameter"),
-            self.unknowns("sigma"),
-        )
-        unknowns = {name: self.unknowns(name) for name in _UNKNOWNS if name in owners[0].sample.found}
-        unknowns["version"] = np.array([own.version for own in owners])
-        store(posterior, _models=list(models), _unknowns=unknowns, **data)
+        members = zip(owners, self._of_kept("parameter"), self._of_kept("sigma"), strict=True)
+        models = [owner.prior.model(parameter, sigma) for owner, parameter, sigma in members]
+        unknowns = {name: self._of_kept(name) for name in _UNKNOWNS if name in owners[0].sample.found}
+        unknowns["version"] = np.array([owner.version for owner in owners])
+        store(posterior, _models=models, _unknowns=unknowns, **data)
         return posterior
 
+    def _notes(self) -> tuple[str, ...]:
+        notes = []
+        for (name, version), error in self.failures.items():
+            which = self.version_names[version] if self.ranked(name) and version is not None else ""
+            notes.append(f"{name}{which} is left out of the average: {error}")
+        notes += [note for candidate in self.candidates for note in candidate.prior.notes]
+        return tuple(dict.fromkeys(notes))
+
     def fit(self, posterior: Posterior, kind: str, **data: object) -> Fit[Posterior]:
-        by_family = {name: [own for own in self.candidates if own.family == name] for name in self.names}
-        computed = {name: own for name, own in by_family.items() if own}
-        evidences = {name: self._log_evidence(own) for name, own in computed.items()}
-        best = computed[max(evidences, key=evidences.__getitem__)]
+        """`data` goes to the study of that kind."""
+        by_family = {name: self.ranked(name) for name in self.names if self.ranked(name)}
+        evidences = {name: self._log_evidence(members) for name, members in by_family.items()}
+        a, model, miss = _central_model(by_family[max(evidences, key=evidences.__getitem__)])
+        priors = [candidate.prior for candidate in self.candidates]
+        index = smoothed(_parts(_found("index"), self.candidates), priors, self.log_evidence, model, miss)
 
-        def sample(name: str, among: Sequence[Candidate]) -> Weighted:
-            return pooled(self.parts(lambda own: own.sample.found[name], among))
-
-        def median(name: str) -> float:
-            values, weights, _ = sample(name, best)
-            return float(
-                np.quantile(values[weights > 0], 0.5, weights=weights[weights > 0], method="inverted_cdf")
-            )
-
-        a = median("a")
-        model, miss = best[0].prior.centre(float(sample("index", best).mean().value), median("sigma"), a)
-        if "mass" in best[0].sample.found:  # the jumps are scaled to the data
-            spread = math.sqrt(model.marginal.m2 / model.a) / model.marginal.m1
-            model = match_moments(model, mean=median("mass"), sd=median("mass") * spread)
-        parts = self.parts(lambda own: own.sample.found["index"], self.candidates)
-        index = smoothed(parts, [own.prior for own in self.candidates], self.log_evidence, model, miss)
-
-        shares = dict(zip(evidences, special.softmax(list(evidences.values())), strict=True))
-        common = sum(share * evidences[name].error for name, share in shares.items())
-        weights = {
-            name: Estimate(w, abs(w * ((1 - 2 * w) * evidences[name].error + common)))
-            for name, w in shares.items()
-        }
+        indices = {name: _pooled("index", members) for name, members in by_family.items()}
         reasons = {name: str(error) for (name, _), error in self.failures.items()}
-        notes = [
-            f"{name}{self.versions[version] if name in computed and version is not None else ''} is left "
-            f"out of the average: {error}"
-            for (name, version), error in self.failures.items()
-        ]
-        notes += [note for own in self.candidates for note in own.prior.notes]
-        indices = {name: sample("index", own) for name, own in computed.items()}
-        families = family_columns(self.names, evidences, weights, indices, reasons)
-        return Fit(
-            index,
-            a,
-            model,
-            posterior,
-            tuple(dict.fromkeys(notes)),
-            _families=families,
-            _kind=kind,
-            _data=data,
-        )
+        families = family_columns(self.names, evidences, _family_weights(evidences), indices, reasons)
+        notes = self._notes()
+        return Fit(index, a, model, posterior, notes, _families=families, _kind=kind, _data=data)

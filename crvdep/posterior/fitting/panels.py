@@ -23,11 +23,13 @@ def _grid(d: int) -> tuple[int, int]:
 
 
 def height(d: int) -> float:
+    """In inches, of the panels of so many groups."""
     rows, columns = _grid(d)
     return 0.9 + rows * min(2.0, 6.6 / columns)
 
 
 def largest(sizes: Integers, most: int = MOST_PANELS) -> Integers:
+    """The groups to show, in their own order."""
     return np.sort(np.argsort(-sizes, kind="stable")[:most])
 
 

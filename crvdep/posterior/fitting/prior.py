@@ -48,6 +48,7 @@ def log_normal(scores: Array) -> Array:
 
 
 def spread_at(scores: Array) -> Array:
+    """The quantile of Exponential(1) at Φ(z)."""
     return -special.log_ndtr(-scores.clip(-6, 6))
 
 
@@ -97,7 +98,9 @@ class FamilyPrior:
             mass_within(found, self.law)
             return found
 
+        #: From the parameter to the index: one for each of the `_SIGMAS`, or only the first.
         self.curves = [curve()]
+        #: The member in the middle of the family's range.
         self.middle = self.curves[0].model_at(self.curves[0].ends.mean())
         if free_sigma and _takes_a_marginal(family, given) and self.middle.marginal == Gamma():
             try:
@@ -107,30 +110,24 @@ class FamilyPrior:
         self.free_sigma = len(self.curves) > 1
         #: The least indices of the curves, and the greatest.
         self.reaches = np.transpose([curve.reach for curve in self.curves])
-        self._basis = polynomial.polyfit(
-            _SIGMAS[: len(self.curves)], np.eye(len(self.curves)), len(self.curves) - 1
-        )
+        count = len(self.curves)
+        self._lagrange = polynomial.polyfit(_SIGMAS[:count], np.eye(count), count - 1)
         #: Whether one latent value serves a batch of priors.
-        self.batched = family is Hierarchical or (
-            family in (Compound, Additive, Thinned) and is_gamma(self.middle.marginal)
-        )
+        on_gamma = family in (Compound, Additive, Thinned) and is_gamma(self.middle.marginal)
+        self.batched = on_gamma or family is Hierarchical
 
     def _parameters(self, indices: Array, sigma: Array) -> tuple[Array, Array]:
         """From a row of indices for each curve: the index and the parameter, by the polynomial in σ."""
-        weights = polynomial.polyval(sigma, self._basis)
-        each = [
-            curve.series.x(own).clip(-_LOGIT, _LOGIT) for curve, own in zip(self.curves, indices, strict=True)
-        ]
-        return np.vecdot(weights.T, indices.T), self.curves[0].series.logits.parameter(
-            np.vecdot(weights.T, np.transpose(each))
-        )
+        weights = polynomial.polyval(sigma, self._lagrange).T
+        logits = [curve.series.x(row) for curve, row in zip(self.curves, indices, strict=True)]
+        logit = np.vecdot(weights, np.clip(logits, -_LOGIT, _LOGIT).T)
+        return np.vecdot(weights, indices.T), self.curves[0].series.logits.parameter(logit)
 
     def at(self, scores: Array) -> tuple[Array, Array, Array]:
         """The index, the parameter and σ, from rows of their normal scores."""
         sigma = MOST_SIGMA * special.ndtr(scores[:, -1]) * self.free_sigma
-        return *self._parameters(
-            from_score(self.law, self.reaches[..., None], scores[:, 0].clip(-30, 30)), sigma
-        ), sigma
+        indices = from_score(self.law, self.reaches[..., None], scores[:, 0].clip(-30, 30))
+        return *self._parameters(indices, sigma), sigma
 
     def model(self, parameter: float, sigma: float) -> Model:
         """Unchecked, since the curves have had a user's family examined at dozens of parameters."""
@@ -151,7 +148,7 @@ class FamilyPrior:
             latent = compound_latent(theta[:, None], sigma[:, None], rate)
         elif isinstance(model, Thinned) and model.d > 2:
             latent = thinned_gamma_latent(theta[:, None], sigma[:, None], rate)
-        else:
+        else:  # two thinned groups are additive too
             latent = additive_latent(theta[:, None], sigma[:, None], model.d, rate)
         return latent, rate ** (sigma - 1), (1 - sigma) * rate ** (sigma - 2)
 
@@ -162,9 +159,9 @@ class FamilyPrior:
             latent, m1, m2 = self._batch(parameter, sigma)
             yield np.arange(len(scores)), Priors(index, parameter, sigma, m1, m2), latent
             return
-        for pair in dict.fromkeys(zip(parameter, sigma, strict=True)):
-            rows = np.flatnonzero((parameter == pair[0]) & (sigma == pair[1]))
-            model = self.model(*pair)
+        for one_parameter, one_sigma in dict.fromkeys(zip(parameter, sigma, strict=True)):
+            rows = np.flatnonzero((parameter == one_parameter) & (sigma == one_sigma))
+            model = self.model(one_parameter, one_sigma)
             m1, m2 = np.outer([model.marginal.m1, model.marginal.m2], np.ones(len(rows)))
             yield rows, Priors(index[rows], parameter[rows], sigma[rows], m1, m2), model.latent()
 

@@ -23,7 +23,8 @@ def _last_place(value: Estimate, scale: float) -> int:
     """That of the second digit, or of the third or the units if the error allows. `scale` is a least size."""
     first = math.floor(math.log10(max(abs(value), value.error, scale) or 1))
     allowed = math.ceil(math.log10(value.error / _UNITS + 1e-300))
-    return int(np.clip(allowed, min(first - 2, 0) if first < 7 else first - 2, first - 1))
+    finest = min(first - 2, 0) if first < 7 else first - 2  # up to ten million, all whole digits may show
+    return int(np.clip(allowed, finest, first - 1))
 
 
 def shown(value: object, scale: float = 0.0) -> str:
@@ -35,7 +36,8 @@ def shown(value: object, scale: float = 0.0) -> str:
     place = _last_place(value, scale)
     rounded = round(value, -place) + 0.0  # adding 0 turns −0 into 0
     if not -8 < place < 5:
-        return f"{rounded:.{max(math.floor(math.log10(abs(rounded) or 10.0**place)) - place, 0)}e}"
+        first = math.floor(math.log10(abs(rounded) or 10.0**place))
+        return f"{rounded:.{max(first - place, 0)}e}"
     return f"{rounded:.{max(-place, 0)}f}"
 
 
@@ -57,12 +59,12 @@ def frame(columns: Columns, errors: bool) -> "pandas.DataFrame":
     import pandas
 
     (name, labels), *rest = columns.items()
-    computed = {key: column for key, column in rest if any(isinstance(x, Estimate) for x in column)}
-    body = dict(rest) | {key: np.array(own, dtype=float) for key, own in computed.items()}
-    if errors:
-        body |= {
-            f"{key}_error": [getattr(x, "error", math.nan) for x in own] for key, own in computed.items()
-        }
+    body = dict(rest)
+    for key, column in rest:
+        if any(isinstance(x, Estimate) for x in column):
+            body[key] = np.array(column, dtype=float)
+            if errors:
+                body[f"{key}_error"] = [getattr(x, "error", math.nan) for x in column]
     return pandas.DataFrame(body, index=pandas.Index(labels, name=name, tupleize_cols=False))
 
 

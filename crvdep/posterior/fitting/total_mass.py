@@ -17,7 +17,6 @@ from ...core.progress import progress
 from ...models.base import Model, checked
 from ...priors.curve import Bounds
 
-_A = (1e-3, 1e4)
 _FIRST_STEP = 0.7  # of the search, in log a
 _LAST_STEP = 0.03  # the evidence is flat at its peak, so a finer `a` would change nothing
 _USUAL_FITS = 12  # for the line of progress
@@ -54,7 +53,7 @@ def _peak(height: Callable[[float], float], start: float, ends: Array) -> float:
     return peak
 
 
-def fit_a(model: Model, fit: Callable[[Model], Any], *, bounds: Bounds = _A) -> Model:
+def fit_a(model: Model, fit: Callable[[Model], Any], *, bounds: Bounds = (1e-3, 1e4)) -> Model:
     """The same model, with the `a` that maximises the evidence.
 
     The search starts at the model's own `a`, takes about ten fits, and ends within about 3% of a local

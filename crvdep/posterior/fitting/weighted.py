@@ -31,10 +31,9 @@ class Weighted(NamedTuple):
     @classmethod
     def evenly(cls, values: Array, batch: Integers | None = None) -> Self:
         """The draws of a batch may be alike. By default, so may those that lie together."""
-        replicate = (
-            np.arange(len(values)) * REPLICATES // len(values) if batch is None else batch % REPLICATES
-        )
-        return cls(values, np.full(len(values), 1 / len(values)), replicate)
+        size = len(values)
+        replicate = np.arange(size) * REPLICATES // size if batch is None else batch % REPLICATES
+        return cls(values, np.full(size, 1 / size), replicate)
 
     def of(self, values: Array) -> Self:
         """Some function of the same draws."""
@@ -60,11 +59,11 @@ class Weighted(NamedTuple):
             return np.take_along_axis(ordered, np.sum(ends < levels, axis=0)[None], axis=0)[0]
 
         slack = self.of((self.values <= at(level)).astype(float)).mean().error
-        return Summary(at(level), (at((level + slack).clip(max=0.999)) - at((level - slack).clip(0.001))) / 2)
+        above = at((level + slack).clip(max=0.999))
+        below = at((level - slack).clip(0.001))
+        return Summary(at(level), (above - below) / 2)
 
     def interval(self, prefix: str = "") -> dict[str, list[Estimate]]:
         """The central 95%, as two columns."""
-        return {
-            f"{prefix}{end}": self.quantile(x).estimates()
-            for end, x in zip(("low", "high"), TAILS, strict=True)
-        }
+        low, high = (self.quantile(level).estimates() for level in TAILS)
+        return {f"{prefix}low": low, f"{prefix}high": high}
