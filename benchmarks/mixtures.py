@@ -25,7 +25,7 @@ from scipy import stats
 
 import crvdep as cd
 from crvdep.posterior.mixture import chain, data, run
-from crvdep.posterior.mixture.collapsed import Prior
+from crvdep.posterior.mixture.prior import Prior
 from crvdep.posterior.mixture.start import Start, first_state
 
 SIZES = np.array([482, 124, 150, 77, 205, 154, 141, 143, 117, 384, 151, 185])
@@ -35,7 +35,7 @@ FAMILIES = cd.Additive, cd.Compound, cd.Thinned, cd.Hierarchical
 
 
 def hospitals(total: int, width: float = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Twelve groups, each with its own proportions of three clusters, which overlap at the full width."""
+    """Twelve groups, each with its sweeps proportions of three clusters, which overlap at the full width."""
     rng = np.random.default_rng(0)
     sizes = np.rint(SIZES * total / SIZES.sum()).astype(int)
     cluster = np.concatenate([rng.choice(3, n, p=rng.dirichlet([30, 8, 2])) for n in sizes])
@@ -48,9 +48,8 @@ def efficiency(name: str, sample: Callable[[], np.ndarray]) -> None:
     draws = sample()
     seconds = process_time() - start
     effective = np.median(array_stats.ess(draws, chain_axis=0, draw_axis=1, method="mean"))
-    print(
-        f"{name:14}{seconds:6.0f} s{effective:7.0f} effective{effective / seconds:7.1f} a second", flush=True
-    )
+    rate = effective / seconds
+    print(f"{name:14}{seconds:6.0f} s{effective:7.0f} effective{rate:7.1f} a second", flush=True)
 
 
 def speed() -> None:
@@ -59,7 +58,7 @@ def speed() -> None:
     def plain() -> np.ndarray:
         model = cd.Additive(0.5, d=len(SIZES))
         chains = [PlainSweep(model, BASE, y, group, rng) for rng in np.random.default_rng(0).spawn(4)]
-        return np.array([list(own.densities(POINTS, 5000))[1000:] for own in chains])
+        return np.array([list(sweeps.densities(POINTS, 5000))[1000:] for sweeps in chains])
 
     efficiency("plain additive", plain)
     for family, parameter in zip(FAMILIES, (0.5, 1, 0.5, 1), strict=True):

@@ -27,14 +27,15 @@ from ..latent.patterns import Patterns
 from ..latent.subsets import Subsets
 from ..numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..species.exposures import ROUGH
-from ..species.measure import Completion, Measure
+from ..species.measure import Measure, Truncation
 from ..species.partition import FURTHEST, depth_for, needs_for
 from ..species.unseen import unseen_cells
-from .collapsed import Prior, Unknown, collapsed_step
+from .collapsed import collapsed_step
 from .data import Measurements
 from .holdings import redrawn_shares
+from .prior import Hyperprior, Prior
 from .seating import Menu, Seating, menu
-from .split_merge import RULES, Union, split_or_merge
+from .split_merge import RULES, Points, split_or_merge
 
 _TOLERANCE = 5e-4  # double hits of the dust, for each new cluster in as many observations again
 _FAINT = 0.003  # the observations that an empty atom expects, below which it joins the dust
@@ -61,6 +62,10 @@ class Draw(NamedTuple):
     reach: float
     widths: Array | float = 1.0
 
+    @property
+    def clusters(self) -> float:
+        return self.labels.max() + 1.0
+
 
 @dataclass
 class State:
@@ -85,24 +90,26 @@ def sweeps_between_priors(data: Measurements) -> int:
 class Sweeper:
     """What the sweeps of one chain have in common. It changes the `state` that it is given."""
 
-    def __init__(self, data: Measurements, state: State, unknown: Unknown | None) -> None:
+    def __init__(self, data: Measurements, state: State, hyperprior: Hyperprior | None) -> None:
         self.state = state
-        self.unknown = unknown
+        self.hyperprior = hyperprior
         self.data = data
         self.sizes = data.sizes
         self.d = len(self.sizes)
         self.observed = self.sizes > 0
-        self.everyone = Union.of_all(data, state.widths)
+        self.everyone = Points.of_all(data, state.widths)
+        #: The features again, laid out for quick sums.
         self.columns = self.everyone.features.T.copy()
+        #: With one more, the log-density of the dust.
         self.features = np.c_[self.everyone.features, self.everyone.normals.log_predictive(self.everyone.x)]
         self.seating = Seating(self.features, data.row, self.d)
         self.latent = state.prior.model.latent()
-        self._completed: Completion | None = None
+        self._truncated: Truncation | None = None
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
         self.last_laws: Array | None = None
         self.collapse_every = _TIED if isinstance(self.latent, Subsets) else _LOOSE
-        if unknown is not None:
+        if hyperprior is not None:
             self.collapse_every = sweeps_between_priors(data)
 
     def _log_u(self, without_data: float = UNEXPOSED) -> Array:
@@ -121,9 +128,11 @@ class Sweeper:
         """Gamma jumps in the groups of the `fresh` ones, from the far side of the last ones."""
         assert isinstance(self.latent, Subsets) and self.latent.gamma
         sigma, rate = self.latent.gamma
-        old, new = (np.log(rate + np.isfinite(own) @ np.exp(self._log_u())) for own in (last, fresh))
-        levels = opposite_levels(sizes - sigma, np.exp(last.max(axis=1) + old), self.state.rng)
-        return np.where(np.isfinite(fresh), (log_gamma_at(sizes - sigma, levels) - new)[:, None], -np.inf)
+        # A jump is Gamma(size − σ), at the marginal's rate plus the exposures of the groups that have it.
+        log_old, log_new = (np.log(rate + np.isfinite(x) @ np.exp(self._log_u())) for x in (last, fresh))
+        levels = opposite_levels(sizes - sigma, np.exp(last.max(axis=1) + log_old), self.state.rng)
+        log_jumps = log_gamma_at(sizes - sigma, levels) - log_new
+        return np.where(np.isfinite(fresh), log_jumps[:, None], -np.inf)
 
     def _seen_jumps(self, table: Integers) -> tuple[Array, Afresh | None]:
         rng = self.state.rng
@@ -134,9 +143,8 @@ class Sweeper:
 
             def afresh(group: int, clusters: Integers) -> Array:
                 nothing = np.zeros((len(clusters), 1))
-                return rates.nodes.kernels[group].draw(
-                    node[clusters], nothing, nothing + UNEXPOSED, rng, 1.0
-                )[:, 0]
+                kernel = rates.nodes.kernels[group]
+                return kernel.draw(node[clusters], nothing, nothing + UNEXPOSED, rng, 1.0)[:, 0]
 
             return rates.nodes.draw(node, table.astype(float), log_u, rng), afresh
         log_jumps = rates.draw((np.arange(len(table)),), rng)
@@ -147,22 +155,22 @@ class Sweeper:
             log_jumps[old] = self._opposite(self.last_jumps[old], log_jumps[old], sizes[old])
         return log_jumps, None
 
-    def _completion(self) -> Completion:
-        if self._completed is None:
+    def _truncation(self) -> Truncation:
+        if self._truncated is None:
             unseen = unseen_cells(self.latent, self._needs(), self._log_u(), self.state.prior.a)
             log_w = self._log_u(self.state.log_u.min())
-            self._completed = Completion(unseen, log_w, np.maximum(self.sizes, 1), _TOLERANCE)
-            atoms = self._completed.ends[-1]
-            if atoms > _MOST_ATOMS and self.unknown is None:  # a fit soon leaves such a prior
+            self._truncated = Truncation(unseen, log_w, np.maximum(self.sizes, 1), _TOLERANCE)
+            atoms = self._truncated.ends[-1]
+            if atoms > _MOST_ATOMS and self.hyperprior is None:  # a fit soon leaves such a prior
                 raise AccuracyError(
                     f"every sweep would need {atoms:.2g} atoms; choose a prior with a smaller a or σ, or "
                     "with more dependence, or else Independent"
                 )
-        return self._completed
+        return self._truncated
 
     def _move_exposures(self, log_u: Array) -> None:
         self.state.log_u = np.minimum(log_u, FURTHEST)
-        self._completed = None
+        self._truncated = None
 
     def _draw_exposures(self, log_totals: Array) -> None:
         sizes = self.sizes[self.observed]
@@ -172,11 +180,8 @@ class Sweeper:
     def log_rates(self, q: Integers) -> Array:
         """log(a·u^q·τ_q), for rows of counts q."""
         patterns = Patterns(q)
-        return (
-            self._jumps().rates(self._log_u(), patterns).logs
-            + patterns.log_factorials
-            + math.log(self.state.prior.a)
-        )
+        log_rates = self._jumps().rates(self._log_u(), patterns).logs
+        return log_rates + patterns.log_factorials + math.log(self.state.prior.a)
 
     def _split_or_merge(self) -> None:
         state = self.state
@@ -187,6 +192,7 @@ class Sweeper:
             self.last_jumps = self.last_laws = None
 
     def _sums(self, atoms: int = 0) -> Array:
+        """Of the features, with a row for each cluster, and rows of 0 up to so many atoms."""
         return np.array([np.bincount(self.state.labels, column, atoms) for column in self.columns], float).T
 
     def _redraw_widths(self, ends: tuple[float, float]) -> None:
@@ -199,9 +205,8 @@ class Sweeper:
 
     def _collapsed_step(self) -> None:
         state = self.state
-        prior, log_u = collapsed_step(
-            self.data.counts(state.labels).T, state.prior, state.log_u, self.unknown, state.rng
-        )
+        counts = self.data.counts(state.labels).T
+        prior, log_u = collapsed_step(counts, state.prior, state.log_u, self.hyperprior, state.rng)
         if prior is not state.prior:
             state.prior = prior
             self.latent = prior.model.latent()
@@ -238,22 +243,22 @@ class Sweeper:
         group = np.flatnonzero(self.observed)[turn]
         if afresh is None or np.isfinite(log_jumps).all():
             return state.labels
-        own = self.data.row == group
-        free = np.flatnonzero(np.bincount(state.labels[~own]))
-        if np.isfinite(np.delete(log_jumps[free], group, axis=1)).all():
+        members = self.data.row == group
+        free = np.flatnonzero(np.bincount(state.labels[~members]))
+        if np.isfinite(np.delete(log_jumps[free], group, axis=1)).all():  # no other group lacks one
             return state.labels
 
         def from_prior(clusters: Integers) -> Array:
             return np.exp(np.minimum(afresh(group, clusters) - log_totals[group], FURTHEST))
 
-        log_densities = coefficients @ self.features[own].T
+        log_densities = coefficients @ self.features[members].T
         masses = redrawn_shares(shares[group], log_densities, free, from_prior, state.rng)
         shares[group] = masses / masses.sum()
         log_u = state.log_u.copy()
         log_u[turn] -= math.log(masses.sum())  # u·T is gamma, whatever T is
         self._move_exposures(log_u)
         seats = state.labels.copy()
-        seats[own] = choose(log_densities.T + log(masses), np.arange(own.sum()), state.rng)
+        seats[members] = choose(log_densities.T + log(masses), np.arange(members.sum()), state.rng)
         return seats
 
     def sweep(self) -> Draw:
@@ -269,8 +274,8 @@ class Sweeper:
 
         table = self.data.counts(state.labels)
         log_jumps, afresh = self._seen_jumps(table)
-        measure = self._completion().draw(log_jumps, rng)
-        if self.unknown is None or state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
+        measure = self._truncation().draw(log_jumps, rng)
+        if self.hyperprior is None or state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
             self._draw_exposures(measure.log_totals[self.observed])
 
         shares, atoms = self._without_faint_atoms(measure, len(table))
@@ -282,7 +287,7 @@ class Sweeper:
         self.last_jumps = measure.log_jumps[atoms[occupied]]
         self.last_laws = coefficients[occupied, :-1]
         in_dust = np.flatnonzero(seats == len(atoms))
-        seats[in_dust] += np.arange(len(in_dust))
+        seats[in_dust] += np.arange(len(in_dust))  # each opens a cluster
         state.labels = compact(seats)
         laws = coefficients[:-1, :-1]
         return Draw(laws, choices, state.labels, state.prior.unknowns, state.log_u.max(), state.widths)
@@ -296,10 +301,10 @@ def _small(draw: Draw) -> Draw:
 
 
 def advance(
-    data: Measurements, state: State, unknown: Unknown | None, until: int, stride: int
+    data: Measurements, state: State, hyperprior: Hyperprior | None, until: int, stride: int
 ) -> tuple[State, list[Draw]]:
     """Sweep until the chain has that length, and keep each draw whose number is a multiple of `stride`."""
-    sweeper = Sweeper(data, state, unknown)
+    sweeper = Sweeper(data, state, hyperprior)
     draws = []
     while state.sweeps < until:
         draw = sweeper.sweep()

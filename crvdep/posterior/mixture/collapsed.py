@@ -6,19 +6,18 @@ may compare such estimates and is still exact.
 """
 
 import math
-from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
-from ...models.base import Model
 from ...numerics.laws import choose
 from ...numerics.logarithms import log_sum
 from ..numerics.importance import Johnson
 from ..numerics.laplace import laplace
 from ..species.exposures import ROUGH
 from ..species.partition import FURTHEST, Integrand, Partition
+from .prior import Hyperprior, Prior
 
 _PARTICLES = 8  # with more, a step costs more than it gains
 # A peak of variance v may have far longer tails, so some particles get the variance v·(1 + stretch·v).
@@ -26,27 +25,6 @@ _STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
 _SHARES = np.array([0.6, 0.22, 0.12, 0.06])
 _NEAR = 1.0  # to the peak, in its height. The weights make up for the rest
 _PROPOSALS = 3  # of a prior, to share the cost of the present one's estimate
-
-
-class Prior(NamedTuple):
-    #: Its own `a` does not count.
-    model: Model
-    a: float
-    #: The unknowns that it stands for, if it is not fixed.
-    unknowns: tuple[float, ...] = ()
-
-
-class Unknown(Protocol):
-    """A prior that the chains move too. `unknowns` are those of some draws, shape (chain, draw, unknowns)."""
-
-    def propose(self, prior: Prior, clusters: int, rng: np.random.Generator) -> tuple[Prior, float]:
-        """Another prior, and the log-ratio of Metropolis and Hastings without the evidences."""
-
-    def adapted(self, unknowns: Array) -> Self:
-        """The same, with proposals that suit these draws."""
-
-    def watched(self, unknowns: Array) -> dict[str, Array]:
-        """The quantities on which the chains must agree, by their names."""
 
 
 def typical_exposures(prior: Prior, sizes: Integers) -> Array:
@@ -70,16 +48,17 @@ class _Stretched:
 
     def log_density(self, x: Array) -> Array:
         standard = np.linalg.solve(self.roots, (x - self.mean).T).swapaxes(1, 2)
-        each = self.standard.log_density(np.vstack(list(standard))).reshape(len(_SHARES), -1)
-        return log_sum(each + (np.log(_SHARES) - np.linalg.slogdet(self.roots)[1])[:, None], 0)
+        each = self.standard.log_density(np.concatenate(standard)).reshape(len(_SHARES), -1)
+        log_factors = np.log(_SHARES) - np.linalg.slogdet(self.roots).logabsdet
+        return log_sum(each + log_factors[:, None], 0)
 
 
 def _particles(
-    table: Partition, prior: Prior, present: Array | None, rng: np.random.Generator
+    partition: Partition, prior: Prior, present: Array | None, rng: np.random.Generator
 ) -> tuple[float, Array | None]:
-    """The estimate of the log-probability of the table, and one particle by its weight."""
-    integrand = Integrand(table, prior.model.latent(), prior.a, ROUGH)
-    start = typical_exposures(prior, table.n[table.observed])  # a start at `present` would bias it
+    """The estimate of the log-probability of the partition, and one particle by its weight."""
+    integrand = Integrand(partition, prior.model.latent(), prior.a, ROUGH)
+    start = typical_exposures(prior, partition.n[partition.observed])  # a start at `present` would bias it
     peak = laplace(integrand, start, near=_NEAR)
     if peak is None:
         return -math.inf, present
@@ -96,21 +75,21 @@ def _particles(
 
 
 def collapsed_step(
-    counts: Integers, prior: Prior, log_u: Array, unknown: Unknown | None, rng: np.random.Generator
+    counts: Integers, prior: Prior, log_u: Array, hyperprior: Hyperprior | None, rng: np.random.Generator
 ) -> tuple[Prior, Array]:
     """`counts` has a row for each group, and `log_u` an entry for each group with data."""
-    table = Partition(counts)
-    log_evidence, moved = _particles(table, prior, log_u, rng)
+    partition = Partition(counts)
+    log_evidence, moved = _particles(partition, prior, log_u, rng)
     if moved is None or log_evidence == -math.inf:
         return prior, log_u
-    if unknown is None:
+    if hyperprior is None:
         return prior, moved
     for _ in range(_PROPOSALS):
-        other, log_ratio = unknown.propose(prior, counts.shape[1], rng)
+        other, log_ratio = hyperprior.propose(prior, counts.shape[1], rng)
         if log_ratio == -math.inf:
             continue
         try:
-            other_evidence, other_u = _particles(table, other, None, rng)
+            other_evidence, other_u = _particles(partition, other, None, rng)
         except AccuracyError:  # its jumps spread over more sizes than floats hold
             continue
         if other_u is not None and log_ratio + other_evidence - log_evidence > -rng.standard_exponential():

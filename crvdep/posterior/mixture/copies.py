@@ -12,12 +12,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ...core.arrays import Array, Integers
-from .split_merge import Union, fitted_odds, log_chance_of, log_gain
+from .split_merge import Points, fitted_odds, log_chance_of, log_gain
 
 _LARGE = 300  # points. A smaller copy dies out in the first round of sweeps
 
 
-def _most_alike(everyone: Union, labels: Integers, cluster: int) -> int:
+def _most_alike(everyone: Points, labels: Integers, cluster: int) -> int:
     """The other large cluster whose law suits this one's points best."""
     sums = everyone.sums(labels)
     log_likelihoods = everyone.normals.typical(sums) @ sums[cluster]
@@ -27,7 +27,7 @@ def _most_alike(everyone: Union, labels: Integers, cluster: int) -> int:
 
 
 def without_copies(
-    everyone: Union, labels: Integers, log_rates: Callable[[Integers], Array], d: int
+    everyone: Points, labels: Integers, log_rates: Callable[[Integers], Array], d: int
 ) -> Integers:
     """`log_rates` gives log(a·τ_q) for rows of counts q."""
     sizes = np.bincount(labels)

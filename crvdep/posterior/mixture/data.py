@@ -17,10 +17,10 @@ from .ties import untied
 MOST_OBSERVATIONS = 200_000  # the labels of all the draws then take some hundred megabytes
 MOST_COLUMNS = 10  # a normal law in more has too many unknowns for a prior draw to find a cluster
 _DECILES = 2.563  # the first and the last decile of a normal law lie so many standard deviations apart
-_CLUSTER_WIDTH = 0.5  # of a column's spread: a cluster's standard deviation, by the prior's mean variance
+_CLUSTER_WIDTH = 0.5  # a cluster's standard deviation over its column's, by the prior's mean variance
 _KAPPA = 0.02  # their means spread 3.5 times as wide as the data, or else the prior alone would fit those
 _FURTHEST = 1e7  # in the base's widths; the square of more would swallow the scale in rounding
-_WIDTHS = 1e-4, 10.0  # the range of a learnt factor on the default scale
+_NARROWEST, _WIDEST = 1e-4, 10.0  # a learnt factor on the default scale
 
 
 class Measurements(NamedTuple):
@@ -96,19 +96,20 @@ def _column_names(y: ArrayLike, p: int) -> tuple[Hashable, ...]:
 def default_base(y: Array, columns: tuple[Hashable, ...]) -> NormalInverseWishart:
     """From the medians and the deciles, so that neither the units nor an outlier matter."""
     low, median, high = np.quantile(y, [0.1, 0.5, 0.9], axis=0, method="inverted_cdf")
-    spread = (high - low) / _DECILES
+    sd = (high - low) / _DECILES
     if len(y) < 10:  # the deciles are then the extremes, and one of those may be an outlier
         gaps = np.ma.masked_equal(np.abs(y - median), 0)
-        spread = np.minimum(spread, 3 * np.ma.median(gaps, axis=0).filled(0))
-    if not spread.all():
-        j = int(spread.argmin())
+        sd = np.minimum(sd, 3 * np.ma.median(gaps, axis=0).filled(0))
+    if not sd.all():
+        j = int(sd.argmin())
         how = "is constant" if np.ptp(y[:, j]) == 0 else "has one value in most of its rows"
         raise ValueError(
             f"column {columns[j]!r} {how}, so it has no spread to set the clusters' widths by; leave it out, "
             "or give a base"
         )
     p = y.shape[1]
-    return NormalInverseWishart(median, _KAPPA, p + 3, 2 * np.diag((_CLUSTER_WIDTH * spread) ** 2))
+    # With p + 3 degrees of freedom, the mean covariance is half of the scale.
+    return NormalInverseWishart(median, _KAPPA, p + 3, 2 * np.diag((_CLUSTER_WIDTH * sd) ** 2))
 
 
 def usual_gap(values: Array) -> float:
@@ -161,12 +162,12 @@ def measurements(
         notes.append(f"the clusters are normal in the logarithm of {names}; densities are in the data's unit")
     modelled = np.log(values, out=values.copy(), where=logged)
 
-    own_base = default_base(modelled, columns) if base is None else copy(base)
-    store(own_base, logged=logged)
-    data = Measurements(groups, row, columns, modelled, own_base, tuple(notes))
+    modelled_base = default_base(modelled, columns) if base is None else copy(base)
+    store(modelled_base, logged=logged)
+    data = Measurements(groups, row, columns, modelled, modelled_base, tuple(notes))
     furthest = _furthest(data, values)
-    narrowest = max(_WIDTHS[0], (furthest / _FURTHEST) ** 2)
-    return data._replace(width_range=(narrowest, _WIDTHS[1]) if base is None else None)
+    narrowest = max(_NARROWEST, (furthest / _FURTHEST) ** 2)
+    return data._replace(width_range=(narrowest, _WIDEST) if base is None else None)
 
 
 def _furthest(data: Measurements, values: Array) -> float:

@@ -4,6 +4,7 @@ fᵢ(y) = Σⱼ pᵢⱼ·Normal(y | θⱼ) + dustᵢ·Student(y)
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,16 @@ from .data import Measurements
 from .normal import Normals, features
 
 _NEGLIGIBLE = -700  # a log-density; `exp` is slow where it underflows
+
+
+class DensityCurves(NamedTuple):
+    """Of one column. All but the first have a row for each group."""
+
+    y: Array
+    mean: Array
+    error: Array
+    low: Array
+    high: Array
 
 
 def _mixed(draw: Draw, log_densities: Array, of_dust: Array) -> Array:
@@ -58,7 +69,7 @@ def column_densities(normals: Normals, draws: Iterable[Draw], y: Array, column: 
 def left_out_densities(data: Measurements, draws: Sequence[Draw]) -> Array:
     """Each row's density given all the others. It is the harmonic mean of its densities over the draws."""
     rows = np.arange(len(data.y))
-    inverses = (1 / own[data.row, rows].clip(1e-300) for own in densities(data.normals, draws, data.y))
+    inverses = (1 / f[data.row, rows].clip(1e-300) for f in densities(data.normals, draws, data.y))
     return len(draws) / sum(inverses, np.zeros(len(rows)))
 
 
@@ -67,9 +78,8 @@ def replicate(normals: Normals, draw: Draw, row: Integers, rng: np.random.Genera
     atoms = draw.menu.atoms[row, choose(log(draw.menu.shares.astype(float)), row, rng)].astype(int)
     in_dust = np.flatnonzero(atoms == len(draw.coefficients))
     atoms[in_dust] += np.arange(len(in_dust))
-    new_laws = normals.with_widths(draw.widths).draw(
-        np.zeros((len(in_dust) + 1, draw.coefficients.shape[1])), rng
-    )
+    no_points = np.zeros((len(in_dust) + 1, draw.coefficients.shape[1]))
+    new_laws = normals.with_widths(draw.widths).draw(no_points, rng)
     means, covariances = normals.moments(np.concatenate([draw.coefficients, new_laws]))
     variances, axes = np.linalg.eigh(covariances)
     roots = axes * np.sqrt(variances.clip(0))[:, None]

@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.figure import SubFigure
 from matplotlib.patches import Patch
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Integers
 from ...core.lettering import drawable
 from ...core.style import GREY
 from ..fitting.panels import MOST_PANELS, among, band, group_axes, height, largest, legend
 from .data import Measurements
+from .densities import DensityCurves
 
 _MOST_COLUMNS = 4  # each takes a row of panels or more
 
@@ -23,21 +24,21 @@ def density_height(data: Measurements) -> float:
     return 0.3 + min(len(data.columns), _MOST_COLUMNS) * (height(len(_density_groups(data))) - 0.6)
 
 
-def plot_densities(
-    data: Measurements, curves: Sequence[tuple[Array, Array, Array, Array]], panel: SubFigure
-) -> None:
-    """Over histograms. For each column, `curves` has its values, and the groups' means and bands there."""
+def plot_densities(data: Measurements, curves: Sequence[DensityCurves], panel: SubFigure) -> None:
+    """Those of each column, over histograms."""
     shown = _density_groups(data)
     names, options = drawable(data.columns, 60)
     parts = panel.subfigures(min(len(curves), _MOST_COLUMNS), squeeze=False)[:, 0]
-    for part, name, values, (y, *lines) in zip(parts, names, data.in_units(data.y).T, curves, strict=False):
+    for part, name, values, curve in zip(parts, names, data.in_units(data.y).T, curves, strict=False):
+        left, right = view = curve.y[0], curve.y[-1]
         for ax, i in zip(group_axes(part, data.groups, shown, share=True), shown, strict=True):
-            own = values[data.row == i]
-            tally, edges = np.histogram(own, int(np.clip(2 * len(own) ** 0.5, 8, 60)), (y[0], y[-1]))
-            ax.stairs(tally / len(own) / np.diff(edges), edges, fill=True, color=GREY, alpha=0.35, lw=0)
-            band(ax, y, *(line[i] for line in lines))
-            ax.set_xlim(y[0], y[-1])
-        outside = np.count_nonzero((values < y[0]) | (values > y[-1]))
+            of_group = values[data.row == i]
+            bins = int(np.clip(2 * len(of_group) ** 0.5, 8, 60))
+            tally, edges = np.histogram(of_group, bins, view)
+            ax.stairs(tally / len(of_group) / np.diff(edges), edges, fill=True, color=GREY, alpha=0.35, lw=0)
+            band(ax, curve.y, curve.mean[i], curve.low[i], curve.high[i])
+            ax.set_xlim(view)
+        outside = np.count_nonzero((values < left) | (values > right))
         aside = f" ({outside:,} outside the picture)" if outside else ""
         part.supxlabel(f"{name}{among(shown, data.groups)}{aside}", size="medium", **options)
         part.supylabel("density", size="medium")

@@ -28,7 +28,7 @@ from .data import Measurements, measurements
 from .densities import left_out_densities
 from .normal import NormalInverseWishart
 from .posterior import MixturePosterior
-from .prior import FAMILY, INDEX, TOTAL_MASS, UnknownPrior
+from .prior import FAMILY, INDEX, TOTAL_MASS, Hyperprior
 from .run import Run, Unweighed, monte_carlo_error, pooled, rounds, run
 
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given
@@ -43,10 +43,10 @@ _BY_PREDICTION = (
 
 
 def _rounds_alone(
-    data: Measurements, law: UnknownPrior, family: int, rng: np.random.Generator
+    data: Measurements, hyperprior: Hyperprior, family: int, rng: np.random.Generator
 ) -> Iterator[Run]:
-    """Their draws keep the number that the family has in `law`."""
-    alone = UnknownPrior.among({law.names[family]: law.priors[family]})
+    """Their draws keep the number that the family has in `hyperprior`."""
+    alone = Hyperprior.among({hyperprior.names[family]: hyperprior.priors[family]})
     for found in rounds(data, alone.first(), rng, alone):
         draws = [[x._replace(unknowns=(family, *x.unknowns[INDEX:])) for x in chain] for chain in found.draws]
         yield found._replace(draws=draws)
@@ -62,7 +62,7 @@ def _predictive_weights(log_densities: Array) -> Array:
 def _inverse_densities(data: Measurements, chains: Run) -> Array:
     """Of each row given the others, by each chain."""
     size = int(np.clip(_PREDICTIONS / len(data.y), 25, 1000))
-    return 1 / np.array([left_out_densities(data, own[:: len(own) // size + 1]) for own in chains.draws])
+    return 1 / np.array([left_out_densities(data, x[:: len(x) // size + 1]) for x in chains.draws])
 
 
 def _weights_by_prediction(inverses: Array) -> list[Estimate]:
@@ -73,7 +73,7 @@ def _weights_by_prediction(inverses: Array) -> list[Estimate]:
     return list(map(Estimate, weights, 3 * math.sqrt(chains - 1) * np.std(without, axis=0)))
 
 
-class _Share(NamedTuple):
+class _Component(NamedTuple):
     """One family's part in the posterior, and the run that holds its draws."""
 
     weight: Estimate
@@ -81,22 +81,24 @@ class _Share(NamedTuple):
 
 
 def _together(
-    data: Measurements, law: UnknownPrior, rng: np.random.Generator
-) -> tuple[Run, dict[int, _Share]]:
-    chains = run(data, law.first(), rng, law)
-    shares = {}
-    for k in range(len(law.names)):
+    data: Measurements, hyperprior: Hyperprior, rng: np.random.Generator
+) -> tuple[Run, dict[int, _Component]]:
+    chains = run(data, hyperprior.first(), rng, hyperprior)
+    components = {}
+    for k in range(len(hyperprior.names)):
         inside = 1.0 * (chains.unknowns[..., FAMILY] == k)
-        unvisited = 3 / _effective(chains) * (len(law.names) > 1 and np.ptp(inside) == 0)
-        shares[k] = _Share(Estimate(inside.mean(), float(monte_carlo_error(inside)) + unvisited), chains)
-    return chains, shares
+        error = float(monte_carlo_error(inside))
+        if len(hyperprior.names) > 1 and np.ptp(inside) == 0:  # the rule of three, for what never happened
+            error += 3 / _effective(chains)
+        components[k] = _Component(Estimate(inside.mean(), error), chains)
+    return chains, components
 
 
 def _each_alone(
-    data: Measurements, law: UnknownPrior, rng: np.random.Generator, failures: dict[str, Exception]
-) -> tuple[Run, dict[int, _Share]]:
+    data: Measurements, hyperprior: Hyperprior, rng: np.random.Generator, failures: dict[str, Exception]
+) -> tuple[Run, dict[int, _Component]]:
     """The run that adds most error goes on. A family that does not settle is added to the `failures`."""
-    growing = [_rounds_alone(data, law, k, rng) for k in range(len(law.names))]
+    growing = [_rounds_alone(data, hyperprior, k, rng) for k in range(len(hyperprior.names))]
     runs, inverses = {}, {}
     neediest = list(range(len(growing)))
     while True:
@@ -105,55 +107,57 @@ def _each_alone(
                 runs[k] = next(growing[k])
                 inverses[k] = _inverse_densities(data, runs[k])
             except AccuracyError as error:
-                failures[law.names[k]] = error
+                failures[hyperprior.names[k]] = error
                 runs.pop(k, None)
         if not runs:
-            raise failures[law.names[0]]
+            raise failures[hyperprior.names[0]]
         weights = _weights_by_prediction(np.array([inverses[k] for k in runs]))
         together = pooled(list(runs.values()), np.array(weights))
-        needed = np.array([own.diagnostics.needed for own in runs.values()])
+        needed = np.array([chains.diagnostics.needed for chains in runs.values()])
         if needed.max() <= (_ROUGH if together.diagnostics.needed <= 1 else 1):
-            return together, dict(zip(runs, map(_Share, weights, runs.values()), strict=True))
+            return together, dict(zip(runs, map(_Component, weights, runs.values()), strict=True))
         errors = needed * np.maximum(np.square(weights), 1 / _ROUGH) * (needed > 1)
         neediest = [list(runs)[errors.argmax()]]
 
 
 def _effective(chains: Run) -> float:
+    """The effective draws of the index."""
     return chains.diagnostics.ess[chains.diagnostics.quantity.index("index")]
 
 
-def _indices(family: int, share: _Share) -> Weighted:
-    """Each half of a chain is a replicate."""
-    flat = Weighted.evenly(np.concatenate(list(share.run.unknowns)))
-    own = flat.values[:, FAMILY] == family
-    return Weighted(flat.values[own, INDEX], np.full(own.sum(), 1 / max(own.sum(), 1)), flat.replicate[own])
+def _indices(family: int, chains: Run) -> Weighted:
+    """Of the draws in one family. Each half of a chain is a replicate."""
+    unknowns, _, replicate = Weighted.evenly(np.concatenate(chains.unknowns))
+    inside = unknowns[:, FAMILY] == family
+    size = inside.sum()
+    return Weighted(unknowns[inside, INDEX], np.full(size, 1 / max(size, 1)), replicate[inside])
 
 
 def _summed_up(
     posterior: MixturePosterior,
     rows: tuple[Hashable, ...],
-    law: UnknownPrior,
-    shares: dict[int, _Share],
+    hyperprior: Hyperprior,
+    components: dict[int, _Component],
     names: Sequence[str],
     failures: dict[str, Exception],
 ) -> Fit[MixturePosterior]:
-    best = max(shares, key=lambda k: shares[k].weight)
-    chains = shares[best].run
+    best = max(components, key=lambda k: components[k].weight)
+    chains = components[best].run
     of_best = chains.unknowns[chains.unknowns[..., FAMILY] == best]
     a = float(np.median(of_best[:, TOTAL_MASS]))
-    model, miss = law.priors[best].centre(of_best[:, INDEX].mean(), 0.0, a)
-    samples = {law.names[k]: _indices(k, share) for k, share in shares.items()}
-    weights = {law.names[k]: share.weight for k, share in shares.items()}
-    parts = [own._replace(weights=own.weights * weights[name]) for name, own in samples.items()]
-    index = smoothed(parts, law.priors, None, model, miss, chains.unknowns[..., 0].size / _effective(chains))
-    indices = {name: own for name, own in samples.items() if len(np.unique(own.values)) >= _FEWEST_DRAWS}
-    families = family_columns(
-        names, {}, weights, indices, {name: str(failures.get(name, _SELDOM)) for name in names}
-    )
-    notes = (
-        *posterior.notes,
-        *(f"{name} is left out of the average: {error}" for name, error in failures.items()),
-    )
+    model, miss = hyperprior.priors[best].centre(of_best[:, INDEX].mean(), 0.0, a)
+
+    samples = {hyperprior.names[k]: _indices(k, x.run) for k, x in components.items()}
+    weights = {hyperprior.names[k]: x.weight for k, x in components.items()}
+    parts = [sample._replace(weights=sample.weights * weights[name]) for name, sample in samples.items()]
+    redundancy = chains.unknowns[..., INDEX].size / _effective(chains)
+    index = smoothed(parts, hyperprior.priors, None, model, miss, redundancy)
+
+    indices = {name: x for name, x in samples.items() if len(np.unique(x.values)) >= _FEWEST_DRAWS}
+    reasons = {name: str(failures.get(name, _SELDOM)) for name in names}
+    families = family_columns(names, {}, weights, indices, reasons)
+    left_out = [f"{name} is left out of the average: {error}" for name, error in failures.items()]
+    notes = *posterior.notes, *left_out
     return Fit(index, a, model, posterior, notes, _families=families, _kind="mixture", _data={"rows": rows})
 
 
@@ -222,13 +226,14 @@ def fit_mixture(
         priors[name] = prior
     if not priors:
         raise next(iter(failures.values()))
-    law = UnknownPrior.among(priors)
+    hyperprior = Hyperprior.among(priors)
     rng = generator(rng)
     try:
-        chains, shares = _together(data, law, rng)
+        chains, components = _together(data, hyperprior, rng)
     except Unweighed:
-        chains, shares = _each_alone(data, law, rng, failures)
+        chains, components = _each_alone(data, hyperprior, rng, failures)
         data = data._replace(notes=(*data.notes, _BY_PREDICTION))
-    law.require_within_reach(chains.unknowns)
+    hyperprior.require_within_reach(chains.unknowns)
     rows = tuple(labels_of(y) or range(len(data.y)))
-    return _summed_up(MixturePosterior(_data=data, _run=chains), rows, law, shares, list(makers), failures)
+    posterior = MixturePosterior(_data=data, _run=chains)
+    return _summed_up(posterior, rows, hyperprior, components, list(makers), failures)

@@ -111,7 +111,7 @@ class Normals:
         self.kappa = self.base_kappa * widths.min(axis=-1)
         #: The prior, as the features of imagined points.
         self.prior = np.multiply.outer(self.kappa, features(self.mean[None])[0])
-        self.prior[..., 1 + self.p :: self.p + 1] += widths
+        self.prior[..., 1 + self.p :: self.p + 1] += widths  # on the diagonal of xxᵀ
 
     def with_widths(self, widths: Array | float) -> Self:
         """With these factors c. Further axes before the columns' serve `log_evidence` alone."""
@@ -165,7 +165,7 @@ class Normals:
         _, kappa, df, scale = self._updated(sums)
         steps = np.arange(self.p)
         gammas = special.gammaln((df[:, None] - steps) / 2) - special.gammaln((self.df - steps) / 2)
-        determinants = self.df * np.log(self.widths).sum(axis=-1) - df * np.linalg.slogdet(scale)[1]
+        determinants = self.df * np.log(self.widths).sum(axis=-1) - df * np.linalg.slogdet(scale).logabsdet
         return gammas.sum(axis=1) + (self.p * np.log(self.kappa / kappa) + determinants) / 2
 
     def typical(self, sums: Array) -> Array:

@@ -20,10 +20,10 @@ from ...sampling.draws import MOST_VALUES
 from ..counts.posterior import require_groups
 from ..stored import tails
 from .chain import Draw
-from .collapsed import Prior
 from .data import Measurements, measurements
 from .densities import column_densities, densities
 from .normal import NormalInverseWishart
+from .prior import Prior
 from .run import Diagnostics, Run, monte_carlo_error, run
 from .seating import Menu
 from .start import STARTS
@@ -86,12 +86,12 @@ class MixturePosterior:
 
     def __getstate__(self) -> dict[str, Any]:
         """In plain tuples."""
-        draws = [[(x[0], tuple(x.menu), *x[2:]) for x in chain] for chain in self._run.draws]
+        draws = [[(laws, tuple(menu), *rest) for laws, menu, *rest in chain] for chain in self._run.draws]
         return {"_data": tuple(self._data), "_run": (draws, tuple(self._run.diagnostics), self._run.sweeps)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         chains, diagnostics, sweeps = state["_run"]
-        draws = [[Draw(x[0], Menu(*x[1]), *x[2:]) for x in chain] for chain in chains]
+        draws = [[Draw(laws, Menu(*menu), *rest) for laws, menu, *rest in chain] for chain in chains]
         store(self, _data=Measurements(*state["_data"]), _run=Run(draws, Diagnostics(*diagnostics), sweeps))
 
     @property
@@ -134,7 +134,7 @@ class MixturePosterior:
 
     @cached_property
     def n_clusters(self) -> Estimate:
-        counts = self._by_chain(draw.labels.max() + 1.0 for draw in self._draws)
+        counts = self._by_chain(draw.clusters for draw in self._draws)
         return Estimate(counts.mean(), float(monte_carlo_error(counts)))
 
     @cached_property
@@ -165,10 +165,8 @@ class MixturePosterior:
         together = np.zeros((n, n), dtype=np.float32)
         step = max(int(_BLOCK / (n * self.n_clusters)), 1)
         for start in range(0, len(draws), step):
-            each = [
-                np.arange(int(x.labels.max()) + 1)[:, None] == x.labels for x in draws[start : start + step]
-            ]
-            members = np.concatenate(each, dtype=np.float32)
+            each = [np.arange(draw.clusters)[:, None] == draw.labels for draw in draws[start : start + step]]
+            members = np.concatenate(each, dtype=np.float32)  # a row for each cluster of each draw
             together += members.T @ members
         return np.divide(together, len(draws), dtype=float)
 
@@ -199,13 +197,13 @@ class MixturePosterior:
             each = densities(self._data.normals, self._draws, modelled)
         else:
             each = column_densities(self._data.normals, self._draws, modelled[:, 0], self._place(column))
-        return (jacobian * own for own in each)
+        return (jacobian * density for density in each)
 
     def _in_blocks(self, x: ArrayLike, column: Hashable) -> Iterator[Array]:
         """`density_draws`, for a few of the points at a time."""
         points = self._points(x, column)
         blocks = 1 + len(points) * len(self.groups) * len(self._draws) // _BLOCK
-        return (self._by_chain(self._densities(own, column)) for own in np.array_split(points, blocks))
+        return (self._by_chain(self._densities(block, column)) for block in np.array_split(points, blocks))
 
     def density(self, x: ArrayLike, *, column: Hashable = None) -> Array:
         """The posterior mean of each group's density, which is that of its next observation.

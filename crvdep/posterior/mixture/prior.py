@@ -1,4 +1,4 @@
-"""The unknown prior of a mixture: a family and some standard normal scores z, and Metropolis steps for them.
+"""The hyperprior of a mixture, on a family and some standard normal scores z, with Metropolis steps for them.
 
 A step keeps a *reference* law in balance, under which family f has the weight w_f and z = m_f + L_f·ξ for a
 standard normal ξ. It draws the family afresh, and moves ξ by Crank and Nicolson's step
@@ -18,9 +18,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
+from ...models.base import Model
 from ..fitting.prior import FamilyPrior, spread_at
 from ..latent.subsets import Subsets
-from .collapsed import Prior
 
 #: The places of the unknowns in a draw. The normal scores come last.
 FAMILY, INDEX, SPREAD, TOTAL_MASS, SCORES = range(5)
@@ -38,6 +38,14 @@ _MARGIN = 2  # a draw is near those priors if its index is within this factor,
 _MOST_NEAR = 0.02  # and at most this share of the draws may be
 
 
+class Prior(NamedTuple):
+    #: Its own `a` does not count.
+    model: Model
+    a: float
+    #: The unknowns that it stands for, if it is not fixed.
+    unknowns: tuple[float, ...] = ()
+
+
 def _out_of_reach(prior: Prior, margin: float = 1.0) -> bool:
     """Whether it is, at an index smaller by this factor. Private jumps need no more atoms than usual."""
     index = prior.unknowns[INDEX] / margin
@@ -46,7 +54,7 @@ def _out_of_reach(prior: Prior, margin: float = 1.0) -> bool:
 
 
 class Reference(NamedTuple):
-    """One family's part of that law."""
+    """One family's part of the reference law: w, m and L."""
 
     weight: float
     mean: Array
@@ -69,7 +77,9 @@ class Reference(NamedTuple):
         return (standard @ standard - scores @ scores) / 2 + np.log(self.root.diagonal().prod() / self.weight)
 
 
-class UnknownPrior(NamedTuple):
+class Hyperprior(NamedTuple):
+    """Where a method takes `unknowns`, they are those of some draws, in the shape (chain, draw, unknowns)."""
+
     names: Sequence[str]
     priors: Sequence[FamilyPrior]
     references: Sequence[Reference]
@@ -89,12 +99,12 @@ class UnknownPrior(NamedTuple):
         return Prior(model, a, (family, index, (unit / a) ** 0.5, a, *scores))
 
     def first(self) -> list[Prior]:
-        free = len(self.references[0].mean)
-        return [
-            self.at(k % len(self.priors), np.array(scores[:free])) for k, scores in enumerate(_FIRST_SCORES)
-        ]
+        """A prior for each chain to start from."""
+        starts = np.array(_FIRST_SCORES)[:, : len(self.references[0].mean)]
+        return [self.at(k % len(self.priors), scores) for k, scores in enumerate(starts)]
 
     def propose(self, prior: Prior, clusters: int, rng: np.random.Generator) -> tuple[Prior, float]:
+        """Another prior, and the log-ratio of Metropolis and Hastings without the evidences."""
         if rng.random() < min(clusters / _MANY_CLUSTERS, 1) ** 2 / 2:
             family = int(prior.unknowns[FAMILY])
             memory = np.sqrt(1 - _SHORT / (clusters + _SHORT))
@@ -114,11 +124,13 @@ class UnknownPrior(NamedTuple):
         return other, there.log_prior_ratio(moved) - here.log_prior_ratio(scores)
 
     def adapted(self, unknowns: Array) -> Self:
-        draws = np.unique(np.vstack(list(unknowns)), axis=0)
+        """The same, with proposals that suit these draws."""
+        draws = np.unique(np.concatenate(unknowns), axis=0)
         by_family = [draws[draws[:, FAMILY] == k, SCORES:] for k in range(len(self.priors))]
         return self._replace(references=list(map(Reference.fitted, by_family)))
 
     def watched(self, unknowns: Array) -> dict[str, Array]:
+        """The quantities on which the chains must agree, by their names."""
         watched = {"index": unknowns[..., INDEX], "a": unknowns[..., TOTAL_MASS]}
         if len(self.names) > 1:
             for k, name in enumerate(self.names):
@@ -127,7 +139,7 @@ class UnknownPrior(NamedTuple):
 
     def require_within_reach(self, unknowns: Array) -> None:
         """The priors that were not proposed must not matter."""
-        low = [row for row in np.vstack(list(unknowns)) if row[INDEX] < _MARGIN * _NEAR_INDEPENDENCE]
+        low = [row for row in np.concatenate(unknowns) if row[INDEX] < _MARGIN * _NEAR_INDEPENDENCE]
         near = sum(_out_of_reach(self.at(int(row[FAMILY]), row[SCORES:]), _MARGIN) for row in low)
         if near > _MOST_NEAR * unknowns[..., 0].size:
             raise AccuracyError(

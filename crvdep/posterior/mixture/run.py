@@ -18,21 +18,21 @@ from ...core.estimate import AccuracyError
 from ...core.parallel import on_all_cores
 from ...core.progress import progress
 from .chain import Draw, State, advance, sweeps_between_priors
-from .collapsed import Prior, Unknown
 from .data import Measurements
 from .densities import densities
+from .prior import Hyperprior, Prior
 from .start import STARTS, after_trial, first_state
 
 MOST_R_HAT = 1.05  # four chains with 100 effective draws come near 1.04 by chance alone
 FEWEST_EFFECTIVE = 100  # for the slowest quantity, whose mean is then known to 0.3 of its standard deviation
-_STANDARD = 1.01, 400  # the R-hat and the effective draws that are usually asked for
+_USUAL_R_HAT, _USUAL_ESS = 1.01, 400  # what is usually asked for
 _AMPLE = 1200  # effective draws, which are sought as long as that is quick
 _QUICK = 12e3, 40e3  # milliseconds of all the cores together, by the estimate below; and for a fit
 _MOST_WORK = 2.4e6  # after which the chains are given up
 _TRIAL = 200  # sweeps, in which a chain shows which clusters it has found
 _FIRST_LENGTH = 600
 _WEIGHING = 1500, 12_000  # sweeps: from the first on, the weights must promise to settle by the last
-_GROWTH = 1.25, 1.7  # the least and the most by which the chains lengthen
+_LEAST_GROWTH, _MOST_GROWTH = 1.25, 1.7  # of the chains, from one round to the next
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.125  # of each chain: over three autocorrelation times, given those effective draws
 _SLOW_WARM_UP = 0.5  # for chains of which one took long to arrive
@@ -51,7 +51,7 @@ class Diagnostics(NamedTuple):
     ess: Array
 
     def _factors(self) -> Array:
-        """R-hat² − 1 falls as one over the length."""
+        """How many times as long each quantity needs the chains. R-hat − 1 falls as one over the length."""
         return np.maximum(FEWEST_EFFECTIVE / self.ess, (self.r_hat - 1) / (MOST_R_HAT - 1))
 
     @property
@@ -70,9 +70,9 @@ class Diagnostics(NamedTuple):
     @property
     def verdict(self) -> str:
         figures = f"R-hat up to {self.r_hat.max():.3f}, and {self.ess.min():,.0f} effective draws or more"
-        if self.r_hat.max() <= _STANDARD[0] and self.ess.min() >= _STANDARD[1]:
+        if self.r_hat.max() <= _USUAL_R_HAT and self.ess.min() >= _USUAL_ESS:
             return f"The chains agree: {figures}."
-        return f"The chains have {figures}. The usual standard is {_STANDARD[0]} and {_STANDARD[1]}."
+        return f"The chains have {figures}. The usual standard is {_USUAL_R_HAT} and {_USUAL_ESS}."
 
 
 class Run(NamedTuple):
@@ -100,17 +100,17 @@ def monte_carlo_error(values: Array) -> Array:
         return 3 * unit * np.nan_to_num(array_stats.mcse(values / unit, chain_axis=0, draw_axis=1))
 
 
-def _watched(data: Measurements, draws: list[list[Draw]], unknown: Unknown | None) -> dict[str, Array]:
+def _watched(data: Measurements, draws: list[list[Draw]], hyperprior: Hyperprior | None) -> dict[str, Array]:
     """Only what does not depend on the clusters' labels."""
     by_first_column = data.y[data.y[:, 0].argsort()]
     landmarks = by_first_column[(np.array(_LANDMARKS) * len(data.y)).astype(int)]
     heights = np.array([list(densities(data.normals, chain, landmarks)) for chain in draws])
-    watched = {"clusters": np.array([[draw.labels.max() + 1.0 for draw in chain] for chain in draws])}
+    watched = {"clusters": np.array([[draw.clusters for draw in chain] for chain in draws])}
     if data.width_range:
         widths = np.array([[draw.widths for draw in chain] for chain in draws])
         watched |= {f"width in {name}": widths[..., j] for j, name in enumerate(data.columns)}
-    if unknown is not None:
-        watched |= unknown.watched(_unknowns(draws))
+    if hyperprior is not None:
+        watched |= hyperprior.watched(_unknowns(draws))
     for i, group in enumerate(data.groups):
         for k, level in enumerate(_LANDMARKS):
             watched[f"density of {group} at {level:.0%}"] = heights[:, :, i, k]
@@ -128,10 +128,10 @@ def _diagnostics(watched: dict[str, Array]) -> Diagnostics:
     return Diagnostics(list(watched), np.where(constant, 1, r_hat), np.where(constant, values[0].size, ess))
 
 
-def _cost(data: Measurements, unknown: Unknown | None) -> float:
+def _cost(data: Measurements, hyperprior: Hyperprior | None) -> float:
     """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
     seating = len(data.y) * (1 + len(data.columns) / 4) / 7000
-    priors = 0 if unknown is None else 20 / sweeps_between_priors(data)
+    priors = 0 if hyperprior is None else 20 / sweeps_between_priors(data)
     return 1 + len(data.columns) / 4 + seating + len(data.groups) / 30 + priors
 
 
@@ -139,11 +139,11 @@ class Unweighed(AccuracyError):
     """The chains seldom pass between the families."""
 
 
-def _unsettled(found: Diagnostics, sweeps: int) -> AccuracyError:
-    worst = found.ess.argmin()
+def _unsettled(diagnostics: Diagnostics, sweeps: int) -> AccuracyError:
+    quantity, r_hat, ess = diagnostics
     return AccuracyError(
-        f"after {sweeps:,} sweeps each, the chains still disagree: R-hat is up to {found.r_hat.max():.2f}, "
-        f"and the {found.quantity[worst]} has {found.ess[worst]:.0f} effective draws. The data have several "
+        f"after {sweeps:,} sweeps each, the chains still disagree: R-hat is up to {r_hat.max():.2f}, "
+        f"and the {quantity[ess.argmin()]} has {ess.min():.0f} effective draws. The data have several "
         "clusterings that they seldom pass between. Take a sample of the rows or fewer columns, or give a "
         "base with a larger scale"
     )
@@ -155,10 +155,10 @@ def _require_within_floats(draws: list[list[Draw]]) -> None:
 
 
 class _Chains:
-    def __init__(self, data: Measurements, states: list[State], unknown: Unknown | None) -> None:
+    def __init__(self, data: Measurements, states: list[State], hyperprior: Hyperprior | None) -> None:
         self.data = data
         self.states = states
-        self.unknown = unknown
+        self.hyperprior = hyperprior
         self.draws: list[list[Draw]] = [[] for _ in states]
         self.length = 0
         #: Every so many sweeps a draw is kept.
@@ -169,13 +169,11 @@ class _Chains:
         while length / self.stride > min(_MOST_KEPT, _MOST_LABELS / size):
             self.stride *= 2
             self.draws = [chain[1::2] for chain in self.draws]
-        piece = math.ceil(_PIECE / _cost(self.data, self.unknown))
+        piece = math.ceil(_PIECE / _cost(self.data, self.hyperprior))
         stops = [*range(self.length + piece, length, piece), length]
         for stop in progress(stops, f"Running the chains to {length:,} sweeps"):
-            tasks = [
-                partial(advance, self.data, state, self.unknown, stop, self.stride) for state in self.states
-            ]
-            for k, (state, draws) in enumerate(on_all_cores(tasks)):
+            go_on = partial(advance, self.data, hyperprior=self.hyperprior, until=stop, stride=self.stride)
+            for k, (state, draws) in enumerate(on_all_cores([partial(go_on, x) for x in self.states])):
                 self.states[k] = state
                 self.draws[k] += draws
         self.length = length
@@ -183,59 +181,67 @@ class _Chains:
     def after_warm_up(self) -> tuple[list[list[Draw]], Diagnostics]:
         step = math.ceil(len(self.draws[0]) / _MOST_WATCHED)
         thinned = [chain[step - 1 :: step] for chain in self.draws]
-        watched = _watched(self.data, thinned, self.unknown)
+        watched = _watched(self.data, thinned, self.hyperprior)
         quick, slow = (math.ceil(share * len(thinned[0])) for share in (_WARM_UP, _SLOW_WARM_UP))
 
         def after(start: int, names: Iterable[str]) -> Diagnostics:
             return _diagnostics({name: watched[name][:, start:] for name in names})
 
         start = quick
-        found = after(quick, watched)
+        diagnostics = after(quick, watched)
         # The worst quantity is tried first, since all of them together cost as much as many sweeps.
-        if found.needed > 1 and after(slow, [found.worst]).needed < found.needed:
+        if diagnostics.needed > 1 and after(slow, [diagnostics.worst]).needed < diagnostics.needed:
             later = after(slow, watched)
-            if later.needed < found.needed:
-                start, found = slow, later
-        return [chain[start * step :] for chain in self.draws], found
+            if later.needed < diagnostics.needed:
+                start, diagnostics = slow, later
+        return [chain[start * step :] for chain in self.draws], diagnostics
 
 
 def rounds(
-    data: Measurements, priors: Sequence[Prior], rng: np.random.Generator, unknown: Unknown | None = None
+    data: Measurements,
+    priors: Sequence[Prior],
+    rng: np.random.Generator,
+    hyperprior: Hyperprior | None = None,
 ) -> Iterator[Run]:
     """Ever longer chains, until they have settled. `priors` has one for each of the `STARTS`."""
     starts = zip(priors, STARTS, rng.spawn(len(STARTS)), strict=True)
-    tasks = [partial(first_state, data, prior, start, own) for prior, start, own in starts]
-    chains = _Chains(data, list(on_all_cores(tasks)), unknown)
+    tasks = [partial(first_state, data, *start) for start in starts]
+    chains = _Chains(data, list(on_all_cores(tasks)), hyperprior)
     if data.width_range:
         chains.lengthen(_TRIAL)
-        chains = _Chains(data, after_trial(data, chains.states, chains.draws), unknown)
-    cost = len(STARTS) * _cost(data, unknown)
+        chains = _Chains(data, after_trial(data, chains.states, chains.draws), hyperprior)
+    cost = len(STARTS) * _cost(data, hyperprior)
+    quick = _QUICK[hyperprior is not None]
+    judged_from, settled_by = _WEIGHING
     length = _FIRST_LENGTH
     while True:
         chains.lengthen(length)
-        draws, found = chains.after_warm_up()
+        draws, diagnostics = chains.after_warm_up()
         _require_within_floats(draws)
-        yield Run(draws, found, length)
+        yield Run(draws, diagnostics, length)
 
-        needed = found.needed
-        wanted = min(_AMPLE / found.ess.min(), _QUICK[unknown is not None] / (cost * length * _GROWTH[0]))
+        needed = diagnostics.needed  # as a multiple of the present length, like the next
+        wanted = min(_AMPLE / diagnostics.ess.min(), quick / (cost * length * _LEAST_GROWTH))
         if needed <= 1 and wanted <= 1:
             return
         out_of_work = not cost * length * min(needed, 8) < _MOST_WORK
-        slow = length >= _WEIGHING[0] and length * found.needed_for_weights > _WEIGHING[1]
-        if found.needed_for_weights > 1 and (slow or out_of_work):
+        slow = length >= judged_from and length * diagnostics.needed_for_weights > settled_by
+        if diagnostics.needed_for_weights > 1 and (slow or out_of_work):
             raise Unweighed
         if out_of_work:
-            raise _unsettled(found, length)
-        if unknown is not None:
-            chains.unknown = unknown.adapted(_unknowns(draws))
-        length = math.ceil(length * np.clip(1.1 * max(needed, wanted), *_GROWTH))
+            raise _unsettled(diagnostics, length)
+        if hyperprior is not None:
+            chains.hyperprior = hyperprior.adapted(_unknowns(draws))
+        length = math.ceil(length * np.clip(1.1 * max(needed, wanted), _LEAST_GROWTH, _MOST_GROWTH))
 
 
 def run(
-    data: Measurements, priors: Sequence[Prior], rng: np.random.Generator, unknown: Unknown | None = None
+    data: Measurements,
+    priors: Sequence[Prior],
+    rng: np.random.Generator,
+    hyperprior: Hyperprior | None = None,
 ) -> Run:
-    return deque(rounds(data, priors, rng, unknown), maxlen=1).pop()
+    return deque(rounds(data, priors, rng, hyperprior), maxlen=1).pop()
 
 
 def pooled(runs: Sequence[Run], weights: Array) -> Run:
@@ -243,12 +249,12 @@ def pooled(runs: Sequence[Run], weights: Array) -> Run:
 
     The runs are independent. So their variances, as 1/ESS and R-hat² − 1, add up by the squared weights.
     """
-    total = min(len(own.draws[0]) for own in runs)
+    total = min(len(run.draws[0]) for run in runs)
     sizes = np.rint(total * weights).astype(int)
     draws: list[list[Draw]] = [[] for _ in STARTS]
-    for own, size in zip(runs, sizes, strict=True):
-        for together, chain in zip(draws, own.draws, strict=True):
+    for run, size in zip(runs, sizes, strict=True):
+        for together, chain in zip(draws, run.draws, strict=True):
             together += [chain[k * len(chain) // size] for k in range(size)]
-    r_hat = np.sqrt(1 + weights**2 @ [own.diagnostics.r_hat**2 - 1 for own in runs])
-    ess = 1 / (weights**2 @ [1 / own.diagnostics.ess for own in runs])
-    return Run(draws, Diagnostics(runs[0].diagnostics.quantity, r_hat, ess), sum(own.sweeps for own in runs))
+    r_hat = np.sqrt(1 + weights**2 @ [run.diagnostics.r_hat**2 - 1 for run in runs])
+    ess = 1 / (weights**2 @ [1 / run.diagnostics.ess for run in runs])
+    return Run(draws, Diagnostics(runs[0].diagnostics.quantity, r_hat, ess), sum(run.sweeps for run in runs))

@@ -50,10 +50,9 @@ class Seating:
         #: The group of each block, and the place of each observation in all the blocks together.
         self.group = np.repeat(np.arange(d), blocks)
         padding = blocks * self.length - sizes
+        padding_before = np.repeat(padding.cumsum() - padding, sizes)
         self.place = np.empty_like(row)
-        self.place[row.argsort(kind="stable")] = np.arange(len(row)) + np.repeat(
-            padding.cumsum() - padding, sizes
-        )
+        self.place[row.argsort(kind="stable")] = np.arange(len(row)) + padding_before
         self.row = row
         padded = np.tile(features[0], (len(self.group) * self.length, 1))
         padded[self.place] = features
@@ -83,8 +82,9 @@ class Seating:
             logs = terms[self.group[blocks]] @ self.features[blocks]
             chances = np.subtract(logs, logs.max(axis=1, keepdims=True), out=np.empty_like(logs, np.float32))
             np.exp(np.maximum(chances, _NEGLIGIBLE, out=chances), out=chances)
-            ends = _running_sum(width) @ chances
+            ends = _running_sum(width) @ chances  # of the arcs, by block, slot and observation
 
+            # A uniform place in the present arc, the point opposite to it, and the arc that holds that.
             rows = np.arange(len(ends))[:, None] * width + slots[blocks]
             here = rows * self.length + np.arange(self.length)
             levels = ends.ravel()[here] - uniforms[blocks] * chances.ravel()[here]

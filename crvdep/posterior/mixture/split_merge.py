@@ -23,8 +23,8 @@ _WHOLE = 0.2  # Beta(1, this) is the part of a group that leaves. It favours all
 _WITH_UNION = np.array([[1, 0], [0, 1], [1, 1]])  # from two rows to those and their sum
 
 
-class Union(NamedTuple):
-    """The points of the anchors' clusters. The anchors come first: one stays, and the other leaves."""
+class Points(NamedTuple):
+    """Observations in standard units. In a `union` the anchors come first: one stays, and one leaves."""
 
     x: Array
     features: Array
@@ -46,10 +46,10 @@ class Union(NamedTuple):
 
 
 #: Draws which of the points leave, unless it is told, and gives the log-chance of that.
-Rule = Callable[[Union, Booleans | None, np.random.Generator], tuple[Booleans, float]]
+Rule = Callable[[Points, Booleans | None, np.random.Generator], tuple[Booleans, float]]
 
 
-def fitted_odds(union: Union, chances: Array) -> Array:
+def fitted_odds(union: Points, chances: Array) -> Array:
     """A step of EM: each point's log-odds of leaving, under the laws and shares that fit these chances."""
     leaving = chances @ union.features
     staying = union.features.sum(axis=0) - leaving
@@ -62,15 +62,15 @@ def log_chance_of(leaves: Booleans, odds: Array) -> float:
     return -softplus(np.where(leaves, -odds, odds)).sum()
 
 
-def log_gain(union: Union, leaves: Booleans, log_rates: Callable[[Integers], Array], d: int) -> float:
+def log_gain(union: Points, leaves: Booleans, log_rates: Callable[[Integers], Array], d: int) -> float:
     """The log-weight of the two parts, less that of their union."""
     parts = np.bincount(union.row + d * leaves, minlength=2 * d).reshape(2, d)
     sums = np.array([~leaves, leaves], dtype=float) @ union.features
-    log_weights = log_rates(_WITH_UNION @ parts) + union.normals.log_evidence(_WITH_UNION @ sums)
-    return log_weights[0] + log_weights[1] - log_weights[2]
+    stay, leave, whole = log_rates(_WITH_UNION @ parts) + union.normals.log_evidence(_WITH_UNION @ sums)
+    return stay + leave - whole
 
 
-def _by_shape(union: Union, leaves: Booleans | None, rng: np.random.Generator) -> tuple[Booleans, float]:
+def _by_shape(union: Points, leaves: Booleans | None, rng: np.random.Generator) -> tuple[Booleans, float]:
     """Two normal laws are fitted from the anchors, and the points choose between them independently."""
     stays, goes = union.x[:2]
     chances = ((union.x - (stays + goes) / 2) @ (goes - stays) > 0).astype(float)
@@ -97,12 +97,12 @@ def _blindly(
     return leaves, special.betaln(1 + left, beta + np.count_nonzero(free) - left) - special.betaln(1, beta)
 
 
-def _at_random(union: Union, leaves: Booleans | None, rng: np.random.Generator) -> tuple[Booleans, float]:
+def _at_random(union: Points, leaves: Booleans | None, rng: np.random.Generator) -> tuple[Booleans, float]:
     """For two clusters with nearly one law."""
     return _blindly(np.ones(len(union.row), dtype=bool), 1, leaves, rng)
 
 
-def _by_group(union: Union, leaves: Booleans | None, rng: np.random.Generator) -> tuple[Booleans, float]:
+def _by_group(union: Points, leaves: Booleans | None, rng: np.random.Generator) -> tuple[Booleans, float]:
     """For a group's private copy of a shared cluster."""
     return _blindly(union.row == union.row[1], _WHOLE, leaves, rng)
 
@@ -119,7 +119,7 @@ def _anchors(labels: Integers, first: int, second: int, rng: np.random.Generator
 
 
 def split_or_merge(
-    everyone: Union,
+    everyone: Points,
     labels: Integers,
     rule: Rule,
     log_rates: Callable[[Integers], Array],
@@ -145,7 +145,7 @@ def split_or_merge(
         anchoring = (stay + leave) * (stay + leave - 1) / (stay * leave * (clusters + splitting))
         return log_gain(union, leaves, log_rates, d) + math.log(anchoring)
 
-    luck = rng.standard_exponential()
+    luck = rng.standard_exponential()  # −log U: a step is taken if its log-ratio is above −luck
     if splitting:
         leaves, log_chance = rule(union, None, rng)
         accepted = log_chance - for_splitting(leaves) < luck

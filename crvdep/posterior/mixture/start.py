@@ -14,12 +14,13 @@ import numpy as np
 from ...core.arrays import Integers
 from ...numerics.laws import choose
 from .chain import Draw, State, Sweeper, compact
-from .collapsed import Prior, typical_exposures
+from .collapsed import typical_exposures
 from .copies import without_copies
 from .data import Measurements, usual_gap
 from .densities import left_out_densities
 from .normal import features
-from .split_merge import Union
+from .prior import Prior
+from .split_merge import Points
 
 _FEW = 3000  # rows, on which a chain forgets its start within some hundreds of sweeps
 _THINNING = 3  # a stage has one in so many of the next one's rows
@@ -48,6 +49,7 @@ def _possible(data: Measurements, state: State, by_group: bool = False) -> State
 
 
 def _about_centres(data: Measurements, prior: Prior, start: Start, rng: np.random.Generator) -> State:
+    """Each point joins the nearest of some random ones, and the widths are drawn to suit that."""
     x = data.normals.standard(data.y)
     if start.by_column:
         x = x[:, [np.argmin([usual_gap(column) for column in x.T])]]
@@ -55,7 +57,7 @@ def _about_centres(data: Measurements, prior: Prior, start: Start, rng: np.rando
     labels = compact(np.argmax(x @ chosen.T - np.sum(chosen**2, axis=1) / 2, axis=1))
     state = State(labels, typical_exposures(prior, data.sizes[data.sizes > 0]), prior, rng)
     if data.width_range:
-        everyone = Union.of_all(data, 1.0)
+        everyone = Points.of_all(data, 1.0)
         for _ in range(_PASSES):
             normals = everyone.normals.with_widths(state.widths)
             state.widths = normals.redrawn_widths(everyone.sums(labels), data.width_range, rng)
@@ -79,25 +81,25 @@ def _settle(sample: Measurements, state: State) -> None:
 
 def _seats(data: Measurements, sample: Measurements, state: State) -> Integers:
     """Each point joins one of the sample's clusters in its group, or opens its own if none suits it."""
-    everyone = Union.of_all(sample, state.widths)
+    everyone = Points.of_all(sample, state.widths)
     normals = everyone.normals
     laws = normals.typical(everyone.sums(state.labels))
     seats = len(laws) + np.arange(len(data.y))
     for group, counts in enumerate(sample.counts(state.labels).T):
-        own = np.flatnonzero(data.row == group)
-        if not len(own):
+        rows = np.flatnonzero(data.row == group)
+        if not len(rows):
             continue
-        x = normals.standard(data.y[own])
+        x = normals.standard(data.y[rows])
         held = np.flatnonzero(counts)
         joining = features(x) @ laws[held].T + np.log(counts[held])
-        chosen = choose(np.c_[joining, normals.log_predictive(x)], np.arange(len(own)), state.rng)
+        chosen = choose(np.c_[joining, normals.log_predictive(x)], np.arange(len(rows)), state.rng)
         joins = chosen < len(held)
-        seats[own[joins]] = held[chosen[joins]]
+        seats[rows[joins]] = held[chosen[joins]]
     return compact(seats)
 
 
 def first_state(data: Measurements, prior: Prior, start: Start, rng: np.random.Generator) -> State:
-    """Each point joins the nearest of some random ones."""
+    """Few rows are divided among some centres. Many join the clusters of a sample that has settled."""
     if len(data.y) <= _FEW:
         return _about_centres(data, prior, start, rng)
     sample = _thinned(data, rng)

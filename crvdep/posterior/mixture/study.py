@@ -1,10 +1,9 @@
 """How the fit of a mixture is reported and checked."""
 
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ..fitting.check import ALL, REPLICATED, Statistic
 from ..fitting.study import Columns, Findings, Panels, Study, Variables, pair_columns
 from ..fitting.weighted import TAILS, Summary, Weighted
 from .data import Measurements, usual_gap
-from .densities import replicate
+from .densities import DensityCurves, replicate
 from .posterior import MixturePosterior
 from .prior import INDEX, SPREAD
 from .run import monte_carlo_error
@@ -34,16 +33,6 @@ _LEVELS = {
 }
 
 
-class DensityCurves(NamedTuple):
-    """Of one column. All but the first have a row for each group."""
-
-    y: Array
-    mean: Array
-    error: Array
-    low: Array
-    high: Array
-
-
 def _view(values: Array, logged: bool) -> Array:
     """The points of a curve, in the user's unit. Those of a logged column crowd toward 0."""
     first, median, last = np.quantile(values, [0.1, 0.5, 0.9])
@@ -54,20 +43,7 @@ def _view(values: Array, logged: bool) -> Array:
     return np.linspace(near.min() - margin, near.max() + margin, _POINTS)
 
 
-def _curves(posterior: MixturePosterior) -> list[DensityCurves]:
-    data = posterior._data
-    chains = [chain[:: max(len(chain) // _DRAWS, 1)] for chain in posterior._run.draws]
-    thinned = replace(posterior, _run=posterior._run._replace(draws=chains))
-    curves = []
-    for name, values, logged in zip(data.columns, data.in_units(data.y).T, data.logged, strict=True):
-        y = _view(values, logged)
-        draws = thinned.density_draws(y, column=name)
-        low, high = np.quantile(draws, TAILS, axis=(0, 1))
-        curves.append(DensityCurves(y, draws.mean(axis=(0, 1)), monte_carlo_error(draws), low, high))
-    return curves
-
-
-def _spread_near_none(counts: Array) -> Array:
+def _log_count(counts: Array) -> Array:
     """A scale on which none lies far from a few."""
     return 4 * np.log1p(counts)
 
@@ -75,8 +51,8 @@ def _spread_near_none(counts: Array) -> Array:
 def _clusters_by_group(posterior: MixturePosterior) -> tuple[Weighted, Weighted]:
     """The clusters that hold an observation of each group, and those that hold no other group's."""
     present = [posterior._data.counts(draw.labels) > 0 for draw in posterior._draws]
-    clusters = np.array([own.sum(axis=0) for own in present], dtype=float)
-    private = np.array([own[own.sum(axis=1) == 1].sum(axis=0) for own in present], dtype=float)
+    clusters = np.array([x.sum(axis=0) for x in present], dtype=float)
+    private = np.array([x[x.sum(axis=1) == 1].sum(axis=0) for x in present], dtype=float)
     return Weighted.evenly(clusters), Weighted.evenly(private)
 
 
@@ -91,31 +67,36 @@ class MixtureStudy(Study):
     def data(self) -> Measurements:
         return self.posterior._data
 
-    @property
-    def groups(self) -> tuple[Hashable, ...]:
-        return self.data.groups
-
     @cached_property
     def curves(self) -> list[DensityCurves]:
-        return _curves(self.posterior)
+        data = self.data
+        chains = [chain[:: max(len(chain) // _DRAWS, 1)] for chain in self.posterior._run.draws]
+        thinned = replace(self.posterior, _run=self.posterior._run._replace(draws=chains))
+        curves = []
+        for name, values, logged in zip(data.columns, data.in_units(data.y).T, data.logged, strict=True):
+            y = _view(values, logged)
+            draws = thinned.density_draws(y, column=name)
+            low, high = np.quantile(draws, TAILS, axis=(0, 1))
+            curves.append(DensityCurves(y, draws.mean(axis=(0, 1)), monte_carlo_error(draws), low, high))
+        return curves
 
     def describe(self) -> str:
         names = ", ".join(map(str, self.data.columns))
-        return f"{len(self.data.y):,} observations of {names} in {len(self.groups)} groups"
+        return f"{len(self.data.y):,} observations of {names} in {len(self.data.groups)} groups"
 
     def findings(self) -> Findings:
         posterior = self.posterior
         clusters, private = _clusters_by_group(posterior)
         low, high = np.quantile(clusters.values, TAILS, axis=0, method="inverted_cdf").astype(int).tolist()
         columns: Columns = {
-            "group": self.groups,
+            "group": self.data.groups,
             "observations": self.data.sizes.tolist(),
             "clusters": clusters.mean().estimates(),
             "low": low,
             "high": high,
             "private": private.mean().estimates(),
         }
-        table = posterior._data.counts(posterior.clusters)
+        table = self.data.counts(posterior.clusters)
         members: Columns = {f"in_cluster_{k}": row.tolist() for k, row in enumerate(table[:_MOST_CLUSTERS])}
         if len(table) > _MOST_CLUSTERS:
             members["in_others"] = table[_MOST_CLUSTERS:].sum(axis=0).tolist()
@@ -123,7 +104,7 @@ class MixtureStudy(Study):
         headers = {name: name.removeprefix("in_").replace("_", " ") for name in ("group", *members)}
         heading = f"One partition sums up the posterior. It has {len(table)} cluster{'s' * (len(table) > 1)}"
         printed = [(f"{heading}, with these observations:", headers)]
-        found = posterior._run.diagnostics
+        diagnostics = posterior._run.diagnostics
         base = posterior.base
         settings: dict[str, object] = {
             "columns": list(self.data.columns),
@@ -135,12 +116,11 @@ class MixtureStudy(Study):
                 "scale": base.scale.tolist(),
             },
             "n_clusters": posterior.n_clusters,
-            "r_hat": found.r_hat.max(),
-            "ess": found.ess.min(),
+            "r_hat": diagnostics.r_hat.max(),
+            "ess": diagnostics.ess.min(),
         }
-        return Findings(
-            columns | members, parts, "share of the observations", printed, settings, (found.verdict,)
-        )
+        meaning = "share of the observations"
+        return Findings(columns | members, parts, meaning, printed, settings, (diagnostics.verdict,))
 
     def tables(self) -> dict[str, Columns]:
         posterior = self.posterior
@@ -148,88 +128,74 @@ class MixtureStudy(Study):
         labels = posterior.clusters
         sizes = np.bincount(labels)
         clusters: Columns = {"cluster": range(len(sizes)), "observations": sizes}
-        clusters["groups"] = np.count_nonzero(posterior._data.counts(labels), axis=1)
+        clusters["groups"] = np.count_nonzero(data.counts(labels), axis=1)
         for name, values in zip(data.columns, data.in_units(data.y).T, strict=True):
             clusters[f"mean of {name}"] = np.bincount(labels, values) / sizes
-        curves = self.curves
-        names = list(itertools.product(data.columns, self.groups, range(_POINTS)))
+        y, mean, error, low, high = map(np.array, zip(*self.curves, strict=True))
+        names, groups, _ = zip(*itertools.product(data.columns, data.groups, range(_POINTS)), strict=True)
         densities: Columns = {
-            "column": [name for name, _, _ in names],
-            "group": [group for _, group, _ in names],
-            "value": np.concatenate([np.tile(own.y, len(self.groups)) for own in curves]),
-            "density": Summary(*np.array([(x.mean, x.error) for x in curves]).swapaxes(0, 1)).estimates(),
-            "low": np.ravel([own.low for own in curves]),
-            "high": np.ravel([own.high for own in curves]),
+            "column": names,
+            "group": groups,
+            "value": np.tile(y, len(data.groups)).ravel(),
+            "density": Summary(mean, error).estimates(),
+            "low": low.ravel(),
+            "high": high.ravel(),
         }
+        of_rows = [data.groups[i] for i in data.row]
         return {
             "clusters": clusters,
-            "observations": {
-                "row": self.rows,
-                "group": [self.groups[i] for i in data.row],
-                "cluster": labels,
-            },
+            "observations": {"row": self.rows, "group": of_rows, "cluster": labels},
             "densities": densities,
-            "pairs": pair_columns(self.groups, {"shared": posterior.shared}),
+            "pairs": pair_columns(data.groups, {"shared": posterior.shared}),
             "diagnostics": posterior._run.diagnostics._asdict(),
         }
 
-    def _measured(self, modelled: Array) -> dict[tuple[str, Hashable, Callable], float]:
-        """The statistics of the check, by their names, their groups and their scales."""
+    def _measured(self, modelled: Array) -> list[Statistic]:
+        """The statistics of the check, each with its one value in these data."""
         data = self.data
-        names = data.columns
         y = data.in_units(np.where(data.logged, modelled.clip(*_LOG_RANGE), modelled))
-        found: dict[tuple[str, Hashable, Callable], float] = {}
+        statistics = []
         for i in np.flatnonzero(data.sizes).tolist():
             quantiles = np.quantile(y[data.row == i], list(_LEVELS.values()), axis=0)
-            for (level, j), value in zip(
-                itertools.product(_LEVELS, range(len(names))), quantiles.flat, strict=True
-            ):
-                found[
-                    f"the {level} of {names[j]}", self.groups[i], np.log if data.logged[j] else np.asarray
-                ] = value
-        for j, name in enumerate(names):
-            found[f"the usual gap between neighbouring values of {name}", ALL, np.log] = usual_gap(y[:, j])
+            for level, row in zip(_LEVELS, quantiles, strict=True):
+                for name, value, logged in zip(data.columns, row, data.logged, strict=True):
+                    scale = np.log if logged else np.asarray
+                    statistics.append(Statistic(f"the {level} of {name}", data.groups[i], value, scale=scale))
+        for j, name in enumerate(data.columns):
+            gap = f"the usual gap between neighbouring values of {name}"
+            statistics.append(Statistic(gap, ALL, np.array(usual_gap(y[:, j])), scale=np.log))
             if not data.logged[j] and data.y[:, j].min() >= 0:
-                found[f"the negative values of {name}", ALL, _spread_near_none] = int(np.sum(y[:, j] < 0))
-        signs = np.sign(y - np.median(y, axis=0))
-        for j, k in itertools.combinations(range(len(names)), 2):
-            concordance = np.mean(signs[:, j] * signs[:, k])
-            found[f"the concordance of {names[j]} and {names[k]}", ALL, np.asarray] = concordance
-        return found
+                negative = f"the negative values of {name}"
+                statistics.append(Statistic(negative, ALL, (y[:, j] < 0).sum(), scale=_log_count))
+        signs = np.sign(y - np.median(y, axis=0)).T
+        for (one, x), (other, z) in itertools.combinations(zip(data.columns, signs, strict=True), 2):
+            statistics.append(Statistic(f"the concordance of {one} and {other}", ALL, np.mean(x * z)))
+        return statistics
 
     def statistics(self, rng: np.random.Generator) -> list[Statistic]:
         draws = self.posterior._draws
         normals = self.data.normals
         chosen = np.linspace(0, len(draws) - 1, REPLICATED).astype(int)
-        replicated = np.array(
-            [
-                list(self._measured(replicate(normals, draws[k], self.data.row, rng)).values())
-                for k in progress(chosen, "Checking")
-            ]
-        )
+        replicates = (replicate(normals, draws[k], self.data.row, rng) for k in progress(chosen, "Checking"))
         observed = self._measured(self.data.y)
-        return [
-            Statistic(name, group, np.r_[value, own], scale=scale)
-            for ((name, group, scale), value), own in zip(observed.items(), replicated.T, strict=True)
-        ]
+        values = [[x.values for x in self._measured(y)] for y in itertools.chain([self.data.y], replicates)]
+        return [x._replace(values=column) for x, column in zip(observed, np.transpose(values), strict=True)]
 
     def variables(self) -> Variables:
         posterior = self.posterior
-        unknowns = posterior._run.unknowns
-        flat = unknowns.reshape(-1, unknowns.shape[2])
+        unknowns = np.concatenate(posterior._run.unknowns)
         clusters, _ = _clusters_by_group(posterior)
         return {
-            "index": (flat[:, INDEX], {}),
-            "spread": (flat[:, SPREAD], {}),
-            "n_clusters": (np.array([draw.labels.max() + 1.0 for draw in posterior._draws]), {}),
-            "clusters": (clusters.values, {"group": self.groups}),
+            "index": (unknowns[:, INDEX], {}),
+            "spread": (unknowns[:, SPREAD], {}),
+            "n_clusters": (np.array([draw.clusters for draw in posterior._draws]), {}),
+            "clusters": (clusters.values, {"group": self.data.groups}),
         }
 
     def panels(self) -> Panels:
         from .figure import density_height, plot_densities
 
-        curves = [(own.y, own.mean, own.low, own.high) for own in self.curves]
-        return Panels(density_height(self.data), partial(plot_densities, self.data, curves))
+        return Panels(density_height(self.data), partial(plot_densities, self.data, self.curves))
 
 
 STUDY = MixtureStudy

@@ -32,18 +32,18 @@ def _n_log_n(counts: Integers | Array) -> Array:
 
 def _loss(labels: Integers, draws: Sequence[Integers]) -> float:
     """n times the mean VI, up to a constant."""
-    return _n_log_n(np.bincount(labels)).sum() - 2 * np.mean(
-        [_n_log_n(x).sum() for x in _tables(labels, draws)]
-    )
+    joint = np.mean([_n_log_n(table).sum() for table in _tables(labels, draws)])
+    return _n_log_n(np.bincount(labels)).sum() - 2 * joint
 
 
 def _reseated(labels: Integers, draws: Sequence[Integers]) -> Integers:
-    own = labels[:, None] == np.arange(labels.max() + 1)
+    """With each observation in the cluster that would cost least, were all the others to stay."""
+    is_present = labels[:, None] == np.arange(labels.max() + 1)
 
     def cost_of_joining(sizes: Integers, cluster: Integers) -> Array:
         steps = _n_log_n(sizes + 1) - _n_log_n(sizes)
         without_itself = _n_log_n(sizes) - _n_log_n((sizes - 1).clip(0))
-        return np.where(own, without_itself[cluster], steps[cluster])
+        return np.where(is_present, without_itself[cluster], steps[cluster])
 
     costs = cost_of_joining(np.bincount(labels)[None], 0 * labels)
     for draw, table in zip(draws, _tables(labels, draws), strict=True):

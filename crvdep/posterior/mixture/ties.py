@@ -12,7 +12,7 @@ from ...core.arrays import Array, Integers
 
 _PEER = 1 / 3  # of a value's rows, which a peer has at least
 _NEARBY = 1 / 4  # of the range between the deciles of the distinct values
-_HEAP = 5, 0.02  # the fewest rows, and their least share
+_HEAP_ROWS, _HEAP_SHARE = 5, 0.02  # the least that a heap has
 _FEWEST_REPEATS = 10  # fewer make no clusters of their own
 _FEWEST_LEVELS = 6  # a tied column with fewer is a category or a rating, and no measurement
 _VISIBLE = 1 / 5  # of what is nearby: a coarser step is worth a note
@@ -21,10 +21,10 @@ _VISIBLE = 1 / 5  # of what is nearby: a coarser step is worth a note
 def _gaps_to_peers(levels: Array, ties: Integers) -> Array:
     gaps = np.empty(len(levels))
     for count in np.unique(ties):
-        own = ties == count
+        alike = ties == count
         peers = np.r_[-np.inf, levels[ties >= _PEER * count], np.inf]
-        place = np.searchsorted(peers, levels[own])
-        gaps[own] = np.minimum(levels[own] - peers[place - 1], peers[place + 1] - levels[own])
+        place = np.searchsorted(peers, levels[alike])
+        gaps[alike] = np.minimum(levels[alike] - peers[place - 1], peers[place + 1] - levels[alike])
     return gaps
 
 
@@ -41,7 +41,7 @@ def _heap_error(name: Hashable, value: float, count: int, size: int) -> ValueErr
 def untied(values: Array, name: Hashable, rng: np.random.Generator) -> tuple[Array, list[str]]:
     """One column with each tied value put at random within its step, and a note if the steps are coarse."""
     levels, level, ties = np.unique(values, return_inverse=True, return_counts=True)
-    frequent = ties >= max(_HEAP[0], _HEAP[1] * len(values))
+    frequent = ties >= max(_HEAP_ROWS, _HEAP_SHARE * len(values))
     if frequent.any() and len(levels) < _FEWEST_LEVELS:
         how = "is constant" if len(levels) == 1 else f"takes only {len(levels)} values"
         raise ValueError(

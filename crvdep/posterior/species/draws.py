@@ -1,9 +1,10 @@
 """What a draw of the species' posterior starts from."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 from ...core.arrays import Array, Integers
+from ...models.base import Model
 from ..latent.nodes import Latent
 from ..stored import Drawable
 from .partition import Partition
@@ -28,3 +29,8 @@ class DrawableShares(Drawable):
     def _counts(self) -> Integers:
         """The table, without the species that nobody saw."""
         return self._table[:, self._table.any(axis=0)]
+
+    def _conditions(self, chosen: Integers) -> Iterator[tuple[Integers, Model, float, Array]]:
+        """For each distinct prior: the draws that it serves, itself, its a, and every group's log u."""
+        for rows, model, unknowns in self._visits(chosen):
+            yield rows, model, unknowns["a"], self._partition.log_exposures(unknowns["log_u"][None])[:, 0]

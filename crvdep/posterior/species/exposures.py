@@ -5,7 +5,7 @@ the loads L, the next observation of group i is species j with the chance E[Lᵢ
 denominator must come out as nᵢ.
 """
 
-import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -45,12 +45,6 @@ class Integral(NamedTuple):
     log_weights: Array
 
 
-def at_order(integrand: Integrand, order: int) -> Integrand:
-    other = copy.copy(integrand)
-    other.order = order
-    return other
-
-
 def _chances(integrand: Integrand, loads: Array) -> tuple[Array, float]:
     """Of the groups that this integral is for. Also their totals' miss, which shows a tail that was lost."""
     partition = integrand.partition
@@ -64,45 +58,45 @@ def _by_quadrature(integrand: Integrand, peak: Johnson) -> Integral:
 
     def by_order(order: int) -> Integral:
         x, log_weights = rule(order)
-        finer = at_order(integrand, order)
+        finer = replace(integrand, order=order)
         log_terms = finer(x)["height"] + log_weights
         log_total = log_sum(log_terms, 0).clip(LOG_ZERO)
         chances, miss = _chances(integrand, finer.summed_loads(x, log_weights - log_total))
         return Integral(Estimate(float(log_total)), chances, miss, x, log_terms)
 
     def change(new: Integral, old: Integral) -> float:
-        in_total = abs(new.log_total - old.log_total) * (integrand.new is None)
+        in_total = abs(new.log_total - old.log_total) if integrand.new is None else 0
         return max(in_total, np.abs(new.chances - old.chances).max())
 
     orders, goal = (_NOISY_ORDERS, 0) if integrand.latent.sampled else (_ORDERS, _SETTLED)
-    found, error, _ = refine(by_order, orders, lambda _: goal, change)
-    error += found.error + _LEAST_ERROR
-    return found._replace(log_total=Estimate(found.log_total, error), error=error)
+    integral, error, _ = refine(by_order, orders, lambda _: goal, change)
+    error += integral.error + _LEAST_ERROR
+    return integral._replace(log_total=Estimate(integral.log_total, error), error=error)
 
 
 def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     def height(order: int) -> float:
-        return at_order(integrand, order)(peak.mean[None])["height"][0]
+        return replace(integrand, order=order)(peak.mean[None])["height"][0]
 
+    # The lowest order of the latent rule that is right at the peak.
     for order in (ROUGH, *_ORDERS[:3]):
         bias = 2 * abs(height(order + 2) - height(order))
         if bias < _NODE_ERROR or integrand.latent.sampled:
             break
-    integrand = at_order(integrand, order)
+    integrand = replace(integrand, order=order)
     sample = ImportanceSample(integrand, skewed(integrand, peak), 256, np.random.default_rng(0))
     budget = _MOST_WORK * min(integrand.partition.block, 100) / (1 if integrand.latent.lined else 4)
     while (sample.error > _GOAL or sample.effective < _FEWEST_EFFECTIVE) and sample.work < budget / 2:
         sample.improve()
     x = sample.found["point"]
     log_weights = -sample.law.log_density(x) - np.log(len(x)) - sample.log_integral
-    loads = np.array(
-        [integrand.summed_loads(x[k::REPLICATES], log_weights[k::REPLICATES]) for k in range(REPLICATES)]
-    )
-    chances, _ = _chances(integrand, loads.sum(axis=0))
-    without = np.array([_chances(integrand, loads.sum(axis=0) - own)[0] for own in loads])  # the jackknife
+    loads = [integrand.summed_loads(x[k::REPLICATES], log_weights[k::REPLICATES]) for k in range(REPLICATES)]
+    total = np.sum(loads, axis=0)
+    chances, _ = _chances(integrand, total)
+    jackknife = [_chances(integrand, total - replicate)[0] for replicate in loads]
     bias += _LEAST_ERROR + _HOPELESS * (sample.effective < _FEWEST_EFFECTIVE)
     log_total = Estimate(sample.log_integral, _CAUTION * sample.error + bias)
-    error = _CAUTION * replicate_error(without).max() + bias
+    error = _CAUTION * replicate_error(jackknife).max() + bias
     return Integral(log_total, chances, error, x, sample.log_weights)
 
 
@@ -110,10 +104,10 @@ def integrate(integrand: Integrand, start: Array) -> Integral:
     peak = laplace(integrand, start, rough=integrand.new is not None)
     if peak is None:
         raise AccuracyError("the data are too unlikely under this prior for floats; try less dependence")
-    found = (_by_quadrature if len(start) <= 2 else _by_sampling)(integrand, peak)
-    if not max(found.error, found.log_total.error * (integrand.new is None)) < _HOPELESS:
+    integral = (_by_quadrature if len(start) <= 2 else _by_sampling)(integrand, peak)
+    if not max(integral.error, integral.log_total.error if integrand.new is None else 0) < _HOPELESS:
         raise AccuracyError(
             "the posterior did not settle: the prior contradicts the counts too strongly, or a is too small "
             "for so many groups. Try a larger a, or less extreme dependence"
         )
-    return found
+    return integral

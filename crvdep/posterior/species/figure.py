@@ -33,16 +33,7 @@ def plot_accumulation(
     axes = group_axes(panel, groups, shown, share=alike)
     for ax, i in zip(axes, shown, strict=True):
         past = np.unique(np.rint(sizes[i] * np.linspace(0, 1, 30) ** 2).astype(int))
-        ax.plot(
-            past,
-            rarefaction(counts[i], past),
-            color="black",
-            lw=0.8,
-            marker="o",
-            ms=3,
-            markevery=[-1],
-            zorder=3,
-        )
+        ax.plot(past, rarefaction(counts[i], past), "-o", c="black", lw=0.8, ms=3, markevery=[-1], zorder=3)
         band(ax, sizes[i] + steps[:, i], richness.mean[:, i], low[:, i], high[:, i])
     for ax in axes:  # only now, since a limit ends the autoscaling of all that share it
         ax.set(xlim=(0, None), ylim=(0, None))

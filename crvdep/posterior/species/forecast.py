@@ -4,7 +4,7 @@ Given a draw with the shares pᵢⱼ, species j is among m further observations 
 1 − (1 − pᵢⱼ)^m, and each observation that falls in the dust is a new species.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import Range, labels_of, one_of, same_order
-from ...core.arrays import Array, Booleans, Integers, Seed
+from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import Estimate
 from ...numerics.laws import generator
 from ..latent.nodes import blocks
 from ..stored import checked_size, tails
 from .draws import DrawableShares
-from .measure import Completion, Measure
+from .measure import Measure, Truncation
 from .partition import depth_for, needs_for
 from .unseen import ABOVE_ONE, UnseenCells, unseen_cells
 
@@ -33,7 +33,9 @@ _VALUES = 2e7  # shares in all of those draws, which take a few seconds
 _MARGIN = 2.0  # in log u: how far the nodes reach beyond the exposures that are expected
 _FINE = 20  # observations for each effective species, at which the dust adds nothing to Σp²
 _PATH = np.linspace(0, 1, 7)[:, None]  # shares of the further observations, at which the richness is kept
-_PARTS = "richness", "shared", "total"
+
+#: Some quantities by their names: of one draw, or of many along a first axis.
+Named = dict[str, Array]
 
 
 class _Draw(NamedTuple):
@@ -49,40 +51,39 @@ def _measures(
     """Draws that are fine enough for `effort` further observations in each group."""
     partition = posterior._partition
     effort = effort.clip(1)
-    for batch, (rows, model, unknowns) in enumerate(
-        posterior._visits(posterior._chosen(size, _CONDITIONS, rng))
-    ):
-        a = unknowns["a"]
+    conditions = posterior._conditions(posterior._chosen(size, _CONDITIONS, rng))
+    for batch, (rows, model, a, log_u) in enumerate(conditions):
         latent = model.latent()
-        log_u = partition.log_exposures(unknowns["log_u"][None])[:, 0]
-        log_w = np.where(partition.n, log_u, partition.typical(model, a)) + np.log(
-            effort / partition.n.clip(1)
-        )
+        # u is about n/T, so the effort has the exposure w = u·effort/n.
+        log_w = np.where(partition.n, log_u, partition.typical(model, a))
+        log_w += np.log(effort / partition.n.clip(1))
         needs = needs_for(np.c_[log_u, log_w], partition.most, _ORDER, _MARGIN + depth_for(partition.n, a))
-        completion = Completion(unseen_cells(latent, needs, log_u, a), log_w, effort, _TOLERANCE)
-        seen = partition.seen_jumps(latent, log_u, _ORDER + batch % 3 * latent.lined)
-        for part in blocks(rows, posterior.share.size + 1):
-            for log_seen in seen(len(part), rng):
-                yield _Draw(completion.draw(log_seen, rng), completion.unseen, batch)
+        truncation = Truncation(unseen_cells(latent, needs, log_u, a), log_w, effort, _TOLERANCE)
+        order = _ORDER + batch % 3 * latent.lined  # so that the batches do not all share their nodes
+        draw_seen = partition.seen_jumps(latent, log_u, order)
+        for block in blocks(rows, posterior.share.size + 1):
+            for log_seen in draw_seen(len(block), rng):
+                yield _Draw(truncation.draw(log_seen, rng), truncation.unseen, batch)
 
 
 def _pilot(posterior: DrawableShares, effort: Integers) -> Measure:
     return next(_measures(posterior, effort, 1, generator(0))).measure
 
 
-def summary_size(posterior: DrawableShares, effort: Integers) -> int:
+def _summary_size(posterior: DrawableShares, effort: Integers) -> int:
     return int(np.clip(_VALUES / (1 + _pilot(posterior, effort).shares.size), *_DRAWS))
 
 
-def _mean_and_error(values: Array, batches: Integers) -> tuple[Array, Array]:
+def _stacked(draws: Sequence[Named]) -> Named:
+    return {name: np.array([draw[name] for draw in draws], dtype=float) for name in draws[0]}
+
+
+def _mean_and_error(values: Array, batches: Sequence[int]) -> tuple[Array, Array]:
     """Three standard errors, which allow for the draws of a batch being alike."""
     mean = values.mean(axis=0)
     starts = np.flatnonzero(np.diff(batches, prepend=-1))
     sums = np.add.reduceat(values - mean, starts)
     return mean, 3 * np.sqrt(np.sum(sums**2, axis=0)) / len(values)
-
-
-Simulation = Callable[[int, np.random.Generator], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,7 @@ class Quantity:
     mean: Array
     error: Array
     _draws: Array = field(repr=False)
-    _simulate: Simulation = field(repr=False)
+    _simulate: Callable[[int, np.random.Generator], Array] = field(repr=False)
 
     def __array__(self, dtype: type | None = None, copy: bool | None = None) -> Array:
         return np.array(self.mean, dtype=dtype, copy=copy)
@@ -192,7 +193,7 @@ class Forecast:
     _parts: dict[str, Quantity] = field(repr=False)
 
     def part(self, of: str) -> Quantity:
-        return self._parts[one_of("of", of, _PARTS)]
+        return self._parts[one_of("of", of, ("richness", "shared", "total"))]
 
     def interval(self, level: float = 0.95, *, of: str = "richness") -> tuple[Array, Array]:
         """The ends of central predictive intervals, which are whole numbers.
@@ -236,12 +237,6 @@ def checked_more(more: ArrayLike, groups: tuple[Hashable, ...]) -> Integers:
     return np.full(len(groups), numbers, dtype=int)
 
 
-def _already_seen(counts: Integers, measure: Measure) -> Booleans:
-    seen = np.zeros(measure.shares.shape, dtype=bool)
-    seen[:, : counts.shape[1]] = counts > 0
-    return seen
-
-
 def _first_hits(hits: Integers, rng: np.random.Generator) -> Array:
     """How far along the further observations each atom is first hit; beyond 1 if it never is."""
     first = np.full(hits.shape, np.inf)
@@ -249,83 +244,67 @@ def _first_hits(hits: Integers, rng: np.random.Generator) -> Array:
     return first
 
 
-def _tally(present: Array, in_dust: Array | Integers) -> Array:
-    """The species that pairs share and, last, the total, from each atom's chance of being in each group."""
+def _tally(present: Array, in_dust: Array | Integers, path: Array) -> Named:
+    """From each atom's chance of being in each group at the end, and the species that the dust brings."""
     shared = present @ present.T
     np.fill_diagonal(shared, present.sum(axis=1) + in_dust)
     total = np.sum(1 - np.prod(1 - present, axis=0)) + in_dust.sum()
-    return np.append(shared, total)
+    return {"richness": path[-1], "shared": shared, "total": total, "path": path}
 
 
 def _tallies(
     posterior: DrawableShares, more: Integers, size: int, rng: np.random.Generator
-) -> tuple[Array, Array, Integers]:
-    """For each draw of the measure: the tally's mean given it, a draw of the tally, and its batch.
-
-    The tally is followed by the path of the richness.
-    """
+) -> tuple[Named, Named, list[int]]:
+    """For each draw of the measure: the tally's mean given it, a draw of the tally, and its batch."""
     counts = posterior._counts
-    (order,) = rng.spawn(1)
+    (path_rng,) = rng.spawn(1)
     means, draws, batches = [], [], []
     for measure, _, batch in _measures(posterior, more, size, rng):
-        seen = _already_seen(counts, measure)
+        seen = np.zeros(measure.shares.shape, dtype=bool)
+        seen[:, : counts.shape[1]] = counts > 0
         log_missed = special.xlog1py(more[:, None], -measure.shares.clip(max=1 - 1e-16))
-        totals = []
-        for share in _PATH:  # one at a time, since each is as large as the measure
-            chances = np.maximum(seen, -np.expm1(share * log_missed))
-            totals.append(chances.sum(axis=1))
-        path = totals + _PATH * more * measure.dust
-        means.append(np.append(_tally(chances, more * measure.dust), path))
+        in_atoms = []
+        for step in _PATH:  # one at a time, since each is as large as the measure
+            chances = np.maximum(seen, -np.expm1(step * log_missed))
+            in_atoms.append(chances.sum(axis=1))
+        means.append(_tally(chances, more * measure.dust, in_atoms + _PATH * more * measure.dust))
 
         hits = rng.multinomial(more, np.column_stack([measure.shares * (1 - 1e-12), measure.dust]))
         in_dust = hits[:, -1]
-        present = seen | (_first_hits(hits[:, :-1], order) <= _PATH[..., None])
-        path = present.sum(axis=2) + order.binomial(in_dust, _PATH)
-        draws.append(np.append(_tally(present[-1].astype(float), in_dust), path))
+        present = seen | (_first_hits(hits[:, :-1], path_rng) <= _PATH[..., None])
+        path = present.sum(axis=2) + path_rng.binomial(in_dust, _PATH)
+        draws.append(_tally(present[-1].astype(float), in_dust, path))
         batches.append(batch)
-    return np.array(means), np.array(draws), np.array(batches)
-
-
-def _pick(of: str, d: int, tallies: Array) -> Array:
-    shared = tallies[..., : d * d].reshape(*tallies.shape[:-1], d, d)
-    path = tallies[..., d * d + 1 :].reshape(*tallies.shape[:-1], -1, d)
-    return {"richness": path[..., -1, :], "shared": shared, "total": tallies[..., d * d], "path": path}[of]
+    return _stacked(means), _stacked(draws), batches
 
 
 def _new_tallies(
     posterior: DrawableShares, more: Integers, of: str, size: int, rng: np.random.Generator
 ) -> Array:
-    return _pick(of, len(more), _tallies(posterior, more, size, rng)[1])
+    _, draws, _ = _tallies(posterior, more, size, rng)
+    return draws[of]
 
 
 def forecast(posterior: DrawableShares, more: ArrayLike) -> Forecast:
     more = checked_more(more, posterior.groups)
-    means, draws, batches = _tallies(posterior, more, summary_size(posterior, more), generator(0))
-    mean, error = _mean_and_error(means, batches)
-    d = len(more)
+    means, draws, batches = _tallies(posterior, more, _summary_size(posterior, more), generator(0))
     seen = (posterior._counts > 0).astype(float)
-    now = np.append(_tally(seen, 0 * more), np.tile(seen.sum(axis=1), len(_PATH)))
-    error += _TOLERANCE * (mean - now).clip(0)
-    parts = {
-        of: Quantity(
-            _pick(of, d, mean),
-            _pick(of, d, error),
-            _pick(of, d, draws),
-            partial(_new_tallies, posterior, more, of),
-        )
-        for of in (*_PARTS, "path")
-    }
-    total = Estimate(mean[d * d], error[d * d])
-    largest_error = float(error[: d * d].max())
-    return Forecast(
-        posterior.groups, more, parts["richness"].mean, parts["shared"].mean, total, largest_error, parts
-    )
+    parts = {}
+    for of, now in _tally(seen, 0 * more, seen.sum(axis=1)[None]).items():
+        mean, error = _mean_and_error(means[of], batches)
+        error += _TOLERANCE * (mean - now).clip(0)  # the dust's bias
+        parts[of] = Quantity(mean, error, draws[of], partial(_new_tallies, posterior, more, of))
+    richness, shared, total, _ = parts.values()
+    in_all = Estimate(float(total.mean), float(total.error))
+    largest_error = float(shared.error.max())
+    return Forecast(posterior.groups, more, richness.mean, shared.mean, in_all, largest_error, parts)
 
 
 # Diversity and overlap
 
 
 def _effort_for_diversity(posterior: DrawableShares) -> Integers:
+    """One that is `_FINE` times the effective species 1/Σp² of the most diverse group."""
     effort = np.full(len(posterior.groups), 10 * _FINE)
     while np.sum(_pilot(posterior, effort).shares ** 2, axis=1).min() * effort[0] < _FINE:
         effort *= 3
@@ -334,34 +313,35 @@ def _effort_for_diversity(posterior: DrawableShares) -> Integers:
 
 def _shapes(
     posterior: DrawableShares, effort: Integers, size: int, rng: np.random.Generator
-) -> tuple[dict[str, Array], Integers]:
+) -> tuple[Named, list[int]]:
     """Draws of the two Hill numbers and of the overlap, and their batches."""
-    entropies, products, batches = [], [], []
+    draws, batches = [], []
     for measure, unseen, batch in _measures(posterior, effort, size, rng):
-        at_one, above = (unseen.by_group(p, -measure.log_totals, measure.dust_rates) for p in (1, ABOVE_ONE))
-        of_dust = (at_one - above) / (ABOVE_ONE - 1)
-        entropies.append(special.entr(measure.shares).sum(axis=1) + of_dust)
-        products.append(measure.shares @ measure.shares.T)
+        # −Σ p log p over the dust is the slope of −Σ p^k at k = 1.
+        at_one, above = (unseen.by_group(k, -measure.log_totals, measure.dust_rates) for k in (1, ABOVE_ONE))
+        entropy = special.entr(measure.shares).sum(axis=1) + (at_one - above) / (ABOVE_ONE - 1)
+        products = measure.shares @ measure.shares.T
+        squares = products.diagonal()
+        overlap = 2 * products / np.add.outer(squares, squares)
+        draws.append({"shannon": np.exp(entropy), "simpson": 1 / squares, "overlap": overlap})
         batches.append(batch)
-    squares = np.einsum("sii->si", np.array(products))
-    overlap = 2 * np.array(products) / (squares[:, :, None] + squares[:, None])
-    return {"shannon": np.exp(entropies), "simpson": 1 / squares, "overlap": overlap}, np.array(batches)
+    return _stacked(draws), batches
 
 
 def _new_shapes(
     posterior: DrawableShares, effort: Integers, of: str, size: int, rng: np.random.Generator
 ) -> Array:
-    return _shapes(posterior, effort, size, rng)[0][of]
+    draws, _ = _shapes(posterior, effort, size, rng)
+    return draws[of]
 
 
 def shapes(posterior: DrawableShares) -> dict[str, Quantity]:
     """The Hill numbers "shannon" and "simpson", and the "overlap", from the same draws."""
     effort = _effort_for_diversity(posterior)
-    draws, batches = _shapes(posterior, effort, summary_size(posterior, effort), generator(0))
-    found = {}
+    draws, batches = _shapes(posterior, effort, _summary_size(posterior, effort), generator(0))
+    quantities = {}
     for of, values in draws.items():
         mean, error = _mean_and_error(values, batches)
-        found[of] = Quantity(
-            mean, error + _TOLERANCE / 4 * mean, values, partial(_new_shapes, posterior, effort, of)
-        )
-    return found
+        error += _TOLERANCE / 4 * mean  # the dust's bias
+        quantities[of] = Quantity(mean, error, values, partial(_new_shapes, posterior, effort, of))
+    return quantities

@@ -39,10 +39,11 @@ class Franchise:
         self.n = counts.sum(axis=1)
         #: A species has at least one table in each group that saw it. A leaf is its number beyond those.
         self.fewest = np.count_nonzero(counts, axis=0)
+        # For each species, Πᵢ |s(q_ij, h_ij)| summed over the h_ij with one total.
         ways = [log_rising_product(tuple(sorted(q[q > 0].tolist()))) for q in counts.T]
-        self.tree = Tree.of(
-            [x + special.gammaln(h + np.arange(len(x))) for x, h in zip(ways, self.fewest, strict=True)]
-        )
+        leaves = [x + special.gammaln(h + np.arange(len(x))) for x, h in zip(ways, self.fewest, strict=True)]
+        #: Its `logs` are log W(H), for each H among the `tables`.
+        self.tree = Tree.of(leaves)
         self.tables = self.fewest.sum() + np.arange(len(self.tree.logs))
 
     def log_terms(self, a: Array | float, log_c: Array) -> Array:
@@ -79,32 +80,31 @@ class Franchise:
         edges = np.unique(np.r_[below, steps, above])
         heights = self.log_terms(a, edges + math.log(alpha)).max(axis=1) + log_gamma_density(a, edges)
         heights += np.log(np.gradient(edges))
-        first, *_, last = np.repeat(np.flatnonzero(heights > heights.max() - _E_FOLDS), 2)
-        return edges[max(first - 1, 0) : last + 2]
+        high = np.flatnonzero(heights > heights.max() - _E_FOLDS)
+        return edges[max(high[0] - 1, 0) : high[-1] + 2]
 
     def integrate(self, alpha: float, a: float) -> Integral:
         """Its chances are for each species, and its points are values of log c."""
         edges = self._edges(alpha, a)
-        found = []
+        by_order = []
         for order in _ORDERS:
             log_t, weights = gauss_panels(edges, order)
             log_c = log_t + math.log(alpha)
             log_terms = self.log_terms(a, log_c) + (log_gamma_density(a, log_t) + np.log(weights))[:, None]
             log_total = log_sum(log_terms.ravel(), 0)
             joint = np.exp(log_terms - log_total)
-            found.append((log_total, self.opening(log_c).T @ joint))
-        (rough_total, rough_opens), (_, opens) = found
+            by_order.append((log_total, self.opening(log_c).T @ joint))
+        # `opens` is the chance of H tables and that the next observation opens one, by group and by H.
+        (rough_total, rough_opens), (_, opens) = by_order
         # A new table serves a species that has h tables with chance h/(a + H), and a new one with a/(a + H).
         per_table = opens / (a + self.tables)
         by_species = zip(self.tree.spread(per_table), self.fewest, strict=True)
         at_new_table = np.transpose([law @ (fewest + np.arange(law.shape[1])) for law, fewest in by_species])
         at_old_table = self.counts * ((1 - opens.sum(axis=1)) / self.n.clip(1))[:, None]
         chances = np.c_[at_old_table + at_new_table, a * per_table.sum(axis=1)]
-        rounding = 1e-10 + 32 * EPSILON * (
-            abs(log_total) + self.tables[-1] * math.log(2 + a + self.n.sum()) + a**0.5
-        )
-        error = (
-            np.abs(opens - rough_opens).sum(axis=1).max() + np.abs(chances.sum(axis=1) - 1).max() + rounding
-        )
+        magnitude = abs(log_total) + self.tables[-1] * math.log(2 + a + self.n.sum()) + a**0.5
+        rounding = 1e-10 + 32 * EPSILON * magnitude
+        gap = np.abs(opens - rough_opens).sum(axis=1).max()
+        error = gap + np.abs(chances.sum(axis=1) - 1).max() + rounding
         log_evidence = Estimate(float(log_total), abs(log_total - rough_total) + rounding)
         return Integral(log_evidence, chances, error, log_c, log_sum(log_terms, 1))

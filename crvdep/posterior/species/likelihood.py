@@ -1,8 +1,7 @@
 """A fit of species within one family, as a density in the unknowns and the exposures together."""
 
 import math
-from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -21,12 +20,12 @@ from .franchise import MOST_OBSERVATIONS, Franchise
 from .partition import FURTHEST, Partition
 
 _FRANCHISE = 300  # observations, below which that route is the quicker one
-# A hierarchy's tails in log u fall by a power. Below these they are hopeless, and troublesome.
-_POWERS = 3, 10
+_TROUBLESOME = 10  # a hierarchy's tails in log u fall by a power. Up to this one they are hard to sample,
+_HOPELESS = 3  # and below this one they cannot be
 _NODE_ERROR = 0.02  # in the log evidence
 
 
-class Shares:
+class SpeciesLikelihood:
     """A table of counts, in which every species was seen."""
 
     promise = 0.0  # it has one version
@@ -34,6 +33,7 @@ class Shares:
     def __init__(self, counts: Integers) -> None:
         self.counts = counts
         self.partition = Partition(counts)
+        #: That power: the fewest tables of the franchise, less one for each group.
         self.power = np.count_nonzero(counts) - len(self.partition.observed)
 
     @cached_property
@@ -43,9 +43,9 @@ class Shares:
     def __call__(self, prior: FamilyPrior) -> "_ByExposures":
         observations = self.counts.sum()
         if prior.middle.latent().hierarchy:
-            if observations <= (_FRANCHISE if self.power > _POWERS[1] else MOST_OBSERVATIONS):
+            if observations <= (_FRANCHISE if self.power > _TROUBLESOME else MOST_OBSERVATIONS):
                 return _ByFranchise(self, prior)
-            if self.power < _POWERS[0]:
+            if self.power < _HOPELESS:
                 raise AccuracyError(
                     f"with about one species a group, it takes {MOST_OBSERVATIONS:,} observations at most"
                 )
@@ -58,10 +58,11 @@ class _ByExposures:
     Given u, a is close to Gamma(k, ψ). To measure it from there straightens the posterior.
     """
 
-    def __init__(self, shares: Shares, prior: FamilyPrior) -> None:
-        self.shares = shares
-        self.partition = partition = shares.partition
+    def __init__(self, likelihood: SpeciesLikelihood, prior: FamilyPrior) -> None:
+        self.likelihood = likelihood
+        self.partition = partition = likelihood.partition
         self.prior = prior
+        #: The coordinates before log u.
         self.unknowns = 1 + prior.free_sigma + (prior.a is None)
         self.order = ROUGH
         self.bias = 0.0
@@ -69,17 +70,14 @@ class _ByExposures:
         self.cost = 0.02 + size / 1500 if prior.batched else 20 + size / 20
 
     def _prior_of_a(self, priors: Priors, a: Array) -> tuple[Array, Array]:
-        """The spread, and the log-density of log a."""
+        """The spread s, and the log-density of log a: e^(−s)·s/2, since s ∝ 1/√a is Exponential(1)."""
         spread = np.sqrt(priors.m2 / a) / priors.m1
         return spread, (np.log(spread / 2) - spread) * (self.prior.a is None)
 
-    def _batches(self, points: Array) -> Iterator[tuple[Integers, Priors, Latent, Array]]:
-        """Some of the rows, their priors and latent value, and the log-density of their scores."""
-        scores = points[:, : 1 + self.prior.free_sigma]
-        for rows, priors, latent in self.prior.batches(scores):
-            yield rows, priors, latent, log_normal(scores[rows])
-
-    def _found(self, points: Array, priors: Priors, latent: Latent, slope: bool) -> PointValues:
+    def _batch(
+        self, points: Array, priors: Priors, latent: Latent, slope: bool, rng: np.random.Generator
+    ) -> PointValues:
+        """At points that share a latent value. The height lacks the prior of their scores."""
         partition = self.partition
         x = points[:, self.unknowns :]
         log_u = partition.log_exposures(x.clip(-FURTHEST, FURTHEST))
@@ -92,35 +90,30 @@ class _ByExposures:
             log_jacobian -= math.log(k) / 2
         spread, log_prior = self._prior_of_a(priors, a)
         found = {
+            "height": partition.log_integrand(terms, a) + log_prior + log_jacobian,
             "a": a,
             "spread": spread,
             "log_u": x,
-            "means": a[:, None] * terms.unseen / partition.n.clip(1),
+            "means": a[:, None] * terms.unseen / partition.n.clip(1),  # the chances of a new species
         }
-        found["height"] = (
-            partition.found(terms._replace(seen=np.zeros(0)), a)["height"] + log_prior + log_jacobian
-        )
         if slope:
-            pull = a if self.prior.a else (k + (spread - 1) / 2) / terms.psi  # a moves with ψ
-            loads = partition.copies @ terms.seen + pull[:, None] * terms.unseen
-            found["slope"] = (partition.n - loads)[:, partition.observed]
+            pull = a if self.prior.a else (k + (spread - 1) / 2) / terms.psi  # −∂height/∂ψ, as a moves with ψ
+            found["slope"] = (partition.n - partition.loads(terms, pull))[:, partition.observed]
         return found
 
     @np.errstate(all="ignore")  # far out, where there is no density
-    def _at(self, points: Array, slope: bool, rng: np.random.Generator) -> PointValues:
-        self.rng = rng
+    def _block(self, points: Array, rng: np.random.Generator, slope: bool) -> PointValues:
+        scores = points[:, : 1 + self.prior.free_sigma]
         found: PointValues = {}
-        for rows, priors, latent, log_prior in self._batches(points):
-            own = self._found(points[rows], priors, latent, slope) | priors._asdict()
-            own["height"] = np.fmax(own["height"] + log_prior, -np.inf)
-            for name, values in own.items():
+        for rows, priors, latent in self.prior.batches(scores):
+            batch = self._batch(points[rows], priors, latent, slope, rng) | priors._asdict()
+            batch["height"] = np.fmax(batch["height"] + log_normal(scores[rows]), -np.inf)
+            for name, values in batch.items():
                 found.setdefault(name, np.zeros((len(points), *values.shape[1:])))[rows] = values
         return found
 
     def __call__(self, points: Array, slope: bool = False) -> PointValues:
-        return in_blocks(
-            lambda rows, rng: self._at(rows, slope, rng), points, self.partition.block, self.cost
-        )
+        return in_blocks(partial(self._block, slope=slope), points, self.partition.block, self.cost)
 
     def _guess(self) -> Array:
         n = self.partition.n[self.partition.observed]
@@ -132,7 +125,7 @@ class _ByExposures:
         peak = laplace(self, self._guess(), self.unknowns)
         if peak is None:
             raise RuledOut("the data are impossible, or too unlikely for floats, in the middle of the family")
-        while True:
+        while True:  # to the lowest order of the latent rule that is right at the peak
             coarse = self(peak.mean[None])["height"][0]
             self.order += 2
             self.bias = 2 * abs(self(peak.mean[None])["height"][0] - coarse)
@@ -144,27 +137,28 @@ class _ByExposures:
 class _ByFranchise(_ByExposures):
     """A point has the score of the index, then log a, then the score of T under a gamma law."""
 
-    def _found(self, points: Array, priors: Priors, latent: Latent, slope: bool) -> PointValues:
+    def _batch(
+        self, points: Array, priors: Priors, latent: Latent, slope: bool, rng: np.random.Generator
+    ) -> PointValues:
         assert latent.hierarchy
         alpha, rate = latent.hierarchy
-        franchise = self.shares.franchise
+        franchise = self.likelihood.franchise
         a = np.full(len(points), self.prior.a) if self.prior.a else exp(points[:, -2])
-        # The data multiply the density of a small T by this power of it, at least.
-        more = min(float(self.shares.power), 1.0)
-        log_t = log_gamma_quantile(a + more, special.ndtr(points[:, -1]))
+        # The data multiply the density of a small T by this power of it at least, so T ~ Gamma(a + tilt).
+        tilt = min(float(self.likelihood.power), 1.0)
+        log_t = log_gamma_quantile(a + tilt, special.ndtr(points[:, -1]))
         log_c = log_t + np.log(alpha).ravel()
         log_terms = franchise.log_terms(a[:, None], log_c)
         log_total = log_sum(log_terms, 1)
-        new_species = np.vecdot(
-            np.exp(log_terms - log_total[:, None]), 1 / (1 + franchise.tables / a[:, None])
-        )
+        law_of_tables = np.exp(log_terms - log_total[:, None])
+        new_species = np.vecdot(law_of_tables, 1 / (1 + franchise.tables / a[:, None]))  # at a new table
         spread, log_prior = self._prior_of_a(priors, a)
         return {
-            "height": log_total + log_prior + log_normal(points[:, -1:]) + more * (np.log(a) - log_t),
+            "height": log_total + log_prior + log_normal(points[:, -1:]) + tilt * (np.log(a) - log_t),
             "slope": points[:, :0],
             "a": a,
             "spread": spread,
-            "log_u": franchise.exposures(log_c, rate, self.rng),
+            "log_u": franchise.exposures(log_c, rate, rng),
             "means": franchise.opening(log_c) * new_species[:, None],
         }
 

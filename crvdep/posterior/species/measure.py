@@ -35,8 +35,8 @@ class Measure(NamedTuple):
     dust_rates: Array
 
 
-class Completion:
-    """Completes the jumps that were seen to a measure that serves `effort` more observations in each group.
+class Truncation:
+    """A division of the unseen jumps into atoms and dust, for `effort` more observations in each group.
 
     `log_w` is a guess at log(effort/T). The dust is hit twice at most about `tolerance` times for each new
     species that those observations bring.
@@ -57,7 +57,7 @@ class Completion:
         self.tolerance = tolerance
         rates = unseen.rates if rates is None else rates
         loads = unseen.by_cell(1, log_w)
-        squares = loads**2 + unseen.by_cell(2, log_w)  # a bound
+        squares = loads**2 + unseen.by_cell(2, log_w)  # a bound on E (w·v)²
         new_species = float(unseen.rates @ np.minimum(loads, 1))
         order = squares.argsort()
         double_hits = (rates * squares)[order].cumsum()
@@ -75,7 +75,7 @@ class Completion:
         self.log_dust = log(unseen.by_group(1, log_w, self.dust_rates)) - log_w
 
     def draw(self, log_seen: Array, rng: np.random.Generator) -> Measure:
-        """`log_seen` has a row for each species."""
+        """`log_seen` has a row for each species. If the total mass comes out small, more dust is drawn."""
         places = self.ends[-1] * rng.random(rng.poisson(self.ends[-1]))
         log_atoms = self.unseen.draw(self.cells[self.ends[1:].searchsorted(places, side="right")], rng)
         log_masses = np.concatenate([log_seen, log_atoms, self.log_dust[None]])
@@ -83,7 +83,7 @@ class Completion:
         needed = np.where(log_totals > -np.inf, np.log(self.effort) - log_totals, _MOST_LOG)
         if (needed - self.log_w).max() > _LEEWAY:
             log_w = np.maximum(self.log_w, needed)
-            finer = Completion(self.unseen, log_w, self.effort, self.tolerance, self.dust_rates)
+            finer = Truncation(self.unseen, log_w, self.effort, self.tolerance, self.dust_rates)
             return finer.draw(log_masses[:-1], rng)
         if log_totals.min() == -math.inf:
             return _with_lone_atoms(log_masses, self.dust_rates)

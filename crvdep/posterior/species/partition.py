@@ -10,6 +10,7 @@ Its logarithm has in xᵢ the slope nᵢ less the *load* of group i: the mean of
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -55,14 +56,14 @@ class Partition:
     def __init__(self, counts: Integers) -> None:
         """A row for each group, and a column for each species that was seen."""
         q, self.pattern, self.copies = np.unique(counts.T, axis=0, return_inverse=True, return_counts=True)
+        #: The distinct columns. `pattern` is each species' place among them, and `copies` counts those.
         self.patterns = Patterns(q)
         self.n = counts.sum(axis=1)
         self.k = counts.shape[1]
         self.most = int(self.patterns.degree.max(initial=0)) + 1
         self.observed = np.flatnonzero(self.n)
-        self.log_constant = (
-            self.copies @ self.patterns.log_factorials - special.gammaln(self.n[self.observed]).sum()
-        )
+        log_gammas = special.gammaln(self.n[self.observed]).sum()
+        self.log_constant = self.copies @ self.patterns.log_factorials - log_gammas
         #: The exposures that are best worked on together.
         self.block = max(_IN_CACHE // (_NODES * (len(q) + 2 * len(self.n))), 1)
 
@@ -94,52 +95,55 @@ class Partition:
         rates = self.jumps(latent, log_u, order).rates(log_u, self.patterns)
         return lambda size, rng: rates.draw((np.tile(self.pattern, size),), rng).reshape(size, self.k, -1)
 
-    def found(self, terms: Terms, a: Array | float) -> PointValues:
-        """The logarithm of the integrand and, if the terms have them, each group's load."""
-        height = np.fmax(terms.rest + self.k * np.log(a) - a * terms.psi, -np.inf)
-        if not terms.seen.size:
-            return {"height": height}
-        return {"height": height, "load": self.copies @ terms.seen + (a * terms.unseen.T).T}
+    def log_integrand(self, terms: Terms, a: Array | float) -> Array:
+        return np.fmax(terms.rest + self.k * np.log(a) - a * terms.psi, -np.inf)
+
+    def loads(self, terms: Terms, a: Array | float) -> Array:
+        """Of each group, from terms that have them."""
+        return self.copies @ terms.seen + (a * terms.unseen.T).T
 
 
+@dataclass(frozen=True)
 class Integrand:
     """Under one prior. To predict a group with no data, make it the `new` one.
 
     Its u is then the time of its first observation, and is the first coordinate.
     """
 
-    def __init__(
-        self, partition: Partition, latent: Latent, a: float, order: int, new: int | None = None
-    ) -> None:
-        self.partition = partition
-        self.latent = latent
-        self.a = a
-        self.order = order
-        self.new = new
-        self.groups = partition.observed if new is None else np.r_[new, partition.observed]
+    partition: Partition
+    latent: Latent
+    a: float
+    #: Of the latent rule.
+    order: int
+    new: int | None = None
 
-    def _in_blocks(self, x: Array, loads: bool) -> Iterator[tuple[Terms, PointValues]]:
-        log_u = self.partition.log_exposures(x, self.groups)
+    def _terms(self, x: Array, loads: bool) -> Iterator[Terms]:
+        """A block of the points at a time."""
+        groups = None if self.new is None else np.r_[self.new, self.partition.observed]
+        log_u = self.partition.log_exposures(x, groups)
         for block in blocks(log_u.T, 1, self.partition.block):
             served = block.T if self.latent.lined else log_u  # other nodes are dear to make
             jumps = self.partition.jumps(self.latent, served, self.order)
-            terms = self.partition.terms(jumps, block.T, loads)
-            yield terms, self.partition.found(terms, self.a)
+            yield self.partition.terms(jumps, block.T, loads)
+
+    def _values(self, terms: Terms, slope: bool) -> PointValues:
+        partition = self.partition
+        values = {"height": partition.log_integrand(terms, self.a)}
+        if slope:
+            values["slope"] = (partition.n - partition.loads(terms, self.a))[:, partition.observed]
+        if self.new is not None:  # its first observation has the density of its load
+            values["height"] += np.log(np.fmax(partition.loads(terms, self.a)[:, self.new], 1e-300))
+        return values
 
     def __call__(self, x: Array, slope: bool = False) -> PointValues:
-        found = joined(found for _, found in self._in_blocks(x, slope or self.new is not None))
-        if slope:
-            found["slope"] = (self.partition.n - found["load"])[:, self.partition.observed]
-        if self.new is not None:
-            found["height"] += np.log(np.fmax(found["load"][:, self.new], 1e-300))
-        return found
+        return joined(self._values(terms, slope) for terms in self._terms(x, slope or self.new is not None))
 
     def summed_loads(self, x: Array, log_weights: Array) -> Array:
         """Times the integrand and these weights: a row for each pattern's species, and one for the unseen."""
-        total = np.zeros((len(self.partition.copies) + 1, len(self.partition.n)))
-        each = zip(self._in_blocks(x, True), blocks(log_weights, 1, self.partition.block), strict=True)
-        for (terms, found), own in each:
-            weights = np.exp(found["height"] + own)
+        partition = self.partition
+        total = np.zeros((len(partition.copies) + 1, len(partition.n)))
+        for terms, block in zip(self._terms(x, True), blocks(log_weights, 1, partition.block), strict=True):
+            weights = np.exp(partition.log_integrand(terms, self.a) + block)
             loads = np.concatenate([terms.seen, self.a * terms.unseen[:, None]], axis=1)
             total += np.tensordot(weights[weights > 0], loads[weights > 0], 1)
         return total

@@ -98,16 +98,14 @@ class SpeciesPosterior(DrawableShares):
     def _shares(self, chosen: Integers, rng: np.random.Generator) -> Iterator[tuple[Integers, Array]]:
         """Some draws at a time: the shares of the species that were seen, and last that of the rest."""
         partition = self._partition
-        for rows, model, unknowns in self._visits(chosen):
-            a = unknowns["a"]
+        for rows, model, a, log_u in self._conditions(chosen):
             latent = self._latent if model is self._priors[0] else model.latent()
             order = _ORDER + int(rng.integers(4)) * latent.lined
-            log_u = partition.log_exposures(unknowns["log_u"][None])[:, 0]
-            seen = partition.seen_jumps(latent, log_u, order)
+            draw_seen = partition.seen_jumps(latent, log_u, order)
             jumps = partition.jumps(latent, log_u, order, depth_for(partition.n, a))
             for part in blocks(rows, self.share.size + 1):
                 unseen = jumps.draw_unseen(log_u, np.full(len(part), a), rng).clip(LOG_ZERO)
-                logs = np.concatenate([seen(len(part), rng), unseen[:, None]], axis=1)
+                logs = np.concatenate([draw_seen(len(part), rng), unseen[:, None]], axis=1)
                 yield part, special.softmax(logs, axis=1).swapaxes(1, 2)
 
     def interval(self, level: float = 0.95, *, of: str = "share") -> tuple[Array, Array]:
@@ -239,7 +237,8 @@ def _require_possible(model: Model, latent: Latent, table: Integers, groups: Lab
     seen = np.flatnonzero(table.any(axis=0))
     log_u = np.full(model.d, math.log(model.marginal.m1 / model.marginal.m2))
     jumps = latent.jumps(Needs(model.d, log_u[0], log_u[0], model.d, ROUGH))
-    for j in seen[jumps.rates(log_u, Patterns(np.sign(table.T[seen]))).logs == -np.inf]:
+    log_rates = jumps.rates(log_u, Patterns(np.sign(table.T[seen]))).logs
+    for j in seen[log_rates == -np.inf]:
         first, *others = np.flatnonzero(table[:, j]).tolist()
         if latent.sampled and all(model.cross_moment(first, i) > 0 for i in others):
             raise AccuracyError(
@@ -267,12 +266,8 @@ def _by_exposures(model: Model, latent: Latent, counts: Integers) -> Integral:
         predicted = integrate(Integrand(partition, latent, model.a, ROUGH, group), start)
         chances[group] = predicted.chances[0]
         error = max(error, predicted.error)
-    magnitude = (
-        10
-        + np.abs(peak) @ partition.n[partition.observed]
-        + abs(partition.log_constant)
-        + abs(found.log_total)
-    )
+    powers = np.abs(peak) @ partition.n[partition.observed]
+    magnitude = 10 + powers + abs(partition.log_constant) + abs(found.log_total)  # of the terms that cancel
     rounding = 8 * EPSILON * magnitude + rate_error(model) * (10 + partition.k)
     log_total = Estimate(found.log_total, found.log_total.error + rounding)
     return found._replace(log_total=log_total, chances=chances[:, np.r_[partition.pattern, -1]], error=error)

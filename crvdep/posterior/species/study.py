@@ -24,8 +24,8 @@ from ..latent.sharp_peaks import RESOLUTION
 from ..numerics.importance import REPLICATES
 from .exposures import ROUGH
 from .forecast import Forecast, Quantity, checked_more
-from .likelihood import Shares
-from .partition import needs_for
+from .likelihood import SpeciesLikelihood
+from .partition import Partition, needs_for
 from .posterior import SpeciesPosterior, species_table, table_labels
 
 _PRIORS = 64  # that serve the draws behind a summary, and the replicates
@@ -37,26 +37,33 @@ _OF_THE_TABLE = (
 )
 
 
-def _with_interval(name: str, quantity: Quantity, whole: bool = False) -> Columns:
-    mean: Columns = {name: Summary(quantity.mean, quantity.error).estimates()}
-    if whole:
-        low, high = (end.astype(int).tolist() for end in quantity.interval())
-        return mean | {f"{name}_low": low, f"{name}_high": high}
-    return mean | Weighted.evenly(quantity.sample()).interval(f"{name}_")
+def _measured(name: str, quantity: Quantity) -> Columns:
+    """Its mean and interval."""
+    mean = Summary(quantity.mean, quantity.error).estimates()
+    return {name: mean, **Weighted.evenly(quantity.sample()).interval(f"{name}_")}
+
+
+def _counted(name: str, richness: Quantity, known: Integers | int) -> Columns:
+    """The same for the species beyond those that are known. The interval has whole ends."""
+    mean = Summary(richness.mean - known, richness.error).estimates()
+    low, high = np.subtract(richness.interval(), known).astype(int).tolist()
+    return {name: mean, f"{name}_low": low, f"{name}_high": high}
 
 
 def _replicates(
     nodes: Nodes, log_u: Array, a: float, size: int, rng: np.random.Generator
 ) -> Iterator[Integers]:
     """New tables at these exposures, with counts of 0, 1, and 2 for any more."""
-    each = [kernel.log_chances(own[None], up_to(2)) for kernel, own in zip(nodes.kernels, log_u, strict=True)]
-    log_none, log_one = np.stack(each, axis=1)
+    kernels = zip(nodes.kernels, log_u, strict=True)
+    log_none, log_one = np.stack([kernel.log_chances(x[None], up_to(2)) for kernel, x in kernels], axis=1)
     some = -np.expm1(log_none)
     # A species is counted at the first group that sees it.
     before = np.cumsum(np.r_[0 * some[:1], log_none[:-1]], axis=0)
     rates = a * exp(nodes.log_masses + before) * some
     for _ in range(size):
-        first, node = np.divmod(np.repeat(np.arange(rates.size), rng.poisson(rates).ravel()), rates.shape[1])
+        cells = np.repeat(np.arange(rates.size), rng.poisson(rates).ravel())
+        first, node = np.divmod(cells, rates.shape[1])
+        # A uniform gives 1 below P(one), and 2 from there to P(some). The first group must see some.
         uniforms = np.where(np.arange(len(log_u))[:, None] < first, 1, rng.random((len(log_u), len(node))))
         uniforms[first, np.arange(len(node))] *= some[first, node]
         yield (uniforms < some[:, node]) * (2 - (uniforms < np.exp(log_one)[:, node]))
@@ -82,21 +89,18 @@ class SpeciesStudy(Study):
     @property
     def further(self) -> Integers:
         """The observations of the forecast: by default, as many again."""
-        return (
-            self.posterior._partition.n
-            if self.more is None
-            else checked_more(self.more, self.posterior.groups)
-        )
+        posterior = self.posterior
+        return posterior._partition.n if self.more is None else checked_more(self.more, posterior.groups)
 
     @cached_property
-    def ahead(self) -> Forecast:
+    def forecast(self) -> Forecast:
         return self.posterior.forecast(self.further)
 
     @cached_property
     def chosen(self) -> Integers:
-        return self.posterior._chosen(
-            summary_size(4 * self.posterior.share.size), _PRIORS, np.random.default_rng(0)
-        )
+        """The prior of each draw behind the summary."""
+        size = summary_size(4 * self.posterior.share.size)
+        return self.posterior._chosen(size, _PRIORS, np.random.default_rng(0))
 
     @cached_property
     def unseen(self) -> Weighted:
@@ -121,38 +125,31 @@ class SpeciesStudy(Study):
         }
         heading = "The chance that the next observation is of a species seen in no group, with 95% intervals:"
         meaning = "chance that the next observation\nis of a species seen in no group"
-        first = {x: x for x in columns}
+        unseen_table = {name: name for name in columns}
         try:
-            ahead = self.ahead
-            hills = _with_interval("hill_1", posterior.diversity(1)) | _with_interval(
-                "hill_2", posterior.diversity(2)
-            )
+            richness, total = self.forecast.part("richness"), self.forecast.total
+            shannon, simpson = posterior.diversity(1), posterior.diversity(2)
         except AccuracyError as error:
-            return Findings(
-                columns, "unseen", meaning, [(f"There is no forecast: {error}.\n{heading}", first)], {}
-            )
-        columns |= {
-            "more": self.further.tolist(),
-            **_with_interval("richness", ahead.part("richness"), whole=True),
-            **hills,
-        }
-        columns["new"] = Summary(ahead.richness - seen, ahead.part("richness").error).estimates()
-        columns["new_low"], columns["new_high"] = (ahead.interval() - seen).astype(int).tolist()
-        second = {"group": "group", "more": "more"}
+            heading = f"There is no forecast: {error}.\n{heading}"
+            return Findings(columns, "unseen", meaning, [(heading, unseen_table)], {})
+        columns["more"] = self.further.tolist()
+        columns |= _counted("richness", richness, 0)
+        columns |= _measured("hill_1", shannon) | _measured("hill_2", simpson)
+        columns |= _counted("new", richness, seen)
+        forecast_table = {"group": "group", "more": "more"}
         for name, header in ("new", "new species"), ("hill_1", "Hill 1"), ("hill_2", "Hill 2"):
-            second |= {name: header, f"{name}_low": "low", f"{name}_high": "high"}
-        low, high = map(int, ahead.interval(of="total"))
+            forecast_table |= {name: header, f"{name}_low": "low", f"{name}_high": "high"}
+        low, high = map(int, self.forecast.interval(of="total"))
         known = posterior._partition.k
-        new = Estimate(ahead.total - known, ahead.total.error)
-        forecast = (
+        new = Estimate(total - known, total.error)
+        forecast_heading = (
             f"{self.further.sum():,} more observations would bring {shown(new)} "
             f"species that no group has seen, 95% from {low - known} to {high - known}.\n"
             "Those new to each group; and its Hill numbers, which count equally common species:"
         )
-        total = {"mean": ahead.total, "error": ahead.total.error, "interval": [low, high]}
-        return Findings(
-            columns, "unseen", meaning, [(heading, first), (forecast, second)], {"total_richness": total}
-        )
+        printed = [(heading, unseen_table), (forecast_heading, forecast_table)]
+        settings = {"mean": total, "error": total.error, "interval": [low, high]}
+        return Findings(columns, "unseen", meaning, printed, {"total_richness": settings})
 
     def tables(self) -> dict[str, Columns]:
         posterior = self.posterior
@@ -164,26 +161,24 @@ class SpeciesStudy(Study):
             "share_error": self.errors[:, :-1].ravel(),
         }
         try:
-            pairs = {"shared": self.ahead.part("shared"), "overlap": posterior.overlap()}
+            pairs = {"shared": self.forecast.part("shared"), "overlap": posterior.overlap()}
         except AccuracyError:  # the findings say why
             return {"shares": shares}
         matrices: dict[str, Array] = {}
-        for name, own in pairs.items():
-            low, high = own.interval()
-            matrices |= {name: own.mean, f"{name}_low": low, f"{name}_high": high, f"{name}_error": own.error}
+        for name, x in pairs.items():
+            low, high = x.interval()
+            matrices |= {name: x.mean, f"{name}_low": low, f"{name}_high": high, f"{name}_error": x.error}
         return {"shares": shares, "pairs": pair_columns(posterior.groups, matrices)}
 
     def statistics(self, rng: np.random.Generator) -> list[Statistic]:
         posterior = self.posterior
         tallies = [_tallies(posterior._table)]
-        for rows, model, unknowns in posterior._visits(posterior._chosen(REPLICATED, _PRIORS, rng)):
-            log_u = posterior._partition.log_exposures(unknowns["log_u"][None])[:, 0]
+        for rows, model, a, log_u in posterior._conditions(posterior._chosen(REPLICATED, _PRIORS, rng)):
             nodes = model.latent().nodes(needs_for(log_u, RESOLUTION, ROUGH))
-            tallies += map(_tallies, _replicates(nodes, log_u, unknowns["a"], len(rows), rng))
-        names = [("the species seen once", group) for group in posterior.groups] + [
-            (x, ALL) for x in _OF_THE_TABLE
-        ]
-        return [Statistic(*name, own) for name, own in zip(names, np.transpose(tallies), strict=True)]
+            tallies += map(_tallies, _replicates(nodes, log_u, a, len(rows), rng))
+        labels = [("the species seen once", group) for group in posterior.groups]
+        labels += [(name, ALL) for name in _OF_THE_TABLE]
+        return [Statistic(*label, x) for label, x in zip(labels, np.transpose(tallies), strict=True)]
 
     def variables(self) -> Variables:
         names = "index", "spread", "sigma"
@@ -195,40 +190,35 @@ class SpeciesStudy(Study):
         from .figure import plot_accumulation
 
         try:
-            path = self.ahead._parts["path"]
+            path = self.forecast._parts["path"]
         except AccuracyError:  # the findings say why
             return None
         groups = self.posterior.groups
-        return Panels(
-            height(len(groups)), partial(plot_accumulation, groups, self.posterior._table, self.further, path)
-        )
+        draw = partial(plot_accumulation, groups, self.posterior._table, self.further, path)
+        return Panels(height(len(groups)), draw)
 
 
 STUDY = SpeciesStudy
 
 
-def _chances(fitted: Fitted, shares: Shares) -> Summary:
+def _chances(fitted: Fitted, partition: Partition) -> Summary:
     """Of each species next, and last of a new one. The former are dear, so only the kept priors serve."""
-    partition = shares.partition
-    sums = np.zeros((REPLICATES, len(partition.copies), len(partition.n)))
+    loads = np.zeros((REPLICATES, len(partition.copies), len(partition.n)))
     owners, points = np.transpose(fitted.kept[:: 1 + partition.patterns.q.size // 100_000])
     for k in np.unique(owners):
         _, _, prior, _, sample = fitted.candidates[k]
         for block in blocks(np.flatnonzero(owners == k), 1, partition.block):
-            for rows, _, latent in prior.batches(
-                sample.found["point"][points[block], : 1 + prior.free_sigma]
-            ):
+            scores = sample.found["point"][points[block], : 1 + prior.free_sigma]
+            for rows, _, latent in prior.batches(scores):
                 log_u = partition.log_exposures(sample.found["log_u"][points[block[rows]]])
-                loads = partition.terms(partition.jumps(latent, log_u, ROUGH), log_u, True).seen
-                for replicate, own in zip(block[rows] % REPLICATES, loads, strict=True):
-                    sums[replicate] += own
+                terms = partition.terms(partition.jumps(latent, log_u, ROUGH), log_u, True)
+                np.add.at(loads, block[rows] % REPLICATES, terms.seen)
     unseen = fitted.means().mean()
-    seen = sums[:, partition.pattern] / (partition.copies @ sums).clip(1e-300)[:, None] * (1 - unseen.value)
-    share = Weighted.evenly(seen.swapaxes(1, 2)).mean()
-    return Summary(
-        np.c_[share.value, unseen.value],
-        np.c_[share.error + share.value * unseen.error[:, None], unseen.error],
-    )
+    # The seen species divide the rest of the chance in proportion to their loads.
+    proportions = loads[:, partition.pattern] / (partition.copies @ loads).clip(1e-300)[:, None]
+    share = Weighted.evenly((proportions * (1 - unseen.value)).swapaxes(1, 2)).mean()
+    error = share.error + share.value * unseen.error[:, None]
+    return Summary(np.c_[share.value, unseen.value], np.c_[error, unseen.error])
 
 
 def fit_species(
@@ -298,18 +288,17 @@ def fit_species(
         raise ValueError("counts must have an observation, but all are 0")
     groups, species = table_labels(counts, table)
     more = None if more is None else checked_more(more, groups)
-    seen = np.r_[table.any(axis=0), True]
-    shares = Shares(table[:, seen[:-1]])
-    fitted = Fitted(
-        family_priors(family, definition, index_law, a, len(table), fixed, free_sigma=True), {"": shares}
-    )
-    chances, errors = np.zeros((2, len(table), len(seen)))
-    chances[:, seen], errors[:, seen] = _chances(fitted, shares)
+    seen = table.any(axis=0)
+    likelihood = SpeciesLikelihood(table[:, seen])
+    priors = family_priors(family, definition, index_law, a, len(table), fixed, free_sigma=True)
+    fitted = Fitted(priors, {"": likelihood})
+    columns = np.r_[seen, True]  # the last is for a new species
+    chances, errors = np.zeros((2, len(table), len(columns)))
+    chances[:, columns], errors[:, columns] = _chances(fitted, likelihood.partition)
     posterior = SpeciesPosterior(groups, species, chances[:, :-1], chances[:, -1], fitted.log_evidence, 0.0)
-    store(posterior, _table=table)
-    fitted.keep_in(posterior)
+    fitted.keep_in(posterior, _table=table)
     empty = ~table.any(axis=1)
-    if empty.any():  # they have no exposure, and so no load
+    if empty.any():  # they have no exposure, and so no load. The posterior sees `chances` change
         draws = posterior.sample(summary_size(4 * table.size), rng=0)[:, empty]
         chances[empty], errors[empty] = Weighted.evenly(np.dstack([draws, 1 - draws.sum(axis=2)])).mean()
     store(posterior, error=float(errors.max()))

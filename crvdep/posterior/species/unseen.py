@@ -27,9 +27,11 @@ class UnseenCells(Protocol):
     #: The expected number of jumps in each.
     rates: Array
 
-    def by_cell(self, power: float, log_w: Array) -> Array: ...
+    def by_cell(self, power: float, log_w: Array) -> Array:
+        """Σᵢ E (wᵢvᵢ)ᵖ, for a jump of each cell."""
 
-    def by_group(self, power: float, log_w: Array, rates: Array) -> Array: ...
+    def by_group(self, power: float, log_w: Array, rates: Array) -> Array:
+        """Σ (wᵢvᵢ)ᵖ for each group, on average, if the cells have so many jumps."""
 
     def draw(self, cells: Integers, rng: np.random.Generator) -> Array:
         """The logarithm of a jump from each of these cells, with a column for each group."""
@@ -52,6 +54,7 @@ class _AtNodes:
         for kernel, groups in nodes.alike:
             logs[:, groups] = kernel.log_chances(log_u[None, groups], _COUNTS)
         self.rates = a * exp(nodes.log_masses + logs[0].sum(axis=0))
+        # Given no event: the first power is 0.
         logs += _COUNTS.log_factorials[:, None, None] - logs[0].clip(LOG_ZERO / 10)
         self.log_moments = dict(zip(_POWERS, logs, strict=True))
 

@@ -209,8 +209,8 @@ def families_apart(short, monkeypatch):
         other, log_ratio = propose(law, prior, *rest)
         return other, log_ratio if other.unknowns[0] == prior.unknowns[0] else -np.inf
 
-    propose = mixture_prior.UnknownPrior.propose
-    monkeypatch.setattr(mixture_prior.UnknownPrior, "propose", within_the_family)
+    propose = mixture_prior.Hyperprior.propose
+    monkeypatch.setattr(mixture_prior.Hyperprior, "propose", within_the_family)
     monkeypatch.setattr(run, "_WEIGHING", (400, 400))
 
 
