@@ -85,8 +85,11 @@ def _values(y: ArrayLike) -> Array:
 
 
 def _column_names(y: ArrayLike, p: int) -> tuple[Hashable, ...]:
-    if labels_of(y, "columns"):
-        return tuple(labels_of(y, "columns"))
+    names = tuple(labels_of(y, "columns"))
+    if len(set(map(str, names))) < len(names):  # densities, tables and diagnostics go by these
+        raise ValueError(f"the columns of y must have different names, got {list(names)}; rename them")
+    if names:
+        return names
     if p > 1:
         return tuple(f"y[:, {j}]" for j in range(p))
     name = getattr(y, "name", None)

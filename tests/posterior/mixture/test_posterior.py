@@ -97,6 +97,7 @@ def test_a_few_ties_are_taken_as_they_are():
         (np.arange(40) % 2, "takes only 2 values"),
         (Y[1:], "same length"),
         (np.zeros((40, 11)), "10 columns"),
+        (pandas.DataFrame(np.c_[Y, 100 + Y[::-1]], columns=["w", "w"]), "different names"),
     ],
 )
 def test_bad_values_name_their_cause(y, words):
