@@ -41,10 +41,12 @@ class _Mass:
         self.log_no_event = -t * float(jumps.unseen(self.log_e)[0])
 
     def shifted(self, w: float) -> "_Mass":
-        return _Mass(self.jumps, self.t, self.n, self.e + w)
+        """With w more exposure."""
+        return _Mass(self.jumps, self.t, self.n, self.e + w) if w else self
 
     @cached_property
     def log_c(self) -> Array:
+        """log(t·τ_q(e)/q!), the weights of Panjer's recursion."""
         q = np.arange(self.n + 3)
         rates = [self.jumps.rates(self.log_e, Patterns(part[:, None])).logs for part in nodes.blocks(q, 4000)]
         return np.concatenate(rates) - q * self.log_e + math.log(self.t)
@@ -63,55 +65,55 @@ class _Mass:
 
     @property
     def log_moments(self) -> Array:
+        """`log_m` without the factorial."""
         return self.log_m + special.gammaln(np.arange(self.n + 3) + 1)
 
     def draw(self, n: Integers, rng: np.random.Generator) -> Array:
+        """Given that it brought each of these numbers of events."""
         if self.rate is not None:
             return rng.gamma(self.t + n) / self.rate
-        return draw_given_counts(self.jumps, self.t, self.log_e, self.log_c, self.log_m, n[:, None], rng)[
-            :, 0
-        ]
+        masses = draw_given_counts(self.jumps, self.t, self.log_e, self.log_c, self.log_m, n[:, None], rng)
+        return masses.ravel()
 
 
 def _masses(problem: Problem, order: int) -> tuple[Integers, list[_Mass], _Mass | None]:
-    """Each group's block, the blocks' own masses, and the common one."""
+    """Each group's block, the blocks' private masses, and the common one."""
     latent, t, n, e, _ = problem
     assert isinstance(latent, Subsets)
     subset = latent.blocks()
     assert subset is not None
     jumps = latent.one_group(problem.needs(order))
     subsets, block = np.unique(subset, return_inverse=True)
-    weights = latent.weights[subsets]
-    own = list(
-        map(partial(_Mass, jumps), t * weights, np.bincount(block, n).astype(int), np.bincount(block, e))
-    )
+    block_n = np.bincount(block, n).astype(int)
+    private = list(map(partial(_Mass, jumps), t * latent.weights[subsets], block_n, np.bincount(block, e)))
     common = np.delete(latent.weights, subsets).sum()
-    return block, own, _Mass(jumps, t * common, n.sum(), e.sum()) if common else None
+    return block, private, _Mass(jumps, t * common, n.sum(), e.sum()) if common else None
 
 
 def _moments_at(problem: Problem, order: int) -> Moments:
-    block, own, common = _masses(problem, order)
-    tree = Tree.of([mass.factor(mass.n) for mass in own]) if common else None
+    block, private, common = _masses(problem, order)
+    tree = Tree.of([mass.factor(mass.n) for mass in private]) if common else None
+    log_no_events = [mass.log_no_event for mass in private]
 
     def log_weights(w: float, more: int) -> Array:
-        """For each block, had it w more exposure and 0, …, `more` more events; and the change in −tψ."""
-        masses = [mass.shifted(w) if w else mass for mass in own]
-        change = np.array([new.log_no_event - old.log_no_event for new, old in zip(masses, own, strict=True)])
+        """Had each block w more exposure and, by rows, 0, …, `more` more events; without the old −tψ."""
+        masses = [mass.shifted(w) for mass in private]
+        change = np.array([mass.log_no_event for mass in masses]) - log_no_events
         if not (common and tree):
             return np.transpose([mass.log_m[mass.n : mass.n + more + 1] for mass in masses]) + change
-        shared = common.shifted(w) if w else common
+        shared = common.shifted(w)
         logs = [
-            [log_sum(mass.factor(n) + rest[: n + 1], 0) for n in range(mass.n, mass.n + more + 1)]
-            for mass, rest in zip(masses, tree.outside(shared.log_moments), strict=True)
+            [log_sum(mass.factor(n) + log_others[: n + 1], 0) for n in range(mass.n, mass.n + more + 1)]
+            for mass, log_others in zip(masses, tree.outside(shared.log_moments), strict=True)
         ]
         return np.transpose(logs) + change + (shared.log_no_event - common.log_no_event)
 
     logs = log_weights(0, 2)
-    log_shifted = np.reshape([log_weights(w, 0) - logs[0] for w in problem.shifts], (-1, len(own)))
-    n = np.array([mass.n for mass in own])
+    log_shifted = np.reshape([log_weights(w, 0) - logs[0] for w in problem.shifts], (-1, len(private)))
+    n = np.array([mass.n for mass in private])
     # With a common mass each block's weight is that of all the counts. Without one it is a factor of that.
     log_weight = logs[0, 0] + common.log_no_event if common else logs[0].sum()
-    log_weight += sum(mass.log_no_event for mass in own)
+    log_weight += sum(log_no_events)
     log_weight += special.gammaln(n + 1).sum() - special.gammaln(problem.n + 1).sum()
     return from_logs(log_weight, n[block], logs[:, block], log_shifted[:, block])
 
@@ -128,10 +130,10 @@ def moments(problem: Problem) -> Moments:
 
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
     """Draw how many events came from the common mass, split them among the blocks, and draw each mass."""
-    block, own, common = _masses(problem, DRAW_ORDER)
+    block, private, common = _masses(problem, DRAW_ORDER)
     if not common:
-        return np.transpose([mass.draw(np.full(size, mass.n), rng) for mass in own])[:, block]
-    tree = Tree.of([mass.factor(mass.n) for mass in own])
+        return np.transpose([mass.draw(np.full(size, mass.n), rng) for mass in private])[:, block]
+    tree = Tree.of([mass.factor(mass.n) for mass in private])
     totals = choose((tree.logs + common.log_moments[:-2])[None], np.zeros(size, int), rng)
-    parts = [mass.draw(mass.n - k, rng) for mass, k in zip(own, tree.split(totals, rng), strict=True)]
+    parts = [mass.draw(mass.n - k, rng) for mass, k in zip(private, tree.split(totals, rng), strict=True)]
     return (np.array(parts) + common.draw(totals, rng))[block].T

@@ -8,7 +8,7 @@ H counts the *tables*. Given H, the posterior of T is Gamma(t + H) at the rate 1
 import numpy as np
 from scipy import special
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array
 from ...core.estimate import EPSILON
 from ...numerics.laws import choose
 from ...numerics.logarithms import log_sum
@@ -18,12 +18,15 @@ from .moments import Moments, Problem
 
 
 class Tables:
-    """The posterior of H."""
+    """The posterior of H, and the weight of the counts."""
 
-    def __init__(self, alpha: float, b: float, t: float, n: Integers, e: Array) -> None:
+    def __init__(self, problem: Problem) -> None:
+        latent, t, n, e, _ = problem
+        assert latent.hierarchy
+        alpha, b = map(float, latent.hierarchy)
         log_ways = log_rising_product(tuple(n[n > 0].tolist()))
         tables = np.count_nonzero(n) + np.arange(len(log_ways))
-        load = alpha * np.log1p(e / b).sum()
+        load = alpha * np.log1p(e / b).sum()  # λ
         terms = log_ways + log_pochhammer(t, tables) + tables * (np.log(alpha) - np.log1p(load))
         log_total = log_sum(terms, 0)
         self.log_chances = terms - log_total
@@ -31,13 +34,9 @@ class Tables:
         self.shape = t + tables
         self.rate = 1 + load
         self.log_weight = log_total - t * np.log1p(load) - np.sum(n * np.log(b + e) + special.gammaln(n + 1))
-        chances = np.exp(self.log_chances)
-        mean_shape = chances @ self.shape
-        scatter = chances @ (self.shape - mean_shape) ** 2
-        events = alpha * mean_shape / self.rate + n
-        #: Of each group's mass, which given T is Gamma(αT + n) at the rate b + e.
-        self.mean = events / (b + e)
-        self.variance = (events + (alpha / self.rate) ** 2 * (mean_shape + scatter)) / (b + e) ** 2
+        self.alpha = alpha
+        #: Given T, each group's mass is Gamma(αT + n) at this rate.
+        self.mass_rates = b + e
 
 
 def applies(problem: Problem) -> bool:
@@ -45,21 +44,25 @@ def applies(problem: Problem) -> bool:
 
 
 def moments(problem: Problem) -> Moments:
-    latent, t, n, e, shifts = problem
-    assert latent.hierarchy
-    alpha, b = map(float, latent.hierarchy)
-    found = Tables(alpha, b, t, n, e)
-    log_rise = np.log1p(np.array(shifts)[:, None] / (b + e))
-    by_tables = found.log_chances - found.shape * np.log1p(alpha * log_rise / found.rate)[..., None]
-    error = 8 * EPSILON * (1 + n.sum()) * np.log(2 + t + n.sum())
+    _, t, n, _, shifts = problem
+    tables = Tables(problem)
+    chances = np.exp(tables.log_chances)
+    unit = tables.alpha / tables.rate  # given H, αT is this times a standard gamma variable
+    mean_shape = chances @ tables.shape
+    shape_variance = chances @ (tables.shape - mean_shape) ** 2
+    events = unit * mean_shape + n
+    sd = np.sqrt(events + unit**2 * (mean_shape + shape_variance)) / tables.mass_rates
+
+    # Given T, the mean of e^(−wμ) is rise^(−αT − n).
+    log_rise = np.log1p(np.array(shifts)[:, None] / tables.mass_rates)
+    by_tables = tables.log_chances - tables.shape * np.log1p(unit * log_rise)[..., None]
     log_shifted = log_sum(by_tables, 2) - n * log_rise
-    return Moments(found.log_weight, found.mean, np.sqrt(found.variance), log_shifted, error, error)
+    rounding = 8 * EPSILON * (1 + n.sum()) * np.log(2 + t + n.sum())
+    return Moments(tables.log_weight, events / tables.mass_rates, sd, log_shifted, rounding, rounding)
 
 
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
-    latent, t, n, e, _ = problem
-    assert latent.hierarchy
-    alpha, b = map(float, latent.hierarchy)
-    found = Tables(alpha, b, t, n, e)
-    base = rng.gamma(found.shape[choose(found.log_chances[None], np.zeros(size, int), rng)]) / found.rate
-    return rng.gamma(alpha * base[:, None] + n) / (b + e)
+    tables = Tables(problem)
+    h = choose(tables.log_chances[None], np.zeros(size, int), rng)
+    base = rng.gamma(tables.shape[h]) / tables.rate
+    return rng.gamma(tables.alpha * base[:, None] + problem.n) / tables.mass_rates

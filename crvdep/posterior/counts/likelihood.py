@@ -21,8 +21,9 @@ LOG_MEAN_SD = 2.0
 
 _MANY = 8  # groups, from which their rates pin down how much they differ
 _WIDEST = 30  # a greater spread has no prior mass to speak of
-_EFFORTS = 32, 1024  # draws of the jumps, for each set at each point
-_NOISE = 1.2  # the relative variance of an evidence, above which those are a better buy than points
+_LEAST_EFFORT = 32  # draws of the jumps, for each set at each point
+_MOST_EFFORT = 1024
+_NOISE = 1.2  # the relative variance of an evidence, above which draws are a better buy than points
 _BLOCK = 30  # the work of the points that go together
 
 
@@ -56,24 +57,27 @@ class _Density:
         self.counts = counts
         self.prior = prior
         self.exact = prior.middle.latent().hierarchy is not None
-        self.effort = _EFFORTS[0]
+        self.effort = _LEAST_EFFORT
         self.bias = 0.001 if self.exact else 0.005  # of the latent nodes, by comparison with the exact routes
 
     @property
     def cost(self) -> float:
+        """Of one point, in the units of `work_of`."""
         n = self.counts.n
-        each = (
-            len(n) / 100 + n.size / 1000 if self.exact else work_of(n) * (1 + self.effort / _EFFORTS[0]) / 2
-        )
-        return each + 5 * (not self.prior.batched)
+        if self.exact:
+            work = len(n) / 100 + n.size / 1000
+        else:
+            work = work_of(n) * (1 + self.effort / _LEAST_EFFORT) / 2
+        return work + 5 * (not self.prior.batched)  # for building a model
 
     def start(self, relative: Johnson | None) -> Johnson:
-        """Another family's index may lie elsewhere."""
+        """The first proposal: the prior, or a wider law about a relative's, whose index may lie elsewhere."""
         size = 2 + (self.prior.a is None)
+        zeros = np.zeros(size)
         if relative is None:
-            return Johnson(np.zeros(size), np.eye(size), np.zeros(size))
+            return Johnson(zeros, np.eye(size), zeros)
         sd = np.r_[1, 1.5 * np.linalg.norm(relative.root, axis=1)[1:]].clip(max=1)
-        return Johnson(relative.mean, np.diag(sd), np.zeros(size))
+        return Johnson(relative.mean, np.diag(sd), zeros)
 
     def _unknowns(self, points: Array, index: Array, unit_spread: Array) -> tuple[Array, Array, Array]:
         """The spread, the mean, and the prior's log-density. `unit_spread` is the spread at a = 1."""
@@ -84,8 +88,10 @@ class _Density:
         spread = unit_spread / math.sqrt(self.prior.a) if self.prior.a else spread_at(points[:, 2])
         if self.prior.a is None and d >= _MANY:
             narrowing = np.sqrt(apart).clip(1e-4)
+            # The spread is exponential, and `spread` is so far the product.
             log_prior += spread - spread / narrowing - np.log(narrowing)
             spread = np.minimum(spread / narrowing, _WIDEST)
+        # That of the log of the pooled rate, given the mean: Poisson noise, and the groups' average mass.
         variance = 1 / n.sum() + spread**2 * (1 - apart + apart / d)
         unit = np.sqrt(variance / (variance + LOG_MEAN_SD**2))
         score = unit * points[:, 1]
@@ -97,54 +103,51 @@ class _Density:
         assert latent.hierarchy
         alpha, rate = map(np.asarray, latent.hierarchy)
         sets = zip(t[..., None], self.counts.n, self.counts.e, strict=True)
-        logs, moments = zip(*(over_the_base(alpha, rate / scale[:, None], *own) for own in sets), strict=True)
+        rate = rate / scale[:, None]
+        logs, moments = zip(*(over_the_base(alpha, rate, *one_set) for one_set in sets), strict=True)
         return np.array(logs), 0 * t, np.array(moments)
 
-    def _by_sampling(
-        self, latent: Latent, t: Array, scale: Array, rng: np.random.Generator
-    ) -> tuple[Array, ...]:
+    def _sampled(self, latent: Latent, t: Array, scale: Array, rng: np.random.Generator) -> list[Array]:
+        """As `_exactly`. The noise is the relative variance of a weight."""
+        n, e = self.counts.n, self.counts.e
         parts = []
-        for sets in in_turns(self.counts.n):
-            jumps = WeightedJumps(
-                latent, t[sets], scale, self.counts.n[sets], self.counts.e[sets], self.effort, rng
-            )
+        for sets in in_turns(n):
+            jumps = WeightedJumps(latent, t[sets], scale, n[sets], e[sets], self.effort, rng)
             log_totals = log_sum(jumps.log_weights, 1)
             weights = np.exp(jumps.log_weights - log_totals[:, None].clip(LOG_ZERO))
             noise = np.vecdot(weights, weights) - 1 / self.effort
+            # Over the draws m, for each row r, power k and group i.
             moments = np.einsum("rm,krmi->rki", weights, jumps.moments)
             parts.append({"logs": log_totals - math.log(self.effort), "noise": noise, "moments": moments})
-        return tuple(own.reshape(*t.shape, *own.shape[1:]) for own in joined(parts).values())
+        return [by_row.reshape(*t.shape, *by_row.shape[1:]) for by_row in joined(parts).values()]
 
     def _at(self, points: Array, rng: np.random.Generator) -> PointValues:
         parts, places = [], []
         for rows, priors, latent in self.prior.batches(points[:, :1]):
-            spread, mass, log_prior = self._unknowns(
-                points[rows], priors.index, np.sqrt(priors.m2) / priors.m1
-            )
+            unit_spread = np.sqrt(priors.m2) / priors.m1
+            spread, mass, log_prior = self._unknowns(points[rows], priors.index, unit_spread)
             a = np.full(len(rows), self.prior.a) if self.prior.a else priors.m2 / (priors.m1 * spread) ** 2
             scale = mass / (a * priors.m1)
             t = np.outer(self.counts.shares, a)
-            logs, noise, moments = (
-                self._exactly(latent, t, scale) if self.exact else self._by_sampling(latent, t, scale, rng)
-            )
-            found = {
+            by_set = self._exactly(latent, t, scale) if self.exact else self._sampled(latent, t, scale, rng)
+            logs, noise, moments = by_set
+            values = {
                 "height": log_prior + logs.sum(axis=0) + self.counts.log_constant,
                 "noise": noise.sum(axis=0),
-            }
-            found |= {
                 "a": a,
                 "spread": spread,
                 "scale": scale,
                 "mass": mass,
                 "means": np.moveaxis(moments, 0, 2),
             }
-            parts.append(found | priors._asdict())
+            parts.append(values | priors._asdict())
             places.append(rows)
-        return {name: values[np.concatenate(places).argsort()] for name, values in joined(parts).items()}
+        order = np.concatenate(places).argsort()
+        return {name: column[order] for name, column in joined(parts).items()}
 
     def __call__(self, points: Array) -> PointValues:
-        found = in_blocks(self._at, points, max(int(_BLOCK / self.cost), 1), self.cost)
-        likeliest = np.argsort(found["height"])[-len(points) // 4 :]
-        if np.median(found["noise"][likeliest]) > _NOISE:
-            self.effort = min(2 * self.effort, _EFFORTS[1])
-        return found
+        values = in_blocks(self._at, points, max(int(_BLOCK / self.cost), 1), self.cost)
+        likeliest = np.argsort(values["height"])[-len(points) // 4 :]
+        if np.median(values["noise"][likeliest]) > _NOISE:
+            self.effort = min(2 * self.effort, _MOST_EFFORT)
+        return values

@@ -65,13 +65,13 @@ class Moments(NamedTuple):
 
 def from_logs(log_weight: float, n: Integers, logs: Array, log_shifted: Array) -> Moments:
     """From each group's log-weights with 0, 1 and 2 more events. The errors are those of rounding."""
-    here, one, two = logs
-    if not np.isfinite(logs).all() or (one - here).min() < -_RANGE or (two - 2 * one + here).max() > _RANGE:
+    zeroth, first, second = logs
+    if not np.isfinite(logs).all() or (first - zeroth).min() < -_RANGE or np.diff(logs, 2, 0).max() > _RANGE:
         raise AccuracyError(TOO_UNLIKELY)
-    mean = (n + 1) * np.exp(one - here)
-    relative_variance = (n + 2) * np.exp(two - one) / mean - 1
+    mean = (n + 1) * np.exp(first - zeroth)
+    relative_variance = (n + 2) * np.exp(second - first) / mean - 1
     relative_sd = np.sqrt(np.maximum(relative_variance, 0))
-    log_magnitude = 10 - UNEXPOSED + np.abs(one) + n * np.log(n + 1)
+    log_magnitude = 10 - UNEXPOSED + np.abs(first) + n * np.log(n + 1)  # of what was added, and rounded
     variance_error = 8 * EPSILON * log_magnitude * (1 + np.abs(relative_variance))
     sd_error = variance_error / (relative_sd + np.sqrt(variance_error))
     # A negative variance shows the error better than any estimate.
@@ -81,6 +81,7 @@ def from_logs(log_weight: float, n: Integers, logs: Array, log_shifted: Array) -
 
 
 def _change(new: Moments, old: Moments) -> float:
+    """The greatest, in the units of the errors."""
     in_mean = 1 - old.mean / new.mean
     in_sd = (new.sd - old.sd) / (new.mean + new.sd)
     in_shifted = np.ravel(new.log_shifted - old.log_shifted)
@@ -89,10 +90,10 @@ def _change(new: Moments, old: Moments) -> float:
 
 def settle(at_order: Callable[[int], Moments]) -> Moments:
     """Refine a quadrature, and add its error to that of rounding."""
-    found, change, _ = refine(at_order, _ORDERS, lambda found: _SETTLED + found.error, _change)
+    moments, change, _ = refine(at_order, _ORDERS, lambda moments: _SETTLED + moments.error, _change)
     if not change < _UNSETTLED:
         raise AccuracyError(
             "the posterior did not settle: the counts lie too far in the tail of the prior for its "
             "quadrature. Choose a prior whose mean is nearer to the observed rates"
         )
-    return found._replace(error=found.error + change, weight_error=found.error + change)
+    return moments._replace(error=moments.error + change, weight_error=moments.error + change)

@@ -24,7 +24,7 @@ _EXPOSURE = Range(0, 1e30)
 #: The first that applies is taken. The last is the only one that is not exact, and always applies.
 _ROUTES = blocks, hierarchy, recursion, sampled
 _EFFORT = 128  # draws of the jumps, under each prior of a fit
-_DRAWING = 500  # the work of going back to those priors
+_DRAWING = 500  # milliseconds, roughly, for going back to those priors
 
 
 def require_groups(model: Model) -> None:
@@ -53,9 +53,10 @@ def moments(model: Model, t: float, n: Array, exposure: Array, shifts: tuple[int
     if t == 0:
         return Moments(0.0, np.zeros(model.d), np.zeros(model.d), np.zeros((len(shifts), model.d)), 0.0, 0.0)
     problem = Problem(model.latent(), t, n.astype(int), exposure, shifts)
-    found = _route(problem).moments(problem)
-    floor = (rate_error(model) + formula_error(model)) * (10 + abs(found.log_weight))
-    return found._replace(error=float(found.error + floor), weight_error=float(found.weight_error + floor))
+    result = _route(problem).moments(problem)
+    # An error in the rates counts once for each jump, and there are about |log m| of them, or a few.
+    floor = (rate_error(model) + formula_error(model)) * (10 + abs(result.log_weight))
+    return result._replace(error=float(result.error + floor), weight_error=float(result.weight_error + floor))
 
 
 class DrawableMasses(Drawable):
@@ -65,7 +66,8 @@ class DrawableMasses(Drawable):
     _sets: Sequence[tuple[Array, Array, Array]] = ()
 
     def _priors_for(self, size: int, rng: np.random.Generator) -> Integers:
-        work = work_of(self._sets[-1][1].astype(int)) if self._sets else 0
+        """A prior for each draw, from as many as the time allows. The last version is the dearest."""
+        work = work_of(self._sets[-1][1]) if self._sets else 0  # of its counts
         return self._chosen(size, int(np.clip(_DRAWING / (3 + 4 * work), 32, 128)), rng)
 
     def _masses(self, chosen: Integers, rng: np.random.Generator) -> Iterator[tuple[Integers, int, Array]]:
@@ -73,18 +75,18 @@ class DrawableMasses(Drawable):
         for rows, model, unknowns in self._visits(chosen):
             version = unknowns.get("version", 0)
             shares, n, e = self._sets[version]
+            n = n.astype(int)
             t = unknowns["a"] * shares
             latent = model.latent()
             masses = np.zeros((len(rows), *n.shape))
             if "scale" in unknowns:  # a fit has too many priors for the exact routes
+                scale = unknowns["scale"][None]
                 for k in in_turns(n):
-                    jumps = WeightedJumps(
-                        latent, t[k, None], unknowns["scale"][None], n[k].astype(int), e[k], _EFFORT, rng
-                    )
+                    jumps = WeightedJumps(latent, t[k, None], scale, n[k], e[k], _EFFORT, rng)
                     masses[:, k] = jumps.draw(len(rows), rng)
             else:
                 for j in np.flatnonzero(t):
-                    problem = Problem(latent, t[j], n[j].astype(int), e[j])
+                    problem = Problem(latent, t[j], n[j], e[j])
                     masses[:, j] = _route(problem).draw(problem, len(rows), rng)
             yield rows, version, masses
 
@@ -223,13 +225,9 @@ def poisson_posterior(
             raise ValueError(f"counts[{i}] is {n[i]:g}, but exposure[{i}] is 0")
     require_sum_at_most("counts", n, MOST_EVENTS)
 
-    found = moments(model, t, n, e)
-    log_evidence = Estimate(found.log_weight + special.xlogy(n, e).sum(), found.weight_error)
-    posterior = PoissonPosterior(found.mean, found.sd, log_evidence, found.error)
-    store(
-        posterior,
-        _models=[model],
-        _unknowns={"a": np.array([t])},
-        _sets=[(np.ones(1), n[None].copy(), e[None].copy())],
-    )
+    rates = moments(model, t, n, e)
+    log_evidence = Estimate(rates.log_weight + special.xlogy(n, e).sum(), rates.weight_error)
+    posterior = PoissonPosterior(rates.mean, rates.sd, log_evidence, rates.error)
+    one_set = np.ones(1), n[None].copy(), e[None].copy()
+    store(posterior, _models=[model], _unknowns={"a": np.array([t])}, _sets=[one_set])
     return posterior

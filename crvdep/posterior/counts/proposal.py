@@ -29,7 +29,7 @@ _BAND = 0.25  # in the log-size: wide enough for a pilot to have jumps in it
 
 
 def _poisson_rows(means: Array, size: int, rng: np.random.Generator) -> Array:
-    """Shape (rows, size, nodes)."""
+    """Poisson draws with these means, shape (rows, size, nodes)."""
     rows, nodes = means.shape
     row, node = np.nonzero(means < _DEALT)
     totals = rng.poisson(size * means[row, node])
@@ -41,7 +41,7 @@ def _poisson_rows(means: Array, size: int, rng: np.random.Generator) -> Array:
 
 
 def _log_promise(moments: Array, n: Integers, room: Array) -> Array:
-    """From the tilted mean and half variance of each mass, up to a constant for each row."""
+    """Up to a constant for each row, from each tilted mass's mean and half variance. `room` is e − s."""
     mean, half_variance = moments
     rate = mean / (2 * half_variance)
     shape = mean * rate
@@ -51,47 +51,52 @@ def _log_promise(moments: Array, n: Integers, room: Array) -> Array:
     return np.where(np.isfinite(promise), promise, LOG_ZERO)  # a draw with no jumps has no such law
 
 
-def _narrowing(typical: Array, each: Array, own: Array, n: Integers, room: Array) -> Array:
-    """The best αm − βv for each row. The options for β lie along the second axis."""
-    m, v = each.mean(axis=3)[:, :, None]
+def _narrowing(typical: Array, shared: Array, private: Array, n: Integers, room: Array) -> Array:
+    """The best αm − βv for each row. The options for β lie along the second axis.
+
+    The first axis of `shared` and `private` has the tilted mean and half variance: of one jump, shape
+    (2, rows, nodes, d), and of the private mass, shape (2, rows, 1, d).
+    """
+    m, v = shared.mean(axis=3)[:, :, None]  # over the groups
     moves = np.nan_to_num(-_BETAS[:, None] * v / np.vecdot(typical, v)[..., None])
     for _ in range(6):  # Newton's method for α. One that has not settled by then has no promise
         terms = typical * m * exp(moves)
         mean = terms.sum(axis=2)
         moves -= m * (np.log(mean / np.vecdot(typical, m)) * mean / np.vecdot(terms, m))[..., None]
     moves = np.nan_to_num(moves).clip(-30, 30)
-    options = typical * np.exp(moves)
-    gains = _log_promise(options @ each + own, n, room) - np.vecdot(options, moves - 1)
+    means = typical * np.exp(moves)
+    divergence = np.vecdot(means, moves - 1)  # but for a constant
+    gains = _log_promise(means @ shared + private, n, room) - divergence
     return moves[np.arange(len(moves)), gains.argmax(axis=1)]
 
 
 class Proposal:
     def __init__(self, jumps: SetJumps, n: Integers, e: Array, lesson: Lesson) -> None:
-        self.jumps = jumps
-        saddle = saddle_point(jumps, n, e)
-        self.log_tilts = np.nan_to_num(saddle.log_tilts).clip(LOG_ZERO)
-        means = exp(jumps.log_means + self.log_tilts)
-        self.nodes = np.flatnonzero(means.max(axis=0) > _RARE)
-        each = saddle.each[..., self.nodes].transpose(1, 0, 3, 2)
-        self.bands = np.nan_to_num(log(each[0, 0].mean(axis=1)) // _BAND).tolist()
+        s = saddle_point(jumps, n, e)
+        shared, private = jumps.cumulant_series(s, 3, np.arange(n.shape[1]))
+        log_tilts = np.nan_to_num(shared[0].sum(axis=1)).clip(LOG_ZERO)
+        means = exp(jumps.log_means + log_tilts)
+        #: Those at which any jumps are drawn.
+        self.nodes = nodes = np.flatnonzero(means.max(axis=0) > _RARE)
+        means = means[:, nodes]
+        shared = shared[1:, ..., nodes].mT
+        mean_sizes = shared[0, 0].mean(axis=1)  # in the first row, since a lesson serves only one
+        self.bands = np.nan_to_num(log(mean_sizes) // _BAND).tolist()
 
         further = np.array([lesson[band] for band in self.bands])
         if n.shape[1] >= _MANY:
-            own = saddle.own.swapaxes(0, 1)[:, :, None]
-            further = further + _narrowing(
-                means[:, None, self.nodes], each, own, n[:, None], (e - saddle.s)[:, None]
-            )
-        self.log_tilts[:, self.nodes] += further
+            private = private[1:, :, None]
+            further = further + _narrowing(means[:, None], shared, private, n[:, None], (e - s)[:, None])
+        log_tilts[:, nodes] += further
+        self.log_tilts = log_tilts[:, None, nodes]
+        self.gain = jumps.gain(log_tilts)[:, None]
         #: The expected number of jumps at those nodes.
-        self.typical = means[:, self.nodes] * np.exp(further)
+        self.typical = means * np.exp(further)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """The draws, shape (rows, size, nodes), and the log of the prior over the proposal."""
         copies = _poisson_rows(self.typical, size, rng)
-        log_ratio = self.jumps.gain(self.log_tilts)[:, None] - np.vecdot(
-            copies, self.log_tilts[:, None, self.nodes]
-        )
-        return copies, log_ratio
+        return copies, self.gain - np.vecdot(copies, self.log_tilts)
 
     def lesson(self, copies: Array, weights: Array) -> dict[int, float]:
         """For one row, a step of the cross-entropy method: the best Poisson law has the posterior's means."""

@@ -35,23 +35,25 @@ def _outer_sum(start: Array, factors: list[Array]) -> Array:
 def _tables(problem: Problem, nodes: Nodes, e: Array) -> tuple[Array, Array, float]:
     """log c; log m without its −tψ, which would take the digits of the ratios; and that term."""
     n = problem.n
+    shape = n + 3  # up to two more events
     log_e = log_exposure(e)
+    # For each group, log E[v^q e^(−ev)/q!] by count and node.
     factors = [
-        kernel.log_chances(own[None], up_to(count + 3)) - own * np.arange(count + 3)[:, None]
-        for kernel, own, count in zip(nodes.kernels, log_e, n, strict=True)
+        kernel.log_chances(log_u[None], up_to(size)) - log_u * np.arange(size)[:, None]
+        for kernel, log_u, size in zip(nodes.kernels, log_e, shape, strict=True)
     ]
     # With half of the groups on each side, the sum over the nodes is one matrix product.
-    log_c = np.full(n + 3, -np.inf)
-    for part in blocks(
-        np.arange(len(nodes.log_masses)), (n.max() + 3) * math.sqrt(log_c.size) / 100, _MOST_VALUES
-    ):
-        sides = factors[: len(n) // 2], factors[len(n) // 2 :]
+    sides = factors[: len(n) // 2], factors[len(n) // 2 :]
+    log_c = np.full(shape, -np.inf)
+    values_per_node = shape.max() * math.sqrt(log_c.size) / 100
+    for part in blocks(np.arange(len(nodes.log_masses)), values_per_node, _MOST_VALUES):
         left, right = (_outer_sum(nodes.log_masses[part] / 2, [x[:, part] for x in side]) for side in sides)
-        log_c = np.logaddexp(log_c, log_product(left, right).reshape(n + 3) + math.log(problem.t))
+        log_c = np.logaddexp(log_c, log_product(left, right).reshape(shape) + math.log(problem.t))
     # Beyond n, only the two next counts of one group at a time are needed.
     log_c[np.sum(n < np.indices(log_c.shape).T, axis=-1).T > 1] = -np.inf
     log_c.flat[0] = -np.inf
-    return log_c, log_exp_series(log_c, np.add(n, 1.0)), -problem.t * float(nodes.unseen(log_e)[0])
+    psi, _ = nodes.unseen(log_e)
+    return log_c, log_exp_series(log_c, np.add(n, 1.0)), -problem.t * float(psi)
 
 
 def _moments_at(problem: Problem, order: int) -> Moments:
@@ -85,14 +87,15 @@ def draw_given_counts(
     owner, q = draw_patterns(log_c, log_m, n, rng)
     distinct, pattern = np.unique(q, axis=0, return_inverse=True)
     for part in blocks(np.arange(len(distinct)), 4000):
-        own = np.isin(pattern, part)
+        in_part = np.isin(pattern, part)
         rates = jumps.rates(log_e, Patterns(distinct[part]))
-        np.add.at(masses, owner[own], np.exp(rates.draw((pattern[own] - part[0],), rng)))
+        np.add.at(masses, owner[in_part], np.exp(rates.draw((pattern[in_part] - part[0],), rng)))
     return masses
 
 
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
-    nodes = problem.latent.nodes(problem.needs(DRAW_ORDER * (1 + 2 * problem.latent.lined)))
+    order = DRAW_ORDER * (3 if problem.latent.lined else 1)  # those nodes are cheap
+    nodes = problem.latent.nodes(problem.needs(order))
     log_c, log_m, _ = _tables(problem, nodes, problem.e)
     n = np.tile(problem.n, (size, 1))
     return draw_given_counts(nodes, problem.t, log_exposure(problem.e), log_c, log_m, n, rng)

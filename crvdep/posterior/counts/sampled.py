@@ -28,7 +28,7 @@ _SMALL = 0.05  # no draw is aimed at a mean of e^(−wμ) below this, so its err
 
 
 def _batches(problem: Problem, rng: np.random.Generator) -> Iterator[WeightedJumps]:
-    """Without end. Some pilots come first, and teach the proposal."""
+    """Without end, each with one row. Some pilots come first, and teach the proposal."""
     latent, t, n, e, _ = problem
     lesson = Lesson()
     batch = partial(WeightedJumps, latent, np.array([[t]]), np.ones(1), n[None], e[None], _BATCH, rng, lesson)
@@ -45,9 +45,12 @@ def _batches(problem: Problem, rng: np.random.Generator) -> Iterator[WeightedJum
 
 def _averages(problem: Problem, batch: WeightedJumps) -> Array:
     """The posterior means of μ, μ² and each e^(−wμ), with a column for each group."""
-    shifted = [batch.given_jumps(batch.e + w)[0] - batch.log_chances.clip(LOG_ZERO) for w in problem.shifts]
-    values = np.concatenate([batch.moments, *(np.nan_to_num(exp(own.clip(max=0)))[None] for own in shifted)])
-    return special.softmax(batch.log_weights[0].clip(LOG_ZERO)) @ values[:, 0]
+    values = list(batch.moments)
+    for w in problem.shifts:
+        log_chances, *_ = batch.given_jumps(batch.e + w)
+        log_ratios = log_chances - batch.log_chances.clip(LOG_ZERO)
+        values.append(np.nan_to_num(exp(log_ratios.clip(max=0))))
+    return special.softmax(batch.log_weights[0].clip(LOG_ZERO)) @ np.concatenate(values)
 
 
 def applies(problem: Problem) -> bool:
@@ -56,15 +59,16 @@ def applies(problem: Problem) -> bool:
 
 def moments(problem: Problem) -> Moments:
     batches = _batches(problem, np.random.default_rng(0))
-    found = []
+    results = []
     while True:
         for batch in progress(islice(batches, REPLICATES), "Weighting draws", REPLICATES):
-            found.append((batch.log_weights[0], batch.log_bounds[0], _averages(problem, batch)))
-        log_weights, log_bounds, averages = map(np.array, zip(*found, strict=True))
+            results.append((batch.log_weights[0], batch.log_bounds[0], _averages(problem, batch)))
+        log_weights, log_bounds, averages = map(np.array, zip(*results, strict=True))
         log_total = log_sum(log_weights.ravel(), 0).clip(LOG_ZERO)
         shares = np.exp(log_weights - log_total).sum(axis=1)
-        if scatter(shares) <= _GOAL or len(found) * (10 + len(problem.n)) >= _MOST_WORK:
+        if scatter(shares) <= _GOAL or len(results) * (10 + len(problem.n)) >= _MOST_WORK:
             break
+    # The share of the weight that lost chances could add.
     hidden = abs(exp(log_bounds - log_total).sum() - 1)
     if hidden > _MOST_HIDDEN or effective(log_weights.ravel()) < _FEWEST_EFFECTIVE:
         raise AccuracyError(
@@ -76,7 +80,7 @@ def moments(problem: Problem) -> Moments:
     pooled = np.tensordot(shares, averages, 1)
     mean, square, *_ = pooled
     sd = np.sqrt(np.maximum(square - mean**2, 0))
-    # The delta method, for a ratio of sums.
+    # The errors in each, by the delta method for a ratio of sums. The residuals have the rows of `pooled`.
     residuals = shares[:, None, None] * (averages - pooled)
     in_variance = scatter(residuals[:, 1] - 2 * mean * residuals[:, 0])
     in_sd = in_variance / (sd + np.sqrt(in_variance) + 1e-300) / (mean + sd)
@@ -89,6 +93,6 @@ def moments(problem: Problem) -> Moments:
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
     """Each batch gives draws in proportion to its weight."""
     batches = list(islice(_batches(problem, rng), 4 + min(size // 100, 3 * REPLICATES)))
-    sizes = rng.multinomial(size, special.softmax([log_sum(own.log_weights[0], 0) for own in batches]))
-    draws = [batch.draw(own, rng)[:, 0] for batch, own in zip(batches, sizes, strict=True)]
+    sizes = rng.multinomial(size, special.softmax([log_sum(batch.log_weights[0], 0) for batch in batches]))
+    draws = [batch.draw(share, rng)[:, 0] for batch, share in zip(batches, sizes, strict=True)]
     return rng.permutation(np.concatenate(draws))

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,16 +23,18 @@ from .posterior import PoissonPosterior
 
 def mean_and_sd(moments: Weighted) -> tuple[Summary, Summary]:
     """From each point's means of μ and μ²."""
-    mean = moments.of(moments.values[:, 0]).mean()
-    variance, error = moments.of(
-        moments.values[:, 1] - 2 * mean.value * moments.values[:, 0] + mean.value**2
-    ).mean()
+    first, second = moments.values.swapaxes(0, 1)
+    mean = moments.of(first).mean()
+    variance, error = moments.of(second - 2 * mean.value * first + mean.value**2).mean()
     sd = np.sqrt(variance.clip(0))
     return mean, Summary(sd, np.sqrt(sd**2 + error) - sd)
 
 
 def draw_cost(n: Array) -> float:
-    """In values. Rejection takes more tries as a likelihood narrows."""
+    """That of one draw, in the values that `summary_size` counts.
+
+    Rejection takes more tries as a likelihood narrows.
+    """
     return 40 * np.sum(1 + np.sqrt(n).clip(max=30) / 2)
 
 
@@ -57,27 +60,28 @@ class CountStudy(Study):
         return f"{self.n.sum():,.0f} events in {len(self.groups)} groups"
 
     def findings(self) -> Findings:
+        mean_error, sd_error = self.errors
         columns: Columns = {
             "group": self.groups,
             "count": self.n.astype(int).tolist(),
             "exposure": self.e.tolist(),
-            "rate": Summary(self.posterior.mean, self.errors[0]).estimates(),
-            "sd": Summary(self.posterior.sd, self.errors[1]).estimates(),
+            "rate": Summary(self.posterior.mean, mean_error).estimates(),
+            "sd": Summary(self.posterior.sd, sd_error).estimates(),
             **self.rates.interval(),
         }
         heading = "Events per unit of exposure, with 95% intervals:"
-        return Findings(
-            columns, "rate", "events per unit of exposure", [(heading, {x: x for x in columns})], {}
-        )
+        printed = [(heading, {name: name for name in columns})]
+        return Findings(columns, "rate", "events per unit of exposure", printed, {})
 
     def statistics(self, rng: np.random.Generator) -> list[Statistic]:
+        # The data, and then a replicate for each draw.
         counts = np.r_[[self.n], rng.poisson(self.rates.values * self.e)]
         pooled = counts.sum(axis=1, keepdims=True) / self.e.sum()
         spread = np.sqrt((counts / self.e - pooled) ** 2 @ self.e / self.e.sum())
         return [
             Statistic("the spread of the rates", ALL, spread),
             Statistic("the groups with no events", ALL, np.sum(counts == 0, axis=1)),
-            *(Statistic("the count", group, own) for group, own in zip(self.groups, counts.T, strict=True)),
+            *map(Statistic, repeat("the count"), self.groups, counts.T),
         ]
 
     def variables(self) -> Variables:
@@ -148,8 +152,8 @@ def fit_counts(
     sets = np.ones(1), n[None], e[None]
     likelihood = Counts(*sets, log_constant=special.xlogy(n, e).sum())
     fitted = Fitted(family_priors(family, definition, index_law, a, len(n), fixed), {"": likelihood})
-    (mean, sd), errors = np.swapaxes(mean_and_sd(fitted.means()), 0, 1)[:, :, 0]
+    summaries = np.array(mean_and_sd(fitted.means()))[:, :, 0]  # of the one set
+    (mean, sd), errors = summaries.swapaxes(0, 1)
     posterior = PoissonPosterior(mean, sd, fitted.log_evidence, float(np.max(errors / [mean, mean + sd])))
-    return fitted.fit(
-        fitted.keep_in(posterior, _sets=[sets]), "counts", groups=groups, n=n, e=e, errors=errors
-    )
+    posterior = fitted.keep_in(posterior, _sets=[sets])
+    return fitted.fit(posterior, "counts", groups=groups, n=n, e=e, errors=errors)

@@ -6,7 +6,7 @@ Given its latent jumps J, the groups of a set are independent, with Laplace tran
 
 The jumps are drawn from the prior, tilted to the saddle point of the counts, which bounds the weights. A
 small count has its p(nᵢ | J) from a power series, and a large one from Bromwich's integral, so the work
-grows only as its square root.
+grows only as its square root. That integral may be *lost* in its errors, and then only a bound is known.
 """
 
 from functools import partial
@@ -24,21 +24,27 @@ from .moments import needs_of
 from .proposal import Lesson, Proposal
 from .set_jumps import SetJumps
 
-_RESOLUTIONS = 12, 400  # a mass that is one large jump shows the spacing of the nodes, and a sum hides it
-_HIDDEN = 0.01  # of a row's weight, which lost chances may hide
-_AIMS = 2, 30  # at such chances; the latter if the sample is careful
-_SEARCHED = 24  # e-folds of e − s, about e
+#: The least and the greatest `resolution` of the nodes. A mass that is one large jump, as at a small t,
+#: shows their spacing, and a sum of many hides it.
+_COARSEST = 12
+_FINEST = 400
+_HIDDEN = 0.01  # the share of a row's weight that lost chances may hide
+_RETRIES = 2  # rounds of new lines for those chances
+_CAREFUL_RETRIES = 30
+_BRACKET = 24  # the width of a bisection in log(e − s), about log e
+_BOUND = 1  # its place among the results of `bromwich`
 _MOST_TRIES = 50  # of the rejection sampler, on average
 
 
-def work_of(n: Integers) -> float:
-    """Of one prior with the fewest draws, in milliseconds, roughly."""
-    lines = np.sqrt(n.max(axis=1)) * (n.max(axis=1) >= FEWEST)
-    return len(n) / 20 + n.size / 50 + lines.sum() / 10
+def work_of(n: np.ndarray) -> float:
+    """Of one prior with the fewest draws, in milliseconds, roughly: for the sets, counts and line nodes."""
+    largest = n.max(axis=1)
+    line_nodes = np.sqrt(largest[largest >= FEWEST]).sum()
+    return len(n) / 20 + n.size / 50 + line_nodes / 10
 
 
 def in_turns(n: Integers) -> list[Integers]:
-    """The sets are independent, so dear ones go a few at a time, for the memory."""
+    """The sets in turns of about 60 ms of work, for the memory. They are independent."""
     return np.array_split(np.arange(len(n)), min(int(1 + work_of(n) / 60), len(n)))
 
 
@@ -61,59 +67,62 @@ class WeightedJumps:
 
         With a `lesson`, the sample is *careful*: it has finer nodes, and tries harder for lost chances.
         """
-        self.careful = careful = lesson is not None
-        order = 4 + 2 * careful + rng.integers(8) * latent.sampled  # sampled nodes differ from order to order
-        resolution = (
-            _RESOLUTIONS[1] if careful else np.clip(_RESOLUTIONS[0] / np.median(t) ** 2, *_RESOLUTIONS)
-        )
-        needs = needs_of(n, e * scale[:, None, None], int(order))._replace(resolution=resolution)
+        careful = lesson is not None
+        self.retries = _CAREFUL_RETRIES if careful else _RETRIES
+        order = 6 if careful else 4
+        order += int(rng.integers(8)) * latent.sampled  # sampled nodes take their order as a seed
+        resolution = _FINEST if careful else np.clip(_COARSEST / np.median(t) ** 2, _COARSEST, _FINEST)
+        needs = needs_of(n, e * scale[:, None, None], order)._replace(resolution=resolution)
         self.jumps = SetJumps(latent, needs, t, scale)
         self.priors = len(scale)
         self.n = np.repeat(n, self.priors, axis=0)
         self.e = np.repeat(e, self.priors, axis=0)
         self.proposal = Proposal(self.jumps, self.n, self.e, lesson or Lesson())
         self.copies, self.log_ratio = self.proposal.draw(size, rng)
-        log_chances, log_bounds, *ratios = self.given_jumps(self.e)
-        sound = np.isfinite(log_chances + ratios[0] + ratios[1])
+        log_chances, log_bounds, one_more, two_more = self.given_jumps(self.e)
+        sound = np.isfinite(log_chances + one_more + two_more)
         #: For each row, draw and group: log E[μⁿ e^(−eμ)/n!], and the posterior means of μ and μ².
         self.log_chances = np.where(sound, log_chances, -np.inf)
-        rising = np.cumprod(self.n + np.array([1.0, 2.0])[:, None, None], axis=0)
-        self.moments = np.where(sound, ratios, 0) * rising[:, :, None]
-        #: For each row and draw, and a bound on it where a chance was lost in its own error.
-        self.log_weights = np.nan_to_num(
-            self.log_ratio + self.log_chances.sum(axis=2), nan=-np.inf, neginf=-np.inf
-        )
+        n = self.n[:, None]
+        self.moments = np.where(sound, [one_more * (n + 1), two_more * (n + 1) * (n + 2)], 0)
+        log_weights = self.log_ratio + self.log_chances.sum(axis=2)
+        #: For each row and draw, and a bound on it where a chance was lost.
+        self.log_weights = np.nan_to_num(log_weights, nan=-np.inf, neginf=-np.inf)
         self.log_bounds = np.fmax(self.log_ratio + log_bounds.sum(axis=2), self.log_weights)
 
     @np.errstate(all="ignore")
     def given_jumps(self, e: Array) -> Array:
-        """Each count's log-weight; a bound on it; and the weights with one and two more events, over it."""
-        found = np.empty((4, *self.copies.shape[:2], self.n.shape[1]))
+        """The four results of `bromwich` for each count, shape (4, rows, draws, d)."""
+        rows, draws, _ = self.copies.shape
+        chances = np.empty((4, rows, draws, self.n.shape[1]))
         large = self.n >= FEWEST
-        values = FEWEST * len(self.n) * max(self.copies.shape[1], self.jumps.log_means.shape[1])
-        for groups in blocks(np.flatnonzero(~large.all(axis=0)), values):
-            found[..., groups] = self._by_series(np.where(large, 0, self.n)[:, groups], e[:, groups], groups)
+        small_n = np.where(large, 0, self.n)
+        values_per_group = FEWEST * rows * max(draws, self.jumps.log_means.shape[1])
+        for groups in blocks(np.flatnonzero(~large.all(axis=0)), values_per_group):
+            chances[..., groups] = self._by_series(small_n[:, groups], e[:, groups], groups)
+        # In each set k, the large counts with one kernel and one period share a line.
         for k, counts in enumerate(self.n[:: self.priors]):
             for _, groups in self.jumps.nodes.alike:
                 groups = groups[counts[groups] >= FEWEST]
                 lengths = periods(counts[groups], e[k * self.priors, groups])
                 for length in np.unique(lengths):
                     alike = groups[lengths == length]
-                    found[:, self._rows(k), :, alike] = self._by_line(k, alike, e, np.zeros(1))
-        self._aim_again(found, e)
-        return found
+                    chances[:, self._rows(k), :, alike] = self._by_line(k, alike, e, np.zeros(1))
+        self._recover_lost(chances, e)
+        return chances
 
     def _rows(self, k: int) -> slice:
+        """Those of set k."""
         return slice(k * self.priors, (k + 1) * self.priors)
 
     def _by_series(self, n: Integers, e: Array, groups: Integers) -> list[Array]:
         """The weight of n is the coefficient of zⁿ in L(e − z | J)."""
-        each, own = self.jumps.series(e, n.max() + 3, groups)
-        terms = self.copies @ each[..., self.proposal.nodes].swapaxes(2, 3) + own[:, :, None]
-        wanted = n[:, None] + np.arange(3)[:, None, None, None]
-        here, one, two = np.take_along_axis(exp_series(terms), wanted, axis=0)
-        log_weight = terms[0] + np.log(here)
-        return [log_weight, log_weight, one / here, two / here]
+        shared, private = self.jumps.cumulant_series(e, n.max() + 3, groups)
+        cumulants = self.copies @ shared[..., self.proposal.nodes].swapaxes(2, 3) + private[:, :, None]
+        powers = n[:, None] + np.arange(3)[:, None, None, None]
+        chance, one_more, two_more = np.take_along_axis(exp_series(cumulants), powers, axis=0)
+        log_chance = cumulants[0] + np.log(chance)  # `exp_series` leaves out the constant term
+        return [log_chance, log_chance, one_more / chance, two_more / chance]
 
     def _by_line(self, k: int, groups: Integers, e: Array, tilt: Array) -> Array:
         rows = self._rows(k)
@@ -121,35 +130,39 @@ class WeightedJumps:
         log_laplace = partial(self.jumps.log_laplace, k, kernel, self.proposal.nodes, self.copies[rows])
         return bromwich(log_laplace, self.n[rows.start, groups], e[rows.start, groups], tilt)
 
-    def _aim_again(self, found: Array, e: Array) -> None:
-        """Where lost chances could matter, those of the most doubtful draw get lines of their own."""
-        aimed = np.zeros(self.log_ratio.shape)
-        for _ in range(_AIMS[self.careful]):
-            lost = found[0] < found[1]
-            log_weights, log_bounds = np.fmax(self.log_ratio + found[:2].sum(axis=3), LOG_ZERO)
-            in_doubt = np.where(lost.any(axis=2), log_bounds, -np.inf)
-            matters = log_sum(in_doubt, 1) > log_sum(log_weights, 1) + np.log(_HIDDEN)
+    def _recover_lost(self, chances: Array, e: Array) -> None:
+        """Where lost chances could matter, those of the most doubtful draw get tilted lines of their own."""
+        log_chances, log_bounds, *_ = chances  # views, which follow the changes
+        attempts = np.zeros(self.log_ratio.shape)
+        for _ in range(self.retries):
+            lost = log_chances < log_bounds
+            log_least, log_most = np.fmax(self.log_ratio + chances[:2].sum(axis=3), LOG_ZERO)  # weights
+            in_doubt = np.where(lost.any(axis=2), log_most, -np.inf)
+            matters = log_sum(in_doubt, 1) > log_sum(log_least, 1) + np.log(_HIDDEN)
             if not matters.any():
                 return
-            aim = np.arange(len(lost)), in_doubt.argmax(axis=1)
-            wanted = (lost[aim] & matters[:, None]).reshape(-1, self.priors, lost.shape[2]).any(axis=1)
+            worst = np.arange(len(lost)), in_doubt.argmax(axis=1)  # a draw in each row
+            # For each set and group, whether any prior wants a new line.
+            wanted = (lost[worst] & matters[:, None]).reshape(-1, self.priors, lost.shape[2]).any(axis=1)
             groups = np.flatnonzero(wanted.any(axis=0))
             # A kernel may have no digits under the whole tilt, so a second try goes half as far.
-            tilts = self._tilts(self.copies[aim], e[:, groups], groups) / 2 ** aimed[aim][:, None]
-            aimed[aim] += 1
+            tilts = self._tilts(self.copies[worst], e[:, groups], groups) / 2 ** attempts[worst][:, None]
+            attempts[worst] += 1
             for k, j in np.argwhere(wanted[:, groups]):
-                own = np.s_[:, self._rows(k), :, groups[[j]]]
-                again = self._by_line(k, groups[[j]], e, tilts[self._rows(k), j])
-                found[own] = np.where(again[1] < found[own][1], again, found[own])
+                rows = self._rows(k)
+                place = np.s_[:, rows, :, groups[[j]]]
+                old = chances[place]
+                new = self._by_line(k, groups[[j]], e, tilts[rows, j])
+                chances[place] = np.where(new[_BOUND] < old[_BOUND], new, old)
 
     def _tilts(self, copies: Array, e: Array, groups: Integers) -> Array:
         """Given one draw in each row, the s at which a tilted mass has the mean n/(e − s), by bisection."""
-        log_room = np.log(e) - _SEARCHED / 2
-        for step in _SEARCHED / 2.0 ** np.arange(1, 17):
+        log_room = np.log(e) - _BRACKET / 2  # log(e − s), which rises to its root
+        for step in _BRACKET / 2.0 ** np.arange(1, 17):
             room = np.exp(log_room + step)
-            each, own = self.jumps.series(e - room, 2, groups)
-            drawn = copies[:, None] * each[..., self.proposal.nodes]
-            log_laplace, mean = own + drawn.sum(axis=3, where=copies[:, None] > 0)
+            shared, private = self.jumps.cumulant_series(e - room, 2, groups)
+            drawn = copies[:, None] * shared[..., self.proposal.nodes]
+            log_laplace, mean = private + drawn.sum(axis=3, where=copies[:, None] > 0)
             log_room += step * (np.isfinite(log_laplace) & (room * mean < self.n[:, groups]))
         return e - np.exp(log_room)
 
@@ -161,26 +174,28 @@ class WeightedJumps:
         """
         sets, d = self.n.shape
         k = np.tile(np.arange(sets), size)
-        row = choose(self.log_weights, k, rng)
-        mean, square = self.moments[:, k, row]
+        chosen = choose(self.log_weights, k, rng)
+        mean, square = self.moments[:, k, chosen]
         variance = np.maximum(square - mean**2, 1e-12 * mean**2).clip(1e-300)
         masses = rng.gamma(mean**2 / variance, variance / mean.clip(1e-300))
         n = self.n[k]
         e = self.e[k]
+        # A try is accepted with its likelihood over the peak, so the mean number of tries is known.
         log_peak = special.xlogy(n, n) - special.xlogy(n, e) - n - special.gammaln(n + 1)
-        tries = np.exp((log_peak - self.log_chances[k, row]).clip(0, 20)).astype(int)
+        tries = np.exp((log_peak - self.log_chances[k, chosen]).clip(0, 20)).astype(int)
         for kernel, groups in self.jumps.nodes.alike:
             waiting = (tries < _MOST_TRIES) & np.isin(np.arange(d), groups)
             while waiting.any():
-                entries = next(
-                    blocks(np.repeat(np.flatnonzero(waiting), tries[waiting]), self.copies.shape[2] + 1)
-                )
-                copies = self.copies[k[entries // d], row[entries // d]]
-                proposed = self.jumps.draw(k[entries // d], kernel, self.proposal.nodes, copies, rng)
+                # The places in `masses` that wait, each once for each try, as far as the memory goes.
+                queue = np.repeat(np.flatnonzero(waiting), tries[waiting])
+                entries = next(blocks(queue, self.copies.shape[2] + 1))
+                row = entries // d
+                copies = self.copies[k[row], chosen[row]]
+                proposed = self.jumps.draw(k[row], kernel, self.proposal.nodes, copies, rng)
                 count = n.flat[entries]
                 expected = e.flat[entries] * proposed
-                log_chance = special.xlogy(count, expected / count.clip(1)) + count - expected
-                accepted = log_chance > -rng.standard_exponential(len(entries))
+                log_acceptance = special.xlogy(count, expected / count.clip(1)) + count - expected
+                accepted = log_acceptance > -rng.standard_exponential(len(entries))
                 masses.flat[entries[accepted]] = proposed[accepted]
                 waiting.flat[entries[accepted]] = False
         return masses.reshape(size, sets, d)

@@ -1,4 +1,4 @@
-"""The latent value of each family. The first four take a batch of priors too, as columns of parameters."""
+"""The latent value of each family. A `Parameter` may be a column, with a row for each prior of a batch."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from ...marginals.base import Marginal
 from ...marginals.gamma import is_gamma
 from ...marginals.table import Table
 from ...models.plane import Plane
-from ...numerics.logarithms import log, log_sum, softplus
+from ...numerics.logarithms import log, softplus
 from ...numerics.special import log_pochhammer
 from .kernels import GammaKernel, Kernel, Parameter, PointKernel
 from .nodes import Latent, Needs, Nodes, line
@@ -23,7 +23,10 @@ _SCATTER = 4.0  # a jump seldom differs from its latent value by more than e⁴
 
 
 def _reach(needs: Needs, rate: float) -> tuple[float, float]:
-    """In the logarithm of a gamma jump at unit rate: where the kernels begin to bend, and where they end."""
+    """In the logarithm of a gamma jump at unit rate: where the kernels begin to bend, and where they end.
+
+    Given q events such a jump is near q·rate/(rate + u), and has no mass beyond 40 more than 1.5 times that.
+    """
     start = -1 - np.logaddexp(0, needs.high + math.log(needs.d / rate))
     return start, math.log(40 + 1.5 * needs.most * special.expit(math.log(rate) - needs.low))
 
@@ -31,13 +34,13 @@ def _reach(needs: Needs, rate: float) -> tuple[float, float]:
 def compound_latent(phi: Parameter, sigma: Parameter, rate: float = 1.0) -> Latent:
     """The directing jump J. In the depth −log(1 − J), its intensity has no singular end."""
     shape = phi + sigma
-    constant = sigma * math.log(rate) - log_pochhammer(phi, sigma) - special.gammaln(1 - sigma)
+    log_constant = sigma * math.log(rate) - log_pochhammer(phi, sigma) - special.gammaln(1 - sigma)
 
     def at(x: Array) -> tuple[Array, Kernel]:
         log_depth = x - np.log1p(shape)
         depth = np.exp(log_depth)
         log_j = log_depth + np.log(special.exprel(-depth))
-        log_density = constant - (1 + sigma) * log_j - shape * depth + log_depth
+        log_density = log_constant - (1 + sigma) * log_j - shape * depth + log_depth
         return log_density, GammaKernel(phi, log_j - math.log(rate))
 
     def nodes(needs: Needs) -> Nodes:
@@ -54,6 +57,7 @@ def hierarchical_latent(alpha: Parameter, rate: Parameter) -> Latent:
         return -np.exp(log_t), GammaKernel(alpha * np.exp(log_t), -np.log(rate))
 
     def nodes(needs: Needs) -> Nodes:
+        # The factor α log(1 + u/rate) of one group, at the two ends of the exposures.
         least, most = (alpha * softplus(log_u - np.log(rate)) for log_u in (needs.low, needs.high))
         start = -1 - math.log1p(needs.d * np.max(most))
         return line(needs, start, math.log(40 + 1.5 * needs.most / (1 + np.min(least))), E_FOLDS, at)
@@ -63,14 +67,13 @@ def hierarchical_latent(alpha: Parameter, rate: Parameter) -> Latent:
 
 def thinned_gamma_latent(p: Parameter, sigma: Parameter, rate: float = 1.0) -> Latent:
     """The size of a jump of the pool, which is a generalised gamma process."""
-    constant = sigma * math.log(rate) - special.gammaln(1 - sigma) - np.log(p)
+    log_constant = sigma * math.log(rate) - special.gammaln(1 - sigma) - np.log(p)
 
     def at(x: Array) -> tuple[Array, Kernel]:
-        return constant - sigma * x - np.exp(x), PointKernel(x - math.log(rate), p)
+        return log_constant - sigma * x - np.exp(x), PointKernel(x - math.log(rate), p)
 
-    return Latent(
-        lambda needs: line(needs, *_reach(needs, rate), E_FOLDS / (1 - np.max(sigma)), at), lined=True
-    )
+    depth = E_FOLDS / (1 - np.max(sigma))
+    return Latent(lambda needs: line(needs, *_reach(needs, rate), depth, at), lined=True)
 
 
 def thinned_latent(p: float, marginal: Marginal) -> Latent:
@@ -85,16 +88,17 @@ def thinned_latent(p: float, marginal: Marginal) -> Latent:
     return Latent(nodes)
 
 
-def _widened(needs: Needs, log_factor: float) -> Needs:
+def _widened(needs: Needs, factor: float = 1.0) -> Needs:
     """For a latent value that the groups multiply by about this factor."""
-    return needs._replace(low=needs.low + log_factor - _SCATTER, high=needs.high + log_factor + _SCATTER)
+    shift = math.log(factor)
+    return needs._replace(low=needs.low + shift - _SCATTER, high=needs.high + shift + _SCATTER)
 
 
 def directed_gamma_latent(directing: Table, law: Callable[[Array], tuple[Parameter, Parameter]]) -> Latent:
     """A directing jump, which sets the shape and the scale of gamma sizes."""
 
     def nodes(needs: Needs) -> Nodes:
-        log_x, log_masses = rule(directing, _widened(needs, 0))
+        log_x, log_masses = rule(directing, _widened(needs))
         shape, scale, _ = np.broadcast_arrays(*law(np.exp(log_x)), log_x)
         return Nodes(log_masses, [GammaKernel(1.0 * shape, np.log(scale.clip(1e-300)))] * needs.d)
 
@@ -102,16 +106,15 @@ def directed_gamma_latent(directing: Table, law: Callable[[Array], tuple[Paramet
 
 
 def scored_latent(directing: Table, scores: Table, product: Table) -> Latent:
-    """The directing jump, and scores of any law. Each sees the exposures as if the other were typical."""
+    """The directing jump J, and scores S of any law.
+
+    The rule of each sees the exposures as if the other were at its size-biased mean.
+    """
 
     def nodes(needs: Needs) -> Nodes:
-        log_j, log_masses = rule(directing, _widened(needs, math.log(scores.moments[2] / scores.moments[1])))
-        log_m, log_chances = rule(
-            scores, _widened(needs, math.log(directing.moments[2] / directing.moments[1]))
-        )
-        log_x, log_chances = np.broadcast_arrays(
-            log_j[:, None] + log_m, log_chances - log_sum(log_chances, 0)
-        )
+        log_j, log_masses = rule(directing, _widened(needs, scores.moments[2] / scores.moments[1]))
+        log_s, log_weights = rule(scores, _widened(needs, directing.moments[2] / directing.moments[1]))
+        log_x, log_chances = np.broadcast_arrays(log_j[:, None] + log_s, special.log_softmax(log_weights))
         kernel = RuleKernel(product, rule_edges(product, needs), needs.order, log_x, log_chances)
         return Nodes(log_masses, [kernel] * needs.d)
 
@@ -122,9 +125,8 @@ def density_latent(table: Table, plane: Plane) -> Latent:
     """One group's jump, with the other's along a line of the plane."""
 
     def partners(log_x: Array, group: int, needs: Needs) -> tuple[Array, Array]:
-        log_ratios, masses = plane.rule(
-            log_x, group, table.axis.log_size(rule_edges(table, needs)), needs.order
-        )
+        log_edges = table.axis.log_size(rule_edges(table, needs))
+        log_ratios, masses = plane.rule(log_x, group, log_edges, needs.order)
         return log_x[:, None] + log_ratios, log(masses)
 
     return pair_latent(table, partners)

@@ -21,12 +21,12 @@ from .rule_kernel import RuleKernel
 
 #: Panel edges for the law of log E.
 _LOG_E = np.array([-36, -24, -15, -9, -5, -2.5, -1, 0.2, 1.2, 2, 2.7, 3.3, 3.8])
-#: More of them, in standard deviations, for a leader's E, which at a small θ lies beyond those.
+#: At a small θ a leader's E lies beyond those, so it gets edges so many standard deviations from its mean.
 _LEADER_DEVIATIONS = np.arange(-4, 9, 2)
 _MOST_VALUES = 2e7  # in the rules of all the levels together
 _E_FOLDS = 36  # below the lowest level that matters: e⁻³⁶ is rounding
 _BELOW_LEAST = 3  # e-folds below 1/d, the usual least of d exponentials, where the panels start to widen
-_GREATEST_E = 40  # beyond twice its mean, past which a leader's E has no mass
+_GREATEST_E = 40  # a leader's E has no mass above twice its mean plus this
 _WIDEST = 4  # in log r: edges that are half of this apart are never merged
 
 
@@ -66,8 +66,9 @@ def _kernel(table: Table, theta: float, log_r: Array, size_edges: Array, order: 
         log_e_edges = np.r_[_LOG_E, np.log((mean_e + _LEADER_DEVIATIONS * math.sqrt(mean_e)).clip(1))]
     tails = np.exp((log_r - log_e_edges / theta).clip(-690, 690))
     ends = size_edges[[0, -1]]
-    own_edges = table.axis.coordinate(table.log_inverse(tails)).clip(*ends)
-    z, widths = gauss_panels(np.sort(np.c_[own_edges, np.tile(size_edges, (len(log_r), 1))]), order)
+    # The panels of each level break both where the counts need it and where the law of E does.
+    e_edges = table.axis.coordinate(table.log_inverse(tails)).clip(*ends)
+    z, widths = gauss_panels(np.sort(np.c_[e_edges, np.tile(size_edges, (len(log_r), 1))]), order)
 
     # log E has density E·e^(−E), and moves with z at θ times the hazard of the marginal.
     log_tail = table.log_tail_at(z)

@@ -10,7 +10,7 @@ groups. Under the exposures u, jumps bring the pattern of counts q at the *rate*
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -39,7 +39,7 @@ class Needs(NamedTuple):
     #: The least and the greatest log-exposure of a group.
     low: float
     high: float
-    #: The events that one jump may bring.
+    #: The most events that one jump may bring.
     most: float
     #: The higher it is, the finer are the nodes.
     order: int
@@ -78,6 +78,7 @@ class Jumps(Protocol):
 
 
 def log_hit(log_miss: Array) -> Array:
+    """From log p to log(1 − p)."""
     return log(-np.expm1(np.minimum(log_miss, 0)))
 
 
@@ -94,41 +95,43 @@ class Nodes:
     def alike(self) -> list[tuple[Kernel, Integers]]:
         """Each distinct kernel, with the groups that have it."""
         distinct = dict.fromkeys(self.kernels)
-        return [(own, np.flatnonzero([kernel is own for kernel in self.kernels])) for own in distinct]
+        return [(kernel, np.flatnonzero([k is kernel for k in self.kernels])) for kernel in distinct]
 
     def log_chances(self, log_u: Array, patterns: Patterns) -> Array:
-        first, *rest = (kernel.log_chances(log_u[own], patterns.of(own)) for kernel, own in self.alike)
-        return sum(rest, first)
+        factors = (kernel.log_chances(log_u[groups], patterns.of(groups)) for kernel, groups in self.alike)
+        return reduce(np.add, factors)
 
     def loads(self, log_u: Array, patterns: Patterns, weights: Array) -> Array:
         loads = np.empty((*weights.shape[1:-1], *patterns.q.shape))
-        for kernel, own in self.alike:
-            loads[..., own] = kernel.loads(log_u[own], patterns.of(own), weights)
+        for kernel, groups in self.alike:
+            loads[..., groups] = kernel.loads(log_u[groups], patterns.of(groups), weights)
         return loads
 
     def draw(
         self, node: Integers, q: Array, log_u: Array, rng: np.random.Generator, copies: Array | float = 1.0
     ) -> Array:
         log_v = np.empty(q.shape)
-        for kernel, own in self.alike:
-            log_v[:, own] = kernel.draw(node, q[:, own], log_u[..., own], rng, copies)
+        for kernel, groups in self.alike:
+            log_v[:, groups] = kernel.draw(node, q[:, groups], log_u[..., groups], rng, copies)
         return log_v
 
     def rates(self, log_u: Array, patterns: Patterns) -> Rates:
         return RatesAtNodes(self, log_u, patterns)
 
-    def log_miss(self, log_u: Array) -> Array:
-        return self.log_chances(log_u, Patterns(np.zeros((1, len(log_u)))))
+    @cached_property
+    def _miss(self) -> Patterns:
+        """No event in any group."""
+        return Patterns(np.zeros((1, len(self.kernels))))
 
     def unseen(self, log_u: Array) -> tuple[Array, Array]:
-        log_miss = self.log_miss(log_u)
-        psi = np.exp(self.log_masses + log_hit(log_miss[0])).sum(axis=-1)
-        loads = self.loads(log_u, Patterns(np.zeros((1, len(log_u)))), exp(self.log_masses + log_miss))
+        (log_miss,) = self.log_chances(log_u, self._miss)
+        psi = np.exp(self.log_masses + log_hit(log_miss)).sum(axis=-1)
+        loads = self.loads(log_u, self._miss, exp(self.log_masses + log_miss)[None])
         return psi, loads[..., 0, :]
 
     def draw_unseen(self, log_u: Array, t: Array, rng: np.random.Generator) -> Array:
         """A Poisson number at each node, and each group's sum of them."""
-        means = exp(self.log_masses + self.log_miss(log_u)[0])
+        (means,) = exp(self.log_masses + self.log_chances(log_u, self._miss))
         sums = []
         for part in blocks(t, len(means) * len(log_u)):
             copies = poisson(np.outer(part, means), rng)
@@ -139,12 +142,14 @@ class Nodes:
 
 
 def blocks(rows: np.ndarray, values: float, most: float = _BLOCK) -> Iterator[np.ndarray]:
-    """The rows in runs that fit in memory, if each takes so many values."""
+    """The rows in runs of at most `most` values, if each row takes so many `values`."""
     step = max(int(most / values), 1)
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
 class RatesAtNodes:
+    """Each rate is a sum over the nodes. A *row* is one pattern at one exposure of the batch."""
+
     def __init__(self, nodes: Nodes, log_u: Array, patterns: Patterns) -> None:
         self.nodes = nodes
         self.log_u = log_u
@@ -156,8 +161,9 @@ class RatesAtNodes:
         top = np.maximum(terms[np.arange(len(terms)), tops], LOG_ZERO)
         self.peaks = SharpPeaks(terms, tops) if nodes.between else None
         terms -= top[:, None]
+        #: The terms of each row, over its greatest.
         self.terms = np.exp(np.maximum(terms, _NEGLIGIBLE, out=terms), out=terms)
-        logs = np.log(self.terms @ np.ones(self.shape[-1])) + top
+        logs = np.log(self.terms @ np.ones(self.shape[-1])) + top  # BLAS is quicker than `sum`
         if self.peaks:
             logs[self.peaks.rows] = log_sum(self.peaks.log_terms, 0)
         self.logs = np.where(logs > LOG_ZERO / 2, logs, -np.inf).reshape(self.shape[:-1])
@@ -176,14 +182,15 @@ class RatesAtNodes:
     def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
         rows = np.ravel_multi_index(at, self.shape[:-1])
         node = self.draw_nodes(rows, rng)
-        q = self.patterns.q[at[0]]
-        log_u = np.moveaxis(self.log_u, 0, -1)[at[1:]]
-        if self.peaks is None or self.nodes.between is None:
+        pattern, *batch = at
+        q = self.patterns.q[pattern]
+        log_u = np.moveaxis(self.log_u, 0, -1)[*batch]
+        if not (self.peaks and self.nodes.between):
             return self.nodes.draw(node, q, log_u, rng)
-        places = node.astype(float)
+        fractional = node.astype(float)
         sharp = np.isin(rows, self.peaks.rows)
-        places[sharp] = self.peaks.draw(rows[sharp], rng)
-        return self.nodes.between(places).draw(np.arange(len(rows)), q, log_u, rng, 1.0)
+        fractional[sharp] = self.peaks.draw(rows[sharp], rng)
+        return self.nodes.between(fractional).draw(np.arange(len(rows)), q, log_u, rng, 1.0)
 
 
 def line(
@@ -191,22 +198,24 @@ def line(
 ) -> Nodes:
     """The trapezoid rule in x: even from `stop` to `start`, and doubly exponential to `depth` below it.
 
-    `at` gives the log-density of x, and the kernel that all the groups have.
+    That is, x = start + t − e^(−t) at even steps in t. `at` gives the log-density of x, and the kernel
+    that all the groups have.
     """
     if stop - start > _LONGEST:
         raise AccuracyError(f"the posterior spreads over {stop - start:.0f} e-folds of jump sizes; raise a")
     step = 7 * needs.width / needs.order
     start = math.floor(start)  # so that nearby needs have the same nodes
-    deep = math.ceil(math.log(depth) / step)
+    nodes_below = math.ceil(math.log(depth) / step)
 
     def at_nodes(k: Array) -> tuple[Array, Kernel]:
-        t = np.maximum(step * (k - deep), -math.log(depth))
+        t = np.maximum(step * (k - nodes_below), -math.log(depth))
         log_density, kernel = at(start + t - np.exp(-t))
         return log_density + np.log(step * (1 + np.exp(-t))), kernel
 
-    log_masses, kernel = at_nodes(np.arange(deep + (stop - start) / step + STENCIL[-1]))
-    coarse = needs.resolution < needs.most
-    return Nodes(log_masses, [kernel] * needs.d, (lambda k: at_nodes(k)[1]) if coarse else None)
+    # Some more nodes past `stop` complete the stencil of a peak there.
+    log_masses, kernel = at_nodes(np.arange(nodes_below + (stop - start) / step + STENCIL[-1]))
+    unresolved = needs.resolution < needs.most
+    return Nodes(log_masses, [kernel] * needs.d, (lambda k: at_nodes(k)[1]) if unresolved else None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,17 +36,19 @@ def pair_latent(table: Table, partners: Partners, sampled: bool = False) -> Late
     def nodes(needs: Needs) -> Nodes:
         log_x, log_masses = rule(table, needs)
         log_shares = []
-        laws: tuple[list, list] = [], []  # of each group, where the first leads and where the second does
+        # For each group, its log-sizes and their log-weights: where the first leads, then the second.
+        laws: tuple[list, list] = [], []
         for leader in (0, 1):
-            log_y, log_chances = partners(log_x, leader, needs)
-            log_chances = log_chances - log_sum(log_chances, 1)[:, None].clip(LOG_ZERO)
-            log_chances += special.log_expit(2 * (log_x[:, None] - log_y))  # x²/(x² + y²)
-            log_shares.append(log_sum(log_chances, 1))
-            certain = log(1.0 * (np.arange(log_y.shape[1]) == 0))  # in a row as long as the partner's
+            log_y, log_weights = partners(log_x, leader, needs)
+            log_weights = log_weights - log_sum(log_weights, 1)[:, None].clip(LOG_ZERO)
+            log_weights += special.log_expit(2 * (log_x[:, None] - log_y))  # x²/(x² + y²)
+            log_share = log_sum(log_weights, 1)
+            log_shares.append(log_share)
+            certain = log(np.eye(1, log_y.shape[1]))  # the leader has one size, padded to the partner's row
             laws[leader].append(np.broadcast_arrays(log_x[:, None], certain))
-            laws[1 - leader].append((log_y, log_chances - log_shares[-1][:, None].clip(LOG_ZERO)))
+            laws[1 - leader].append((log_y, log_weights - log_share[:, None].clip(LOG_ZERO)))
         edges = rule_edges(table, needs)
-        kernels = [RuleKernel(table, edges, needs.order, *np.concatenate(own, axis=1)) for own in laws]
+        kernels = [RuleKernel(table, edges, needs.order, *np.concatenate(law, axis=1)) for law in laws]
         return Nodes(np.ravel(log_masses + log_shares), kernels)
 
     return Latent(nodes, sampled)
@@ -59,17 +61,19 @@ def sampled_latent(series: JumpSeries) -> Latent:
     def partners(log_x: Array, group: int, needs: Needs) -> tuple[Array, Array]:
         # One pattern, shifted at random for each row: the noise averages out over the rows.
         shifts = np.random.default_rng([needs.order, group]).random((len(log_x), 1, 2))
-        u = ((sobol(_PARTNERS, 2, 0) + shifts) % 1).reshape(-1, 2).clip(1e-16)
-        log_y = series.led_by(np.repeat(log_x, _PARTNERS), group, u)[:, 1 - group].reshape(-1, _PARTNERS)
-        return log_y, np.zeros(log_y.shape)
+        uniforms = ((sobol(_PARTNERS, 2, 0) + shifts) % 1).reshape(-1, 2).clip(1e-16)
+        log_v = series.led_by(np.repeat(log_x, _PARTNERS), group, uniforms)
+        log_y = log_v[:, 1 - group].reshape(-1, _PARTNERS)
+        return log_y, np.zeros_like(log_y)
 
     def whole_jumps(needs: Needs) -> Nodes:
         log_x, log_masses = rule(series.table, needs)
         copies = max(_JUMPS // d, 2, _LEAST_NODES // d // len(log_x))
         log_x = np.repeat(log_x, copies)
         rows = d * len(log_x)
-        u = sobol(1 << rows.bit_length(), d, needs.order)[:rows].reshape(d, -1, d)
-        log_v, log_shares = zip(*(series.weighted(log_x, i, u[i]) for i in range(d)), strict=True)
+        # A net has 2ᵏ points. Each leader gets a block of them.
+        uniforms = sobol(1 << rows.bit_length(), d, needs.order)[:rows].reshape(d, -1, d)
+        log_v, log_shares = zip(*map(series.weighted, [log_x] * d, range(d), uniforms), strict=True)
         log_masses = np.repeat(log_masses, copies) - np.log(copies) + log_shares
         return Nodes(log_masses.ravel(), [PointKernel(sizes) for sizes in np.concatenate(log_v).T.copy()])
 

@@ -22,6 +22,7 @@ class Patterns:
 
     @cached_property
     def degree(self) -> Array:
+        """|q|, the events in all the groups together."""
         return self.q.sum(axis=1)
 
     @cached_property
@@ -36,19 +37,19 @@ class Patterns:
     @cached_property
     def by_group(self) -> list[tuple[Array, Integers]]:
         """Each group's distinct counts, and the place of each pattern's among them."""
-        return [np.unique(own, return_inverse=True) for own in self.q.T]
+        return [np.unique(counts, return_inverse=True) for counts in self.q.T]
 
     @cached_property
     def occurrences(self) -> tuple[Array, Array]:
         """The positive counts that occur, and how often each pattern has each."""
         rows, groups = np.nonzero(self.q)
-        values, place = np.unique(self.q[rows, groups], return_inverse=True)
-        shape = len(self.q), len(values)
+        counts, place = np.unique(self.q[rows, groups], return_inverse=True)
+        shape = len(self.q), len(counts)
         if np.prod(shape) > _DENSE:
-            return values, scipy.sparse.csr_array((np.ones(len(rows)), (rows, place)), shape)
-        return values, np.bincount(rows * shape[1] + place, minlength=np.prod(shape)).reshape(shape).astype(
-            float
-        )
+            return counts, scipy.sparse.csr_array((np.ones(len(rows)), (rows, place)), shape)
+        times = np.zeros(shape)
+        np.add.at(times, (rows, place), 1.0)
+        return counts, times
 
 
 def up_to(size: int) -> Patterns:

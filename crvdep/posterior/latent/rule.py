@@ -16,7 +16,8 @@ from ...numerics.logarithms import log
 from ...numerics.quadrature import gauss_panels, graded
 from .nodes import Needs
 
-#: Of the mean, below the first bend of a kernel. With more, σ = 0.95 would pass the end of floats.
+#: How far the small jumps' mean falls below the first bend of a kernel, before the rule ends.
+#: With more, σ = 0.95 would pass the end of floats.
 E_FOLDS = 32
 
 _MOST_SIGMA = 0.96  # of a marginal of one's own, for the same reason
@@ -29,14 +30,15 @@ _KINK = 1e-9  # a table halves its panels this far only at a kink
 
 def _table_end(table: Table, order: int) -> float:
     """How far out the table keeps its digits. It moves with the order, so a result that leans on it fails."""
-    *_, bulk_end, last = table.landmark_coordinates()
-    values = table.intensity(table.edges)
-    steep = (table.edges[:-1] >= last) & (values[1:] <= values[:-1] / _STEEP)
+    *_, bulk_end, last_landmark = table.landmark_coordinates()
+    intensities = table.intensity(table.edges)
+    steep = (table.edges[:-1] >= last_landmark) & (intensities[1:] <= intensities[:-1] / _STEEP)
     end = table.edges[np.argmax(np.append(steep, True))]
     return end - min(_RETREAT, 8 * (end - bulk_end)) / order  # from order 8 on, it stays out of the bulk
 
 
 def _kinks(table: Table) -> Array:
+    """The first edge of each cluster of very narrow panels."""
     narrow = table.edges[:-1][np.diff(table.edges) < _KINK]
     return narrow[np.diff(narrow, prepend=-np.inf) > 1000 * _KINK]
 
@@ -49,25 +51,27 @@ def rule_edges(table: Table, needs: Needs) -> Array:
             f"jumps too small for floats; a posterior needs σ ≤ {_MOST_SIGMA}"
         )
     axis = table.axis
-    marks = table.landmark_coordinates()
+    landmarks = table.landmark_coordinates()
+    # The kernels begin to bend at x = 1/Σu above the lower end of the support.
     first_bend = axis.coordinate(np.logaddexp(log(axis.low), -needs.high - math.log(needs.d)))
-    start = min(max(first_bend, table.edges[0]) if axis.low else first_bend, np.median(marks))
+    start = min(max(first_bend, table.edges[0]) if axis.low else first_bend, np.median(landmarks))
     if axis.high < math.inf:  # q events push a jump to within about 1/q of the upper end
         stop = max(start, 0) + math.log(needs.most) + 2
         end = table.edges[-1]
     else:
         past_last_peak = np.logaddexp(table.landmarks[0], math.log(1.5 * needs.most + 40) - needs.low)
-        stop = min(axis.coordinate(past_last_peak), _table_end(table, needs.order))
-        end = min(max(stop, marks[-1]), _table_end(table, needs.order))
+        limit = _table_end(table, needs.order)
+        stop = min(axis.coordinate(past_last_peak), limit)
+        end = min(max(stop, landmarks[-1]), limit)
     width = _PANEL * needs.width
     if stop - start > _MOST_PANELS * width:
         raise AccuracyError(f"the posterior spreads over {stop - start:.0f} e-folds of jump sizes; raise a")
     narrowing = start + 2 * np.log(np.arange(1, 1 / needs.width + 1))  # q events peak at start + log q
     middle = np.r_[narrowing, np.arange(narrowing[-1], float(stop), width)]
     decay = 1 - table.sigma if table.sigma >= 0 else min(-table.sigma, 1)  # of the small jumps' mean, or mass
-    below = start - graded(1.5, max(start - marks[0], 0) + E_FOLDS / decay, ratio=1.8)
+    below = start - graded(1.5, max(start - landmarks[0], 0) + E_FOLDS / decay, ratio=1.8)
     above = stop + graded(0.5, max(end - stop, 1))
-    bulk = marks[len(marks) // 4 :]
+    bulk = landmarks[len(landmarks) // 4 :]
     return np.unique(np.r_[below, middle[middle < stop], above, bulk, _kinks(table)].clip(max=end))
 
 

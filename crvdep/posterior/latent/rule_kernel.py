@@ -27,7 +27,7 @@ _FEW_COPIES = 16  # so many draws stand for any more from one node
 
 class RuleKernel:
     def __init__(self, table: Table, edges: Array, order: int, log_x: Array, log_masses: Array) -> None:
-        """A node has a row of log-sizes, and of log-masses that sum to 1. `edges` are the table's."""
+        """A node has a row of log-sizes, with masses that sum to 1. `edges` lie on the table's axis."""
         self.log_x = log_x
         self.log_masses = log_masses
         z = table.axis.coordinate(log_x)
@@ -35,57 +35,58 @@ class RuleKernel:
         #: The chance of no jump, or of one below the panels.
         self.absent = np.sum(masses * (z <= edges[0]), axis=1)
         node, point = np.nonzero((z > edges[0]) & (masses > 0))
+        masses = masses[node, point]
         z = np.minimum(z[node, point], edges[-1])
         panel = np.searchsorted(edges, z) - 1
         polynomials = legendre.legvander(2 * (z - edges[panel]) / np.diff(edges)[panel] - 1, order - 1).T
         to_lagrange = np.linalg.inv(legendre.legvander(special.roots_legendre(order)[0], order - 1))
         panels = len(edges) - 1
+        cell = node * panels + panel
 
         def weights(masses: Array) -> Array:
-            moments = [
-                np.bincount(node * panels + panel, masses * x, len(log_x) * panels) for x in polynomials
-            ]
+            """E ℓⱼ(v), from the Legendre moments in each panel; shape (shared points, nodes)."""
+            moments = [np.bincount(cell, masses * values, len(log_x) * panels) for values in polynomials]
             return (np.transpose(moments) @ to_lagrange).reshape(len(log_x), -1).T.copy()
 
         self.log_points = table.axis.log_size(gauss_panels(edges, order)[0])
         self.points = exp(self.log_points)
-        self.weights = weights(masses[node, point])
+        self.weights = weights(masses)
         #: For E[v f(v)]. Far down a panel spans many powers of ten, and only the integrand over v is smooth.
-        self.size_biased = weights(masses[node, point] * np.exp(table.axis.log_size(z)))
+        self.size_biased = weights(masses * np.exp(table.axis.log_size(z)))
 
     def _log_miss(self, s: Array) -> Array:
-        """The smaller of two complementary chances has the more digits."""
+        """log E[e^(−sv)]. The smaller of two complementary chances has the more digits."""
         load = s[..., None] * self.points
         hit = s[..., None] * (special.exprel(-load) @ self.size_biased)
         miss = self.absent + np.exp(-load) @ self.weights
         return np.where(hit < 0.5, np.log1p(-hit.clip(max=0.5)), log(miss.clip(0)).clip(LOG_ZERO))
 
-    def _of_one_group(self, log_u: Array, values: Array) -> Array:
-        """The log-chance of each of these counts."""
+    def _group_log_chances(self, log_u: Array, counts: Array) -> Array:
+        """Of each of these counts in one group, shape (counts, batch, nodes)."""
         if log_u.max() > _MOST_LOG_EXPOSURE:
             raise AccuracyError("the posterior reaches jumps that are too small for floats; raise a")
         log_u, column = np.unique(log_u, return_inverse=True)  # a grid repeats each many times
-        log_load = log_u[None, :, None] + self.log_points
-        events = as_column(values, log_load)
+        log_load = log_u[:, None] + self.log_points
+        events = counts[:, None, None]
         terms = (events - 1) * log_load - exp(log_load)  # the weights hold one power of v
         top = terms.max(axis=-1, keepdims=True)
         sums = (np.exp(terms - top) @ self.size_biased).clip(0)  # some weights are negative
-        logs = log(sums).clip(LOG_ZERO) + top + log_u[..., None] - special.gammaln(events + 1)
-        logs[values == 0] = self._log_miss(np.exp(log_u))
+        logs = log(sums).clip(LOG_ZERO) + top + log_u[:, None] - special.gammaln(events + 1)
+        logs[counts == 0] = self._log_miss(np.exp(log_u))
         return logs[:, column]
 
     def log_chances(self, log_u: Array, patterns: Patterns) -> Array:
         logs = np.zeros((len(patterns.q), *log_u.shape[1:], len(self.absent)))
-        for own, (values, place) in zip(log_u, patterns.by_group, strict=True):
-            logs += self._of_one_group(own, values)[place]
+        for log_exposure, (counts, place) in zip(log_u, patterns.by_group, strict=True):
+            logs += self._group_log_chances(log_exposure, counts)[place]
         return logs
 
     def loads(self, log_u: Array, patterns: Patterns, weights: Array) -> Array:
         """The mean load is q + 1 times the chance of q + 1 over that of q."""
         loads = []
-        for own, (values, place) in zip(log_u, patterns.by_group, strict=True):
-            here, above = np.split(self._of_one_group(own, np.r_[values, values + 1]), 2)
-            means = as_column(values + 1, here) * exp(above - here) * (here > LOG_ZERO / 2)
+        for log_exposure, (counts, place) in zip(log_u, patterns.by_group, strict=True):
+            here, above = np.split(self._group_log_chances(log_exposure, np.r_[counts, counts + 1]), 2)
+            means = as_column(counts + 1, here) * exp(above - here) * (here > LOG_ZERO / 2)
             loads.append(np.moveaxis(np.vecdot(weights, means[place]), 0, -1))
         return np.stack(loads, axis=-1)
 
@@ -96,12 +97,11 @@ class RuleKernel:
         miss = self.absent + np.exp(-load) @ self.weights
         return np.where(abs(hit) < 0.5, special.log1p(-hit), np.log(miss + 1e-300))
 
-    def series(self, s: Array, size: int) -> Array:
+    def cumulant_series(self, s: Array, size: int) -> Array:
         log_miss = self._log_miss(s)
-        tilt = np.exp(-s[..., None] * self.points)
-        moments = [
-            tilt * self.points ** (q - 1) / math.factorial(q) @ self.size_biased for q in range(1, size)
-        ]
+        x = self.points
+        tilt = np.exp(-s[..., None] * x)
+        moments = [tilt * x ** (q - 1) / math.factorial(q) @ self.size_biased for q in range(1, size)]
         terms = log_series(np.array([log_miss, *moments]) / exp(log_miss))
         terms[0] = log_miss
         return terms
@@ -109,25 +109,27 @@ class RuleKernel:
     def draw(
         self, node: Integers, q: Array, log_u: Array, rng: np.random.Generator, copies: Parameter
     ) -> Array:
-        node, log_u, copies = np.broadcast_arrays(node[:, None], log_u, copies + 0 * q)
-        laws, row = np.unique(np.c_[node.ravel(), q.ravel(), log_u.ravel()], axis=0, return_inverse=True)
-        log_x = self.log_x[laws[:, 0].astype(int)].clip(LOG_ZERO)
-        log_weights = (
-            self.log_masses[laws[:, 0].astype(int)] + laws[:, [1]] * log_x - exp(laws[:, [2]] + log_x)
-        )
-        # Most copies may be of no jump at all, so those go first.
+        node, log_u, copies, q = np.broadcast_arrays(node[:, None], log_u, copies, q)
+        # Each distinct (node, q, u) has one law: that of the node, weighted by x^q e^(−ux).
+        laws, law = np.unique(np.c_[node.ravel(), q.ravel(), log_u.ravel()], axis=0, return_inverse=True)
+        node = laws[:, 0].astype(int)
+        _, events, log_u = laws.T[..., None]
+        log_x = self.log_x[node].clip(LOG_ZERO)
+        log_weights = self.log_masses[node] + events * log_x - exp(log_u + log_x)
+
+        # Most copies may be of no jump at all, so the number of the others is drawn first.
         log_present = np.where(log_x > LOG_ZERO, log_weights, -np.inf)
         log_total = log_sum(log_present, 1).clip(LOG_ZERO)
-        jumps = binomial(
-            copies.ravel(), exp(log_total - log_sum(log_weights, 1).clip(LOG_ZERO)).clip(max=1)[row], rng
-        )
+        p_present = exp(log_total - log_sum(log_weights, 1).clip(LOG_ZERO)).clip(max=1)
+        jumps = binomial(copies.ravel(), p_present[law], rng)
+
         drawn = np.minimum(jumps, _FEW_COPIES).astype(int)
-        owner = np.repeat(np.arange(len(row)), drawn)
-        log_sums = np.full(len(row), -np.inf)
-        np.logaddexp.at(log_sums, owner, log_x[row[owner], choose(log_present, row[owner], rng)])
+        owner = np.repeat(np.arange(len(law)), drawn)
+        log_sums = np.full(len(law), -np.inf)
+        np.logaddexp.at(log_sums, owner, log_x[law[owner], choose(log_present, law[owner], rng)])
+
         # Of more jumps, a multiple of the drawn sum has the variance, and a constant makes up the mean.
         factor = np.sqrt(jumps.clip(1) / drawn.clip(1))
-        log_mean = (log_sum(log_present + log_x, 1) - log_total)[row]
-        return np.logaddexp(log_sums + np.log(factor), log_mean + log(jumps - factor * drawn)).reshape(
-            q.shape
-        )
+        log_mean = log_sum(log_present + log_x, 1) - log_total
+        log_constant = log_mean[law] + log(jumps - factor * drawn)
+        return np.logaddexp(log_sums + np.log(factor), log_constant).reshape(q.shape)

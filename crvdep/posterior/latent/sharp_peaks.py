@@ -15,6 +15,7 @@ RESOLUTION = 12
 #: Degree 8, since a large ℓ needs a small relative error.
 STENCIL = np.arange(-4, 5)
 _TO_POWERS = np.linalg.inv(np.vander(STENCIL, increasing=True))
+_DEGREES = np.arange(1, 9)[:, None]
 _POINTS, _WEIGHTS = (x[:, None] for x in hermite_e.hermegauss(7))
 
 
@@ -25,21 +26,22 @@ class SharpPeaks:
         middle = tops.clip(STENCIL[-1], logs.shape[1] - 1 - STENCIL[-1])
         flat = np.arange(len(logs)) * logs.shape[1] + middle
         before, top, after = logs.ravel()[flat + np.arange(-1, 2)[:, None]]
-        bend = 2 * top - before - after
+        bend = 2 * top - before - after  # −ℓ″, which is one over the variance
         (self.rows,) = np.nonzero((bend > 1) & (middle == tops))
         #: The stencil of each, in a column.
         self.nodes = middle[self.rows] + STENCIL[:, None]
         top = top[self.rows]
-        powers = _TO_POWERS @ (logs[self.rows, self.nodes] - top)
-        slopes = powers[1:] * np.arange(1, 9)[:, None]
-        bends = slopes[1:] * np.arange(-1, -8, -1)[:, None]
-        peak = (after - before)[self.rows] / (2 * bend[self.rows])
+        coefficients = _TO_POWERS @ (logs[self.rows, self.nodes] - top)
+        slopes = coefficients[1:] * _DEGREES  # those of ℓ′, and of −ℓ″
+        curvatures = -slopes[1:] * _DEGREES[:-1]
+        bend = bend[self.rows]
+        peak = (after - before)[self.rows] / (2 * bend)  # that of a parabola
         for _ in range(2):  # Newton's method
-            curvature = np.maximum(polynomial.polyval(peak, bends, tensor=False), bend[self.rows] / 2)
+            curvature = np.maximum(polynomial.polyval(peak, curvatures, tensor=False), bend / 2)
             peak = np.clip(peak + polynomial.polyval(peak, slopes, tensor=False) / curvature, -1, 1)
         #: The rule's points about each middle node, and the logarithms of their terms.
         self.places = peak + _POINTS / np.sqrt(curvature)
-        heights = polynomial.polyval(self.places, powers, tensor=False)
+        heights = polynomial.polyval(self.places, coefficients, tensor=False)
         heights = np.minimum(heights, heights[len(_POINTS) // 2] + 1)  # a polynomial may rise again far out
         self.log_terms = top + heights + _POINTS**2 / 2 + np.log(_WEIGHTS) - np.log(curvature) / 2
 

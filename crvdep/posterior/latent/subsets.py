@@ -38,7 +38,7 @@ class GammaJumps(NamedTuple):
 
     def unseen(self, log_u: Array) -> tuple[Array, Array]:
         log_odds = log_u[0] - math.log(self.rate)
-        log_rise = softplus(log_odds)
+        log_rise = softplus(log_odds)  # log((b + u)/b)
         psi = self.rate**self.sigma * log_rise * special.exprel(np.minimum(self.sigma * log_rise, 600))
         load = self.rate**self.sigma * exp(self.sigma * log_rise) * special.expit(log_odds)
         return psi, load[..., None]
@@ -56,15 +56,16 @@ class _GammaRates:
         #: The jump is gamma, with this shape and this rate.
         self.shape = np.maximum(q, 1) - sigma  # a count of 0 has no rate
         self.log_rate = math.log(jumps.rate) + softplus(log_odds)
-        self.log_p = -softplus(-log_odds)
-        constant = special.gammaln(self.shape) - special.gammaln(q + 1) - special.gammaln(1 - sigma)
-        self.logs = constant + sigma * self.log_rate + q * self.log_p
+        self.log_p = -softplus(-log_odds)  # p = u/(b + u)
+        log_constant = special.gammaln(self.shape) - special.gammaln(q + 1) - special.gammaln(1 - sigma)
+        self.logs = log_constant + sigma * self.log_rate + q * self.log_p
 
     def loads(self) -> Array:
         return np.moveaxis(self.shape * np.exp(self.log_p), 0, -1)[..., None]
 
     def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
-        return (log_gamma_draws(self.shape.ravel()[at[0]], rng) - self.log_rate[at[1:]])[:, None]
+        pattern, *batch = at
+        return (log_gamma_draws(self.shape.flat[pattern], rng) - self.log_rate[*batch])[:, None]
 
 
 class SubsetJumps(NamedTuple):
@@ -75,8 +76,12 @@ class SubsetJumps(NamedTuple):
     alone: Jumps
 
     def pooled(self, log_u: Array) -> tuple[Array, Array]:
-        """Each subset's log-exposure, and the log-share of each group in it; shape (subsets, d, batch)."""
-        inside = np.where(self.members.reshape(*self.members.shape, *[1] * (log_u.ndim - 1)), log_u, LOG_ZERO)
+        """Each subset's log-exposure, as that of one group, and the log-share of each group in it.
+
+        The shapes are (1, subsets, batch) and (subsets, d, batch).
+        """
+        batch_axes = [None] * (log_u.ndim - 1)
+        inside = np.where(self.members[..., *batch_axes], log_u, LOG_ZERO)
         pooled = log_sum(inside, 1)
         return pooled[None], inside - pooled[:, None]
 
@@ -95,7 +100,8 @@ class SubsetJumps(NamedTuple):
 
     def draw_unseen(self, log_u: Array, t: Array, rng: np.random.Generator) -> Array:
         sums = np.full((len(t), len(log_u)), -np.inf)
-        for weight, members, pooled in zip(self.weights, self.members, self.pooled(log_u)[0].T, strict=True):
+        exposures, _ = self.pooled(log_u)
+        for weight, members, pooled in zip(self.weights, self.members, exposures.T, strict=True):
             sums[:, members] = np.logaddexp(sums[:, members], self.alone.draw_unseen(pooled, weight * t, rng))
         return sums
 
@@ -115,14 +121,15 @@ class _SubsetRates:
 
     def loads(self) -> Array:
         chances = np.exp(self.terms - self.log_sums[:, None].clip(LOG_ZERO))
-        by_subset = np.moveaxis(chances, (0, 1), (-2, -1)) * np.moveaxis(
-            self.alone.loads()[..., self.degree, 0], 0, -1
-        )
+        # Shape (batch, patterns, subsets), and then (batch, subsets, d).
+        pooled_loads = np.moveaxis(self.alone.loads()[..., self.degree, 0], 0, -1)
+        by_subset = np.moveaxis(chances, (0, 1), (-2, -1)) * pooled_loads
         return by_subset @ np.moveaxis(np.exp(self.log_shares), (0, 1), (-2, -1))
 
     def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
-        subset = choose(self.terms, at[0], rng)
-        return self.alone.draw((self.degree[at[0]], subset), rng) + log(1.0 * self.members[subset])
+        (pattern,) = at
+        subset = choose(self.terms, pattern, rng)
+        return self.alone.draw((self.degree[pattern], subset), rng) + log(1.0 * self.members[subset])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -136,6 +143,7 @@ class Subsets(Latent):
     gamma: tuple[Parameter, float] | None
 
     def one_group(self, needs: Needs) -> Jumps:
+        """The jumps of ρ₁, good for the exposures of all the groups pooled."""
         needs = needs._replace(d=1, high=needs.high + math.log(needs.d))
         return GammaJumps(*self.gamma, needs) if self.gamma else self.alone.nodes(needs)
 
@@ -144,6 +152,7 @@ class Subsets(Latent):
 
     def blocks(self) -> Integers | None:
         """Each group's block, where the subsets are a partition of the groups and perhaps the whole."""
+        # The whole is a block only if it is the only subset.
         parts = np.logical_or(~self.members.all(axis=1), self.members.all())
         if (self.members[parts].sum(axis=0) != 1).any():
             return None
@@ -155,9 +164,10 @@ def _subsets(
 ) -> Subsets:
     def nodes(needs: Needs) -> Nodes:
         sizes = alone.nodes(needs)
-        (kernel, _), *_ = sizes.alike
+        kernel = sizes.kernels[0]
         assert isinstance(kernel, PointKernel)
-        kernels = [PointKernel(np.add.outer(log(1.0 * own), kernel.log_x).ravel()) for own in members.T]
+        # A node is a subset and a size, which is 0 in a group that is no member.
+        kernels = [PointKernel(np.add.outer(row, kernel.log_x).ravel()) for row in log(1.0 * members.T)]
         return Nodes(np.add.outer(np.log(weights), sizes.log_masses).ravel(), kernels)
 
     return Subsets(nodes, weights=weights, members=members, alone=alone, gamma=gamma)

@@ -32,8 +32,9 @@ def periods(n: Integers, e: Array) -> Array:
 
 @np.errstate(all="ignore")  # far from the counts
 def bromwich(log_laplace: Callable[[Complex], Complex], n: Integers, e: Array, tilt: Array) -> Array:
-    """log E[g(μ)]; a bound on it; and its ratios with one and two more events. Each is (tilts, laws, counts).
+    """log E[g(μ)], an upper bound on it, and the factors by which one and two more events change E[g(μ)].
 
+    These four lie along the first axis, and each has the shape (tilts, laws, counts).
     `log_laplace` takes the shape (points, tilts) to (tilts, laws, points). A line is accurate where μ,
     weighted by e^(−tilt·μ), is often near n/e. Elsewhere the sum is lost in its errors, and counts as 0.
     """
@@ -41,30 +42,33 @@ def bromwich(log_laplace: Callable[[Complex], Complex], n: Integers, e: Array, t
     damping = tilt[:, None] + _E_FOLDS / period
     to_pole = e - damping
     e_folds = _E_FOLDS * (1 + n / (to_pole * period))
-    highest = to_pole * np.sqrt(np.expm1(2 * e_folds / (n + 1)))
+    # The frequency at which |e − s|^(−n−1) has fallen by those e-folds.
+    cutoff = to_pole * np.sqrt(np.expm1(2 * e_folds / (n + 1)))
     step = 2 * math.pi / period
-    frequencies = step * np.arange(np.max(highest / step))
+    frequencies = step * np.arange(np.max(cutoff / step))
     line = damping + 1j * frequencies
     probes = damping - _E_FOLDS / period * [1, 2]  # the s of the bound
 
     logs = log_laplace(np.c_[probes, line].T)
     # Beyond a pole of L its logarithm is not real.
-    at_probes, at_damping = np.split(
-        np.where(logs[..., :3].imag == 0, logs[..., :3].real, np.nan), [2], axis=2
-    )
+    on_real_axis = logs[..., :3]
+    real = np.where(on_real_axis.imag == 0, on_real_axis.real, np.nan)
+    at_probes, at_damping = np.split(real, [2], axis=2)
     transform = np.exp(logs[..., 2:] - at_damping)
+    # The sums are in units of the integrand at γ, over the period.
     log_unit = at_damping - (np.log(to_pole) * (n + 1) + np.log(period))[:, None]
 
     # (1 − iω/(e − γ))^(−n−1), by its modulus and its argument.
     ratio = frequencies[..., None] / to_pole[:, None]
     weights = np.exp(-(n + 1) * (np.log1p(ratio**2) / 2 - 1j * np.arctan(ratio)))
     weights[:, 1:] *= 2  # for the lower half of the line
-    here, one, two = ((transform @ (weights / (e - line[..., None]) ** j)).real for j in range(3))
+    total, one_more, two_more = ((transform @ (weights / (e - line[..., None]) ** j)).real for j in range(3))
 
+    # The errors of a sum: its alias, the nodes left out, and rounding. The peak is max g(x)e^(sx).
     log_peaks = n * np.log(n / (e - probes[..., None])) - n - special.gammaln(n + 1)
     log_aliases = at_probes[..., None] + (log_peaks - _E_FOLDS * np.c_[[1, 2]])[:, None]
     alias = np.exp(np.fmin.reduce(log_aliases, axis=2) - log_unit)
-    left_out = np.abs(transform[..., -8:]).max(axis=2, keepdims=True) * np.abs(weights[:, None, -1])
-    least = _MARGIN * (1e-15 * line.shape[1] + left_out + alias)
-    log_weight = np.log(np.where(here > least, here, 0)) + log_unit
-    return np.array([log_weight, np.log(np.maximum(here, least)) + log_unit, one / here, two / here])
+    left_out = abs(transform[..., -8:]).max(axis=2, keepdims=True) * abs(weights[:, None, -1])
+    floor = _MARGIN * (1e-15 * line.shape[1] + left_out + alias)
+    log_mean, log_bound = np.log([np.where(total > floor, total, 0), np.maximum(total, floor)]) + log_unit
+    return np.array([log_mean, log_bound, one_more / total, two_more / total])

@@ -8,7 +8,7 @@ density may be noisy, as long as it is unbiased.
 import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from ...numerics.laws import sobol
 from ...numerics.logarithms import LOG_ZERO, log_sum
 
 REPLICATES = 8
-#: Effective points. Tempering keeps so many, and so many give a rough integral.
+#: The effective points that tempering keeps, and that give a rough integral.
 FEW = 12
 
 _EFFICIENT = 0.2  # a proposal is kept if this share of its points is effective
@@ -60,6 +60,7 @@ class Johnson(NamedTuple):
     skewness: Array
 
     def _shape(self) -> tuple[float, Array]:
+        """c and δ. The skewness is about 3c·tanh δ."""
         c = 0.6 / len(self.mean) ** 0.25  # so that the heavy tails cost as much in any dimension
         return c, np.arctanh(np.clip(self.skewness / (3 * c), -0.9, 0.9))
 
@@ -73,35 +74,39 @@ class Johnson(NamedTuple):
         w = np.linalg.solve(self.root, (points - self.mean).T).T
         angle = np.arcsinh(w * c * np.cosh(delta) + np.sinh(delta) * math.exp(c**2 / 2))
         z = (angle - delta) / c
-        each = -(z**2 + math.log(2 * math.pi)) / 2 - np.log(np.cosh(angle) / np.cosh(delta))
-        return each.sum(axis=1) - np.log(self.root.diagonal()).sum()
+        log_marginals = -(z**2 + math.log(2 * math.pi)) / 2 - np.log(np.cosh(angle) / np.cosh(delta))
+        return log_marginals.sum(axis=1) - np.log(self.root.diagonal()).sum()
 
-    def fitted(self, points: Array, log_weights: Array) -> Self:
+    def fitted(self, points: Array, log_weights: Array) -> "Johnson":
         """It moves toward the weighted points as far as they outnumber its own unknowns."""
         weights = special.softmax(log_weights)
+        # The sum of the squared weights is one over the effective number of points.
         trust = 1 / (1 + (4 + len(self.mean) ** 2) / 4 * weights @ weights)
         mean = self.mean + trust * (weights @ points - self.mean)
         offsets = points - mean
         # A few points understate a width, and a law that is too narrow never finds that out.
         covariance = (1 + 4 * weights @ weights) * (offsets.T * weights) @ offsets
         root = np.linalg.cholesky((1 - trust) * self.root @ self.root.T + trust * covariance)
-        trust = 1 / (1 + 100 * weights @ weights)
+        trust = 1 / (1 + 100 * weights @ weights)  # a third moment needs more points
         skewness = np.linalg.solve(root, offsets.T) ** 3 @ weights
-        return type(self)(mean, root, self.skewness + trust * (skewness - self.skewness))
+        return Johnson(mean, root, self.skewness + trust * (skewness - self.skewness))
 
 
 @lru_cache(maxsize=32)
 def _net(size: int, dimension: int) -> Integers:
+    """Sobol points as whole numbers of 30 bits."""
     return (sobol(size, dimension, 0) * 2**30).astype(int)
 
 
 class ImportanceSample:
+    """`found` has the density's values, each "point", and its "ratio": the log of density over law."""
+
     def __init__(
         self, density: Callable[[Array], PointValues], law: Johnson, size: int, rng: np.random.Generator
     ) -> None:
         self.density = density
         self.rng = rng
-        #: The laws and the points that it has been through.
+        #: How many laws, and how many points, it has been through.
         self.rounds = self.work = 0
         self._start(law, size)
 
@@ -116,8 +121,8 @@ class ImportanceSample:
         digits = _net(stop // REPLICATES, len(self.law.mean))[start // REPLICATES :, None] ^ self.shifts
         points = self.law.draw(special.ndtri((np.concatenate(digits) + 0.5) / 2**30))
         self.work += len(points)
-        found = self.density(points)
-        return found | {"point": points, "ratio": found["height"] - self.law.log_density(points)}
+        values = self.density(points)
+        return values | {"point": points, "ratio": values["height"] - self.law.log_density(points)}
 
     def __len__(self) -> int:
         return len(self.found["ratio"])
@@ -151,4 +156,5 @@ class ImportanceSample:
             return
         power = tempering(self.found["ratio"], FEW)
         law = self.law.fitted(self.found["point"], power * self.log_weights) if power else self.law
+        # More points help if the weights needed little tempering, or if none was enough.
         self._start(law, 2 * len(self) if power > 0.6 or not power else len(self))

@@ -35,7 +35,7 @@ def _product_places(shape: tuple[int, ...]) -> Integers:
 
 
 def _panjer(c: Array) -> Array:
-    """The recursion over the leading axes. Each of its products is a convolution over the others."""
+    """m from c, by the recursion over the leading axes. Each product is a convolution over the others."""
     if c.ndim == 0:
         return np.exp(c)
     leading = 1 + int(np.argmax(np.cumprod(c.shape) ** 2 >= c.size))  # about the root of the size
@@ -62,7 +62,7 @@ def _saddle(log_c: Array, focus: Array) -> Array:
     logs = log_c[present]
     log_weighted = (log(powers) + logs[:, None]).T.copy()
 
-    def miss_and_jacobian(log_z: Array) -> tuple[Array, Array]:
+    def residual_and_jacobian(log_z: Array) -> tuple[Array, Array]:
         terms = log_weighted + powers @ log_z
         log_means = log_sum(terms, 1)
         return log_means - np.log(focus), np.exp(terms - log_means[:, None]) @ powers
@@ -71,9 +71,9 @@ def _saddle(log_c: Array, focus: Array) -> Array:
     alone = powers.sum(axis=1) == powers.T
     if not alone.any(axis=1).all():
         raise AccuracyError(TOO_UNLIKELY)
-    start = [-np.max(logs[own] / powers[own, i]) for i, own in enumerate(alone)]
+    start = [-np.max(logs[pure] / powers[pure, i]) for i, pure in enumerate(alone)]
     rough = {"xtol": 1e-5, "ftol": 1e-4}  # the saddle only sets a scale
-    return scipy.optimize.root(miss_and_jacobian, start, jac=True, method="lm", options=rough).x
+    return scipy.optimize.root(residual_and_jacobian, start, jac=True, method="lm", options=rough).x
 
 
 def log_exp_series(log_c: Array, focus: Array) -> Array:
@@ -116,7 +116,7 @@ def draw_patterns(
     remaining = np.ravel_multi_index(tuple(n.T), shape)
     owners = [np.zeros(0, dtype=np.intp)]
     patterns = [np.zeros(0, dtype=np.intp)]
-    while remaining.any():
+    while remaining.any():  # powers are held as places in the flat table, which subtract as they do
         state = remaining.max()  # from the top down, so that no state comes twice
         rows = np.flatnonzero(remaining == state)
         powers = np.unravel_index(state, shape)

@@ -30,8 +30,9 @@ _RAYS = {1: [[1], [-1]], 2: [[1, 0], [1, 1], [0, 1], [-1, 0], [-1, -1], [0, -1]]
 def sector_rule(log_f: Callable[[Array], Array], peak: Johnson) -> Callable[[int], tuple[Array, Array]]:
     """A function from an order to the points of a rule and the logarithms of their weights."""
     m = len(peak.mean)
+    # Their length follows the least standard deviation of the peak.
     rays = np.array(_RAYS[m]) * min(1, 1.5 * np.linalg.svd(peak.root, compute_uv=False)[-1])
-    sides = np.stack([np.roll(rays, -k, axis=0) for k in range(m)], axis=1)
+    sides = np.stack([np.roll(rays, -k, axis=0) for k in range(m)], axis=1)  # of each sector
     top = log_f(peak.mean[None])[0]
     for panels in itertools.count(2):
         reach = math.sinh(_PANEL * panels)
@@ -42,20 +43,24 @@ def sector_rule(log_f: Callable[[Array], Array], peak: Johnson) -> Callable[[int
     corners = _PANEL * np.indices((panels + 1,) * m).T
     points = peak.mean + np.einsum("...k,skx->s...x", np.sinh(corners), sides)
     heights = log_f(points.reshape(-1, m)).reshape(points.shape[:-1]) + corners.sum(axis=-1)
+    # How far each cell's highest corner lies below the top. `heights` includes the Jacobian, about e^τ.
     windows = np.lib.stride_tricks.sliding_window_view(heights, (1, *[2] * m))
     falls = heights.max() - windows.reshape(*windows.shape[: m + 1], -1).max(axis=-1)
     sector, *cell = np.nonzero(falls < _E_FOLDS)
 
     def rule(order: int) -> tuple[Array, Array]:
-        needed = np.ceil(order * (1 - 0.75 * (falls[sector, *cell] - 2).clip(0) / _E_FOLDS))  # less, far out
+        # A cell that lies lower needs fewer digits.
+        orders = np.ceil(order * (1 - 0.75 * (falls[sector, *cell] - 2).clip(0) / _E_FOLDS))
         points, log_weights = [], []
-        for own in np.unique(needed).astype(int):
-            nodes, weights = gauss_panels(np.array([0, _PANEL]), own)
-            grid = np.indices((own,) * m).reshape(m, -1).T
-            tau = corners[*cell][needed == own, None] + nodes[grid]
-            points.append(peak.mean + (np.sinh(tau) @ sides[sector[needed == own]]).reshape(-1, m))
+        for cell_order in np.unique(orders).astype(int):
+            nodes, weights = gauss_panels(np.array([0, _PANEL]), cell_order)
+            grid = np.indices((cell_order,) * m).reshape(m, -1).T
+            chosen = orders == cell_order
+            tau = corners[*cell][chosen, None] + nodes[grid]
+            points.append(peak.mean + (np.sinh(tau) @ sides[sector[chosen]]).reshape(-1, m))
             log_weights.append(np.log(weights[grid] * np.cosh(tau) * rays.max()).sum(axis=-1).ravel())
-        outward = np.concatenate(points).max(axis=1).argsort()  # the far ones are dear, and stay together
-        return np.concatenate(points)[outward], np.concatenate(log_weights)[outward]
+        x = np.concatenate(points)
+        outward = x.max(axis=1).argsort()  # the far ones are dear, and stay together
+        return x[outward], np.concatenate(log_weights)[outward]
 
     return rule

@@ -19,7 +19,7 @@ _STEPS = 300  # of a Kaplan–Meier curve, at most
 def plot_curves(
     subjects: Subjects,
     edges: Array,
-    at: float | None,
+    at: float,
     draws: Callable[[Array, int], Weighted],
     panel: SubFigure,
 ) -> None:
@@ -33,7 +33,7 @@ def plot_curves(
         curves = draws(times, i).values
         ax.step(steps, kaplan_meier(time, event, steps), where="post", color="black", lw=0.8)
         band(ax, times, curves.mean(axis=0), *np.quantile(curves, [0.025, 0.975], axis=0))
-        ax.axvline(at or 0, color=GREY, lw=0.7, linestyle=":")
+        ax.axvline(at, color=GREY, lw=0.7, linestyle=":")
         ax.set(xlim=edges[[0, -1]], ylim=(0, 1.02))
     panel.supxlabel(f"time{among(shown, subjects.groups)}", size="medium")
     panel.supylabel("chance of no event", size="medium")

@@ -8,7 +8,7 @@ from ...core.arrays import Array, Integers
 from .lifetimes import Subjects, coarse_steps
 
 _FEWEST_EVENTS = 4  # pooled, for each interval on average: fewer say little about its hazard
-_OF_EVENTS = 2 / 3  # their weight in the cuts. At a half, one of four runs well past a plateau's knee
+_OF_EVENTS = 2 / 3  # their weight in the cuts. At a half, an interval runs well into a long plateau
 _MOST_HALVINGS = 6  # 64 intervals, each of which is a posterior to compute
 _SHARE_LEFT = 0.2  # of all the subjects, at risk at the horizon: later, the curves rest on few
 _FEWEST_LEFT = 5  # at risk there in each sizeable group, for the same reason
@@ -72,10 +72,11 @@ def nested_edges(subjects: Subjects) -> list[Array]:
     nested = {}
     for k in range(halvings + 1):
         cuts = np.interp(np.linspace(0, 1, 2**k + 1), blend, knots)
+        # A cut within a coarse step moves to its end.
         step = np.searchsorted(stops, cuts)
         within_a_step = cuts > np.r_[starts, np.inf][step]
         edges = np.unique(np.where(within_a_step, np.r_[stops, end][step], cuts))
-        nested[len(edges)] = edges
+        nested[len(edges)] = edges  # a halving that adds no cut replaces the one before
     return list(nested.values())
 
 

@@ -36,41 +36,42 @@ class LifeTable(NamedTuple):
     exposure: Array
 
 
-def _require_rising(ends: Array, spacing: float) -> None:
+def _require_rising(edges: Array, spacing: float) -> None:
     """`spacing` is the relative spacing of the floats given."""
-    if ends.ndim != 1 or not 2 <= len(ends) <= MOST_INTERVALS + 1:
-        raise ValueError(f"edges must be a list of 2 to {MOST_INTERVALS + 1} times, got shape {ends.shape}")
-    widths = np.diff(ends)
+    if edges.ndim != 1 or not 2 <= len(edges) <= MOST_INTERVALS + 1:
+        raise ValueError(f"edges must be a list of 2 to {MOST_INTERVALS + 1} times, got shape {edges.shape}")
+    widths = np.diff(edges)
     if np.any(widths <= 0):
         k = np.argmax(widths <= 0)
-        raise ValueError(f"edges must rise, but edges[{k + 1}] is {ends[k + 1]:g} after {ends[k]:g}")
-    rounding = _storage_error(ends, spacing)
+        raise ValueError(f"edges must rise, but edges[{k + 1}] is {edges[k + 1]:g} after {edges[k]:g}")
+    rounding = _storage_error(edges, spacing)
     too_close = widths <= rounding[:-1] + rounding[1:]
     if too_close.any():
         k = too_close.argmax()
         raise ValueError(
-            f"edges must rise by more than rounding, but edges[{k + 1}] is {ends[k + 1]} after {ends[k]}, "
+            f"edges must rise by more than rounding, but edges[{k + 1}] is {edges[k + 1]} after {edges[k]}, "
             f"and time and edges hold {-np.log10(spacing):.0f} digits; drop one of the two, or use float64 "
             "and a nearer origin"
         )
 
 
-def _storage_error(ends: Array, spacing: float) -> Array:
-    return 2 * spacing * np.abs(ends)
+def _storage_error(edges: Array, spacing: float) -> Array:
+    """How far rounding may have moved each edge, or a time on it."""
+    return 2 * spacing * np.abs(edges)
 
 
-def _on_edges(times: Array, ends: Array, spacing: float) -> Array:
+def _on_edges(times: Array, edges: Array, spacing: float) -> Array:
     """The times, with each that is within rounding of an edge moved onto it."""
-    widths = np.diff(ends)
+    widths = np.diff(edges)
     # Sums and differences lose more than storage does. The intervals give their scale, whatever the origin.
-    reach = np.abs(times - ends[0]).max(initial=0)
-    shorter_side = np.minimum(np.r_[reach, widths], np.r_[widths, np.inf])
+    longest = np.abs(times - edges[0]).max(initial=0)
+    shorter_side = np.minimum(np.r_[longest, widths], np.r_[widths, np.inf])
     share = _SLACK if spacing == EPSILON else _COARSE_SLACK
-    slack = _storage_error(ends, spacing) + share * shorter_side
+    slack = _storage_error(edges, spacing) + share * shorter_side
 
-    midpoints = ends[:-1] + widths / 2
+    midpoints = edges[:-1] + widths / 2
     nearest = np.searchsorted(midpoints, times)
-    edge = ends[nearest]
+    edge = edges[nearest]
     close = np.abs(times - edge) <= slack[nearest]
     whole = times % 1 == 0
     with np.errstate(over="ignore"):
@@ -119,6 +120,7 @@ def _within_steps(subjects: Subjects, start: float) -> Array:
     coarse = (subjects.event == 1) & np.isin(subjects.time, stops)
     step = np.searchsorted(stops, subjects.time[coarse])
     at_risk = len(subjects.time) - np.searchsorted(np.sort(subjects.time), stops)
+    # The mean place of an exponential time within a step, at the step's own hazard.
     chance = np.bincount(step) / (at_risk + 1)
     hazard = -np.log1p(-chance)
     share_of_step = 1 / hazard - 1 / np.expm1(hazard)
@@ -140,7 +142,7 @@ def life_table(subjects: Subjects, edges: ArrayLike, spacing: float) -> LifeTabl
 
     times = _within_steps(subjects._replace(time=times), ends[0])
     widths = np.diff(ends)
-    last_interval = np.maximum(np.searchsorted(ends, times) - 1, 0)
+    last_interval = (np.searchsorted(ends, times) - 1).clip(0)
 
     def totals(values: Array | int) -> Array:
         """Sums over the subjects, by their group and their last interval."""

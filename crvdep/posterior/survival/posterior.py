@@ -38,6 +38,11 @@ def on_finest(masses: Array, edges: Array, finest: Array, power: int | Integers 
     return hazards[..., np.searchsorted(edges, finest[1:]) - 1]
 
 
+def log_density_factor(events: Array, widths: Array) -> float:
+    """The density of the times has Π|A|^(−n) where the weight of the counts has Π 1/n!."""
+    return special.gammaln(events + 1).sum() - events.sum(axis=0) @ np.log(widths)
+
+
 @dataclass(frozen=True, eq=False)
 class SurvivalPosterior(DrawableMasses):
     """What `survival_posterior` returns. `posterior[label]` has the four curves of one group.
@@ -98,8 +103,9 @@ class SurvivalPosterior(DrawableMasses):
 
     def _hazards(self, chosen: Integers, rng: np.random.Generator) -> Array:
         hazards = np.empty((len(chosen), *self.hazard.shape))
+        cuts = vars(self).get("_cuts", [self.edges])  # a fit has edges for each version
         for rows, version, masses in self._masses(chosen, rng):
-            hazards[rows] = on_finest(masses, vars(self).get("_cuts", [self.edges])[version], self.edges)
+            hazards[rows] = on_finest(masses, cuts[version], self.edges)
         return hazards
 
     def interval(self, level: float = 0.95, *, of: str = "hazard") -> tuple[Array, Array]:
@@ -180,15 +186,13 @@ def _posterior(model: Model, table: LifeTable, masses: Array) -> SurvivalPosteri
         moments(model, masses[k], events[:, k], exposure[:, k], shifts=(1, 2))
         for k in progress(range(len(masses)), "Fitting the intervals")
     ]
-    hazard = np.stack([found.mean for found in intervals], axis=1) / widths
-    hazard_sd = np.stack([found.sd for found in intervals], axis=1) / widths
-    survival, survival_sd = _survival(np.stack([found.log_shifted for found in intervals], axis=2))
+    hazard = np.stack([interval.mean for interval in intervals], axis=1) / widths
+    hazard_sd = np.stack([interval.sd for interval in intervals], axis=1) / widths
+    survival, survival_sd = _survival(np.stack([interval.log_shifted for interval in intervals], axis=2))
 
-    # The density of the times has Π|A|^(−n) where the weight of counts has Π 1/n!.
-    log_density = special.gammaln(events + 1).sum() - events.sum(axis=0) @ np.log(widths)
-    log_density += sum(found.log_weight for found in intervals)
-    log_evidence = Estimate(log_density, sum(found.weight_error for found in intervals))
-    error = 2 * sum(found.error for found in intervals)
+    log_density = log_density_factor(events, widths) + sum(interval.log_weight for interval in intervals)
+    log_evidence = Estimate(log_density, sum(interval.weight_error for interval in intervals))
+    error = 2 * sum(interval.error for interval in intervals)
     return SurvivalPosterior(groups, edges, hazard, hazard_sd, survival, survival_sd, log_evidence, error)
 
 
@@ -250,10 +254,6 @@ def survival_posterior(
     masses = model.a * _base_masses(base, table.edges, labels_of(edges))
     _require_possible(table, masses)
     posterior = _posterior(model, table, masses)
-    store(
-        posterior,
-        _models=[model],
-        _unknowns={"a": np.ones(1)},
-        _sets=[(masses, table.events.T, table.exposure.T)],
-    )
+    sets = masses, table.events.T, table.exposure.T
+    store(posterior, _models=[model], _unknowns={"a": np.ones(1)}, _sets=[sets])
     return posterior

@@ -13,6 +13,7 @@ from ...core.arrays import Array, Integers
 from ...core.estimate import Estimate
 from ..counts.likelihood import Counts
 from ..counts.study import draw_cost, mean_and_sd
+from ..fitting.average import Candidate
 from ..fitting.check import ALL, REPLICATED, Statistic
 from ..fitting.fit import Fit
 from ..fitting.fitted import Families, Fitted, family_priors
@@ -21,7 +22,7 @@ from ..fitting.study import Columns, Findings, Panels, Study, Variables, summary
 from ..fitting.weighted import Summary, Weighted
 from .follow_up import at_risk, horizon, kaplan_meier, nested_edges, plain_summary, risk_sets
 from .lifetimes import Subjects, life_table, subjects_of
-from .posterior import SurvivalPosterior, on_finest
+from .posterior import SurvivalPosterior, log_density_factor, on_finest
 
 _SMALL = 0.05  # a survival below this has the absolute error of this one
 _AT_RISK = 10  # Kaplan–Meier is compared while so many are
@@ -45,7 +46,7 @@ def _choices(
 
 
 class SurvivalStudy(Study):
-    """It lives on the finest intervals that have weight. `intervals` has the weight of each number."""
+    """Its draws are on the finest intervals with weight. `intervals` has the weight of each number."""
 
     def __init__(
         self,
@@ -65,8 +66,8 @@ class SurvivalStudy(Study):
 
     @cached_property
     def chosen(self) -> Integers:
-        cost = draw_cost(self.posterior._sets[self.posterior._unknowns["version"].max()][1])
-        return self.posterior._priors_for(summary_size(cost), np.random.default_rng(0))
+        _, events, _ = self.posterior._sets[self.posterior._unknowns["version"].max()]
+        return self.posterior._priors_for(summary_size(draw_cost(events)), np.random.default_rng(0))
 
     @cached_property
     def hazards(self) -> Weighted:
@@ -93,13 +94,13 @@ class SurvivalStudy(Study):
         return f"{events:,.0f} events in {size:,} subjects of {len(self.groups)} groups"
 
     def findings(self) -> Findings:
-        row = self.subjects.row
+        _, time, event, row = self.subjects
         survival = self.surviving(self.at)
         area = self.restricted_mean()
         columns: Columns = {
             "group": self.groups,
             "subjects": np.bincount(row).tolist(),
-            "events": np.bincount(row, self.subjects.event).astype(int).tolist(),
+            "events": np.bincount(row, event).astype(int).tolist(),
             "at_risk": at_risk(self.subjects, np.array([self.at]))[:, 0].tolist(),
             "survival": survival.mean().estimates(),
             "sd": survival.sd().estimates(),
@@ -114,10 +115,8 @@ class SurvivalStudy(Study):
         for name, draws in others.items():
             columns |= {name: draws.mean().estimates(), **draws.interval(f"{name}_")}
 
-        time, event = self.subjects.time, self.subjects.event
-        plain = np.array(
-            [plain_summary(time[row == i], event[row == i], self.at) for i in range(len(self.groups))]
-        )
+        members = [row == i for i in range(len(self.groups))]
+        plain = np.array([plain_summary(time[mask], event[mask], self.at) for mask in members])
         for name, values in zip(("survival", "restricted_mean"), plain.T, strict=True):
             columns[f"{name}_kaplan_meier"] = _known(values)
             columns[f"{name}_difference_kaplan_meier"] = _known(values - values[reference])
@@ -164,9 +163,9 @@ class SurvivalStudy(Study):
 
     def statistics(self, rng: np.random.Generator) -> list[Statistic]:
         """The events are drawn again, step by step, among those who were at risk."""
-        time, event, row = self.subjects[1:]
+        _, time, event, row = self.subjects
         levels = np.linspace(0, 1, _STEPS)
-        grid = np.unique([np.quantile(own, levels, method="lower") for own in (time[event == 1], time)])
+        grid = np.unique([np.quantile(times, levels, method="lower") for times in (time[event == 1], time)])
         risk = risk_sets(self.subjects, grid)
         spent = np.diff(self._spent(grid), prepend=0)
         hazards = self.hazards.values[:REPLICATED]
@@ -176,10 +175,10 @@ class SurvivalStudy(Study):
         def gap(label: Hashable, rows: Integers) -> Statistic:
             """Each replicate is held to the curve that made it, and the data to the mean of those."""
             total = risk[rows].sum(axis=0)
-            own = np.isin(row, rows)
+            members = np.isin(row, rows)
             curves = np.cumprod(1 - np.sum(chances[:, rows] * risk[rows], axis=1) / total.clip(1), axis=1)
             replicated = np.cumprod(1 - deaths[:, rows].sum(axis=1) / total.clip(1), axis=1) - curves
-            observed = kaplan_meier(time[own], event[own], grid) - curves.mean(axis=0)
+            observed = kaplan_meier(time[members], event[members], grid) - curves.mean(axis=0)
             gaps = np.max(np.abs(np.r_[[observed], replicated]) * (total >= _AT_RISK), axis=1)
             return Statistic("the largest gap to Kaplan–Meier", label, gaps, one_sided=True)
 
@@ -190,13 +189,11 @@ class SurvivalStudy(Study):
         unknowns: Variables = {
             name: (self.posterior._unknowns[name][self.chosen], {}) for name in ("index", "spread")
         }
+        by_group: dict = {"group": self.groups}
         return unknowns | {
-            "hazard": (
-                self.hazards.values,
-                {"group": self.groups, "until": self.posterior.edges[1:].tolist()},
-            ),
-            "survival": (self.surviving(self.at).values, {"group": self.groups}),
-            "restricted_mean": (self.restricted_mean().values, {"group": self.groups}),
+            "hazard": (self.hazards.values, by_group | {"until": self.posterior.edges[1:].tolist()}),
+            "survival": (self.surviving(self.at).values, by_group),
+            "restricted_mean": (self.restricted_mean().values, by_group),
         }
 
     def panels(self) -> Panels:
@@ -272,29 +269,27 @@ def fit_survival(
     require_events(subjects.event.sum())
     if edges is None and not NON_NEGATIVE.array("time", subjects.time).any():
         raise ValueError("every time is 0, so nobody was at risk")
-    tables = [
-        life_table(subjects, own, precision(time))
-        for own in ([edges] if edges is not None else nested_edges(subjects))
-    ]
+    partitions = nested_edges(subjects) if edges is None else [edges]
+    tables = [life_table(subjects, partition, precision(time)) for partition in partitions]
     cuts = [table.edges for table in tables]
-    _choices(subjects, cuts[0], at, reference)
-    sets = [(np.diff(own) / np.ptp(own), events.T, exposure.T) for _, own, events, exposure in tables]
-    versions = {
-        f" with {len(shares)} intervals": Counts(
-            shares, n, e, special.gammaln(n + 1).sum() - n.sum(axis=1) @ np.log(np.diff(own))
-        )
-        for own, (shares, n, e) in zip(cuts, sets, strict=True)
-    }
+    _choices(subjects, cuts[0], at, reference)  # so that a bad one is refused before the work
+    sets = []
+    versions = {}
+    for _, ends, events, exposure in tables:
+        widths = np.diff(ends)
+        sets.append((widths / np.ptp(ends), events.T, exposure.T))
+        versions[f" with {len(widths)} intervals"] = Counts(*sets[-1], log_density_factor(events, widths))
     fitted = Fitted(family_priors(family, definition, index_law, a, len(subjects.groups), fixed), versions)
-    finest = cuts[max(own.version for own in fitted.weighty)]
+    finest = cuts[max(candidate.version for candidate in fitted.weighty)]
     powers = np.array([1, 2])[:, None, None]
-    moments = fitted.means(
-        lambda own: on_finest(own.sample.found["means"], cuts[own.version], finest, powers)
-    )
-    (hazard, hazard_error), (sd, _) = mean_and_sd(moments)
-    version = fitted.means(lambda own: np.full(len(own.sample), own.version))
+
+    def hazard_moments(candidate: Candidate) -> Array:
+        return on_finest(candidate.sample.found["means"], cuts[candidate.version], finest, powers)
+
+    (hazard, hazard_error), (sd, _) = mean_and_sd(fitted.means(hazard_moments))
+    version = fitted.means(lambda candidate: np.full(len(candidate.sample), candidate.version))
     weights = np.bincount(version.values, version.weights, len(cuts))
-    intervals = {len(own) - 1: float(weight) for own, weight in zip(cuts, weights, strict=True)}
+    intervals = {len(ends) - 1: float(weight) for ends, weight in zip(cuts, weights, strict=True)}
     # The curves come from the study's draws, so they are filled in last.
     posterior = SurvivalPosterior(subjects.groups, finest, hazard, sd, hazard, sd, fitted.log_evidence, 0.0)
     data = {

@@ -23,7 +23,7 @@ OUTLIER = [30] * 7 + [400], [30] * 8
 
 def weighted(model, n, e, size, copies, seed=0, a=None, scale=1.0):
     """So many copies of the sets, under one prior."""
-    n, e = (np.tile(np.atleast_2d(own), (copies, 1)) for own in (n, e))
+    n, e = (np.tile(np.atleast_2d(values), (copies, 1)) for values in (n, e))
     t = np.full((len(n), 1), a or model.a)
     return WeightedJumps(model.latent(), t, np.array([scale]), n, 1.0 * e, size, np.random.default_rng(seed))
 
