@@ -48,9 +48,9 @@ def kaplan_meier(time: Array, event: Array, times: Array) -> Array:
     return survival[np.searchsorted(event_times, times, side="right")]
 
 
-def plain_summary(time: Array, event: Array, at: float) -> tuple[float, float]:
-    """Kaplan–Meier's survival at that time, and the area under it; NaN past the end of the follow-up."""
-    knots = np.r_[0, np.unique(time[(event == 1) & (time < at)]), at]
+def plain_summary(time: Array, event: Array, start: float, at: float) -> tuple[float, float]:
+    """Kaplan–Meier's survival at `at`, and the area under it from `start`; NaN past the follow-up."""
+    knots = np.r_[start, np.unique(time[(event == 1) & (time < at)]), at]
     curve = kaplan_meier(time, event, knots)
     if at > time.max() and curve[-1] > 0:
         return math.nan, math.nan

@@ -116,7 +116,8 @@ class SurvivalStudy(Study):
             columns |= {name: draws.mean().estimates(), **draws.interval(f"{name}_")}
 
         members = [row == i for i in range(len(self.groups))]
-        plain = np.array([plain_summary(time[mask], event[mask], self.at) for mask in members])
+        start = self.posterior.edges[0]
+        plain = np.array([plain_summary(time[mask], event[mask], start, self.at) for mask in members])
         for name, values in zip(("survival", "restricted_mean"), plain.T, strict=True):
             columns[f"{name}_kaplan_meier"] = _known(values)
             columns[f"{name}_difference_kaplan_meier"] = _known(values - values[reference])
