@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError, Estimate
-from ...numerics.logarithms import LOG_ZERO, log_sum
+from ...numerics.logarithms import LOG_ZERO, exp, log_sum
 from ...numerics.refinement import refine
 from ..numerics.importance import REPLICATES, ImportanceSample, Johnson, replicate_error
 from ..numerics.laplace import laplace, skewed
@@ -30,9 +30,12 @@ _HOPELESS = 0.5  # an error that leaves no digit
 
 _NODE_ERROR = 5e-3  # for a sample, the latent rule need only beat its error
 _GOAL = 0.025  # the error in the log evidence at which sampling stops,
+_GOAL_WITH_TAILS = 0.03  # if it is within this with the mass that the sample missed,
 _MOST_WORK = 2000  # or after so many blocks of points, which take some seconds
 _CAUTION = 1.5  # sampling stops when the error looks small, which flatters it
 _FEWEST_EFFECTIVE = 100  # with fewer points, their scatter no longer shows the error
+_PROBES = 128  # points that look for mass beyond a sample's reach,
+_STRETCH = 4.0  # by lying so many times as far from the middle
 
 
 class Integral(NamedTuple):
@@ -74,6 +77,21 @@ def _by_quadrature(integrand: Integrand, peak: Johnson) -> Integral:
     return integral._replace(log_total=Estimate(integral.log_total, error), error=error)
 
 
+def _beyond(integrand: Integrand, sample: ImportanceSample) -> tuple[Array, Array, float]:
+    """Points and log-weights for where a point would outweigh all that were drawn, and that part's share.
+
+    The replicates all miss that part, so their scatter does not show it. It is large if the tails are long.
+    """
+    law = sample.law
+    drawn = sample.found["point"][:_PROBES]
+    x = law.mean + _STRETCH * (drawn - law.mean)
+    log_proposal = law.log_density(drawn) - len(law.mean) * np.log(_STRETCH)
+    log_weights = -log_proposal - np.log(_PROBES) - sample.log_integral
+    heights = integrand(x)["height"]
+    far = heights - law.log_density(x) > sample.found["ratio"].max()
+    return x[far], log_weights[far], exp(heights + log_weights)[far].sum()
+
+
 def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     def height(order: int) -> float:
         return replace(integrand, order=order)(peak.mean[None])["height"][0]
@@ -86,7 +104,12 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     integrand = replace(integrand, order=order)
     sample = ImportanceSample(integrand, skewed(integrand, peak), 256, np.random.default_rng(0))
     budget = _MOST_WORK * min(integrand.partition.block, 100) / (1 if integrand.latent.lined else 4)
-    while (sample.error > _GOAL or sample.effective < _FEWEST_EFFECTIVE) and sample.work < budget / 2:
+    while True:
+        spent = sample.work >= budget / 2
+        if spent or (sample.error <= _GOAL and sample.effective >= _FEWEST_EFFECTIVE):
+            far, far_weights, missed = _beyond(integrand, sample)
+            if spent or sample.error + missed <= _GOAL_WITH_TAILS:
+                break
         sample.improve()
     x = sample.found["point"]
     log_weights = -sample.law.log_density(x) - np.log(len(x)) - sample.log_integral
@@ -95,8 +118,12 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     chances, _ = _chances(integrand, total)
     jackknife = [_chances(integrand, total - replicate)[0] for replicate in loads]
     bias += _LEAST_ERROR + _HOPELESS * (sample.effective < _FEWEST_EFFECTIVE)
-    log_total = Estimate(sample.log_integral, _CAUTION * sample.error + bias)
-    error = _CAUTION * replicate_error(jackknife).max() + bias
+    in_chances = replicate_error(jackknife).max()
+    if len(far):
+        with_far, _ = _chances(integrand, total + integrand.summed_loads(far, far_weights))
+        in_chances += np.abs(with_far - chances).max()
+    log_total = Estimate(sample.log_integral, _CAUTION * (sample.error + np.log1p(missed)) + bias)
+    error = _CAUTION * in_chances + bias
     return Integral(log_total, chances, error, x, sample.log_weights)
 
 

@@ -76,7 +76,9 @@ class AnyModel(cd.Hierarchical):
         return replace(super().latent(), hierarchy=None)
 
 
-@pytest.mark.parametrize(("alpha", "a", "table"), [(2, 1.5, TINY), (0.1, 0.05, THREE), (2, 4, SPARSE[:5])])
+@pytest.mark.parametrize(
+    ("alpha", "a", "table"), [(2, 1.5, TINY), (0.1, 0.05, THREE), (1, 0.2, THREE), (2, 4, SPARSE[:5])]
+)
 def test_the_route_for_any_model_is_the_franchise(alpha, a, table):
     model = AnyModel(alpha, d=len(table), a=a)
     assert_exact(model, table, partial(franchise, alpha, a), 1e-6 if len(table) == 2 else 0.05)
