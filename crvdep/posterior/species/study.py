@@ -29,6 +29,7 @@ from .partition import Partition, needs_for
 from .posterior import SpeciesPosterior, species_table, table_labels
 
 _PRIORS = 64  # that serve the draws behind a summary, and the replicates
+_VALUES = 100_000  # in the patterns, from which only some of the kept priors serve the shares
 _OF_THE_TABLE = (
     "the percentage of species seen once in all",
     "the species seen in one group only",
@@ -204,7 +205,8 @@ STUDY = SpeciesStudy
 def _chances(fitted: Fitted, partition: Partition) -> Summary:
     """Of each species next, and last of a new one. The former are dear, so only the kept priors serve."""
     loads = np.zeros((REPLICATES, len(partition.copies), len(partition.n)))
-    owners, points = np.transpose(fitted.kept[:: 1 + partition.patterns.q.size // 100_000])
+    step = min(1 + partition.patterns.q.size // _VALUES, len(fitted.kept) // REPLICATES)  # none may be empty
+    owners, points = np.transpose(fitted.kept[::step])
     for k in np.unique(owners):
         _, _, prior, _, sample = fitted.candidates[k]
         for block in blocks(np.flatnonzero(owners == k), 1, partition.block):
@@ -215,8 +217,9 @@ def _chances(fitted: Fitted, partition: Partition) -> Summary:
                 np.add.at(loads, block[rows] % REPLICATES, terms.seen)
     unseen = fitted.means().mean()
     # The seen species divide the rest of the chance in proportion to their loads.
-    proportions = loads[:, partition.pattern] / (partition.copies @ loads).clip(1e-300)[:, None]
-    share = Weighted.evenly((proportions * (1 - unseen.value)).swapaxes(1, 2)).mean()
+    loads *= (1 - unseen.value) / (partition.copies @ loads).clip(1e-300)[:, None]
+    by_group = [Weighted.evenly(group).mean() for group in np.moveaxis(loads, 2, 0)]  # for the memory
+    share = Summary(*np.swapaxes(by_group, 0, 1)[..., partition.pattern])
     error = share.error + share.value * unseen.error[:, None]
     return Summary(np.c_[share.value, unseen.value], np.c_[error, unseen.error])
 

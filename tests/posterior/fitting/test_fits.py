@@ -348,3 +348,10 @@ def test_a_number_has_two_digits_or_three_whatever_its_error():
 def test_a_table_says_when_its_digits_are_rough():
     assert caveat([cd.Estimate(0.347, 0.02), "text", 3]) == ""
     assert "37 ± 80" in caveat([cd.Estimate(0.347, 0.05), cd.Estimate(36.7, 80)])
+
+
+def test_the_shares_of_the_largest_tables_add_up(monkeypatch):
+    """So few priors serve those that a replicate could go without."""
+    monkeypatch.setattr("crvdep.posterior.species.study._VALUES", 1)
+    posterior = cd.fit_species(np.arange(80).reshape(2, 40), cd.Additive, definition="published").posterior
+    assert posterior.share.sum(axis=1) + posterior.unseen == pytest.approx(1)
