@@ -32,6 +32,10 @@ class _Namespace(dict):
 class _Package(ModuleType):
     __dict__ = property(lambda _: _Namespace(globals()))
 
+    def __reduce__(self) -> tuple:
+        """A user's function that names the package takes it along to the other cores."""
+        return __import__, (__name__,)
+
 
 sys.modules[__name__].__class__ = _Package
 _migrations.register()

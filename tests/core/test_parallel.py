@@ -8,6 +8,7 @@ from functools import partial
 import psutil
 import pytest
 
+import crvdep
 from crvdep.core.parallel import on_all_cores
 
 
@@ -18,6 +19,10 @@ def all_cores(monkeypatch):
 
 def test_results_come_in_order():
     assert list(on_all_cores([partial(pow, k, 2) for k in range(40)])) == [k * k for k in range(40)]
+
+
+def test_a_function_that_names_the_package_reaches_the_workers():
+    assert list(on_all_cores([lambda: crvdep.Compound(2).phi] * 4)) == [2] * 4
 
 
 def test_a_users_own_pool_starts_no_more_processes():
