@@ -111,7 +111,7 @@ def ranks(studies: int) -> None:
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from clusterings import calibration_ranks
 
-    run._QUICK = 0, 0  # the chains stop as soon as they agree, which is the harder test
+    run._QUICK = 0  # the chains stop as soon as they agree, which is the harder test
     models = [cd.calibrate(family, 0.5, definition="published", d=3, a=2) for family in FAMILIES]
     rng = np.random.default_rng(0)
     found = [calibration_ranks(models[k % len(models)], [15, 8, 2], rng) for k in range(studies)]

@@ -155,7 +155,7 @@ def test_names_that_no_font_has_are_numbered(crvdep, tmp_path, recwarn):
 
 @pytest.mark.long
 def test_a_mixture_names_the_rows_that_it_left_out(crvdep, tmp_path, monkeypatch):
-    monkeypatch.setattr("crvdep.posterior.mixture.run._QUICK", (0, 0))
+    monkeypatch.setattr("crvdep.posterior.mixture.run._QUICK", 0)
     text = "lake;depth\n=a;-1,1\n=a;-1,4\n=a;NA\n=a;5,2\nb;5,5\nb;4,9\n"
     result = crvdep("mixture", text, "--value", "depth", "--group", "lake", "--a", "0.5", "--json")
     answer = json.loads(result.stdout)

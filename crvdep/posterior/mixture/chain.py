@@ -98,8 +98,6 @@ class Sweeper:
         self.d = len(self.sizes)
         self.observed = self.sizes > 0
         self.everyone = Points.of_all(data, state.widths)
-        #: The features again, laid out for quick sums.
-        self.columns = self.everyone.features.T.copy()
         #: With one more, the log-density of the dust.
         self.features = np.c_[self.everyone.features, self.everyone.normals.log_predictive(self.everyone.x)]
         self.seating = Seating(self.features, data.row, self.d)
@@ -191,12 +189,9 @@ class Sweeper:
             state.labels = compact(labels)
             self.last_jumps = self.last_laws = None
 
-    def _sums(self, atoms: int = 0) -> Array:
-        """Of the features, with a row for each cluster, and rows of 0 up to so many atoms."""
-        return np.array([np.bincount(self.state.labels, column, atoms) for column in self.columns], float).T
-
     def _redraw_widths(self, ends: tuple[float, float]) -> None:
-        self.state.widths = self.everyone.normals.redrawn_widths(self._sums(), ends, self.state.rng)
+        sums = self.everyone.sums(self.state.labels)
+        self.state.widths = self.everyone.normals.redrawn_widths(sums, ends, self.state.rng)
         normals = self.everyone.normals.with_widths(self.state.widths)
         self.everyone = self.everyone._replace(normals=normals)
         self.features[:, -1] = normals.log_predictive(self.everyone.x)
@@ -226,8 +221,9 @@ class Sweeper:
 
     def _laws(self, atoms: int) -> Array:
         """The coefficients of each atom's log-density. Last comes the dust, whose own is the last feature."""
-        coefficients = np.zeros((atoms + 1, len(self.columns) + 1))
-        coefficients[:-1, :-1] = self.everyone.normals.draw(self._sums(atoms), self.state.rng, self.last_laws)
+        sums = self.everyone.sums(self.state.labels, atoms)
+        coefficients = np.zeros((atoms + 1, self.features.shape[1]))
+        coefficients[:-1, :-1] = self.everyone.normals.draw(sums, self.state.rng, self.last_laws)
         coefficients[-1, -1] = 1
         return coefficients
 

@@ -19,7 +19,7 @@ from ..species.exposures import ROUGH
 from ..species.partition import FURTHEST, Integrand, Partition
 from .prior import Hyperprior, Prior
 
-_PARTICLES = 8  # with more, a step costs more than it gains
+_PARTICLES = 24  # with fewer, the noise of the estimate holds a chain at its prior
 # A peak of variance v may have far longer tails, so some particles get the variance v·(1 + stretch·v).
 _STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
 _SHARES = np.array([0.6, 0.22, 0.12, 0.06])

@@ -27,9 +27,9 @@ MOST_R_HAT = 1.05  # four chains with 100 effective draws come near 1.04 by chan
 FEWEST_EFFECTIVE = 100  # for the slowest quantity, whose mean is then known to 0.3 of its standard deviation
 _USUAL_R_HAT, _USUAL_ESS = 1.01, 400  # what is usually asked for
 _AMPLE = 1200  # effective draws, which are sought as long as that is quick
-_QUICK = 12e3, 40e3  # milliseconds of all the cores together, by the estimate below; and for a fit
+_QUICK = 12e3  # milliseconds of all the cores together, by the estimate below
 _MOST_WORK = 2.4e6  # after which the chains are given up
-_TRIAL = 200  # sweeps, in which a chain shows which clusters it has found
+_TRIAL = 200  # sweeps, in which a chain shows which clusters it has found, and which priors suit them
 _FIRST_LENGTH = 600
 _WEIGHING = 1500, 12_000  # sweeps: from the first on, the weights must promise to settle by the last
 _LEAST_GROWTH, _MOST_GROWTH = 1.25, 1.7  # of the chains, from one round to the next
@@ -207,11 +207,11 @@ def rounds(
     starts = zip(priors, STARTS, rng.spawn(len(STARTS)), strict=True)
     tasks = [partial(first_state, data, *start) for start in starts]
     chains = _Chains(data, list(on_all_cores(tasks)), hyperprior)
-    if data.width_range:
+    if data.width_range or hyperprior:
         chains.lengthen(_TRIAL)
+        hyperprior = hyperprior and hyperprior.adapted(_unknowns(chains.draws))
         chains = _Chains(data, after_trial(data, chains.states, chains.draws), hyperprior)
     cost = len(STARTS) * _cost(data, hyperprior)
-    quick = _QUICK[hyperprior is not None]
     judged_from, settled_by = _WEIGHING
     length = _FIRST_LENGTH
     while True:
@@ -221,7 +221,7 @@ def rounds(
         yield Run(draws, diagnostics, length)
 
         needed = diagnostics.needed  # as a multiple of the present length, like the next
-        wanted = min(_AMPLE / diagnostics.ess.min(), quick / (cost * length * _LEAST_GROWTH))
+        wanted = min(_AMPLE / diagnostics.ess.min(), _QUICK / (cost * length * _LEAST_GROWTH))
         if needed <= 1 and wanted <= 1:
             return
         out_of_work = not cost * length * min(needed, 8) < _MOST_WORK

@@ -35,14 +35,14 @@ class Points(NamedTuple):
     def of_all(cls, data: Measurements, widths: Array | float) -> Self:
         normals = data.normals.with_widths(widths)
         x = normals.standard(data.y)
-        return cls(x, features(x), data.row, normals)
+        return cls(x, np.asfortranarray(features(x)), data.row, normals)  # `sums` goes by columns
 
     def of(self, members: Integers) -> Self:
         return self._replace(x=self.x[members], features=self.features[members], row=self.row[members])
 
-    def sums(self, labels: Integers) -> Array:
-        """Of the features, with a row for each cluster."""
-        return np.array([np.bincount(labels, column) for column in self.features.T], dtype=float).T
+    def sums(self, labels: Integers, atoms: int = 0) -> Array:
+        """Of the features, with a row for each cluster, and rows of 0 up to so many atoms."""
+        return np.array([np.bincount(labels, column, atoms) for column in self.features.T], dtype=float).T
 
 
 #: Draws which of the points leave, unless it is told, and gives the log-chance of that.

@@ -41,7 +41,7 @@ def _at(density: Density, x: Array, rough: int, last: _Iterate | None = None) ->
     """The first `rough` coordinates have no slope of their own. The curvature is updated from any `last`."""
     lengths = np.where(np.arange(len(x)) < rough, _HEIGHT_STEP, _SLOPE_STEP)
     steps = np.diag(lengths)
-    i, j = np.triu_indices(rough, 1)
+    i, j = np.nonzero(np.tri(rough, k=-1).T)
     for_curvature = [] if last else [steps[rough:], steps[i] + steps[j]]
     values = density(x + np.vstack([0 * x, -steps[:rough], steps[:rough], *for_curvature]), True)
     sections = np.cumsum([1, rough, rough, len(x) - rough])

@@ -21,7 +21,7 @@ AMOUNTS = stats.lognorm(1.2, scale=80)
 
 @pytest.fixture
 def rng(monkeypatch):
-    monkeypatch.setattr(run, "_QUICK", (0, 0))
+    monkeypatch.setattr(run, "_QUICK", 0)
     return np.random.default_rng(0)
 
 

@@ -6,5 +6,5 @@ from crvdep.posterior.mixture import run
 @pytest.fixture
 def short(monkeypatch):
     """Chains that stop as soon as they agree."""
-    monkeypatch.setattr(run, "_QUICK", (0, 0))
+    monkeypatch.setattr(run, "_QUICK", 0)
     monkeypatch.setattr(run, "_FIRST_LENGTH", 400)
