@@ -5,6 +5,7 @@ The weight of the counts n is m(n) = E[Π μᵢ^nᵢ e^(−eᵢμᵢ) / nᵢ!]. 
     E[μᵢ | n] = (nᵢ + 1) m(n + 1ᵢ) / m(n),      E[μᵢ² | n] = (nᵢ + 1)(nᵢ + 2) m(n + 2ᵢ) / m(n).
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ DRAW_ORDER = 12
 _ORDERS = (8, 12, 17, 24)  # each rule checks the one before
 _SETTLED = 2e-9  # a relative change at which a quadrature is fine enough
 _UNSETTLED = 0.05  # a change so large that it no longer shows the error
+_GRID = 8  # events: the nodes are made for a multiple of it, so that they serve many calls
 _RANGE = 690  # e-folds that a float holds, with some to spare
 
 
@@ -47,7 +49,8 @@ class Problem(NamedTuple):
     shifts: tuple[int, ...] = ()
 
     def needs(self, order: int) -> Needs:
-        return needs_of(self.n, self.e + np.array([0, *self.shifts])[:, None], order)
+        needs = needs_of(self.n, self.e + np.array([0, *self.shifts])[:, None], order)
+        return needs._replace(most=_GRID * math.ceil(needs.most / _GRID))
 
 
 class Moments(NamedTuple):

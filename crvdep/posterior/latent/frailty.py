@@ -5,7 +5,7 @@ exponential E. The *leader* is a group whose jump is given, and its E is then Ga
 """
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -93,5 +93,6 @@ def _nodes(table: Table, theta: float, needs: Needs) -> Nodes:
     return Nodes(log_masses, [_kernel(table, theta, log_r[:, None], edges, needs.order)] * needs.d)
 
 
+@lru_cache(maxsize=1)  # its nodes cost far more than a small posterior
 def frailty_latent(table: Table, theta: float) -> Latent:
     return Latent(partial(_nodes, table, theta))

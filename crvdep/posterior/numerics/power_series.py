@@ -134,9 +134,10 @@ def draw_patterns(
 
 def _runs(logs: Array) -> list[tuple[int, float, Array]]:
     """Runs over which floats can hold a sequence and its products, as (start, log-scale, values)."""
-    starts = np.r_[0, 1 + np.flatnonzero(np.diff(logs // _RUN))]
-    runs = np.split(logs, starts[1:])
-    return [(start, run.max(), np.exp(run - run.max())) for start, run in zip(starts, runs, strict=True)]
+    levels = (logs.max() - logs) // _RUN
+    ends = [0, *np.flatnonzero(levels[1:] != levels[:-1]) + 1, len(logs)]
+    runs = [(start, logs[start:stop]) for start, stop in itertools.pairwise(ends)]
+    return [(start, run[0], np.exp(run - run[0])) for start, run in runs]
 
 
 def log_convolve(a: Array, b: Array) -> Array:
