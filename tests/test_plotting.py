@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 
+from crvdep.core.spreadsheet import EXPORT
 from crvdep.core.style import write_pdf
-from crvdep.datasets.spreadsheet import EXPORT
 from crvdep.plotting import STYLE, note_outside, panels, plot_groups, plot_moves, plot_plane
 from crvdep.reporting import show
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.estimate import Estimate
-from ..datasets.spreadsheet import write_csv
+from ..core.spreadsheet import write_csv
 from ..posterior.fitting.fit import Fit
 from ..posterior.fitting.report import frame
 from ..posterior.fitting.smoothing import interval_of

@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ..core.arrays import Array
+from ..core.spreadsheet import write_csv
 from ..core.style import write_pdf
-from ..datasets.spreadsheet import write_csv
 from .output import export_folder, in_notebook, publish
 from .paper import as_printed
 

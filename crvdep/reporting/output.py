@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..datasets.spreadsheet import EXPORT
+from ..core.spreadsheet import EXPORT
 
 
 def export_folder() -> Path | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from ..datasets.spreadsheet import write_csv
+from ..core.spreadsheet import write_csv
 from .markup import Verbatim, as_latex, as_markdown, as_text
 from .output import export_folder, in_notebook, publish
 

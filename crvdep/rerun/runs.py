@@ -12,7 +12,7 @@ from threading import Event
 import yaml
 from tqdm import tqdm
 
-from ..datasets.spreadsheet import EXPORT, write_csv
+from ..core.spreadsheet import EXPORT, write_csv
 from . import RerunError
 from .chapters import Chapter
 from .children import run_module

@@ -2,7 +2,7 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 import pytest
 
-from crvdep.datasets.spreadsheet import EXPORT
+from crvdep.core.spreadsheet import EXPORT
 from crvdep.reporting import for_paper
 
 
