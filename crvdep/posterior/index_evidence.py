@@ -213,11 +213,12 @@ class Evidence:
         return np.transpose([(x, *pair) for x, pair in sorted(self.known.items())])
 
     def spline(self, x: Array) -> tuple[Array, Array, Array]:
-        """The log evidence, its gap from splines of other degrees, and the noise of the fits nearby."""
+        """The log evidence, its gaps from splines of the next degrees, and the noise of the fits nearby."""
         _, values, _ = fits = self._sorted()
         nodes, values, errors = fits[:, np.isfinite(values)]
         inside = x.clip(nodes[0], nodes[-1])
-        degrees = np.minimum((5, 4, 3) if self.exact else (3, 4, 2), len(nodes) - 1)
+        degree = 5 if self.exact else 3
+        degrees = np.minimum([degree, degree + 1, degree - 1], len(nodes) - 1)
         best, *others = (scipy.interpolate.make_interp_spline(nodes, values, k)(inside) for k in degrees)
         return best, np.abs(best - others).sum(axis=0), 2 * np.interp(x, nodes, errors)
 
