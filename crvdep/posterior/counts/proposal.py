@@ -54,19 +54,22 @@ def _log_promise(moments: Array, n: Integers, room: Array) -> Array:
 def _narrowing(typical: Array, shared: Array, private: Array, n: Integers, room: Array) -> Array:
     """The best αm − βv for each row. The options for β lie along the second axis.
 
-    The first axis of `shared` and `private` has the tilted mean and half variance: of one jump, shape
-    (2, rows, nodes, d), and of the private mass, shape (2, rows, 1, d).
+    `typical` has the expected jumps at each node. The first axis of `shared` and `private` has the tilted
+    mean and half variance: of one jump, shape (2, rows, nodes, d), and of the private mass, (2, rows, 1, d).
     """
     m, v = shared.mean(axis=3)[:, :, None]  # over the groups
-    moves = np.nan_to_num(-_BETAS[:, None] * v / np.vecdot(typical, v)[..., None])
-    for _ in range(6):  # Newton's method for α. One that has not settled by then has no promise
-        terms = typical * m * exp(moves)
-        mean = terms.sum(axis=2)
-        moves -= m * (np.log(mean / np.vecdot(typical, m)) * mean / np.vecdot(terms, m))[..., None]
+    old_mean, old_variance = np.vecdot(typical, m), np.vecdot(typical, v)
+    moves = np.nan_to_num(-_BETAS[:, None] * v / old_variance[..., None])
+    for _ in range(6):  # Newton's method for α, on the log of the mean. One that is unsettled has no promise
+        by_node = typical * m * exp(moves)
+        mean = by_node.sum(axis=2)
+        slope = np.vecdot(by_node, m) / mean
+        moves -= m * (np.log(mean / old_mean) / slope)[..., None]
     moves = np.nan_to_num(moves).clip(-30, 30)
-    means = typical * np.exp(moves)
-    divergence = np.vecdot(means, moves - 1)  # but for a constant
-    gains = _log_promise(means @ shared + private, n, room) - divergence
+    copies = typical * np.exp(moves)
+    # Of two Poisson laws: Σ λ′ log(λ′/λ) − λ′, but for the constant Σ λ.
+    divergence = np.vecdot(copies, moves - 1)
+    gains = _log_promise(copies @ shared + private, n, room) - divergence
     return moves[np.arange(len(moves)), gains.argmax(axis=1)]
 
 

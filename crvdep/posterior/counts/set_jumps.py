@@ -72,11 +72,12 @@ class SetJumps:
 
         The shapes are (size, rows, groups, nodes) and (size, rows, groups).
         """
-        scaled = s.T.reshape(-1, *self.shape) * self.scale
+        # For a jump times c, term q at s is c^q times that of the plain jump at cs.
+        scaled = s.T.reshape(-1, *self.shape) * self.scale  # by group, set and prior
         powers = (self.scale ** np.arange(size)[:, None])[:, None, None]
         kernels = self.nodes.kernels
         if len(self.nodes.alike) == 1:
-            shared = kernels[0].cumulant_series(scaled, size)
+            shared = kernels[0].cumulant_series(scaled, size)  # all the groups in one call
         else:
             shared = np.stack([kernels[i].cumulant_series(scaled[j], size) for j, i in enumerate(groups)], 1)
         shared = (shared * powers[..., None]).reshape(size, len(groups), len(s), -1).swapaxes(1, 2)

@@ -15,7 +15,7 @@ from ..fitting.check import ALL, Statistic
 from ..fitting.fit import Fit
 from ..fitting.fitted import Families, Fitted, family_priors
 from ..fitting.limits import require_events, require_groups
-from ..fitting.study import Columns, Findings, Study, Variables, summary_size
+from ..fitting.study import Columns, Findings, Study, Variables, summary_size, unknowns_behind
 from ..fitting.weighted import Summary, Weighted
 from .likelihood import Counts
 from .posterior import PoissonPosterior
@@ -85,9 +85,7 @@ class CountStudy(Study):
         ]
 
     def variables(self) -> Variables:
-        unknowns: Variables = {
-            name: (self.posterior._unknowns[name][self.chosen], {}) for name in ("index", "spread")
-        }
+        unknowns = unknowns_behind(self.posterior, self.chosen)
         return unknowns | {"rate": (self.rates.values, {"group": self.groups})}
 
 

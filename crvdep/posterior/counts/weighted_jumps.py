@@ -133,10 +133,12 @@ class WeightedJumps:
     def _recover_lost(self, chances: Array, e: Array) -> None:
         """Where lost chances could matter, those of the most doubtful draw get tilted lines of their own."""
         log_chances, log_bounds, *_ = chances  # views, which follow the changes
-        attempts = np.zeros(self.log_ratio.shape)
+        attempts = np.zeros(self.log_ratio.shape)  # for each row and draw
         for _ in range(self.retries):
             lost = log_chances < log_bounds
-            log_least, log_most = np.fmax(self.log_ratio + chances[:2].sum(axis=3), LOG_ZERO)  # weights
+            # A draw's weight lies between those that its chances and their bounds give.
+            log_least = np.fmax(self.log_ratio + log_chances.sum(axis=2), LOG_ZERO)
+            log_most = np.fmax(self.log_ratio + log_bounds.sum(axis=2), LOG_ZERO)
             in_doubt = np.where(lost.any(axis=2), log_most, -np.inf)
             matters = log_sum(in_doubt, 1) > log_sum(log_least, 1) + np.log(_HIDDEN)
             if not matters.any():
@@ -153,7 +155,7 @@ class WeightedJumps:
                 place = np.s_[:, rows, :, groups[[j]]]
                 old = chances[place]
                 new = self._by_line(k, groups[[j]], e, tilts[rows, j])
-                chances[place] = np.where(new[_BOUND] < old[_BOUND], new, old)
+                chances[place] = np.where(new[_BOUND] < old[_BOUND], new, old)  # the sharper of the two
 
     def _tilts(self, copies: Array, e: Array, groups: Integers) -> Array:
         """Given one draw in each row, the s at which a tilted mass has the mean n/(e − s), by bisection."""

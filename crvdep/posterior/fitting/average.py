@@ -131,24 +131,26 @@ class Average:
         return sorted(members, key=lambda candidate: -candidate.log_evidence)
 
     def _scout(self, family: str, prior: FamilyPrior) -> None:
-        """The first family works outward from the most promising version, while the evidence stays high.
+        """The first family is the pioneer: it works outward from the most promising version.
 
-        The others try its leading versions, and go further only while their best is not the same as its.
+        The others try its leading versions, and go further only while their best is not its best.
         """
-        first = self.ranked(self.candidates[0].family) if self.candidates else []
-        waiting = _leading(first) or {int(np.argmax([version.promise for version in self.versions]))}
-        tried: set[int] = set()
+        pioneer = self.ranked(self.candidates[0].family) if self.candidates else []
+        promises = [version.promise for version in self.versions]
+        home = pioneer[0].version if pioneer else int(np.argmax(promises))
+        untried = set(range(len(self.versions)))
+        waiting = _leading(pioneer) or {home}
         while waiting:
-            for version in sorted(waiting, key=lambda k: abs(k - first[0].version) if first else 0):
+            for version in sorted(waiting, key=lambda version: abs(version - home)):
+                relatives = self.ranked(family) or pioneer
                 try:
-                    self.candidates.append(self._rough(family, prior, version, self.ranked(family) or first))
+                    self.candidates.append(self._rough(family, prior, version, relatives))
                 except (AccuracyError, RuledOut) as error:
                     self.failures[family, version] = error
-            tried |= waiting
+            untried -= waiting
             ranked = self.ranked(family)
-            leaders = {x.version for x in ranked[:1]} - {first[0].version} if first else _leading(ranked)
-            neighbours = {version + step for version in leaders for step in (-1, 1)}
-            waiting = neighbours.intersection(range(len(self.versions))) - tried
+            leaders = {best.version for best in ranked[:1]} - {home} if pioneer else _leading(ranked)
+            waiting = untried & {version + step for version in leaders for step in (-1, 1)}
 
     def _rough(self, family: str, prior: FamilyPrior, version: int, relatives: list[Candidate]) -> Candidate:
         """A candidate whose sample has a few effective points, unless it is clearly outdone."""

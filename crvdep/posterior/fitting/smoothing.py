@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from ...core.arguments import store
-from ...core.arrays import Array
+from ...core.arrays import Array, Booleans
 from ...core.estimate import Estimate
 from ...models.base import Model
 from ...numerics.logarithms import log
@@ -44,6 +44,13 @@ def _kernels(part: Weighted, scores: Array, redundancy: float) -> Array:
     return np.array(np.broadcast_arrays(shrunk, width, part.weights.sum() / _KERNELS))
 
 
+def _in_end_cells(scores: Array, cdf: Array) -> Booleans:
+    """Near an end of its scale the evidence is nearly constant, and the points few. So one cell serves."""
+    two_deviations = np.ptp(np.interp([0.16, 0.84], cdf, scores))
+    mass_beyond = np.where(scores < 0, cdf, 1 - cdf)
+    return (two_deviations > _BROAD) & (np.abs(scores) >= _END_SCORE) & (mass_beyond <= _END_MASS)
+
+
 def smoothed(
     parts: Sequence[Weighted],
     priors: Sequence[FamilyPrior],
@@ -74,17 +81,16 @@ def smoothed(
     cdf = np.minimum(special.ndtr(z) @ weight / weight.sum(), 1)
     density = np.exp(-(z**2).clip(max=1400) / 2) @ (weight / width)  # times √(2π), and short of underflow
 
-    # Near an end of its scale the evidence is nearly constant, and the points few. So one cell serves.
-    broad = np.ptp(np.interp([0.16, 0.84], cdf, grid)) > _BROAD
-    at_an_end = (np.abs(grid) >= _END_SCORE) & (np.where(grid < 0, cdf, 1 - cdf) <= _END_MASS)
-    kept = (low < edges) & (edges < high) & ~(broad & at_an_end)
+    kept = (low < edges) & (edges < high) & ~_in_end_cells(grid, cdf)
     edges, grid, cdf, density = edges[kept], grid[kept], cdf[kept], density[kept]
 
-    # The ratio of the posterior's density to that of the whole law, at the edges and then at the two ends.
+    # The ratio of the posterior to the prior: of their densities at the edges, where the prior's is normal,
     log_ratio = log(density).clip(NO_DENSITY) + grid**2 / 2 - math.log(law.cdf(high) - law.cdf(low))
-    prior_ends = np.array([law.cdf(edges[0]) - law.cdf(low), law.sf(edges[-1]) - law.sf(high)])
-    at_ends = log(np.array([cdf[0], 1 - cdf[-1]]) / prior_ends.clip(1e-300)).clip(NO_DENSITY)
-    at_low, at_high = np.minimum(at_ends, log_ratio[[0, -1]])
+    # and of their masses in the two end cells.
+    posterior_masses = np.array([cdf[0], 1 - cdf[-1]])
+    prior_masses = np.array([law.cdf(edges[0]) - law.cdf(low), law.sf(edges[-1]) - law.sf(high)])
+    in_end_cells = log(posterior_masses / prior_masses.clip(1e-300)).clip(NO_DENSITY)
+    at_low, at_high = np.minimum(in_end_cells, log_ratio[[0, -1]])  # so that no end is a false peak
 
     # The error of the distribution is its noise, and its gap from that of the points themselves.
     indices = pooled(parts)

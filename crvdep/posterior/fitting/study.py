@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array
-from ..stored import INTERVAL_DRAWS
+from ...core.arrays import Array, Integers
+from ..stored import INTERVAL_DRAWS, Drawable
 from .check import Statistic
 
 if TYPE_CHECKING:
@@ -74,6 +74,11 @@ class Study(ABC):
 def summary_size(values: float) -> int:
     """How many draws to summarise, if each takes so many values."""
     return int(np.clip(_VALUES / values, _FEWEST_DRAWS, INTERVAL_DRAWS))
+
+
+def unknowns_behind(posterior: Drawable, chosen: Integers, *others: str) -> Variables:
+    """The index, the spread and any others, of the prior that is `chosen` for each draw."""
+    return {name: (posterior._unknowns[name][chosen], {}) for name in ("index", "spread", *others)}
 
 
 def pair_columns(groups: Sequence[Hashable], matrices: Mapping[str, Array]) -> Columns:

@@ -230,21 +230,22 @@ class Sweeper:
     def _choose_clusters(
         self, log_jumps: Array, afresh: Afresh | None, log_totals: Array, shares: Array, coefficients: Array
     ) -> Integers:
-        """One group's turn. It changes that group's row of `shares`, and gives the seats that go with them.
+        """One group's turn at `holdings.py`. It changes that group's row of `shares`, and gives new seats.
 
-        What may change must not depend on the group's own seats and jumps. So it is the others' clusters.
+        What may change must not depend on the group's own seats and jumps. So the *free* clusters are those
+        that hold an observation of another group. A log-jump of −∞ is a jump that a group lacks.
         """
         state = self.state
         turn = state.sweeps % len(state.log_u)
         group = np.flatnonzero(self.observed)[turn]
-        if afresh is None or np.isfinite(log_jumps).all():
-            return state.labels
         members = self.data.row == group
         free = np.flatnonzero(np.bincount(state.labels[~members]))
-        if np.isfinite(np.delete(log_jumps[free], group, axis=1)).all():  # no other group lacks one
+        others_lack_one = np.isneginf(np.delete(log_jumps[free], group, axis=1)).any()
+        if afresh is None or not others_lack_one:
             return state.labels
 
         def from_prior(clusters: Integers) -> Array:
+            """New jumps, in units of the group's total mass."""
             return np.exp(np.minimum(afresh(group, clusters) - log_totals[group], FURTHEST))
 
         log_densities = coefficients @ self.features[members].T

@@ -16,7 +16,7 @@ from ...numerics.logarithms import log_sum
 from ..numerics.importance import Johnson
 from ..numerics.laplace import laplace
 from ..species.exposures import ROUGH
-from ..species.partition import FURTHEST, Integrand, Partition
+from ..species.partition import FURTHEST, Integrand, Partition, typical_exposures
 from .prior import Hyperprior, Prior
 
 _PARTICLES = 24  # with fewer, the noise of the estimate holds a chain at its prior
@@ -25,11 +25,6 @@ _STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
 _SHARES = np.array([0.6, 0.22, 0.12, 0.06])
 _NEAR = 1.0  # to the peak, in its height. The weights make up for the rest
 _PROPOSALS = 3  # of a prior, to share the cost of the present one's estimate
-
-
-def typical_exposures(prior: Prior, sizes: Integers) -> Array:
-    """log(n/T), at the prior mean of the total mass T."""
-    return np.log(sizes) - math.log(prior.a * prior.model.marginal.m1)
 
 
 class _Stretched:
@@ -58,7 +53,8 @@ def _particles(
 ) -> tuple[float, Array | None]:
     """The estimate of the log-probability of the partition, and one particle by its weight."""
     integrand = Integrand(partition, prior.model.latent(), prior.a, ROUGH)
-    start = typical_exposures(prior, partition.n[partition.observed])  # a start at `present` would bias it
+    # A start at `present` would bias the estimate.
+    start = typical_exposures(prior.model, prior.a, partition.n[partition.observed])
     peak = laplace(integrand, start, near=_NEAR)
     if peak is None:
         return -math.inf, present

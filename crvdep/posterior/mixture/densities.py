@@ -10,12 +10,10 @@ import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...numerics.laws import choose
-from ...numerics.logarithms import log
+from ...numerics.logarithms import exp, log
 from .chain import Draw
 from .data import Measurements
 from .normal import Normals, features
-
-_NEGLIGIBLE = -700  # a log-density; `exp` is slow where it underflows
 
 
 class DensityCurves(NamedTuple):
@@ -33,7 +31,7 @@ def _mixed(draw: Draw, log_densities: Array, of_dust: Array) -> Array:
     atoms, shares = draw.menu
     weights = np.zeros((len(atoms), len(log_densities) + 1))
     weights[np.arange(len(atoms))[:, None], atoms] = shares
-    return weights[:, :-1] @ np.exp(log_densities.clip(_NEGLIGIBLE)) + weights[:, -1:] * of_dust
+    return weights[:, :-1] @ exp(log_densities) + weights[:, -1:] * of_dust
 
 
 def _with_dust(

@@ -15,12 +15,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ...core.arrays import Array, Integers
+from ...numerics.logarithms import exp
 
 _STEPS = 3  # they share the densities of the atoms, which cost about as much as one
 _RIVALS = 24
 _REDRAWN = 4  # jumps at a time, on average. With more, few rivals fit the data
 _WINDOW = 0.7  # log Σv stays this near to a random level, so that the dust stays too fine to be hit twice
-_NEGLIGIBLE = -700  # a log-density beside the largest; `exp` is slow where it underflows
 
 
 def redrawn_shares(
@@ -35,7 +35,7 @@ def redrawn_shares(
     `log_densities` has a row for each atom and a column for each observation. `from_prior` draws a mass in
     those units for each atom that it is given.
     """
-    densities = np.exp((log_densities - log_densities.max(axis=0)).clip(_NEGLIGIBLE))
+    densities = exp(log_densities - log_densities.max(axis=0))
     level = rng.uniform(-_WINDOW, _WINDOW)
 
     def near(masses: Array, size: int) -> Array:

@@ -41,6 +41,18 @@ def _running_sum(width: int) -> np.ndarray:
     return np.tri(width, dtype=np.float32)
 
 
+def _opposite(chances: np.ndarray, slots: Integers, uniforms: Array) -> np.ndarray:
+    """The slot across the circle from each present one. `chances` goes by block, slot and observation."""
+    blocks, width, length = chances.shape
+    ends = _running_sum(width) @ chances  # of the arcs
+    present = (np.arange(blocks)[:, None] * width + slots) * length + np.arange(length)  # as a flat index
+    place = ends.ravel()[present] - uniforms * chances.ravel()[present]
+    half_circle = ends[:, -1] / 2
+    place += np.copysign(half_circle, half_circle - place)
+    passed = ends[:, :-1] < place.astype(np.float32)[:, None]
+    return passed.view(np.uint8).sum(axis=1, dtype=np.min_scalar_type(width))  # bytes add up quickest
+
+
 class Seating:
     def __init__(self, features: Array, row: Integers, d: int) -> None:
         """The log-density of an atom is linear in `features`, whose first column is 1."""
@@ -72,7 +84,7 @@ class Seating:
     def draw(self, coefficients: Array, menu: Menu, present: Integers, rng: np.random.Generator) -> Integers:
         """The next atom of each observation."""
         width = menu.atoms.shape[1]
-        terms = coefficients[menu.atoms]
+        terms = coefficients[menu.atoms]  # of log(share · density), by group and slot
         terms[..., 0] += np.maximum(log(menu.shares), _NEVER)
         uniforms = rng.random((len(self.group), self.length))
         slots = self._slots(menu, len(coefficients), present)
@@ -82,14 +94,5 @@ class Seating:
             logs = terms[self.group[blocks]] @ self.features[blocks]
             chances = np.subtract(logs, logs.max(axis=1, keepdims=True), out=np.empty_like(logs, np.float32))
             np.exp(np.maximum(chances, _NEGLIGIBLE, out=chances), out=chances)
-            ends = _running_sum(width) @ chances  # of the arcs, by block, slot and observation
-
-            # A uniform place in the present arc, the point opposite to it, and the arc that holds that.
-            rows = np.arange(len(ends))[:, None] * width + slots[blocks]
-            here = rows * self.length + np.arange(self.length)
-            levels = ends.ravel()[here] - uniforms[blocks] * chances.ravel()[here]
-            half = ends[:, -1] / 2
-            levels += np.copysign(half, half - levels)
-            below = ends[:, :-1] < levels.astype(np.float32)[:, None]
-            slots[blocks] = below.view(np.uint8).sum(axis=1, dtype=np.min_scalar_type(width))
+            slots[blocks] = _opposite(chances, slots[blocks], uniforms[blocks])
         return menu.atoms.ravel()[self.row * width + slots.ravel()[self.place]]

@@ -13,8 +13,8 @@ import numpy as np
 
 from ...core.arrays import Integers
 from ...numerics.laws import choose
+from ..species.partition import typical_exposures
 from .chain import Draw, State, Sweeper, compact
-from .collapsed import typical_exposures
 from .copies import without_copies
 from .data import Measurements, usual_gap
 from .densities import left_out_densities
@@ -55,7 +55,7 @@ def _about_centres(data: Measurements, prior: Prior, start: Start, rng: np.rando
         x = x[:, [np.argmin([usual_gap(column) for column in x.T])]]
     chosen = x[rng.choice(len(x), min(start.centres, len(x)), replace=False)]
     labels = compact(np.argmax(x @ chosen.T - np.sum(chosen**2, axis=1) / 2, axis=1))
-    state = State(labels, typical_exposures(prior, data.sizes[data.sizes > 0]), prior, rng)
+    state = State(labels, typical_exposures(prior.model, prior.a, data.sizes[data.sizes > 0]), prior, rng)
     if data.width_range:
         everyone = Points.of_all(data, 1.0)
         for _ in range(_PASSES):

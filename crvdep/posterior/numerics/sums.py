@@ -47,7 +47,7 @@ class Tree(NamedTuple):
         padded = np.r_[other.logs, -np.inf]  # the last entry serves both ends
         return self.logs + padded[rest.clip(-1, len(other.logs))]
 
-    def spread(self, chances: Array) -> list[Array]:
+    def leaf_chances(self, chances: Array) -> list[Array]:
         """For each leaf, the chances of its values, from each row of chances of the sum."""
         if not self.halves:
             return [chances]
@@ -58,7 +58,7 @@ class Tree(NamedTuple):
             for block in np.array_split(totals, 1 + len(totals) * len(half.logs) // _BLOCK):
                 given_total = np.exp(half._terms(other, block) - self.logs[block, None])
                 parts.append(chances[:, block] @ given_total)
-            leaves += half.spread(np.sum(parts, axis=0))
+            leaves += half.leaf_chances(np.sum(parts, axis=0))
         return leaves
 
     def split(self, totals: Integers, rng: np.random.Generator) -> list[Integers]:

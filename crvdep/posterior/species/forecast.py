@@ -21,7 +21,7 @@ from ..latent.nodes import blocks
 from ..stored import checked_size, tails
 from .draws import DrawableShares
 from .measure import Measure, Truncation
-from .partition import depth_for, needs_for
+from .partition import depth_for, needs_for, typical_exposures
 from .unseen import ABOVE_ONE, UnseenCells, unseen_cells
 
 MORE = Range(0, 1e9)
@@ -55,7 +55,7 @@ def _measures(
     for batch, (rows, model, a, log_u) in enumerate(conditions):
         latent = model.latent()
         # u is about n/T, so the effort has the exposure w = u·effort/n.
-        log_w = np.where(partition.n, log_u, partition.typical(model, a))
+        log_w = np.where(partition.n, log_u, typical_exposures(model, a, partition.n))
         log_w += np.log(effort / partition.n.clip(1))
         needs = needs_for(np.c_[log_u, log_w], partition.most, _ORDER, _MARGIN + depth_for(partition.n, a))
         truncation = Truncation(unseen_cells(latent, needs, log_u, a), log_w, effort, _TOLERANCE)

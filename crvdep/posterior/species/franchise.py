@@ -98,7 +98,7 @@ class Franchise:
         (rough_total, rough_opens), (_, opens) = by_order
         # A new table serves a species that has h tables with chance h/(a + H), and a new one with a/(a + H).
         per_table = opens / (a + self.tables)
-        by_species = zip(self.tree.spread(per_table), self.fewest, strict=True)
+        by_species = zip(self.tree.leaf_chances(per_table), self.fewest, strict=True)
         at_new_table = np.transpose([law @ (fewest + np.arange(law.shape[1])) for law, fewest in by_species])
         at_old_table = self.counts * ((1 - opens.sum(axis=1)) / self.n.clip(1))[:, None]
         chances = np.c_[at_old_table + at_new_table, a * per_table.sum(axis=1)]

@@ -17,7 +17,7 @@ from ..numerics.importance import Johnson, PointValues
 from ..numerics.laplace import laplace, skewed
 from .exposures import ROUGH
 from .franchise import MOST_OBSERVATIONS, Franchise
-from .partition import FURTHEST, Partition
+from .partition import FURTHEST, Partition, typical_exposures
 
 _FRANCHISE = 300  # observations, below which that route is the quicker one
 _TROUBLESOME = 10  # a hierarchy's tails in log u fall by a power. Up to this one they are hard to sample,
@@ -116,9 +116,8 @@ class _ByExposures:
         return in_blocks(partial(self._block, slope=slope), points, self.partition.block, self.cost)
 
     def _guess(self) -> Array:
-        n = self.partition.n[self.partition.observed]
         a = self.prior.a or self.partition.k / math.e
-        x = np.log(n / (a * self.prior.middle.marginal.m1))
+        x = typical_exposures(self.prior.middle, a, self.partition.n[self.partition.observed])
         return np.r_[0, [-1] * self.prior.free_sigma, [0] * (self.prior.a is None), x]
 
     def start(self, relative: Johnson | None) -> Johnson:

@@ -36,6 +36,11 @@ def needs_for(log_u: Array, most: float, order: int, depth: float = 0.0) -> Need
     return Needs(len(log_u), low, _GRID * math.ceil((log_u.max() + depth) / _GRID), most, order)
 
 
+def typical_exposures(model: Model, a: float, sizes: Integers) -> Array:
+    """log(n/T), at the prior mean of the total mass T. A group with no data counts as having one."""
+    return np.log(sizes.clip(1) / (a * model.marginal.m1))
+
+
 def depth_for(sizes: Integers, a: float) -> float:
     """A group with no data may have a very small mass, since P(μ < x) ~ xᵃ."""
     return 0.0 if sizes.all() else min(10 / a, 200)
@@ -72,10 +77,6 @@ class Partition:
         log_u = np.full((len(self.n), len(x)), UNEXPOSED)
         log_u[self.observed if groups is None else groups] = x.T
         return log_u
-
-    def typical(self, model: Model, a: float) -> Array:
-        """log(n/T), at the prior mean of the total mass T."""
-        return np.log(self.n.clip(1) / (a * model.marginal.m1))
 
     def jumps(self, latent: Latent, log_u: Array, order: int, depth: float = 0.0) -> Jumps:
         return latent.jumps(needs_for(log_u, self.most, order, depth))

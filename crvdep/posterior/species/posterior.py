@@ -28,7 +28,7 @@ from . import franchise
 from .draws import DrawableShares, Labels
 from .exposures import ROUGH, Integral, integrate
 from .forecast import Forecast, Quantity, forecast, shapes
-from .partition import Integrand, Partition, depth_for
+from .partition import Integrand, Partition, depth_for, typical_exposures
 
 MOST_SPECIES = 2000  # each point of the integral has a term for each distinct pattern
 MOST_OBSERVATIONS = 1_000_000  # rounding in the log evidence grows with them
@@ -255,7 +255,7 @@ def _require_possible(model: Model, latent: Latent, table: Integers, groups: Lab
 def _by_exposures(model: Model, latent: Latent, counts: Integers) -> Integral:
     """The route for any model. Each group with no data takes an integral of its own."""
     partition = Partition(counts)
-    typical = partition.typical(model, model.a)
+    typical = typical_exposures(model, model.a, partition.n)
     found = integrate(Integrand(partition, latent, model.a, ROUGH), typical[partition.observed])
     peak = found.points[found.log_weights.argmax()]
     chances = np.empty((model.d, len(partition.copies) + 1))

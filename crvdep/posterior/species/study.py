@@ -16,7 +16,16 @@ from ..fitting.fit import Fit
 from ..fitting.fitted import Families, Fitted, family_priors
 from ..fitting.limits import MOST_OBSERVATIONS, MOST_SPECIES, require_groups
 from ..fitting.report import shown
-from ..fitting.study import Columns, Findings, Panels, Study, Variables, pair_columns, summary_size
+from ..fitting.study import (
+    Columns,
+    Findings,
+    Panels,
+    Study,
+    Variables,
+    pair_columns,
+    summary_size,
+    unknowns_behind,
+)
 from ..fitting.weighted import Summary, Weighted
 from ..latent.nodes import Nodes, blocks
 from ..latent.patterns import up_to
@@ -182,8 +191,7 @@ class SpeciesStudy(Study):
         return [Statistic(*label, x) for label, x in zip(labels, np.transpose(tallies), strict=True)]
 
     def variables(self) -> Variables:
-        names = "index", "spread", "sigma"
-        unknowns: Variables = {name: (self.posterior._unknowns[name][self.chosen], {}) for name in names}
+        unknowns = unknowns_behind(self.posterior, self.chosen, "sigma")
         return unknowns | {"unseen": (self.unseen.values, {"group": self.posterior.groups})}
 
     def panels(self) -> Panels | None:

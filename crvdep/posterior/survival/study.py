@@ -18,7 +18,7 @@ from ..fitting.check import ALL, REPLICATED, Statistic
 from ..fitting.fit import Fit
 from ..fitting.fitted import Families, Fitted, family_priors
 from ..fitting.limits import require_events, require_groups
-from ..fitting.study import Columns, Findings, Panels, Study, Variables, summary_size
+from ..fitting.study import Columns, Findings, Panels, Study, Variables, summary_size, unknowns_behind
 from ..fitting.weighted import Summary, Weighted
 from .follow_up import at_risk, horizon, kaplan_meier, nested_edges, plain_summary, risk_sets
 from .lifetimes import Subjects, life_table, subjects_of
@@ -187,9 +187,7 @@ class SurvivalStudy(Study):
         return [gap(ALL, np.arange(len(risk))), *(gap(self.groups[i], np.array([i])) for i in large)]
 
     def variables(self) -> Variables:
-        unknowns: Variables = {
-            name: (self.posterior._unknowns[name][self.chosen], {}) for name in ("index", "spread")
-        }
+        unknowns = unknowns_behind(self.posterior, self.chosen)
         by_group: dict = {"group": self.groups}
         return unknowns | {
             "hazard": (self.hazards.values, by_group | {"until": self.posterior.edges[1:].tolist()}),
