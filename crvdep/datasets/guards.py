@@ -23,6 +23,7 @@ _MIXES = re.compile(r"(.* )?(units?|uom)|variable|param(eter|cd)?|analyte|measur
 _UNIT = re.compile(
     r"(?i)(sec|second|min|minute|hour|day|week|month|year)s?|([kmcnµμud]?(g|m|l|s|mol)|lbs?|oz)(/\w+)?"
 )
+_SIZES = {"S", "M", "L"}  # which are spelt as three units are
 
 _HEAVY = 5  # sampling weights reach below this, and bodies do not
 _MOST_ROWS_EACH = 6  # on average. A column with more rows for each value names centres, not subjects
@@ -66,9 +67,10 @@ def several_subjects(column: Column) -> None:
     again = repeats(column.codes) & ~column.gaps
     if table.having("count") or not again.any():
         return
-    subjects = len(column.levels)
+    subjects = len(column.known_levels)
     (groups,) = _codes(table, "group")
-    nested = np.array_equal(repeats(column.codes, groups), again) and subjects > len(np.unique(groups))
+    again_in_its_group = repeats(column.codes, groups)[again]
+    nested = again_in_its_group.all() and subjects > len(np.unique(groups))
     like_subjects = nested and again.mean() >= _REPEATED and len(again) <= _MOST_ROWS_EACH * subjects
     if like_subjects or _SUBJECT.fullmatch(column.name):
         readings = ways_to_keep_one(table, column.codes) | column.to_be("ignore", "it does not name subjects")
@@ -77,19 +79,20 @@ def several_subjects(column: Column) -> None:
 
 
 def _on_other_scales(values: Column, kinds: Column) -> bool:
-    known = np.isfinite(values.numbers)
+    known = np.isfinite(values.numbers) & ~kinds.gaps
     medians = [np.median(values.numbers[known & (kinds.codes == k)]) for k in np.unique(kinds.codes[known])]
     return max(medians, default=0) > _OTHER_SCALE * min(medians, default=0) > 0
 
 
 def mixed_variables(column: Column) -> None:
     """Two units or two variables in one column. Their names show it, or their sizes."""
-    kinds = [text for text in column.levels if text]
+    kinds = column.known_levels
     if len(kinds) < 2 or column.numeric > 0.5:
         return
     few = len(kinds) <= min(len(column.codes) / 2, _MOST_KINDS)
     apart = few and any(_on_other_scales(values, column) for values in column.table.having("value"))
-    if apart or _MIXES.fullmatch(column.name) or all(map(_UNIT.fullmatch, kinds)):
+    units = all(map(_UNIT.fullmatch, kinds)) and not _SIZES.issuperset(kinds)
+    if apart or units or _MIXES.fullmatch(column.name):
         readings = column.to_keep() | column.to_be("ignore", "the rows all measure one thing, in one unit")
         raise column.ask(
             "the rows seem to have several units or variables; convert them, or keep one", readings
@@ -100,9 +103,10 @@ def frequencies(column: Column) -> None:
     """A table of frequencies has each time or value in several rows, yet no row twice."""
     table = column.table
     values = column.numbers[np.isfinite(column.numbers)]
-    if table.having("count") or 2 * len(values) <= np.sum(~column.gaps) or values.min() < 0:
+    mostly_numbers = 2 * len(values) > np.sum(~column.gaps)
+    if table.having("count") or not mostly_numbers or values.min() < 0:
         return
-    if not values.any() or np.all(column.numbers == 1):
+    if not values.any() or np.all(column.numbers == 1):  # zeros count nothing, and ones change nothing
         return
     whole = not np.any(values % 1)
     once_each = not repeats(*_codes(table, "group", "species", "time", "event", "value")).any()
@@ -130,10 +134,11 @@ def unnamed_numbers(column: Column) -> None:
 
 
 def refuse_headings(table: Sheet) -> None:
-    """With two columns, a row with one cell has just one gap."""
+    """A row with text in its first cell, and nothing else."""
     first, *rest = table.columns
-    alone = (first.codes > 0) & np.isnan(first.numbers) & ~np.any([own.codes for own in rest], axis=0)
-    if len(rest) > 1 and alone.any():
+    filled = np.array([column.codes > 0 for column in table.columns])  # the empty text has the code 0
+    alone = filled[0] & np.isnan(first.numbers) & ~filled[1:].any(axis=0)
+    if len(rest) > 1 and alone.any():  # with two columns, such a row just has a gap
         readings = first.to_drop(alone)
         if alone[0] and plain(first.cells[0]) in ("site", "group"):  # pandas names both axes in one column
             readings = {f"{flags} --groups-in rows": "it names the rows below" for flags in readings}

@@ -41,6 +41,11 @@ class Column:
         return self.table.texts[pandas.unique(self.codes)].tolist()
 
     @property
+    def known_levels(self) -> list[str]:
+        """Without the blanks, and the marks for a missing value."""
+        return list(dict.fromkeys(self.cells[~self.gaps]))
+
+    @property
     def numbers(self) -> Array:
         """With NaN for text. They may be off by a mark for thousands."""
         return self.table.rough[self.codes]

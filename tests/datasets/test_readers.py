@@ -173,6 +173,8 @@ REFUSED = [
     (read_survival, "# event: 0 = died, 1 = censored\n" + TIMES, "or a note"),
     (read_survival, TIMES + "20,1,Total\n", "total or a mean"),
     (read_survival, "time,unit,event,group\n5,days,1,a\n6,weeks,0,b\n", "several units"),
+    (read_survival, "time,u,event,group\n5,days,1,a\n6,weeks,0,b\n7,NA,1,b\n", "'u': .* several units"),
+    (read_survival, many("who,time,event,group", "w{0},3{0},1,g\nw{0},1,0,g\n,5,1,g", 9), "'who': .* rows"),
     (read_survival, "time,group\n5,a\n", "--event 1"),
     (read_species, "", "it is empty"),
     (read_species, many("site,oak", "s{},1", 302), "302 groups, and the limit is 300"),
@@ -206,6 +208,12 @@ REFUSED = [
 def test_a_message_names_the_cause(saved, read, text, message):
     with pytest.raises(ValueError, match=message):
         read(saved(text))
+
+
+@pytest.mark.parametrize("cells", [("days", "NA", "days"), ("S", "M", "L")])
+def test_one_unit_or_three_sizes_are_not_several_units(saved, cells):
+    text = "time,event,group,u\n5,1,a,{}\n6,0,b,{}\n7,1,b,{}\n".format(*cells)
+    assert read_survival(saved(text)).time.tolist() == [5, 6, 7]
 
 
 def test_a_large_file_is_refused_unread(saved, monkeypatch):
