@@ -98,7 +98,7 @@ class IndexPosterior(HasLaw):
             log_ratio = np.interp(x, self._index, self._log_ratio, left=-np.inf, right=-np.inf)
             log_prior = np.log(self._law.pdf(x.clip(0, 1)))
             density = np.exp(log_prior + log_ratio)
-        return np.where(log_ratio > -np.inf, density, 0.0)[()]
+        return np.where(log_ratio > -np.inf, density, 0.0)[()]  # even where the prior's density is infinite
 
     def cdf(self, x: ArrayLike) -> Array:
         """The chance that the index is at most x.
@@ -112,7 +112,7 @@ class IndexPosterior(HasLaw):
         float or ndarray
         """
         x = real_points(x).clip(self._index[0], self._index[-1])
-        cell = np.searchsorted(self._index[1:-1], x)
+        cell = np.searchsorted(self._index[1:-1], x)  # the number of inner edges below x
         low = self._index[cell]
         high = self._index[cell + 1]
 
@@ -193,9 +193,11 @@ def _evidence_errors(cells: Cells) -> Array:
     deviations = middles(cells.index) - cells.mean
     in_mean = gains @ np.abs(deviations)
     in_variance = gains @ np.abs(deviations**2 - cells.sd**2) + in_mean**2
+    in_sd = in_variance / cells.sd  # since |s′ − s| = |s′² − s²|/(s′ + s)
+    # For the distribution at an edge, f is 1 below it and 0 above.
     cdf, below = np.cumsum([cells.weights, gains], axis=1)
     in_cdf = np.max(below * (1 - cdf) + (gains.sum() - below) * cdf)
-    return np.array([in_mean, in_variance / cells.sd, gains.sum(), in_cdf])
+    return np.array([in_mean, in_sd, gains.sum(), in_cdf])
 
 
 def _index_errors(cells: Cells, law: Law, error: float) -> Array:
@@ -206,7 +208,7 @@ def _index_errors(cells: Cells, law: Law, error: float) -> Array:
         index = np.r_[low, np.sort(np.add(inner, move)).clip(low, high), high]
         return _gaps(cells, replace(cells, index=index, log_prior=log(prior_mass(law, index))))
 
-    stretch = error * np.tanh((np.array(inner) - cells.mean) / cells.sd)
+    stretch = error * np.tanh((np.array(inner) - cells.mean) / cells.sd)  # nowhere more than the error
     return np.maximum(effect(error), effect(-error)) + effect(stretch)
 
 
@@ -306,7 +308,7 @@ def index_posterior(
         raise TypeError(f"fit must be a function from a model to a posterior or a log evidence, got {fit!r}")
     curve = IndexCurve(family, definition, bounds, fixed)
     law = law_of_index(index_law)
-    mass = mass_within(curve, law)
+    prior_mass_in_reach = mass_within(curve, law)
     evidence = Evidence(curve, law, fit)
     cells = evidence.cells(_PARTS)
     _require_known(evidence, cells)
@@ -315,11 +317,11 @@ def index_posterior(
     errors = _evidence_errors(cells) + discretisation + _index_errors(cells, law, curve.error)
     in_mean, in_sd, in_log_evidence, in_cdf = errors.tolist()
     log_evidence, _, _ = evidence.spline(cells.x)
-    possible = np.r_[cells.weights > 0, True]  # an edge goes with the cell above it
+    possible = np.r_[cells.weights, cells.weights[-1]] > 0  # an edge goes with the cell above it, if any
     return IndexPosterior(
         mean=Estimate(cells.mean, in_mean),
         sd=Estimate(cells.sd, in_sd),
-        log_evidence=Estimate(cells.log_total - math.log(mass), in_log_evidence),
+        log_evidence=Estimate(cells.log_total - math.log(prior_mass_in_reach), in_log_evidence),
         model=curve.model(float(np.clip(curve.parameter(cells.mean), *curve.bounds))),
         error=min(in_cdf, 1.0),
         definition=definition,

@@ -153,6 +153,15 @@ def test_what_is_ruled_out_has_no_mass():
     assert abs(found.mean - (1 + wid(Additive(0.3), definition="published")) / 2) <= found.mean.error < 1e-5
 
 
+@pytest.mark.parametrize(("ruled_out", "end"), [(lambda z: z < 0.5, 0), (lambda z: z > 0.5, 1)])
+def test_an_end_that_is_ruled_out_has_no_density(ruled_out, end):
+    found = index_posterior(Additive, failing(lambda _: 0.0, ruled_out, RuledOut), definition="published")
+    assert found.pdf(end) == 0
+    assert found.pdf(1 - end) == pytest.approx(
+        1 / abs(1 - end - wid(Additive(0.5), definition="published")), 1e-4
+    )
+
+
 @pytest.mark.parametrize(
     ("fit", "error", "message"),
     [
