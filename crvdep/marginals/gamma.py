@@ -74,7 +74,7 @@ class GeneralizedGamma(Marginal):
 
     def __post_init__(self) -> None:
         store(self, sigma=SIGMA.real("sigma", self.sigma))
-        if self.sigma and np.array_equal(self.rate, 0):
+        if self.sigma and np.array_equal(self.rate, 0):  # not yet checked, so it may be an array
             raise ValueError(
                 f"rate must be a number in {RATE}, got 0: that is the σ-stable measure, whose second "
                 "moment is infinite, so it has no Wasserstein distance"

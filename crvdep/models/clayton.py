@@ -39,7 +39,10 @@ _SHARP_BEND = 0.7  # and one narrower than this needs several
 
 
 def _edges_around_bends(low: float, high: float, order: int) -> Array:
-    """Edges for a function of a log-size that bends at two places, and falls steeply just above each."""
+    """Edges for a function of a log-size that bends at two places, and falls steeply just above each.
+
+    Panels widen downwards from each bend, and are even over its fall. Those of the two bends meet between.
+    """
     width = 7 / order
     widening = graded(width, max(high - low, _DEEPEST), 1.6 + 5 / order)
     fall = np.arange(0, _FALL + width, width)
@@ -54,7 +57,7 @@ def _edges_around_bends(low: float, high: float, order: int) -> Array:
 def _log_exponential_rule(order: int) -> tuple[Array, Array]:
     """A trapezoid rule in log E, after a double-exponential map that thins out the nodes near E = 0."""
     step = 1.6 / order
-    t = np.arange(-2.8, 3.1, step)
+    t = np.arange(-2.8, 3.1, step)  # log E runs from −19 to 3.4, as in `_LOG_E_EDGES`
     return t - np.exp(-t) + 0.3, step * (1 + np.exp(-t))
 
 
@@ -121,7 +124,7 @@ class Clayton(Model):
 
     def _edges_below(self, log_top: Array) -> Array:
         """A row of edges in log x under each size, closest together where a large θ puts a step."""
-        offsets = np.r_[graded(min(0.3 / self.theta, 0.5), 0.5, 5), 1.5, 3.5, 8, 16, 28]
+        offsets = np.r_[graded(min(0.3 / self.theta, 0.5), 0.5, 5), 1.5, 3.5, 8, 16, 28]  # to 1e-12 of it
         edges = log_top[:, None] - offsets
         if self.marginal.smooth:
             return edges
@@ -150,6 +153,7 @@ class Clayton(Model):
             return np.exp(table.log_intensity(z)) * (exceeds_needed - exceeds_whole)
 
         edges = table.axis.coordinate(self._edges_below(np.log(s / 2)))
+        # A size below the marginal's least jump has the coordinate −∞.
         edges = np.nan_to_num(edges, neginf=table.edges[0]).clip(max=table.edges[-1])
         return closed + 2 * integrate_rows(rest, edges, rtol=1e-10, atol=atol + 1e-11 * closed)[0]
 
@@ -169,7 +173,7 @@ class Clayton(Model):
     @cached_property
     def _spread(self) -> float:
         """∬ (min(U(x), U(y)) − ρ(v₁ > x, v₂ > y)) dx dy, over x < y and doubled."""
-        atol = 1e-10 * self.marginal.m2 / (1 + self.theta)
+        atol = 1e-10 * self.marginal.m2 / (1 + self.theta)  # the spread itself falls as θ grows
 
         def outer(nodes: Array) -> Array:
             log_y = nodes.ravel()
@@ -198,7 +202,7 @@ class Clayton(Model):
         log_leading = log_gamma_quantile(1 + 1 / self.theta, u[:, :1])
         log_others = np.log(-np.log1p(-u[:, 1:].clip(1e-300)))
         levels = self._level(log_x)[:, None] + (log_leading - log_others) / self.theta
-        return self.marginal.table.log_inverse(np.exp(levels.clip(max=690)))
+        return self.marginal.table.log_inverse(np.exp(levels.clip(max=690)))  # short of overflow
 
     def latent(self) -> "Latent":
         from ..posterior.latent.frailty import frailty_latent
@@ -206,7 +210,7 @@ class Clayton(Model):
         return frailty_latent(self.marginal.table, self.theta)
 
     def tie_ratio(self, i: int, j: int) -> Estimate | None:
-        if not self.marginal.smooth:
+        if not self.marginal.smooth:  # `_pair_laplace` interpolates and differentiates the joint tail
             return None
         return tie_ratio_from(self._pair_laplace, self.marginal, self.a, finer=3)
 
@@ -226,6 +230,7 @@ class Clayton(Model):
             x_level = table.log_tail_at(z)
             log_base = softplus(theta * (x_level - y_level[:, None]))  # log(1 + (U(x)/U(y))^θ)
             joint_tail = np.exp(x_level - log_base / theta)
+            # A larger u lowers x, which adds the jumps at x whose partner exceeds y.
             slope = np.exp(table.log_intensity(z) - (1 + 1 / theta) * log_base)
             return [np.vecdot(joint_tail, chances), np.vecdot(slope, chances)]
 
@@ -237,7 +242,7 @@ class Clayton(Model):
         needs_edges = (log_y < edges[-1]) & (width < _SMOOTH_BEND)
         out = np.empty((2, len(log_y)))
         out[:, ~needs_edges] = means(edges, y_level[~needs_edges])
-        if needs_edges.any():
+        if needs_edges.any():  # at the bend, and on both sides of a sharp one
             offsets = graded(2 * width, min(0.4, 30 * width), 4) if width < _SHARP_BEND else np.zeros(1)
             at_bend = (log_y[needs_edges, None] + np.union1d(-offsets, offsets)).clip(edges[0], edges[-1])
             own_edges = np.sort(np.hstack([at_bend, np.tile(edges, (len(at_bend), 1))]))
@@ -249,21 +254,21 @@ class Clayton(Model):
 
         The mean over E₁ is smooth in the other size for any θ, so one interpolant serves every w of a u.
         """
-        log_e, widths = _log_exponential_rule(order)
-        top = self.marginal.table.landmarks[-1] - math.log(40)  # the log-size at which the tail decays
+        log_nodes, widths = _log_exponential_rule(order)
+        top = self.marginal.table.landmarks[-1] - math.log(40)  # the tail's scale, if it ends at e⁻⁴⁰
         joint_tail, tau = np.empty((2, len(log_u)))
         for one_log_u in np.unique(log_u):
             rows = log_u == one_log_u
-            centre = -np.logaddexp(one_log_u, -top)
+            centre = -np.logaddexp(one_log_u, -top)  # e^(−ux) and the tail both decay, so their rates add
             edges = _edges_around_bends(centre, top, order)
             knots = panel_points(edges)
             means = self._mean_joint_tail(one_log_u, centre, knots.ravel(), order)
             tail, slope = means.reshape(2, *knots.shape)
 
-            log_y = log_e - np.logaddexp(log_w[rows, None], -top)
+            log_y = log_nodes - np.logaddexp(log_w[rows, None], -top)
             e = np.exp(log_w[rows, None] + log_y)
             chances = widths * e * np.exp(-e)
             joint_tail[rows] = np.vecdot(through(edges, tail)(log_y), chances)
-            tau[rows] = -np.vecdot(through(edges, slope)(log_y, 1), chances)
+            tau[rows] = -np.vecdot(through(edges, slope)(log_y, 1), chances)  # the slope's own, in log w
         psi_apart = self.marginal.laplace(log_u)[0] + self.marginal.laplace(log_w)[0]
         return psi_apart - joint_tail, tau

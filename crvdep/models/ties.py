@@ -33,7 +33,8 @@ _PANEL_GROWTH = 2.3  # away from a bend the integrand is ever smoother
 
 
 def log_u_edges(marginal: Marginal, a: float) -> tuple[Array, Array]:
-    """Panel edges in log u: all of them up to where e^(−aψ) is negligible, and those near the start."""
+    """Panel edges in log u, up to where e^(−aψ) is negligible. Also those about the centre alone."""
+    # The integrand bends where u times a typical jump, or times the mean total mass, reaches 1.
     centre = -math.log(max(marginal.m2 / marginal.m1, a * marginal.m1))
     trial = centre + np.r_[-8:0, graded(0.5, 1e12, 1.15)]
     trial = trial[trial * marginal.table.sigma < 300]  # ψ grows like u^σ, and must stay a float
@@ -41,17 +42,17 @@ def log_u_edges(marginal: Marginal, a: float) -> tuple[Array, Array]:
     if exponent[-1] < _E_FOLDS:
         raise AccuracyError(f"a = {a:g} is too small for this marginal; simulate with sample_measure instead")
     levels = np.interp(_EXPONENTS, exponent, trial)
-    start = centre + np.r_[-_BELOW_CENTRE, graded(_FIRST_PANEL, levels[-1] - centre + 1, _PANEL_GROWTH)]
-    start = start[start < levels[-1]]
-    return np.union1d(start, levels), start
+    about_centre = centre + np.r_[-_BELOW_CENTRE, graded(_FIRST_PANEL, levels[-1] - centre, _PANEL_GROWTH)]
+    about_centre = about_centre[about_centre < levels[-1]]
+    return np.union1d(about_centre, levels), about_centre
 
 
 def tie_within(marginal: Marginal, a: float) -> Estimate:
     """a∫ u τ₂ e^(−aψ) du, for two observations from one group."""
 
     def integrand(log_u: Array) -> Array:
-        exponent, tau = marginal.laplace(log_u)
-        return a * tau * np.exp(-a * exponent)
+        psi, u2_tau = marginal.laplace(log_u)  # the second factor u comes from du = u d(log u)
+        return a * u2_tau * np.exp(-a * psi)
 
     edges, _ = log_u_edges(marginal, a)
     return integrate(integrand, edges, rtol=1e-9)
@@ -62,16 +63,17 @@ def tie_ratio_from(pair_laplace: PairLaplace, marginal: Marginal, a: float, fine
 
     `finer` raises the order in w, for a family to which more points with the same u cost little.
     """
-    edges, start = log_u_edges(marginal, a)
+    edges, about_centre = log_u_edges(marginal, a)
     within = tie_within(marginal, a)
 
     def ratio(order: int) -> float:
         # In the larger log u and the gap to the smaller: the integrand has a ridge where they are equal.
         larger, outer_weights = gauss_panels(edges, order)
         from_ridge = larger[:, None] - graded(_FIRST_PANEL, edges[-1] - edges[0], _PANEL_GROWTH)
-        inner_edges = np.c_[from_ridge, np.tile(start, (len(larger), 1))].clip(edges[0], larger[:, None])
+        from_centre = np.tile(about_centre, (len(larger), 1))
+        inner_edges = np.c_[from_ridge, from_centre].clip(edges[0], larger[:, None])
         smaller, inner_weights = gauss_panels(np.sort(inner_edges), order + finer)
-        row, column = np.nonzero(inner_weights)
+        row, column = np.nonzero(inner_weights)  # the clip leaves panels of no width
         weights = outer_weights[row] * inner_weights[row, column]
         psi, tau = pair_laplace(larger[row], smaller[row, column], order)
         between = 2 * a * float(weights @ (tau * np.exp(-a * psi)))

@@ -21,7 +21,7 @@ COMMANDS = {word[0]: f"\\{word[1:]}" for word in f"{_LETTERS} {_SIGNS}".split()}
 
 
 def _commands(names: str) -> str:
-    """A pattern for any of the commands that are named here."""
+    """A pattern for any of the commands that are named here. Characters beyond ASCII are passed over."""
     return rf"\\(?:{'|'.join(re.findall('[A-Za-z]+', names))})(?![A-Za-z])"
 
 
@@ -40,7 +40,7 @@ _TOKENS = {
     "R": rf"\\right{_FENCE}",
     "P": "'+",  # primes
     "syntax": r"[{}^_ ]",  # stands for itself
-    "unknown": ".",
+    "unknown": ".",  # which no formula has
 }
 _TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _TOKENS.items()), re.DOTALL)
 
@@ -56,11 +56,11 @@ def in_ascii(formula: str) -> str:
 
 
 def _part_of_speech(token: re.Match[str]) -> str:
-    return token[0].strip() if token.lastgroup == "syntax" else str(token.lastgroup)
+    return token[0].strip() if token.lastgroup == "syntax" else str(token.lastgroup)  # a space is nothing
 
 
 def _shrunk(group: re.Match[str]) -> str:
-    return "g" if group[0].startswith("{") else "o"
+    return "g" if group[0].startswith("{") else "o"  # \left … \right is an atom, but cannot be an argument
 
 
 def is_formula(source: str) -> bool:

@@ -21,7 +21,7 @@ from ...core.arrays import Array, Complex
 _DAMPING = 9.0  # A: it folds in e⁻¹⁸ of the tail, and magnifies rounding by e⁹
 _POWER = 1.25  # Re p. It must lie between 1 and 2, and a low one keeps the digits of small sizes
 
-_PADDING = 72  # in log s: the FFT's period is this much longer than the law, so that its copies stay apart
+_PADDING = 72  # in log s: 26 reach down to the least jump, and the rest keep the FFT's copies apart
 _LEAST_JUMP = 3e-10  # of a typical jump: below it the tail fades out, since the FFT would see a step
 _LEAST_SUM = 4e-8  # of a typical jump: the law is inverted from here upwards
 _DEVIATIONS = 9  # the law is followed this far above its mean, and then past the largest jumps
@@ -58,22 +58,26 @@ class SumOfJumps:
     ) -> None:
         self.m2 = m2
         self.room_for_jumps = _LARGEST_JUMPS * top
-        period = _PADDING + 8 * math.ceil(math.log(self._end(most) / typical) / 8)
+        period = _PADDING + 8 * math.ceil(
+            math.log(self._end(most) / typical) / 8
+        )  # few periods, for the cache
         self.beta, self.weights, kernel = _inversion_rule(steps, period)
 
-        s = typical * _LEAST_JUMP / 40 * np.exp(np.arange(period * steps) / steps)
-        jumps = s[s < 4 * top]
-        tails = tail(jumps) * np.exp(-typical * _LEAST_JUMP / jumps)
+        least = typical * _LEAST_JUMP
+        s = least / 40 * np.exp(np.arange(period * steps) / steps)  # from where the fade is e⁻⁴⁰
+        jumps = s[s < 4 * top]  # with a margin, so that the tail ends smoothly
+        tails = tail(jumps) * np.exp(-least / jumps)
         self.m1 = float(tails @ jumps) / steps
         # Where the jumps have a greatest size, the law reaches to several times that. Otherwise less will do.
-        large_jump = np.average(jumps, weights=tails * jumps**2)
-        self.room_for_jumps = min(self.room_for_jumps, max(top, 1.5 * _LARGEST_JUMPS * large_jump))
+        large_jump = 1.5 * np.average(jumps, weights=tails * jumps**2)  # M₃/M₂
+        self.room_for_jumps = min(self.room_for_jumps, max(top, _LARGEST_JUMPS * large_jump))
 
-        # Small sizes weigh little in a squared distance, so they can lie further apart.
+        # Small sizes weigh little in a squared distance, so below a knee only a share of them is kept.
+        # A finer lattice lowers the knee, so that refining shows this error too.
         knee = math.sqrt(most * m2) * (12 / steps) ** 2
         y = s[s < 3 * self._end(most)]  # from an origin below the mean
         shares = np.cbrt(y / knee).clip(1 / _SPARSEST, 1) * (y > typical * _LEAST_SUM)
-        chosen = np.flatnonzero(np.diff(np.floor(shares.cumsum()), prepend=0))
+        chosen = np.flatnonzero(np.diff(np.floor(shares.cumsum()), prepend=0))  # at each whole number
         self.y = y[chosen]
 
         coefficients = scipy.fft.fft(tails * jumps**_POWER, len(s))
@@ -107,7 +111,8 @@ class SumOfJumps:
         chance[[0, -1]] = 1, 0
         y = np.exp(log_y)
         if first <= 1:
-            y[:3] = 0  # when jumps are rare, nearly all the law lies far below the lattice
+            # Jumps are rare, and nearly all the law lies far below the lattice. It falls in the first steps.
+            y[:3] = 0
         return np.array([origin + y, chance])
 
 

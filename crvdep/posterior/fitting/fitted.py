@@ -39,7 +39,7 @@ _UNKNOWNS = "index", "spread", "sigma", "a", "scale", "log_u"
 
 
 def _named(family: Families, fixed: dict[str, object]) -> dict[str, Family]:
-    if family is None:  # a hierarchy has a marginal of its member
+    if family is None:  # a hierarchy has a marginal of its own
         family = [Compound, Additive, Thinned] + ([] if "marginal" in fixed else [Hierarchical])
     several = isinstance(family, Iterable) and not isinstance(family, str)
     families = list(cast("Iterable[Family]", family if several else [family]))
@@ -70,15 +70,16 @@ def family_priors(
     if "d" in fixed:
         raise TypeError("d cannot be given: it is the number of groups in the data")
     named = _named(family, fixed)
-    owners = list(named) if len(named) == 1 else [name for name in named if bounds_of(named[name]) is None]
-    if fixed.get("bounds") is not None and len(owners) != 1:
+    # `bounds` go to a lone family, or else to the one that brings none.
+    takers = list(named) if len(named) == 1 else [name for name in named if bounds_of(named[name]) is None]
+    if fixed.get("bounds") is not None and len(takers) != 1:
         raise ValueError(
-            f"bounds belong to one family, but could be meant for any of {', '.join(owners or named)}; "
+            f"bounds belong to one family, but could be meant for any of {', '.join(takers or named)}; "
             "fit one alone, or give each function its own, as in mine.bounds = (0, 1)"
         )
 
     def prior(name: str) -> FamilyPrior:
-        arguments = fixed | {"d": d} | ({} if name in owners else {"bounds": None})
+        arguments = fixed | {"d": d} | ({} if name in takers else {"bounds": None})
         return FamilyPrior(named[name], definition, index_law, a, arguments, free_sigma)
 
     return {name: partial(prior, name) for name in named}
@@ -120,10 +121,11 @@ def _central_model(candidates: Sequence[Candidate]) -> tuple[float, Model, float
 
 
 def _family_weights(evidences: Mapping[str, Estimate]) -> dict[str, Estimate]:
-    """With errors eⱼ in the log evidences, wᵢ is off by at most wᵢ·((1 − wᵢ)·eᵢ + Σ_(j≠i) wⱼ·eⱼ)."""
+    """With errors eⱼ in the log evidences, wᵢ is off by wᵢ·((1 − wᵢ)·eᵢ + Σ_(j≠i) wⱼ·eⱼ), to first order."""
     weights = special.softmax(list(evidences.values()))
     errors = np.array([evidence.error for evidence in evidences.values()])
-    bounds = np.abs(weights * ((1 - 2 * weights) * errors + weights @ errors))
+    from_others = (1 - np.eye(len(weights))) @ (weights * errors)
+    bounds = weights * ((1 - weights) * errors + from_others)
     return dict(zip(evidences, map(Estimate, weights, bounds), strict=True))
 
 
@@ -159,6 +161,10 @@ class Fitted(Average):
         return Weighted._make(column[means.weights > 1e-9] for column in means)
 
     def _log_evidence(self, among: Sequence[Candidate], families: int = 1) -> Estimate:
+        """The mean over the families and versions, in which a version that failed or was not tried is 0.
+
+        Its error is the scatter of the replicates, and the mean bias of the candidates' rules.
+        """
         bias, weights, replicate = pooled(_parts(lambda x: np.full(len(x.sample), x.density.bias), among))
         error = replicate_error(np.bincount(replicate, weights, REPLICATES)) + weights @ bias
         return Estimate(_log_total(among) - math.log(families * len(self.versions)), float(error))
@@ -179,6 +185,7 @@ class Fitted(Average):
     def _notes(self) -> tuple[str, ...]:
         notes = []
         for (name, version), error in self.failures.items():
+            # A version is named only if others of its family remain.
             which = self.version_names[version] if self.ranked(name) and version is not None else ""
             notes.append(f"{name}{which} is left out of the average: {error}")
         notes += [note for candidate in self.candidates for note in candidate.prior.notes]

@@ -23,8 +23,9 @@ from .weighted import TAILS, Weighted
 _KERNELS = 200  # for each candidate
 _GRID = np.linspace(-7, 7, 141)  # in a candidate's standard deviations
 _LEVELS = np.array([TAILS[0], 0.2, 0.5, 0.8, TAILS[1]])  # at which the error is measured
-_BROAD = 0.7  # two posterior standard deviations of the score, from which the ends get one cell each
-_END_SCORE = 1.5  # such a cell lies beyond this score,
+_LEAST_WEIGHT = 1e-4  # a candidate with less gets no kernels
+_BROAD = 0.7  # if two deviations of the posterior's score exceed this, each end gets one wide cell:
+_END_SCORE = 1.5  # it lies beyond this score,
 _END_MASS = 0.02  # and holds at most this mass
 
 
@@ -34,7 +35,7 @@ def pooled(parts: Sequence[Weighted]) -> Weighted:
 
 
 def _kernels(part: Weighted, scores: Array, redundancy: float) -> Array:
-    """Their centres, widths and weights. So many of a Markov chain's points count as one."""
+    """One candidate's kernels: centres, widths and weights. In a chain, `redundancy` points count as one."""
     order = scores.argsort()
     centres = scores[order[resampled(log(part.weights[order]), _KERNELS)]]
     effective = part.weights.sum() ** 2 / (part.weights @ part.weights) / redundancy
@@ -70,22 +71,25 @@ def smoothed(
         tail = np.minimum(below, above) / (below + above)
         return np.sign(above - below) * special.ndtri(tail.clip(1e-300))
 
-    kernels = [_kernels(part, score(part.values), redundancy) for part in parts if part.weights.sum() > 1e-4]
+    weighty = [part for part in parts if part.weights.sum() > _LEAST_WEIGHT]
+    kernels = [_kernels(part, score(part.values), redundancy) for part in weighty]
     centre, width, weight = np.hstack(kernels)
+    weight /= weight.sum()
     # Each candidate brings a grid of scores about its own posterior. Of them all, two grids' worth stay.
     grids = [centres.mean() + math.hypot(centres.std(), widths[0]) * _GRID for centres, widths, _ in kernels]
     grid = np.sort(grids, axis=None)[:: math.ceil(len(grids) / 2)]
     edges, distinct = np.unique(from_score(law, (low, high), grid), return_index=True)
     grid = grid[distinct]
     z = (grid[:, None] - centre) / width
-    cdf = np.minimum(special.ndtr(z) @ weight / weight.sum(), 1)
+    cdf = np.minimum(special.ndtr(z) @ weight, 1)
     density = np.exp(-(z**2).clip(max=1400) / 2) @ (weight / width)  # times √(2π), and short of underflow
 
     kept = (low < edges) & (edges < high) & ~_in_end_cells(grid, cdf)
     edges, grid, cdf, density = edges[kept], grid[kept], cdf[kept], density[kept]
 
     # The ratio of the posterior to the prior: of their densities at the edges, where the prior's is normal,
-    log_ratio = log(density).clip(NO_DENSITY) + grid**2 / 2 - math.log(law.cdf(high) - law.cdf(low))
+    in_reach = law.cdf(high) - law.cdf(low)  # the ratio is to the whole prior, not the truncated one
+    log_ratio = log(density).clip(NO_DENSITY) + grid**2 / 2 - math.log(in_reach)
     # and of their masses in the two end cells.
     posterior_masses = np.array([cdf[0], 1 - cdf[-1]])
     prior_masses = np.array([law.cdf(edges[0]) - law.cdf(low), law.sf(edges[-1]) - law.sf(high)])

@@ -21,7 +21,7 @@ from ..numerics.power_series import log_series
 from .kernels import Parameter, as_column
 from .patterns import Patterns
 
-_MOST_LOG_EXPOSURE = 600  # the sums over the shared points are not logarithms
+_MOST_LOG_EXPOSURE = 600  # jumps of the size 1/u must be floats, since the weights are not logarithms
 _FEW_COPIES = 16  # so many draws stand for any more from one node
 
 
@@ -38,7 +38,9 @@ class RuleKernel:
         masses = masses[node, point]
         z = np.minimum(z[node, point], edges[-1])
         panel = np.searchsorted(edges, z) - 1
-        polynomials = legendre.legvander(2 * (z - edges[panel]) / np.diff(edges)[panel] - 1, order - 1).T
+        within = 2 * (z - edges[panel]) / np.diff(edges)[panel] - 1  # the place in its panel, from −1 to 1
+        polynomials = legendre.legvander(within, order - 1).T
+        # ℓⱼ is 1 at its Gauss point and 0 at the others, so its Legendre coefficients are column j of this.
         to_lagrange = np.linalg.inv(legendre.legvander(special.roots_legendre(order)[0], order - 1))
         panels = len(edges) - 1
         cell = node * panels + panel
@@ -57,7 +59,7 @@ class RuleKernel:
     def _log_miss(self, s: Array) -> Array:
         """log E[e^(−sv)]. The smaller of two complementary chances has the more digits."""
         load = s[..., None] * self.points
-        hit = s[..., None] * (special.exprel(-load) @ self.size_biased)
+        hit = s[..., None] * (special.exprel(-load) @ self.size_biased)  # 1 − e^(−sv) = sv·exprel(−sv)
         miss = self.absent + np.exp(-load) @ self.weights
         return np.where(hit < 0.5, np.log1p(-hit.clip(max=0.5)), log(miss.clip(0)).clip(LOG_ZERO))
 
@@ -86,7 +88,7 @@ class RuleKernel:
         loads = []
         for log_exposure, (counts, place) in zip(log_u, patterns.by_group, strict=True):
             here, above = np.split(self._group_log_chances(log_exposure, np.r_[counts, counts + 1]), 2)
-            means = as_column(counts + 1, here) * exp(above - here) * (here > LOG_ZERO / 2)
+            means = as_column(counts + 1, here) * exp(above - here) * (here > LOG_ZERO / 2)  # if q can be
             loads.append(np.moveaxis(np.vecdot(weights, means[place]), 0, -1))
         return np.stack(loads, axis=-1)
 
@@ -98,11 +100,12 @@ class RuleKernel:
         return np.where(abs(hit) < 0.5, special.log1p(-hit), np.log(miss + 1e-300))
 
     def cumulant_series(self, s: Array, size: int) -> Array:
+        """The logarithm of the series whose term q is E[v^q e^(−sv)]/q!."""
         log_miss = self._log_miss(s)
         x = self.points
         tilt = np.exp(-s[..., None] * x)
         moments = [tilt * x ** (q - 1) / math.factorial(q) @ self.size_biased for q in range(1, size)]
-        terms = log_series(np.array([log_miss, *moments]) / exp(log_miss))
+        terms = log_series(np.array([exp(log_miss), *moments]) / exp(log_miss))
         terms[0] = log_miss
         return terms
 

@@ -53,7 +53,8 @@ def _chances(integrand: Integrand, loads: Array) -> tuple[Array, float]:
     partition = integrand.partition
     groups = partition.observed if integrand.new is None else [integrand.new]
     totals = np.r_[partition.copies, 1] @ loads[:, groups]
-    return (loads[:, groups] / totals.clip(1e-300)).T, np.abs(totals / partition.n[groups].clip(1) - 1).max()
+    expected = partition.n[groups].clip(1)  # a group with no data has just the next observation
+    return (loads[:, groups] / totals.clip(1e-300)).T, np.abs(totals / expected - 1).max()
 
 
 def _by_quadrature(integrand: Integrand, peak: Johnson) -> Integral:
@@ -68,9 +69,10 @@ def _by_quadrature(integrand: Integrand, peak: Johnson) -> Integral:
         return Integral(Estimate(float(log_total)), chances, miss, x, log_terms)
 
     def change(new: Integral, old: Integral) -> float:
-        in_total = abs(new.log_total - old.log_total) if integrand.new is None else 0
+        in_total = abs(new.log_total - old.log_total) if integrand.new is None else 0  # else it is not used
         return max(in_total, np.abs(new.chances - old.chances).max())
 
+    # A goal of 0 is never met, so all the noisy orders are taken.
     orders, goal = (_NOISY_ORDERS, 0) if integrand.latent.sampled else (_ORDERS, _SETTLED)
     integral, error, _ = refine(by_order, orders, lambda _: goal, change)
     error += integral.error + _LEAST_ERROR
@@ -80,6 +82,7 @@ def _by_quadrature(integrand: Integrand, peak: Johnson) -> Integral:
 def _beyond(integrand: Integrand, sample: ImportanceSample) -> tuple[Array, Array, float]:
     """Points and log-weights for where a point would outweigh all that were drawn, and that part's share.
 
+    As in a rule of quadrature, the weights are without the integrand's height.
     The replicates all miss that part, so their scatter does not show it. It is large if the tails are long.
     """
     law = sample.law
@@ -103,9 +106,10 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
             break
     integrand = replace(integrand, order=order)
     sample = ImportanceSample(integrand, skewed(integrand, peak), 256, np.random.default_rng(0))
+    # In points. Each has an overhead however small the table, and costs more if the nodes are not on a line.
     budget = _MOST_WORK * min(integrand.partition.block, 100) / (1 if integrand.latent.lined else 4)
     while True:
-        spent = sample.work >= budget / 2
+        spent = sample.work >= budget / 2  # the next step may double it
         if spent or (sample.error <= _GOAL and sample.effective >= _FEWEST_EFFECTIVE):
             far, far_weights, missed = _beyond(integrand, sample)
             if spent or sample.error + missed <= _GOAL_WITH_TAILS:
@@ -117,7 +121,7 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     total = np.sum(loads, axis=0)
     chances, _ = _chances(integrand, total)
     jackknife = [_chances(integrand, total - replicate)[0] for replicate in loads]
-    bias += _LEAST_ERROR + _HOPELESS * (sample.effective < _FEWEST_EFFECTIVE)
+    bias += _LEAST_ERROR + _HOPELESS * (sample.effective < _FEWEST_EFFECTIVE)  # which `integrate` refuses
     in_chances = replicate_error(jackknife).max()
     if len(far):
         with_far, _ = _chances(integrand, total + integrand.summed_loads(far, far_weights))
@@ -128,7 +132,7 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
 
 
 def integrate(integrand: Integrand, start: Array) -> Integral:
-    peak = laplace(integrand, start, rough=integrand.new is not None)
+    peak = laplace(integrand, start, rough=integrand.new is not None)  # a new group's peak is broad
     if peak is None:
         raise AccuracyError("the data are too unlikely under this prior for floats; try less dependence")
     integral = (_by_quadrature if len(start) <= 2 else _by_sampling)(integrand, peak)

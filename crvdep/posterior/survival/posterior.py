@@ -103,7 +103,7 @@ class SurvivalPosterior(DrawableMasses):
 
     def _hazards(self, chosen: Integers, rng: np.random.Generator) -> Array:
         hazards = np.empty((len(chosen), *self.hazard.shape))
-        cuts = vars(self).get("_cuts", [self.edges])  # a fit has edges for each version
+        cuts = vars(self).get("_cuts", [self.edges])  # a fit has several versions, each with its edges
         for rows, version, masses in self._masses(chosen, rng):
             hazards[rows] = on_finest(masses, cuts[version], self.edges)
         return hazards
@@ -153,7 +153,7 @@ def _base_masses(base: Any, edges: Array, edge_labels: list[Hashable]) -> Array:
         )
     # Labels that name the intervals, or their ends, say where each mass belongs.
     labels = labels_of(base)
-    if all(hasattr(label, "left") for label in labels):
+    if all(hasattr(label, "left") for label in labels):  # as pandas' intervals have
         same_order("base", labels, "the rising intervals", sorted(labels))
     for names in (edges.tolist(), edge_labels):
         same_order("base", labels, "edges", names[:-1])
@@ -174,7 +174,7 @@ def _survival(log_shifted: Array) -> tuple[Array, Array]:
     log_products = np.minimum(log_shifted, 0).cumsum(axis=2)
     log_mean, log_square = np.insert(log_products, 0, 0, axis=2)
     # The variance over the mean square, which keeps its digits where both moments are near 1 or near 0.
-    variance_share = np.abs(np.expm1(np.minimum(2 * log_mean - log_square, 0)))
+    variance_share = np.abs(np.expm1(np.minimum(2 * log_mean - log_square, 0)))  # a minus would give −0.0
     return np.exp(log_mean), np.exp(log_square / 2) * np.sqrt(variance_share)
 
 
@@ -192,7 +192,7 @@ def _posterior(model: Model, table: LifeTable, masses: Array) -> SurvivalPosteri
 
     log_density = log_density_factor(events, widths) + sum(interval.log_weight for interval in intervals)
     log_evidence = Estimate(log_density, sum(interval.weight_error for interval in intervals))
-    error = 2 * sum(interval.error for interval in intervals)
+    error = 2 * sum(interval.error for interval in intervals)  # a product's errors add; 2 is a margin
     return SurvivalPosterior(groups, edges, hazard, hazard_sd, survival, survival_sd, log_evidence, error)
 
 
@@ -255,5 +255,5 @@ def survival_posterior(
     _require_possible(table, masses)
     posterior = _posterior(model, table, masses)
     sets = masses, table.events.T, table.exposure.T
-    store(posterior, _models=[model], _unknowns={"a": np.ones(1)}, _sets=[sets])
+    store(posterior, _models=[model], _unknowns={"a": np.ones(1)}, _sets=[sets])  # the masses hold a
     return posterior
