@@ -9,12 +9,16 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array
-from ...numerics.logarithms import LOG_ZERO, log_sum
+from ...marginals.gamma import is_gamma
+from ...models.additive import Additive
+from ...models.thinned import Thinned
+from ...numerics.logarithms import LOG_ZERO, log, log_sum
 from ..fitting.average import in_blocks
 from ..fitting.prior import FamilyPrior, log_normal, spread_at
 from ..latent.nodes import Latent
 from ..numerics.importance import Johnson, PointValues, joined
 from .base_mass import over_the_base
+from .last_jump import nearly_one_rate
 from .weighted_jumps import WeightedJumps, in_turns, work_of
 
 LOG_MEAN_SD = 2.0
@@ -41,8 +45,17 @@ class Counts:
         #: Schwarz's approximation to the log evidence, if all the groups had one mass in each set.
         self.promise = np.sum(pooled - np.log1p(events) / 2) - special.gammaln(n + 1).sum() + log_constant
 
-    def __call__(self, prior: FamilyPrior) -> "_Density":
-        return _Density(self, prior)
+    def __call__(self, prior: FamilyPrior) -> list["_Density"]:
+        """Where groups share whole jumps, equal rates have two explanations, and so two modes.
+
+        Either each group has many small jumps of its own, which even out, or it has hardly any. Their number
+        in an e-fold of sizes is about b = (1 − I)/s².
+        """
+        shares_jumps = isinstance(prior.middle, Additive | Thinned) and is_gamma(prior.middle.marginal)
+        free_spread = prior.a is None and len(self.n) == 1  # several sets show it by how they differ
+        if shares_jumps and free_spread and nearly_one_rate(self.n, self.e):
+            return [_Density(self, prior, own_jumps) for own_jumps in ("many", "few")]
+        return [_Density(self, prior)]
 
 
 class _Density:
@@ -53,7 +66,9 @@ class _Density:
     uncertainty.
     """
 
-    def __init__(self, counts: Counts, prior: FamilyPrior) -> None:
+    def __init__(self, counts: Counts, prior: FamilyPrior, own_jumps: str = "any") -> None:
+        """The part with "many" `own_jumps` has b²/(1 + b²) of the prior, and that with "few" the rest."""
+        self.own_jumps = own_jumps
         self.counts = counts
         self.prior = prior
         self.exact = prior.middle.latent().hierarchy is not None
@@ -74,7 +89,7 @@ class _Density:
         """The first proposal: the prior, or a wider law about a relative's, whose index may lie elsewhere."""
         size = 2 + (self.prior.a is None)
         zeros = np.zeros(size)
-        if relative is None:
+        if relative is None or self.own_jumps == "few":
             return Johnson(zeros, np.eye(size), zeros)
         sd = np.r_[1, 1.5 * np.linalg.norm(relative.root, axis=1)[1:]].clip(max=1)
         return Johnson(relative.mean, np.diag(sd), zeros)
@@ -86,11 +101,14 @@ class _Density:
         log_prior = log_normal(np.delete(points, 1, axis=1))
         apart = (1 - index) ** (2 if self.prior.curves[0].definition == "talk" else 1)  # 1 − I
         spread = unit_spread / math.sqrt(self.prior.a) if self.prior.a else spread_at(points[:, 2])
-        if self.prior.a is None and d >= _MANY:
+        if self.prior.a is None and d >= _MANY and self.own_jumps != "few":
             narrowing = np.sqrt(apart).clip(1e-4)
             # The spread is exponential, and `spread` is so far the product.
             log_prior += spread - spread / narrowing - np.log(narrowing)
             spread = np.minimum(spread / narrowing, _WIDEST)
+        if self.own_jumps != "any":
+            log_odds = 2 * log(apart / spread**2)
+            log_prior += special.log_expit(log_odds if self.own_jumps == "many" else -log_odds)
         # That of the log of the pooled rate, given the mean: Poisson noise, and the groups' average mass.
         variance = 1 / n.sum() + spread**2 * (1 - apart + apart / d)
         unit = np.sqrt(variance / (variance + LOG_MEAN_SD**2))

@@ -56,6 +56,8 @@ class SetJumps:
             self.private_t = t * latent.weights[0]
             t = t * latent.weights[-1]
             latent = latent.alone
+        self.t = t
+        self.pool = latent.pool
         self.nodes = latent.nodes(needs)
         #: The expected number of shared jumps, for each row and node.
         self.log_means = (np.log(t)[..., None] + self.nodes.log_masses).reshape(t.size, -1)

@@ -9,17 +9,16 @@ small count has its p(nᵢ | J) from a power series, and a large one from Bromwi
 grows only as its square root. That integral may be *lost* in its errors, and then only a bound is known.
 """
 
-from functools import partial
-
 import numpy as np
 from scipy import special
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Complex, Integers
 from ...numerics.laws import choose
 from ...numerics.logarithms import LOG_ZERO, log_sum
 from ..latent.nodes import Latent, blocks
 from ..numerics.bromwich import FEWEST, bromwich, periods
 from ..numerics.power_series import exp_series
+from .last_jump import LastJumps, nearly_one_rate
 from .moments import needs_of
 from .proposal import Lesson, Proposal
 from .set_jumps import SetJumps
@@ -79,6 +78,10 @@ class WeightedJumps:
         self.e = np.repeat(e, self.priors, axis=0)
         self.proposal = Proposal(self.jumps, self.n, self.e, lesson or Lesson())
         self.copies, self.log_ratio = self.proposal.draw(size, rng)
+        self.last: LastJumps | None = None
+        if self.jumps.pool and not careful and nearly_one_rate(n, e):
+            self.last = LastJumps(self.jumps, self.proposal.nodes, self.copies, n, e, rng)
+            self.log_ratio += self.last.log_factors
         log_chances, log_bounds, one_more, two_more = self.given_jumps(self.e)
         sound = np.isfinite(log_chances + one_more + two_more)
         #: For each row, draw and group: log E[μⁿ e^(−eμ)/n!], and the posterior means of μ and μ².
@@ -119,6 +122,8 @@ class WeightedJumps:
         """The weight of n is the coefficient of zⁿ in L(e − z | J)."""
         shared, private = self.jumps.cumulant_series(e, n.max() + 3, groups)
         cumulants = self.copies @ shared[..., self.proposal.nodes].swapaxes(2, 3) + private[:, :, None]
+        if self.last:
+            cumulants[:, :, : self.last.count] += self.last.cumulant_series(e, len(cumulants))
         powers = n[:, None] + np.arange(3)[:, None, None, None]
         chance, one_more, two_more = np.take_along_axis(exp_series(cumulants), powers, axis=0)
         log_chance = cumulants[0] + np.log(chance)  # `exp_series` leaves out the constant term
@@ -127,7 +132,13 @@ class WeightedJumps:
     def _by_line(self, k: int, groups: Integers, e: Array, tilt: Array) -> Array:
         rows = self._rows(k)
         kernel = self.jumps.nodes.kernels[groups[0]]
-        log_laplace = partial(self.jumps.log_laplace, k, kernel, self.proposal.nodes, self.copies[rows])
+
+        def log_laplace(s: Complex) -> Complex:
+            logs = self.jumps.log_laplace(k, kernel, self.proposal.nodes, self.copies[rows], s)
+            if self.last:
+                logs[:, : self.last.count] += self.last.log_laplace(k, s)
+            return logs
+
         return bromwich(log_laplace, self.n[rows.start, groups], e[rows.start, groups], tilt)
 
     def _recover_lost(self, chances: Array, e: Array) -> None:
@@ -194,6 +205,8 @@ class WeightedJumps:
                 row = entries // d
                 copies = self.copies[k[row], chosen[row]]
                 proposed = self.jumps.draw(k[row], kernel, self.proposal.nodes, copies, rng)
+                if self.last:
+                    proposed += self.last.draw(k[row], chosen[row], rng)
                 count = n.flat[entries]
                 expected = e.flat[entries] * proposed
                 log_acceptance = special.xlogy(count, expected / count.clip(1)) + count - expected

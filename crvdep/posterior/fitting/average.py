@@ -1,7 +1,8 @@
 """One posterior over families and versions of the likelihood, each weighted by its evidence.
 
-A family with a version is a *candidate*. Every candidate gets a rough pass. Those that could carry weight are
-then refined, the noisiest first, until the index and the evidence are as accurate as a fit needs.
+A family with a version is a *candidate*, or two if it has two modes. Every candidate gets a rough pass. Those
+that could carry weight are then refined, the noisiest first, until the index and the evidence are as accurate
+as a fit needs.
 """
 
 import math
@@ -66,7 +67,8 @@ class Likelihood(Protocol):
     def promise(self) -> float:
         """A guess at the log evidence, which says which version to try first."""
 
-    def __call__(self, prior: FamilyPrior) -> Unnormalised: ...
+    def __call__(self, prior: FamilyPrior) -> Sequence[Unnormalised]:
+        """In parts that add up to it, each with one mode."""
 
 
 def in_blocks(
@@ -130,6 +132,10 @@ class Average:
         members = [candidate for candidate in self.candidates if candidate.family == family]
         return sorted(members, key=lambda candidate: -candidate.log_evidence)
 
+    def _leave_out(self, family: str, version: int, error: Exception) -> None:
+        self.failures[family, version] = error
+        self.candidates = [x for x in self.candidates if (x.family, x.version) != (family, version)]
+
     def _scout(self, family: str, prior: FamilyPrior) -> None:
         """The first family is the pioneer: it works outward from the most promising version.
 
@@ -144,17 +150,19 @@ class Average:
             for version in sorted(waiting, key=lambda version: abs(version - home)):
                 relatives = self.ranked(family) or pioneer
                 try:
-                    self.candidates.append(self._rough(family, prior, version, relatives))
+                    for density in self.versions[version](prior):
+                        self.candidates.append(self._rough(family, prior, version, density, relatives))
                 except (AccuracyError, RuledOut) as error:
-                    self.failures[family, version] = error
+                    self._leave_out(family, version, error)
             untried -= waiting
             ranked = self.ranked(family)
             leaders = {best.version for best in ranked[:1]} - {home} if pioneer else _leading(ranked)
             waiting = untried & {version + step for version in leaders for step in (-1, 1)}
 
-    def _rough(self, family: str, prior: FamilyPrior, version: int, relatives: list[Candidate]) -> Candidate:
+    def _rough(
+        self, family: str, prior: FamilyPrior, version: int, density: Unnormalised, relatives: list[Candidate]
+    ) -> Candidate:
         """A candidate whose sample has a few effective points, unless it is clearly outdone."""
-        density = self.versions[version](prior)
         law = density.start(relatives[0].sample.law if relatives else None)
         size = 2 ** int(np.clip(math.log2(_FIRST_ROUND / density.cost), 5, 8))
         sample = ImportanceSample(density, law, size, np.random.default_rng(len(self.candidates)))
@@ -186,8 +194,7 @@ class Average:
                 raise AccuracyError("its evidence is too noisy to be weighed on these data")
             candidate.sample.improve()
         except (AccuracyError, RuledOut) as error:
-            self.failures[candidate.family, candidate.version] = error
-            self.candidates.remove(candidate)
+            self._leave_out(candidate.family, candidate.version, error)
         return True
 
     def _neediest(self) -> Candidate | None:

@@ -69,11 +69,13 @@ def thinned_gamma_latent(p: Parameter, sigma: Parameter, rate: float = 1.0) -> L
     """The size of a jump of the pool, which is a generalised gamma process."""
     log_constant = sigma * math.log(rate) - special.gammaln(1 - sigma) - np.log(p)
 
-    def at(x: Array) -> tuple[Array, Kernel]:
+    def at(x: Array) -> tuple[Array, PointKernel]:
         return log_constant - sigma * x - np.exp(x), PointKernel(x - math.log(rate), p)
 
-    depth = E_FOLDS / (1 - np.max(sigma))
-    return Latent(lambda needs: line(needs, *_reach(needs, rate), depth, at), lined=True)
+    def nodes(needs: Needs) -> Nodes:
+        return line(needs, *_reach(needs, rate), E_FOLDS / (1 - np.max(sigma)), at)
+
+    return Latent(nodes, lined=True, pool=lambda log_size: at(log_size + math.log(rate)))
 
 
 def thinned_latent(p: float, marginal: Marginal) -> Latent:

@@ -20,7 +20,7 @@ from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
 from ...numerics.laws import choose, poisson
 from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
-from .kernels import Kernel
+from .kernels import Kernel, PointKernel
 from .patterns import Patterns
 from .sharp_peaks import RESOLUTION, STENCIL, SharpPeaks
 
@@ -229,6 +229,8 @@ class Latent:
     lined: bool = False
     #: Where the latent values t are a unit gamma process and the sizes Gamma(αt), that α and their rate.
     hierarchy: tuple[Array | float, Array | float] | None = None
+    #: Where they are sizes that each group keeps or drops, the log-intensity and the kernel at any log-size.
+    pool: Callable[[Array], tuple[Array, PointKernel]] | None = None
 
     def __post_init__(self) -> None:
         store(self, nodes=lru_cache(maxsize=4)(self.nodes))  # some are dear

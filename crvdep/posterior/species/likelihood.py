@@ -40,16 +40,16 @@ class SpeciesLikelihood:
     def franchise(self) -> Franchise:
         return Franchise(self.counts)
 
-    def __call__(self, prior: FamilyPrior) -> "_ByExposures":
+    def __call__(self, prior: FamilyPrior) -> list["_ByExposures"]:
         observations = self.counts.sum()
         if prior.middle.latent().hierarchy:
             if observations <= (_FRANCHISE if self.power > _TROUBLESOME else MOST_OBSERVATIONS):
-                return _ByFranchise(self, prior)
+                return [_ByFranchise(self, prior)]
             if self.power < _HOPELESS:
                 raise AccuracyError(
                     f"with about one species a group, it takes {MOST_OBSERVATIONS:,} observations at most"
                 )
-        return _ByExposures(self, prior)
+        return [_ByExposures(self, prior)]
 
 
 class _ByExposures:

@@ -1,5 +1,7 @@
 """The noisy evidences of a fit against the exact routes, which share no integration with them."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -44,6 +46,9 @@ COUNTS = [
     (cd.Hierarchical(3, d=8, a=2), *OUTLIER),
     (cd.Additive(0.5, a=4), [3000, 3600], [900, 900]),
     (cd.Hierarchical(300, d=100, a=2), [60, *np.random.default_rng(0).poisson(15, 99)], [7.5] * 100),
+    (cd.Additive(0.95, d=3, a=1), [3000, 3040, 2970], [3000] * 3),
+    (cd.Additive(0.9, d=3, a=0.5, marginal=cd.Gamma(rate=0.2)), [4000, 3000, 8], [2000, 1500, 5]),
+    (cd.Thinned(0.95, d=3, a=0.7, marginal=cd.GeneralizedGamma(0.1)), [50, 47, 52], [40] * 3),
 ]
 
 
@@ -115,7 +120,7 @@ def test_a_batch_of_priors_has_the_terms_of_each_alone(family):
 
 
 @pytest.mark.parametrize(
-    ("model", "n", "e"), [COUNTS[k] for k in (0, 2, 4, 8, 9)], ids=lambda x: repr(x)[:30]
+    ("model", "n", "e"), [COUNTS[k] for k in (0, 2, 4, 8, 9, 11)], ids=lambda x: repr(x)[:30]
 )
 def test_rates_are_drawn_from_the_exact_law(model, n, e):
     """The outlier and the large counts take the gamma law in place of rejection."""
@@ -134,6 +139,44 @@ def test_a_prior_that_contradicts_vast_counts_gives_no_vast_evidence(family):
         a = rng.uniform(0.002, 0.1)
         jumps = weighted(family(10 ** rng.uniform(3, 5), d=3), n, e, 64, 1, seed, a, np.exp(rng.normal()) / a)
         assert log_weight(jumps) + special.xlogy(n, e).sum() < stats.poisson.logpmf(n, n).sum()
+
+
+def from_the_prior(family, n, size=400_000):
+    """The log evidence and the mean index at unit exposures, from gamma masses of the subsets of groups.
+
+    The scale is integrated out, which leaves a multinomial likelihood. Equal rates are common enough.
+    """
+    rng, d = np.random.default_rng(0), len(n)
+    grid = special.expit(np.linspace(-12, 12, 121))
+    index = rng.random(size)
+    p = np.interp(index, [cd.wid(family(x, d=d), definition="published") for x in grid], grid)
+    a = rng.exponential(size=size) ** -2.0
+    if family is cd.Additive:
+        subsets = [(1 - p, [i]) for i in range(d)] + [(p, list(range(d)))]
+    else:
+        sizes = range(1, d + 1)
+        subsets = [
+            (p ** (k - 1) * (1 - p) ** (d - k), list(x)) for k in sizes for x in combinations(range(d), k)
+        ]
+    log_masses = np.full((d, size), -np.inf)
+    for weight, members in subsets:
+        log_mass = np.log(rng.gamma(a * weight + 1) / a) - rng.exponential(size=size) / (a * weight)
+        log_masses[members] = np.logaddexp(log_masses[members], log_mass)
+    log_total = special.logsumexp(log_masses, axis=0)
+    logs = n @ (log_masses - log_total) + special.gammaln(n.sum()) - special.gammaln(n + 1).sum()
+    logs += stats.norm.logpdf(np.log(d) - log_total, 0, 2)
+    return special.logsumexp(logs) - np.log(size), special.softmax(logs) @ index
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("family", "d"), [(cd.Additive, 2), (cd.Additive, 10), (cd.Thinned, 3)])
+def test_large_equal_counts_have_both_their_explanations(family, d):
+    """A slight spread, or a few jumps that all the groups share. The compound family shows only the first."""
+    n = np.random.default_rng(0).poisson(90_000, d)
+    found = cd.fit_counts(n, 1, [cd.Compound, family], definition="published").families.iloc[1]
+    log_evidence, index = from_the_prior(family, n)
+    assert found["log_evidence"] == pytest.approx(log_evidence, abs=0.25)
+    assert found["index"] == pytest.approx(index, abs=0.06)
 
 
 SPECIES = [

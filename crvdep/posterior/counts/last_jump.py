@@ -1,0 +1,73 @@
+"""Draws that are completed by a last jump, whose size brings their total S to the pooled rate r.
+
+If large counts show nearly one rate, a few jumps that all the groups keep explain them. But S must then hit
+r within the narrow likelihood, which plain draws seldom do. So some draws J get a further jump x = S − ΣJ,
+where S has a Cauchy density q about r. By Mecke's formula, any f has
+
+    E f(J) = E ∫ f(J + x) · x/S · tρ(dx).
+
+Such *aimed* draws are about S·q(S)/t times as dense as plain ones. Both are weighted by their mixture.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Array, Complex, Integers
+from ...numerics.logarithms import LOG_ZERO, log
+from ..latent.kernels import PointKernel
+from .saddle import pooled_counts
+from .set_jumps import SetJumps
+
+_AIMED = 1 / 4  # of the draws
+_LARGE = 30  # a mean count, from which the likelihood is narrow
+_ALIKE = 10  # a mean χ² for each count, up to which the rates are nearly one
+
+
+def nearly_one_rate(n: Integers, e: Array) -> bool:
+    """Whether the counts are large, and show nearly one rate in each set."""
+    pooled = pooled_counts(n, e)
+    chi_square = np.mean((n - pooled) ** 2 / pooled.clip(1e-300))
+    return bool(n.mean() >= _LARGE and chi_square <= _ALIKE)
+
+
+class LastJumps:
+    """For the first `count` draws of each row. Inside, the shape is (sets, priors, draws)."""
+
+    def __init__(
+        self, jumps: SetJumps, nodes: Integers, copies: Array, n: Integers, e: Array, rng: np.random.Generator
+    ) -> None:
+        kernel = jumps.nodes.kernels[0]
+        assert jumps.pool and isinstance(kernel, PointKernel)
+        self.count = int(_AIMED * copies.shape[1])
+        aimed = np.s_[..., : self.count]
+        totals = (copies @ np.exp(kernel.log_x[nodes])).reshape(*jumps.shape, -1)
+
+        events = n.sum(axis=1).clip(1)[:, None, None]
+        rate = events / e.sum(axis=1).clip(1e-300)[:, None, None] / jumps.scale[:, None]
+        width = rate * n.shape[1] ** 0.25 / np.sqrt(events)  # between the pooled rate's noise and a group's
+        aims = rate + width * rng.standard_cauchy(totals[aimed].shape)
+        sizes = (aims - totals[aimed]).clip(0)  # a draw that is too large already gets no weight
+        totals[aimed] += sizes
+
+        log_intensity, kernel = jumps.pool(log(sizes).clip(LOG_ZERO))  # that of xρ(x)
+        q = width / np.pi / (width**2 + (totals - rate) ** 2)
+        log_factors = -np.log(1 - _AIMED + _AIMED * totals * q / jumps.t[..., None])
+        log_factors[aimed] += np.where(sizes > 0, log_intensity, -np.inf)
+        #: Of the weights, for each row and draw.
+        self.log_factors = np.concatenate(log_factors)
+        self.kernel = replace(kernel, log_x=kernel.log_x + np.log(jumps.scale)[:, None])
+
+    def log_laplace(self, k: int, s: Complex) -> Complex:
+        """In set k, from the shape (points, priors) to (priors, draws, points)."""
+        return replace(self.kernel, log_x=self.kernel.log_x[k]).log_laplace(s).transpose(1, 2, 0)
+
+    def cumulant_series(self, s: Array, size: int) -> Array:
+        """From the shape (rows, groups) to (size, rows, draws, groups)."""
+        terms = self.kernel.cumulant_series(s.T.reshape(-1, *self.kernel.log_x.shape[:2]), size)
+        return np.moveaxis(terms, 1, -1).reshape(size, len(s), self.count, -1)
+
+    def draw(self, k: Integers, chosen: Integers, rng: np.random.Generator) -> Array:
+        """Under one prior, what a group keeps of the last jumps of the chosen draws in the sets k."""
+        kept = (chosen < self.count) & (rng.random(len(k)) < self.kernel.p)
+        return kept * np.exp(self.kernel.log_x[k, 0, chosen % self.count])
