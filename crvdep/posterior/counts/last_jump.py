@@ -1,4 +1,4 @@
-"""Draws that are completed by a last jump, whose size brings their total S to the pooled rate r.
+"""Draws that are completed by a last jump, whose size brings their total S to a rate r that the groups share.
 
 If large counts show nearly one rate, a few jumps that all the groups keep explain them. But S must then hit
 r within the narrow likelihood, which plain draws seldom do. So some draws J get a further jump x = S − ΣJ,
@@ -13,22 +13,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import Array, Complex, Integers
+from ...core.arrays import Array, Booleans, Complex, Integers
 from ...numerics.logarithms import LOG_ZERO, log
 from ..latent.kernels import PointKernel
-from .saddle import pooled_counts
 from .set_jumps import SetJumps
 
 _AIMED = 1 / 4  # of the draws
 _LARGE = 30  # a mean count, from which the likelihood is narrow
-_ALIKE = 10  # a mean χ² for each count, up to which the rates are nearly one
+_ALIKE = 4  # Poisson deviations, within which a count shows the median rate
+
+
+def _alike(n: Integers, e: Array) -> Booleans:
+    """The groups that show the median rate of their set."""
+    e = e.clip(1e-300)
+    expected = e * np.quantile(n / e, 0.5, axis=1, keepdims=True, weights=e, method="inverted_cdf")
+    return np.abs(n - expected) <= _ALIKE * np.sqrt(expected)
 
 
 def nearly_one_rate(n: Integers, e: Array) -> bool:
-    """Whether the counts are large, and show nearly one rate in each set."""
-    pooled = pooled_counts(n, e)
-    chi_square = np.mean((n - pooled) ** 2 / pooled.clip(1e-300))
-    return bool(n.mean() >= _LARGE and chi_square <= _ALIKE)
+    """Whether the counts are large, and two in three show one rate."""
+    return bool(n.mean() >= _LARGE and _alike(n, e).mean() >= 2 / 3)
 
 
 class LastJumps:
@@ -43,9 +47,10 @@ class LastJumps:
         aimed = np.s_[..., : self.count]
         totals = (copies @ np.exp(kernel.log_x[nodes])).reshape(*jumps.shape, -1)
 
-        events = n.sum(axis=1).clip(1)[:, None, None]
-        rate = events / e.sum(axis=1).clip(1e-300)[:, None, None] / jumps.scale[:, None]
-        width = rate * n.shape[1] ** 0.25 / np.sqrt(events)  # between the pooled rate's noise and a group's
+        alike = _alike(n, e)
+        events, exposure, groups = np.sum([alike * n, alike * e, alike], axis=2)[..., None, None]
+        rate = events.clip(1) / exposure.clip(1e-100) / jumps.scale[:, None]
+        width = rate * groups**0.25 / np.sqrt(events.clip(1))  # between the pooled rate's noise and a group's
         aims = rate + width * rng.standard_cauchy(totals[aimed].shape)
         sizes = (aims - totals[aimed]).clip(0)  # a draw that is too large already gets no weight
         totals[aimed] += sizes

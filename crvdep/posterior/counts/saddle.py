@@ -28,17 +28,12 @@ class _Iterate(NamedTuple):
     curvature: Array
 
 
-def pooled_counts(n: Integers, e: Array) -> Array:
-    """What the groups of each row expect, if they have one rate."""
-    return e * n.sum(axis=1, keepdims=True) / e.sum(axis=1, keepdims=True).clip(1e-300)
-
-
 def _denoised(n: Integers, e: Array) -> Array:
     """The counts, drawn toward their pooled rate by James and Stein's factor, with a margin.
 
     The saddle point would explain their Poisson noise by rare large jumps, and aim the draws at those.
     """
-    pooled = pooled_counts(n, e)
+    pooled = e * n.sum(axis=1, keepdims=True) / e.sum(axis=1, keepdims=True).clip(1e-300)
     chi_square = np.sum((n - pooled) ** 2 / pooled.clip(1e-300), axis=1, keepdims=True)
     noise = 2 * (n.shape[1] - 1)  # twice the mean of χ² under one rate
     ordinary = (n - pooled) ** 2 < _OUTLIER**2 * (pooled + 1)

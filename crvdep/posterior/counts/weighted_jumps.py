@@ -79,7 +79,7 @@ class WeightedJumps:
         self.proposal = Proposal(self.jumps, self.n, self.e, lesson or Lesson())
         self.copies, self.log_ratio = self.proposal.draw(size, rng)
         self.last: LastJumps | None = None
-        if self.jumps.pool and not careful and nearly_one_rate(n, e):
+        if self.jumps.pool and nearly_one_rate(n, e):
             self.last = LastJumps(self.jumps, self.proposal.nodes, self.copies, n, e, rng)
             self.log_ratio += self.last.log_factors
         log_chances, log_bounds, one_more, two_more = self.given_jumps(self.e)

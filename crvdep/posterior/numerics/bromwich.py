@@ -31,7 +31,7 @@ def periods(n: Integers, e: Array) -> Array:
 
 
 def _polar(log_modulus: Array, angle: Array) -> Complex:
-    """By the tangent of half the angle. NumPy has vector code for that, and none for its complex exponential."""
+    """By the tangent of half the angle. NumPy has vector code for that, and none for a complex exp."""
     modulus = np.exp(log_modulus)
     tangent = np.tan(angle / 2)
     chord = 2 * modulus / (1 + tangent**2)  # the modulus times 1 + cos

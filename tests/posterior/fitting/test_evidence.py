@@ -1,6 +1,6 @@
 """The noisy evidences of a fit against the exact routes, which share no integration with them."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -141,7 +141,7 @@ def test_a_prior_that_contradicts_vast_counts_gives_no_vast_evidence(family):
         assert log_weight(jumps) + special.xlogy(n, e).sum() < stats.poisson.logpmf(n, n).sum()
 
 
-def from_the_prior(family, n, size=400_000):
+def from_the_prior(family, n, size):
     """The log evidence and the mean index at unit exposures, from gamma masses of the subsets of groups.
 
     The scale is integrated out, which leaves a multinomial likelihood. Equal rates are common enough.
@@ -169,14 +169,34 @@ def from_the_prior(family, n, size=400_000):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("family", "d"), [(cd.Additive, 2), (cd.Additive, 10), (cd.Thinned, 3)])
-def test_large_equal_counts_have_both_their_explanations(family, d):
+@pytest.mark.parametrize(
+    ("family", "means", "draws"),
+    [
+        (cd.Additive, [90_000] * 10, 400_000),
+        (cd.Additive, [20_000] * 4 + [26_000], 4_000_000),
+        (cd.Thinned, [90_000] * 3, 400_000),
+    ],
+)
+def test_large_equal_counts_have_both_their_explanations(family, means, draws):
     """A slight spread, or a few jumps that all the groups share. The compound family shows only the first."""
-    n = np.random.default_rng(0).poisson(90_000, d)
+    n = np.random.default_rng(0).poisson(means)
     found = cd.fit_counts(n, 1, [cd.Compound, family], definition="published").families.iloc[1]
-    log_evidence, index = from_the_prior(family, n)
+    log_evidence, index = from_the_prior(family, n, draws)
     assert found["log_evidence"] == pytest.approx(log_evidence, abs=0.25)
     assert found["index"] == pytest.approx(index, abs=0.06)
+
+
+def test_thinned_groups_with_large_equal_counts_have_a_posterior():
+    """The truth is from gamma masses of the seven subsets, with their total integrated out."""
+    n, e, p, a = np.array([3000, 3040, 2990]), 2900, 0.99, 0.3
+    members = np.array(list(product([0, 1], repeat=3))[1:])
+    shapes = a * p ** (members.sum(axis=1) - 1) * (1 - p) ** (3 - members.sum(axis=1))
+    loads = e * (np.random.default_rng(0).dirichlet(shapes, 100_000) @ members).clip(1e-300)
+    total = shapes.sum() + n.sum()
+    logs = np.log(loads) @ n - total * np.log1p(loads.sum(axis=1)) - special.gammaln(n + 1).sum()
+    log_evidence = special.logsumexp(logs, b=1e-5) + special.gammaln(total) - special.gammaln(shapes.sum())
+    found = cd.poisson_posterior(cd.Thinned(p, d=3, a=a), n, [e] * 3)
+    assert abs(found.log_evidence - log_evidence) < found.log_evidence.error < 0.05
 
 
 SPECIES = [
