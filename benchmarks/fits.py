@@ -34,6 +34,7 @@ TIMED: dict[str, dict[str, Callable[[], cd.Fit]]] = {
         "counts [1, 6]": lambda: counts([1, 6], [2, 3]),
         "species [[5], [3]]": lambda: species([[5], [3]]),
         "the pumps": lambda: counts(*datasets.pumps()[1:]),
+        "20 equal rates": lambda: counts(RNG().poisson(1000, 20), 1),
         "ten plots": lambda: species(datasets.trees()[::5]),
         "three arms": lambda: survival(*studies.weibull_trial([200] * 3, np.array([1, 1, 0.7]), RNG())),
         "20 centres": lambda: survival(
