@@ -252,9 +252,9 @@ def index_posterior(
         p(I \mid \text{data}) \propto p(I) \; p(\text{data} \mid \text{the model with index } I)
 
     The last factor is the evidence. Its logarithm is interpolated between fits, which go where the posterior
-    is most in doubt: 15 to 22 of them if it is sampled, and 32 to 100 if it is exact; more only if the
-    posterior is still rough. It must be smooth in the logit of the index. A narrow
-    second mode that leaves no trace at any fit is missed.
+    is most in doubt: 15 to 22 of them if it is sampled, and about 45 if it is exact; more only if the
+    posterior is still rough. It must be smooth in the logit of the index. A narrow second mode that leaves no
+    trace at any fit is missed.
 
     Parameters
     ----------
