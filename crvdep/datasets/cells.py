@@ -62,12 +62,12 @@ def _refuse_odd_names(labels: Labels, role: str) -> None:
 def _no_name(column: Column, blank: Booleans) -> ValueError:
     if blank.sum() > np.ceil(_FEW_GAPS * len(blank)):
         return column.ask("the name is missing. If it stands once for a block, fill it down", at=blank)
-    numbers = [own.numbers[0] for own in column.table.columns if own.numeric and not own.explained]
-    if blank[0] and numbers and np.isnan(numbers).all():
+    first_row = [other.numbers[0] for other in column.table.columns if other.numeric and not other.explained]
+    if blank[0] and first_row and np.isnan(first_row).all():
         if blank.sum() == 1:
             cause = "this row has no name and no number, as a row of units would"
             return column.ask(cause, column.to_drop(blank), blank)
-        blank[0] = False  # the flag would drop the later rows too, so name one of those
+        blank[0] = False  # it may be a row of units, but the flag drops the later blanks too: name one
     return column.ask("the name is missing. Fill it in, if it is known", column.to_drop(blank), blank)
 
 
@@ -86,7 +86,8 @@ def read_labels(columns: Sequence[Column], role: Role, across: bool = False) -> 
     cells = np.array(headers(columns), dtype=object) if across else _joined(columns)
     codes, names = pandas.factorize(cells)
     labels = Labels(columns, across, names.tolist(), codes)
-    table.limit(role.name.removesuffix("s") + "s", len(names), role.levels)
+    plural = role.name.removesuffix("s") + "s"
+    table.limit(plural, len(names), role.levels)
     if across and len(names) < len(codes):
         raise labels.ask(
             int(np.bincount(codes).argmax()), f"this {role.name} has two columns; join them in one"
@@ -137,15 +138,16 @@ def read_numbers(
     def refuse(faulty: Booleans, cause: str = "", readings: Readings | None = None) -> None:
         """At the first cell whose text is faulty, if there is one."""
         if np.any(faulty & used):
-            column = columns[int(faulty[codes].argmax()) % len(columns)]
+            column = columns[int(faulty[codes].argmax()) % len(columns)]  # argmax runs row by row
             at = faulty[column.codes]
             if not cause:
                 raise _not_a_number(column, at, whole)
             raise column.ask(f"{listed([column.first(at)])} {cause}", readings, at)
 
-    readable = np.isfinite(table.values)
+    readable = np.isfinite(table.values)  # a row for the decimal point, and one for the comma
     refuse(~readable.any(axis=0) & ~(gaps & table.missing))
     only = readable & ~readable[::-1]  # the texts that show each mark
+    # These columns vote on the mark, or if they show none, the whole file does.
     shown = (only & used).sum(axis=1) if (only & used).any() else only.sum(axis=1)
     mark = int(shown.argmax())
     refuse(only[1 - mark], "has another decimal mark than the rest")
@@ -157,7 +159,7 @@ def read_numbers(
     beside_integers = np.any(used & ~doubtful & (values % 1 == 0))
     padded = beside_integers and any(text.endswith("0") for text in table.texts[doubtful])
     fraction_is_meant = not whole and (shown.any() or (table.separator in (",", " ") and not padded))
-    thousands_are_meant = any(
+    thousands_are_meant = any(  # as 1,234,567 or 1,234.5 proves
         re.search("[.,].*[.,]", text) for text in table.texts[only[mark] & (table.rough >= 1000)]
     )
     unclear = doubtful & ~np.where(as_fraction, fraction_is_meant, thousands_are_meant)

@@ -23,13 +23,17 @@ _TIME = Role(
 )
 _GROUP = Role("group", ("group", "arm", "treatment"), "the groups", MOST_GROUPS)
 _STATUS = Role("event", ("event", "status"), "the events", 6)
-_SPELLED_OUT = re.compile(r"(?i)event|dead|died")
+_SPELLED_OUT = re.compile(r"(?i)event|dead|died|censored|alive")  # unlike 1 or yes, these cannot be reversed
+_OF_CENSORING = re.compile(r"(?i)ce?ns|alive|surviv")
+_OF_OUTCOMES = re.compile(r"(?i)\bcensor|\b(alive|dead|died)\b")
 _EVENT = re.compile(r"(?i)1([.,]0*)?|true|yes|event|dead|died")
 _CENSORED = re.compile(r"(?i)0([.,]0*)?|false|no|censored|alive")
-_WORD = r"([^\W\d_]+)"
+_WORD = r"([^\W\d_]+(?:[- ]free)?)"
+_LINK = r"\s*(?:[=:-]|if\b|for\b)\s*"
 _START = re.compile(r"start|entry|\benter|begin|trunc|\bt ?0\b|^(time ?[01]?|left|l|from|delay)$")
 _STOP = re.compile(r"stop|\bend\b|exit|^time ?2$")
-_BY_CHANCE = 8  # rows that would be out of order if two columns were unrelated, when none is
+_BY_CHANCE = 8  # if so many rows would be out of order in unrelated columns, it is no chance that none is
+_BUT_FOR_SLIPS = 0.98  # the share of entries that must come before their times
 
 
 class Trial(NamedTuple):
@@ -39,18 +43,19 @@ class Trial(NamedTuple):
 
 
 def _legend(text: str, link: str) -> list[tuple[str, str]]:
-    """The codes and their meanings, from "1 = died" or from "died = 1". `link` may stand for the first =."""
-    meaning_first = re.findall(rf"{_WORD}\s*[=:]\s*([01])\b", text)
-    return re.findall(rf"\b([01])\s*{link}\s*{_WORD}", text) or [pair[::-1] for pair in meaning_first]
+    """The codes and their meanings, from "died = 1", or else from "1 = died" with `link` for the =."""
+    meaning_first = re.findall(rf"{_WORD}\s*[=:-]\s*([01])\b(?!{_LINK})", text)
+    return [pair[::-1] for pair in meaning_first] or re.findall(rf"\b([01]){link}{_WORD}", text)
 
 
 def _may_be_reversed(column: Column) -> bool:
-    """The header, or a note about it, gives an unusual coding; or it gives none, and speaks of censoring."""
+    """An unusual coding is given; or the header speaks of censoring, and no coding is spelt out."""
     notes = column.table.notes.casefold()
-    legend = _legend(column.header, "(?:=|:|-|if|for)?") or _legend(notes * (column.name in notes), "[=:]")
-    if legend:
-        return not all((_EVENT if code == "1" else _CENSORED).fullmatch(meaning) for code, meaning in legend)
-    return bool(re.search(r"(?i)ce?ns|alive|surviv", column.header))
+    relevant = column.name in notes or _OF_OUTCOMES.search(notes)
+    legend = _legend(column.header, rf"(?:{_LINK}|\s*)") or (_legend(notes, _LINK) if relevant else [])
+    usual = all((_EVENT if code == "1" else _CENSORED).fullmatch(meaning) for code, meaning in legend)
+    spelled_out = any(_SPELLED_OUT.fullmatch(meaning) for _, meaning in legend)
+    return not usual or (bool(_OF_CENSORING.search(column.header)) and not spelled_out)
 
 
 def _events(column: Column, event_value: Names | None) -> Booleans:
@@ -67,26 +72,36 @@ def _events(column: Column, event_value: Names | None) -> Booleans:
             raise column.ask("its name, or a note, suggests that 1 may not be the event", readings)
         event_value = [code for code in codes if _EVENT.fullmatch(code)]
     events = rows_with(column, event_value, fold=True)
-    event, censoring = (listed(sorted(set(column.cells[own]))) or "in no row" for own in (events, ~events))
+    event, censoring = (listed(sorted(set(column.cells[rows]))) or "in no row" for rows in (events, ~events))
     column.table.remarks.append(f"An event is {event}, and censoring {censoring}.")
     return events
 
 
+def _unused_status(column: Column) -> None:
+    """An event of "1" says that nobody was censored, but is easily given for the code of an event."""
+    if column.name in _STATUS.usual and len(column.levels) > 1:
+        readings = column.to_be("event", "it has the events") | column.to_be("ignore", "nobody was censored")
+        raise column.ask(
+            "it seems to have the events, yet an event of 1 says that nobody was censored", readings
+        )
+
+
 def _late_entry(column: Column) -> None:
-    """Its name says so; or it is always before the time, and could not be so by chance."""
+    """A column of starts or of stops. Its name and its order show that, or an order too strict for chance."""
     known = np.isfinite(column.numbers)
-    if known.mean() < 0.5:
+    if 2 * known.sum() <= np.sum(~column.gaps):  # blanks may stand for an entry at 0
         return
     other, time = column.numbers[known], column.table.having("time")[0].numbers[known]
     out_of_order_if_unrelated = np.searchsorted(np.sort(time), other, side="right").mean()
-    named = _START.search(column.name) and np.all(other <= time)
+    named = _START.search(column.name) and np.mean(other <= time) >= _BUT_FOR_SLIPS
     no_coincidence = np.all(other < time) and out_of_order_if_unrelated >= _BY_CHANCE
     before = other.any() and other.min() >= 0 and (named or no_coincidence)
     after = _STOP.search(column.name) and np.all(other >= time) and np.any(other > time)
     if before or after:
+        # If all the times are 0, the starts were taken for them.
         readings = column.to_be("time", "it is the time") if after and not time.any() else {}
         raise column.ask(
-            f"it is always {'before' if before else 'after'} the time, as with late entry or start and stop "
+            f"it comes {'before' if before else 'after'} the time, as with late entry or start and stop "
             "times. These cannot be fitted, since every subject must be at risk from time 0",
             readings | column.to_be("ignore", "it is something else"),
         )
@@ -117,7 +132,8 @@ def read_survival(
     count : str, optional
         A column with the number of subjects that each row stands for.
     event_value : str or number, or several, optional
-        The code of an event; every other is censoring. By default 1, true or yes, against 0, false or no.
+        The code of an event; every other is censoring. By default 1, true, yes or dead, against 0, false,
+        no or alive.
     **layout
         `where`, `ignore`, `header`, `sheet`, `encoding`, `decimal` and `thousands`, as for `read_species`.
 
@@ -146,6 +162,7 @@ def read_survival(
     [6.  9.5] [ True False] ['A' 'B']
     """
     with reading(path, layout, {"time": time, "event": None, "group": group, "count": count}) as table:
+        # The events get their column only here, since "1" may name none.
         uncensored = str(event) == "1" and "1" not in headers(table.columns)
         if not uncensored:
             assign_given(table, {"event": event})
@@ -161,4 +178,6 @@ def read_survival(
         table.limit("subjects", copies.sum(), MOST_OBSERVATIONS)
         columns = read_numbers(times)[:, 0], events, np.array(groups.names)[groups.codes]
         guards.guard(table, guards.mixed_variables, _late_entry, *guards.OF_SUBJECTS)
-        return Trial(*(np.repeat(own, copies.astype(int)) for own in columns))
+        if uncensored:
+            guards.guard(table, _unused_status)
+        return Trial(*(np.repeat(values, copies.astype(int)) for values in columns))

@@ -110,6 +110,24 @@ def test_a_covariate_is_not_taken_for_late_entry(saved):
     assert len(read_survival(saved("time,event,group,protime,center\n400,1,a,12,1\n90,0,b,11,2\n")).time) == 2
 
 
+@pytest.mark.parametrize(
+    ("note", "header"),
+    [
+        ("Right-censored survival times", "event"),
+        ("sex: 0 = male; 1 = female", "event"),
+        ("status: 1 = died; 0 = censored", "status"),
+        ("", "status (dead=1 alive=0)"),
+        ("", "event (1=yes)"),
+        ("", "status (0 alive; 1 dead)"),
+    ],
+)
+def test_the_usual_coding_raises_no_question(saved, note, header):
+    assert read_survival(saved(f"# {note}\n" + TIMES.replace("event", header))).event.tolist() == [
+        True,
+        False,
+    ]
+
+
 def test_a_row_may_be_as_long_as_the_limit_allows(saved):
     names, counts = ",".join(f"otu{k}" for k in range(20_000)), ",".join("102" * 6667)[:-2]
     assert read_species(saved(f"site,{names}\na,{counts}\n")).shape == (1, 20_000)
@@ -171,6 +189,14 @@ REFUSED = [
     (read_counts, "group,count,exposure\nNorth,8,300\na,3,100\nb,5,200\nc,9,450\n", "'North' looks like"),
     (read_counts, "group,deaths (per 1000),population\na,30,5000\n", "suggests rates"),
     (read_survival, "# event: 0 = died, 1 = censored\n" + TIMES, "or a note"),
+    (read_survival, "# event is 1 if censored\n" + TIMES, "or a note"),
+    (read_survival, "# 0 = dead, 1 = alive\n" + TIMES, "or a note"),
+    (read_survival, TIMES.replace("event", "status (1 = event-free)"), "may not be the event"),
+    (read_survival, TIMES.replace("event", "status (dead-0 alive-1)"), "may not be the event"),
+    (partial(read_survival, event="cens (1=yes)"), TIMES.replace("event", "cens (1=yes)"), "may not be"),
+    (partial(read_survival, event=1), TIMES, "'event': it seems to have the events"),
+    (read_survival, "start,time,event,group\n1,2,1,a\n,3,1,a\n,4,0,b\n", "'start': .* late entry"),
+    (read_survival, many("entry,time,event,group", "2,1{},1,a", 60) + "9,4,0,a\n", "'entry': .* late entry"),
     (read_survival, TIMES + "20,1,Total\n", "total or a mean"),
     (read_survival, "time,unit,event,group\n5,days,1,a\n6,weeks,0,b\n", "several units"),
     (read_survival, "time,u,event,group\n5,days,1,a\n6,weeks,0,b\n7,NA,1,b\n", "'u': .* several units"),
