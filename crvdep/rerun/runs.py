@@ -85,9 +85,9 @@ def refusals(chapter: Chapter, grid: list[dict[str, object]], cwd: Path) -> list
 
 def _write_summary(out: Path, points: dict[str, dict[str, object]], status: dict[str, str]) -> None:
     results = {point: read_results(out / point) for point in points}
-    parameters = next(iter(points.values()))
+    parameters = list(next(iter(points.values())))
     columns = dict.fromkeys(itertools.chain(*results.values()))
-    headings = [f"result_{name}" if name in parameters else name for name in columns]
+    headings = [f"result_{name}" if name in ("run", *parameters, "status") else name for name in columns]
     rows: list[list[object]] = [["run", *parameters, *headings, "status"]]
     for point, values in points.items():
         rows.append([point, *values.values(), *map(results[point].get, columns), status[point]])

@@ -46,7 +46,8 @@ def own(tmp_path):
 pathlib.Path(f"started-{x}").touch()
 time.sleep(x // 100 * 100)
 print(label)"""
-    results = 'pathlib.Path(os.environ["CRVDEP_EXPORT"], "results.json").write_text(json.dumps({"y": 1 / x}))'
+    results = """path = pathlib.Path(os.environ["CRVDEP_EXPORT"], "results.json")
+_ = path.write_text(json.dumps({"y": 1 / x, "status": 3}))"""
     write_notebook(tmp_path / "own.ipynb", "x = 1\nlabel = 'plain'", NO_PORTS, work, results)
     return tmp_path
 
@@ -85,6 +86,7 @@ def test_a_sweep_keeps_the_other_points_and_text_stays_text(own):
     out = own / "{odd} name"
     good, bad = rows(out / "results.csv")
     assert (good["y"], good["status"], good["label"]) == ("0.25", "ok", "'" + label)
+    assert good["result_status"] == "3"
     assert bad["status"].startswith("failed")
     assert sorted(path.name for path in out.iterdir()) == ["point-1", "results.csv"]
     cells = nbformat.read(out / "point-1" / "own.ipynb", 4).cells
