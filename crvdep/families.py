@@ -17,6 +17,7 @@ class Family:
     """A class of models whose dependence rises with its first argument."""
 
     make: Callable[..., Model]
+    #: The name of that argument, and its label in a figure.
     parameter: str
     symbol: str
     #: Round values of the parameter that span the family, for a slider or a curve.

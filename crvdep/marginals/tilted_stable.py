@@ -30,7 +30,7 @@ def _by_rejection(sigma: float, c: float, size: int, rng: np.random.Generator) -
     while len(draws) < size:
         proposals = int(math.exp(c) * (size - len(draws))) + _SPARE
         log_x = _log_stable(sigma, c, proposals, rng)
-        kept = log_x < np.log(rng.exponential(size=proposals))
+        kept = log_x < np.log(rng.exponential(size=proposals))  # which has the chance e^(−X)
         draws = np.r_[draws, np.exp(log_x[kept])]
     return draws[:size]
 
@@ -39,6 +39,6 @@ def draw_tilted_stable(sigma: float, c: float, size: int, rng: np.random.Generat
     pieces = math.ceil(c)
     draws = np.zeros(size)
     for start in range(0, size * pieces, _BLOCK):
-        owner = np.arange(start, min(start + _BLOCK, size * pieces)) // pieces
+        owner = np.arange(start, min(start + _BLOCK, size * pieces)) // pieces  # the draw of each piece
         np.add.at(draws, owner, _by_rejection(sigma, c / pieces, len(owner), rng))
     return draws

@@ -95,7 +95,7 @@ def _trapezoid(table: Table, d: int, steps: int) -> tuple[Array, Array, Array]:
 
 
 def quick_gap(model: Model, atol: float) -> Estimate | None:
-    """The gap 2∫ (xA + excess(x) − G(A)) dx, with A = U₊(dx), by the trapezoid rule.
+    """The gap 2∫ (xA + excess(x) − G(A)) dx, with A = U₊(d·x), by the trapezoid rule.
 
     This takes about a hundred nodes. None means that the rule did not settle. Near exchangeability
     the three terms cancel, so `smooth_gap` serves there.
@@ -119,14 +119,15 @@ def _area_between(table: Table, log_x: Array, level: Array, r: float, log_floor:
     y, floored_x = np.exp(log_ends)
     tail_y, tail_x = table.tail(np.maximum(log_ends, LOG_TINY))
     excess_y, excess_x = table.excess(log_ends)
-    area = level * (x - y) - excess_y + excess_x + tail_x * (floored_x - x)
+    below_floor = tail_x * (floored_x - x)
+    area = level * (x - y) - excess_y + excess_x + below_floor
 
     # Over a short range Simpson's rule keeps the digits that the differences above lose.
     tail_middle = np.minimum(table.tail(np.log((x + y) / 2)), r)
     simpson = (x - y) * (level - (tail_y + 4 * tail_middle + tail_x) / 6)
     rounding = 10 * table.rtol * (excess_x + level * x)
     short = np.abs(y - x) < _SHORT_RANGE * x
-    agrees = np.abs(simpson - area) < rounding
+    agrees = np.abs(simpson - area) < rounding  # it does not across a kink
     return np.where(short & agrees, simpson, area)
 
 
@@ -135,14 +136,14 @@ def smooth_gap(
 ) -> Estimate:
     """The gap from the two tails, with no inverse of U₊ and no cancellation.
 
-    With A = U₊(dx) and y = U⁻¹(A), it is 2∫ dx ∫_y^x (A − U(u)) du. The inner integral is never
+    With A = U₊(d·x) and y = U⁻¹(A), it is 2∫ dx ∫_y^x (A − U(u)) du. The inner integral is never
     negative, and an error in A or y moves it only to second order. `log_cut` is log(U₊⁻¹(r)/d), and
     `target` is the measure with tail U, if that is not the model's own marginal.
     """
     table = target or model.marginal.table
     edges = np.r_[log_edges(model), table.landmarks]
     if not model.marginal.smooth or target:
-        edges = np.r_[edges, edges.min() - graded(1, 16)]  # U has not died out where its jumps have
+        edges = np.r_[edges, edges.min() - graded(1, 16)]  # below the least jump U is flat, but not 0
 
     log_floor = -math.inf
     rtol = 0.0

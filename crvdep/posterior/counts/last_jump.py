@@ -6,7 +6,8 @@ where S has a Cauchy density q about r. By Mecke's formula, any f has
 
     E f(J) = E ∫ f(J + x) · x/S · tρ(dx).
 
-Such *aimed* draws are about S·q(S)/t times as dense as plain ones. Both are weighted by their mixture.
+Such *aimed* draws are about S·q(S)/t times as dense as plain ones. Both are weighted by their mixture, which
+is unbiased however rough that ratio is.
 """
 
 from dataclasses import replace
@@ -49,19 +50,20 @@ class LastJumps:
 
         alike = _alike(n, e)
         events, exposure, groups = np.sum([alike * n, alike * e, alike], axis=2)[..., None, None]
+        # A set with no events aims at one, and a set with no exposure aims out of reach.
         rate = events.clip(1) / exposure.clip(1e-100) / jumps.scale[:, None]
         width = rate * groups**0.25 / np.sqrt(events.clip(1))  # between the pooled rate's noise and a group's
         aims = rate + width * rng.standard_cauchy(totals[aimed].shape)
         sizes = (aims - totals[aimed]).clip(0)  # a draw that is too large already gets no weight
         totals[aimed] += sizes
 
-        log_intensity, kernel = jumps.pool(log(sizes).clip(LOG_ZERO))  # that of xρ(x)
+        log_intensity, last = jumps.pool(log(sizes).clip(LOG_ZERO))  # log xρ(x), and the kernel
         q = width / np.pi / (width**2 + (totals - rate) ** 2)
         log_factors = -np.log(1 - _AIMED + _AIMED * totals * q / jumps.t[..., None])
         log_factors[aimed] += np.where(sizes > 0, log_intensity, -np.inf)
         #: Of the weights, for each row and draw.
         self.log_factors = np.concatenate(log_factors)
-        self.kernel = replace(kernel, log_x=kernel.log_x + np.log(jumps.scale)[:, None])
+        self.kernel = replace(last, log_x=last.log_x + np.log(jumps.scale)[:, None])
 
     def log_laplace(self, k: int, s: Complex) -> Complex:
         """In set k, from the shape (points, priors) to (priors, draws, points)."""
@@ -75,4 +77,4 @@ class LastJumps:
     def draw(self, k: Integers, chosen: Integers, rng: np.random.Generator) -> Array:
         """Under one prior, what a group keeps of the last jumps of the chosen draws in the sets k."""
         kept = (chosen < self.count) & (rng.random(len(k)) < self.kernel.p)
-        return kept * np.exp(self.kernel.log_x[k, 0, chosen % self.count])
+        return kept * np.exp(self.kernel.log_x[k, 0, chosen.clip(max=self.count - 1)])

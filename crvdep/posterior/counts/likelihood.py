@@ -62,8 +62,8 @@ class _Density:
     """A point has the normal scores of the index, the mean and the spread s, straightened in two ways.
 
     The rates of many groups show how much they differ, s·√(1 − I), far better than s or I, so the last score
-    is that of this product. And the mean is known the better the smaller s is, so it is measured in its own
-    uncertainty.
+    is then that of this product. And the mean is known the better the smaller s is, so it is measured in its
+    own uncertainty.
     """
 
     def __init__(self, counts: Counts, prior: FamilyPrior, own_jumps: str = "any") -> None:
@@ -89,7 +89,7 @@ class _Density:
         """The first proposal: the prior, or a wider law about a relative's, whose index may lie elsewhere."""
         size = 2 + (self.prior.a is None)
         zeros = np.zeros(size)
-        if relative is None or self.own_jumps == "few":
+        if relative is None or self.own_jumps == "few":  # a relative lies in the other mode
             return Johnson(zeros, np.eye(size), zeros)
         sd = np.r_[1, 1.5 * np.linalg.norm(relative.root, axis=1)[1:]].clip(max=1)
         return Johnson(relative.mean, np.diag(sd), zeros)
@@ -103,13 +103,13 @@ class _Density:
         spread = unit_spread / math.sqrt(self.prior.a) if self.prior.a else spread_at(points[:, 2])
         if self.prior.a is None and d >= _MANY and self.own_jumps != "few":
             narrowing = np.sqrt(apart).clip(1e-4)
-            # The spread is exponential, and `spread` is so far the product.
+            # So far `spread` is the product, with an exponential law. It is s that has this prior.
             log_prior += spread - spread / narrowing - np.log(narrowing)
             spread = np.minimum(spread / narrowing, _WIDEST)
         if self.own_jumps != "any":
             log_odds = 2 * log(apart / spread**2)
             log_prior += special.log_expit(log_odds if self.own_jumps == "many" else -log_odds)
-        # That of the log of the pooled rate, given the mean: Poisson noise, and the groups' average mass.
+        # Of the log of the pooled rate, given the mean: from Poisson noise, and the groups' average mass.
         variance = 1 / n.sum() + spread**2 * (1 - apart + apart / d)
         unit = np.sqrt(variance / (variance + LOG_MEAN_SD**2))
         score = unit * points[:, 1]
@@ -126,7 +126,7 @@ class _Density:
         return np.array(logs), 0 * t, np.array(moments)
 
     def _sampled(self, latent: Latent, t: Array, scale: Array, rng: np.random.Generator) -> list[Array]:
-        """As `_exactly`. The noise is the relative variance of a weight."""
+        """As `_exactly`. The noise is the relative variance of the mean weight, and shows as 1 at most."""
         n, e = self.counts.n, self.counts.e
         parts = []
         for sets in in_turns(n):

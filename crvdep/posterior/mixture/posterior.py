@@ -32,7 +32,7 @@ from .summary_partition import summary_partition
 if TYPE_CHECKING:
     import pandas
 
-_MOST_COMPARED = 10_000  # observations; their similarities take 400 MB
+_MOST_COMPARED = 10_000  # observations; their similarities take 800 MB
 _BLOCK = 2**23  # values in memory at a time
 
 
@@ -49,7 +49,7 @@ class MixturePosterior:
         whether it is taken in logarithms, which holds too if you give this base again.
     n_clusters : Estimate
         The posterior mean number of clusters that hold an observation. It counts the many tiny ones that
-        come and go, so it is larger than the number in `clusters`.
+        come and go, so it is usually larger than the number in `clusters`.
     clusters : ndarray, shape (n,)
         One partition that sums up the posterior, by the variation of information. Cluster 0 is the largest.
     table : pandas.DataFrame
@@ -85,7 +85,7 @@ class MixturePosterior:
         return "\n".join([head, self._run.diagnostics.verdict, *(f"Note: {note}." for note in self.notes)])
 
     def __getstate__(self) -> dict[str, Any]:
-        """In plain tuples."""
+        """In plain tuples, so that a pickle names no internal class."""
         draws = [[(laws, tuple(menu), *rest) for laws, menu, *rest in chain] for chain in self._run.draws]
         return {"_data": tuple(self._data), "_run": (draws, tuple(self._run.diagnostics), self._run.sweeps)}
 
@@ -105,7 +105,7 @@ class MixturePosterior:
     @property
     def base(self) -> NormalInverseWishart:
         widths = np.atleast_1d(np.median([draw.widths for draw in self._draws], axis=0))
-        base = copy(self._data.base)
+        base = copy(self._data.base)  # the widths multiply its variances, and the least of them its κ
         store(base, kappa=float(base.kappa * widths.min()), scale=base.scale * widths)
         return base
 
@@ -120,7 +120,7 @@ class MixturePosterior:
     def _by_chain(self, values: Iterable[Array | float]) -> Array:
         """From one value for each draw."""
         stacked = np.array(list(values))
-        return stacked.reshape(len(self._run.draws), -1, *stacked.shape[1:])
+        return stacked.reshape(len(self._run.draws), len(self._run.draws[0]), *stacked.shape[1:])
 
     @property
     def diagnostics(self) -> "pandas.DataFrame":
@@ -130,7 +130,8 @@ class MixturePosterior:
 
     @property
     def error(self) -> float:
-        return 3 * 0.5 / math.sqrt(self._run.diagnostics.ess.min())  # a chance has a deviation of 1/2 at most
+        # Three standard errors, for the slowest quantity. A chance has a deviation of 1/2 at most.
+        return 3 * 0.5 / math.sqrt(self._run.diagnostics.ess.min())
 
     @cached_property
     def n_clusters(self) -> Estimate:
@@ -190,9 +191,9 @@ class MixturePosterior:
     def _densities(self, points: Array, column: Hashable) -> Iterator[Array]:
         """In the user's unit. A logged column has the factor 1/x, and no mass at or below 0."""
         logged = self._data.logged if column is None else self._data.logged[self._place(column)]
-        factors = np.where(logged & (points > 0), points, 1)
-        modelled = np.where(logged, np.log(factors), points)
-        jacobian = np.all((points > 0) | ~logged, axis=1) / factors.prod(axis=1)
+        x_or_one = np.where(logged & (points > 0), points, 1)
+        modelled = np.where(logged, np.log(x_or_one), points)
+        jacobian = np.all((points > 0) | ~logged, axis=1) / x_or_one.prod(axis=1)
         if column is None:
             each = densities(self._data.normals, self._draws, modelled)
         else:
@@ -239,7 +240,7 @@ class MixturePosterior:
             If they would not fit in memory.
         """
         points = self._points(x, column)
-        most = MOST_VALUES // (2 * len(self.groups) * len(self._draws))
+        most = MOST_VALUES // (2 * len(self.groups) * len(self._draws))  # a list of them, and then an array
         if len(points) > most:
             raise ValueError(f"x may have {most:,} points at a time for all the draws, got {len(points):,}")
         return self._by_chain(self._densities(points, column))
@@ -271,7 +272,9 @@ class MixturePosterior:
         -------
         low, high : ndarray, shape (d, m)
         """
-        ends = [np.quantile(draws, tails(level), axis=(0, 1)) for draws in self._in_blocks(x, column)]
+        ends = [
+            np.quantile(np.concatenate(draws), tails(level), axis=0) for draws in self._in_blocks(x, column)
+        ]
         low, high = np.concatenate(ends, axis=2)
         return low, high
 
@@ -334,5 +337,5 @@ def mixture_posterior(
     require_groups(model)
     require_normalizable(model.marginal)
     data = measurements(y, group, base, model.d, log)
-    priors = [Prior(model, model.a)] * len(STARTS)
+    priors = [Prior(model, model.a)] * len(STARTS)  # one for each chain
     return MixturePosterior(_data=data, _run=run(data, priors, generator(rng)))

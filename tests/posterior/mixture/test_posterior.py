@@ -38,6 +38,7 @@ def test_densities_have_mass_one_and_lie_in_their_bands(posterior):
     assert (low < posterior.density([-4, 0])).all() and (posterior.density([-4, 0]) < high).all()
     assert posterior.density([0], column=np.int64(0)) == pytest.approx(posterior.density([0]))
     assert posterior.density_draws([-4, 0]).shape[::2] == (4, 2)
+    assert posterior.density([]).shape == posterior.interval([])[0].shape == (2, 0)
 
 
 def test_no_answer_depends_on_the_unit_or_the_cores(posterior, short, monkeypatch):
