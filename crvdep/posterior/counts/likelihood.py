@@ -166,6 +166,7 @@ class _Density:
     def __call__(self, points: Array) -> PointValues:
         values = in_blocks(self._at, points, max(int(_BLOCK / self.cost), 1), self.cost)
         likeliest = np.argsort(values["height"])[-len(points) // 4 :]
-        if np.median(values["noise"][likeliest]) > _NOISE:
+        most_noise = _NOISE / 2 if len(self.counts.n) == 1 else _NOISE  # one set shows 1 at most
+        if np.median(values["noise"][likeliest]) > most_noise:
             self.effort = min(2 * self.effort, _MOST_EFFORT)
         return values
