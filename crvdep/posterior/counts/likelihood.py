@@ -28,6 +28,7 @@ _WIDEST = 30  # a greater spread has no prior mass to speak of
 _LEAST_EFFORT = 32  # draws of the jumps, for each set at each point
 _MOST_EFFORT = 1024
 _NOISE = 1.2  # the relative variance of an evidence, above which draws are a better buy than points
+_NOISE_OF_ONE_SET = 0.6  # its estimate never passes 1, so `_NOISE` would never ask for more draws
 _BLOCK = 30  # the work of the points that go together
 
 
@@ -166,7 +167,7 @@ class _Density:
     def __call__(self, points: Array) -> PointValues:
         values = in_blocks(self._at, points, max(int(_BLOCK / self.cost), 1), self.cost)
         likeliest = np.argsort(values["height"])[-len(points) // 4 :]
-        most_noise = _NOISE / 2 if len(self.counts.n) == 1 else _NOISE  # one set shows 1 at most
+        most_noise = _NOISE_OF_ONE_SET if len(self.counts.n) == 1 else _NOISE
         if np.median(values["noise"][likeliest]) > most_noise:
             self.effort = min(2 * self.effort, _MOST_EFFORT)
         return values
