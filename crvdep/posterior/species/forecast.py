@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import Range, labels_of, one_of, same_order
-from ...core.arrays import Array, Integers, Seed
+from ...core.arrays import Array, Booleans, Integers, Seed
 from ...core.estimate import Estimate
 from ...numerics.laws import generator
 from ..latent.nodes import blocks
@@ -237,19 +237,21 @@ def checked_more(more: ArrayLike, groups: tuple[Hashable, ...]) -> Integers:
     return np.full(len(groups), numbers, dtype=int)
 
 
-def _first_hits(hits: Integers, rng: np.random.Generator) -> Array:
-    """How far along the further observations each atom is first hit; beyond 1 if it never is."""
-    first = np.full(hits.shape, np.inf)
-    first[hits > 0] = rng.beta(1, hits[hits > 0])
-    return first
-
-
-def _tally(present: Array, in_dust: Array | Integers, path: Array) -> Named:
+def _tally(present: Array, in_dust: Array | Integers) -> Named:
     """From each atom's chance of being in each group at the end, and the species that the dust brings."""
+    richness = present.sum(axis=1) + in_dust
     shared = present @ present.T
-    np.fill_diagonal(shared, present.sum(axis=1) + in_dust)
+    np.fill_diagonal(shared, richness)
     total = np.sum(1 - np.prod(1 - present, axis=0)) + in_dust.sum()
-    return {"richness": path[-1], "shared": shared, "total": total, "path": path}
+    return {"richness": richness, "shared": shared, "total": total}
+
+
+def _path(seen: Booleans, hits: Integers, in_dust: Integers, rng: np.random.Generator) -> Array:
+    """The richness on the way. The hits come at uniform places, so the first of h is at Beta(1, h)."""
+    group, atom = np.nonzero(hits * ~seen)
+    first = rng.beta(1, hits[group, atom])
+    in_atoms = [np.bincount(group, first <= step, len(seen)) for step in _PATH]
+    return seen.sum(axis=1) + in_atoms + rng.binomial(in_dust, _PATH)
 
 
 def _tallies(
@@ -257,23 +259,17 @@ def _tallies(
 ) -> tuple[Named, Named, list[int]]:
     """For each draw of the measure: the tally's mean given it, a draw of the tally, and its batch."""
     counts = posterior._counts
-    (path_rng,) = rng.spawn(1)
     means, draws, batches = [], [], []
     for measure, _, batch in _measures(posterior, more, size, rng):
         seen = np.zeros(measure.shares.shape, dtype=bool)
         seen[:, : counts.shape[1]] = counts > 0
-        log_missed = special.xlog1py(more[:, None], -measure.shares.clip(max=1 - 1e-16))
-        in_atoms = []
-        for step in _PATH:  # one at a time, since each is as large as the measure
-            chances = np.maximum(seen, -np.expm1(step * log_missed))
-            in_atoms.append(chances.sum(axis=1))
-        means.append(_tally(chances, more * measure.dust, in_atoms + _PATH * more * measure.dust))
+        log_missed = more[:, None] * np.log1p(-measure.shares.clip(max=1 - 1e-16))
+        means.append(_tally(np.maximum(seen, -np.expm1(log_missed)), more * measure.dust))
 
         hits = rng.multinomial(more, np.column_stack([measure.shares * (1 - 1e-12), measure.dust]))
-        in_dust = hits[:, -1]
-        present = seen | (_first_hits(hits[:, :-1], path_rng) <= _PATH[..., None])
-        path = present.sum(axis=2) + path_rng.binomial(in_dust, _PATH)
-        draws.append(_tally(present[-1].astype(float), in_dust, path))
+        in_atoms, in_dust = hits[:, :-1], hits[:, -1]
+        present = np.maximum(seen, in_atoms > 0, dtype=float)
+        draws.append(_tally(present, in_dust) | {"path": _path(seen, in_atoms, in_dust, rng)})
         batches.append(batch)
     return _stacked(means), _stacked(draws), batches
 
@@ -288,11 +284,13 @@ def _new_tallies(
 def forecast(posterior: DrawableShares, more: ArrayLike) -> Forecast:
     more = checked_more(more, posterior.groups)
     means, draws, batches = _tallies(posterior, more, _summary_size(posterior, more), generator(0))
-    seen = (posterior._counts > 0).astype(float)
+    noise = draws["richness"] - means["richness"]
+    means["path"] = draws["path"] - _PATH * noise[:, None]  # so that it ends at the mean richness
+    at_first = _tally((posterior._counts > 0).astype(float), 0 * more)
     parts = {}
-    for of, now in _tally(seen, 0 * more, seen.sum(axis=1)[None]).items():
-        mean, error = _mean_and_error(means[of], batches)
-        error += _TOLERANCE * (mean - now).clip(0)  # the dust's bias
+    for of, values in means.items():
+        mean, error = _mean_and_error(values, batches)
+        error += _TOLERANCE * (mean - at_first.get(of, 0)).clip(0)  # the dust's bias
         parts[of] = Quantity(mean, error, draws[of], partial(_new_tallies, posterior, more, of))
     richness, shared, total, _ = parts.values()
     in_all = Estimate(float(total.mean), float(total.error))

@@ -155,12 +155,12 @@ class SpeciesPosterior(DrawableShares):
 
         Examples
         --------
-        One Dirichlet process that has shown n = 4 observations brings 1/5 + 1/6 new species in two more:
+        After n = 4 observations, one Dirichlet process brings 1/5 + 1/6 + 1/7 new species in three more:
 
         >>> from crvdep import Independent, species_posterior
-        >>> forecast = species_posterior(Independent(), [[3, 1, 0], [0, 0, 4]]).forecast(2)
+        >>> forecast = species_posterior(Independent(), [[3, 1, 0], [0, 0, 4]]).forecast(3)
         >>> print(forecast.richness.round(1), forecast.interval()[1])
-        [2.4 1.4] [4. 3.]
+        [2.5 1.5] [4. 3.]
         """
         return forecast(self, more)
 
