@@ -28,9 +28,9 @@ from ..latent.subsets import Subsets
 from ..numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..species.exposures import ROUGH
 from ..species.measure import Measure, Truncation
-from ..species.partition import FURTHEST, depth_for, needs_for
+from ..species.partition import FURTHEST, Partition, depth_for, needs_for
 from ..species.unseen import unseen_cells
-from .collapsed import collapsed_step
+from .collapsed import redrawn_exposures, redrawn_prior
 from .data import Measurements
 from .holdings import redrawn_shares
 from .prior import Hyperprior, Prior
@@ -40,11 +40,10 @@ from .split_merge import RULES, Points, split_or_merge
 _TOLERANCE = 5e-4  # double hits of the dust, for each new cluster in as many observations again
 _FAINT = 0.003  # the observations that an empty atom expects, below which it joins the dust
 _MOST_ATOMS = 5e4  # in one sweep. With more, a run takes hours
-_SPLIT_EVERY = 9  # sweeps; a try costs about half as much as one of them
+_SPLIT_EVERY = 6  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # sweeps, in a fit, whose collapsed steps move u too; or else every sweep
 _LOOSE = 12  # sweeps between collapsed steps, where the data hardly see the total masses, which would crawl
-_TIED = 180  # and where shared jumps tie those masses together
-_OBSERVATIONS_A_SWEEP = 25  # a partition takes so much longer to renew, and an unknown prior waits for it
+_TIED = 180  # and where the prior is fixed, and its shared jumps tie those masses together
 
 
 #: For groups that are independent given a latent value: for one group and some clusters, the logs of new
@@ -83,10 +82,6 @@ def compact(labels: Integers) -> Integers:
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
-def sweeps_between_priors(data: Measurements) -> int:
-    return int(np.clip(len(data.y) // _OBSERVATIONS_A_SWEEP, 3, _LOOSE))
-
-
 class Sweeper:
     """What the sweeps of one chain have in common. It changes the `state` that it is given."""
 
@@ -106,9 +101,7 @@ class Sweeper:
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
         self.last_laws: Array | None = None
-        self.collapse_every = _TIED if isinstance(self.latent, Subsets) else _LOOSE
-        if hyperprior is not None:
-            self.collapse_every = sweeps_between_priors(data)
+        self.collapse_every = _TIED if isinstance(self.latent, Subsets) and not hyperprior else _LOOSE
 
     def _log_u(self, without_data: float = UNEXPOSED) -> Array:
         log_u = np.full(self.d, without_data)
@@ -200,11 +193,14 @@ class Sweeper:
 
     def _collapsed_step(self) -> None:
         state = self.state
-        counts = self.data.counts(state.labels).T
-        prior, log_u = collapsed_step(counts, state.prior, state.log_u, self.hyperprior, state.rng)
-        if prior is not state.prior:
-            state.prior = prior
-            self.latent = prior.model.latent()
+        partition = Partition(self.data.counts(state.labels).T)
+        if self.hyperprior is None:
+            log_u = redrawn_exposures(partition, state.prior, state.log_u, state.rng)
+        else:
+            state.prior, log_u = redrawn_prior(
+                partition, state.prior, state.log_u, self.hyperprior, state.rng
+            )
+            self.latent = state.prior.model.latent()
         self._move_exposures(log_u)
         self.last_jumps = None
 

@@ -1,39 +1,43 @@
-"""Given the partition, move the exposures u, and an unknown prior too, with the jumps integrated out.
+"""Given the partition, draw the exposures u again, and an unknown prior too, with the jumps integrated out.
 
-The exposures come from a few weighted particles about their peak, one of which is the present u. The mean of
-those weights estimates the probability of the partition without bias, so a Metropolis step between two priors
-may compare such estimates and is still exact.
+Their law is that of a table of species. Some particles are drawn about its peak, and the present state takes
+the place of one of them. To choose one by its importance weight keeps that law, however rough the proposal.
+In a fit the particles of all the families compete.
 """
 
-import math
+import contextlib
 
 import numpy as np
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array
 from ...core.estimate import AccuracyError
-from ...numerics.laws import choose
 from ...numerics.logarithms import log_sum
-from ..numerics.importance import Johnson
-from ..numerics.laplace import laplace
+from ..numerics.importance import Johnson, PointValues, joined
+from ..numerics.laplace import Density, centred, laplace
 from ..species.exposures import ROUGH
+from ..species.likelihood import ByExposures
 from ..species.partition import FURTHEST, Integrand, Partition, typical_exposures
-from .prior import Hyperprior, Prior
+from .prior import FAMILY, Hyperprior, Prior
 
-_PARTICLES = 24  # with fewer, the noise of the estimate holds a chain at its prior
-# A peak of variance v may have far longer tails, so some particles get the variance v·(1 + stretch·v).
+_PARTICLES = 32
+_DEAR_PARTICLES = 8  # in a family that must build a model for each
+# In log u, a peak of variance v may have far longer tails. So some particles get v·(1 + stretch·v).
 _STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
 _SHARES = np.array([0.6, 0.22, 0.12, 0.06])
 _NEAR = 1.0  # to the peak, in its height. The weights make up for the rest
-_PROPOSALS = 3  # of a prior, to share the cost of the present one's estimate
+_FEW = 8  # coordinates, in which the peak is near enough to the mass
 
 
 class _Stretched:
-    """The proposal for the exposures: a mixture of ever wider laws about their peak."""
+    """The proposal: a mixture of ever wider laws about a peak. So many `unknowns` come before log u."""
 
-    def __init__(self, peak: Johnson) -> None:
+    def __init__(self, peak: Johnson, unknowns: int) -> None:
         covariance = peak.root @ peak.root.T
+        of_exposures = np.pad(covariance[unknowns:, unknowns:], (unknowns, 0))
         self.mean = peak.mean
-        self.roots = np.linalg.cholesky(covariance + _STRETCHES[:, None, None] * (covariance @ covariance))
+        self.roots = np.linalg.cholesky(
+            covariance + _STRETCHES[:, None, None] * (of_exposures @ of_exposures)
+        )
         self.standard = Johnson(0 * peak.mean, np.eye(len(peak.mean)), peak.skewness)
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
@@ -48,48 +52,61 @@ class _Stretched:
         return log_sum(each + log_factors[:, None], 0)
 
 
-def _particles(
-    partition: Partition, prior: Prior, present: Array | None, rng: np.random.Generator
-) -> tuple[float, Array | None]:
-    """The estimate of the log-probability of the partition, and one particle by its weight."""
-    integrand = Integrand(partition, prior.model.latent(), prior.a, ROUGH)
-    # A start at `present` would bias the estimate.
-    start = typical_exposures(prior.model, prior.a, partition.n[partition.observed])
-    peak = laplace(integrand, start, near=_NEAR)
+def particles(
+    density: Density, start: Array, unknowns: int, size: int, present: Array | None, rng: np.random.Generator
+) -> PointValues:
+    """The density's values, each "point", and its "weight": their exponentials add up to about the integral.
+
+    The `start` of the search for the peak must not depend on the `present` point.
+    """
+    peak = laplace(density, start, unknowns, _NEAR)
     if peak is None:
-        return -math.inf, present
-    proposal = _Stretched(peak)
-    x = proposal.draw(_PARTICLES, rng)
+        raise AccuracyError("the clusters are too unlikely under this prior for floats; try less dependence")
+    proposal = _Stretched(centred(density, peak, unknowns, rng) if len(start) > _FEW else peak, unknowns)
+    x = proposal.draw(size, rng)
     if present is not None:
         x[0] = present
-    x = x[np.abs(x).max(axis=1) <= FURTHEST]
-    if not len(x):
-        return -math.inf, present
-    log_weights = integrand(x)["height"] - proposal.log_density(x)
-    (chosen,) = choose(log_weights[None], np.zeros(1, dtype=int), rng)
-    return float(log_sum(log_weights, 0)), x[chosen]
+    inside = np.abs(x).max(axis=1) <= FURTHEST
+    found = density(np.where(inside[:, None], x, start), False)
+    weight = np.where(inside, found["height"] - proposal.log_density(x) - np.log(size), -np.inf)
+    return found | {"point": x, "weight": weight}
 
 
-def collapsed_step(
-    counts: Integers, prior: Prior, log_u: Array, hyperprior: Hyperprior | None, rng: np.random.Generator
+def _one_of(found: PointValues, rng: np.random.Generator) -> PointValues:
+    """A particle, by its weight."""
+    chosen = np.argmax(found["weight"] + rng.gumbel(size=len(found["weight"])))
+    return {name: values[chosen] for name, values in found.items()}
+
+
+def redrawn_exposures(partition: Partition, prior: Prior, log_u: Array, rng: np.random.Generator) -> Array:
+    """`log_u` has an entry for each group with data."""
+    integrand = Integrand(partition, prior.model.latent(), prior.a, ROUGH)
+    start = typical_exposures(prior.model, prior.a, partition.n[partition.observed])
+    return _one_of(particles(integrand, start, 0, _PARTICLES, log_u, rng), rng)["point"]
+
+
+def redrawn_prior(
+    partition: Partition, prior: Prior, log_u: Array, hyperprior: Hyperprior, rng: np.random.Generator
 ) -> tuple[Prior, Array]:
-    """`counts` has a row for each group, and `log_u` an entry for each group with data."""
-    partition = Partition(counts)
-    log_evidence, moved = _particles(partition, prior, log_u, rng)
-    if moved is None or log_evidence == -math.inf:
+    """With its exposures."""
+
+    def within(family: int) -> PointValues:
+        density = ByExposures(partition, hyperprior.priors[family])
+        size = _PARTICLES if density.prior.batched else _DEAR_PARTICLES
+        present = None
+        if family == prior.unknowns[FAMILY]:
+            present = density.point_of(prior.score, prior.model.latent(), prior.a, log_u)
+        found = particles(density, density.guess(), density.unknowns, size, present, rng)
+        reach = found["log_u"].max(axis=1)
+        found["weight"][hyperprior.out_of_reach(family, found["index"], found["spread"], reach)] = -np.inf
+        return found | {"family": np.full(size, family)}
+
+    families = {}
+    for family in range(len(hyperprior.priors)):
+        with contextlib.suppress(AccuracyError):  # a particle's jumps may pass the range of floats
+            families[family] = within(family)
+    if prior.unknowns[FAMILY] not in families:
         return prior, log_u
-    if hyperprior is None:
-        return prior, moved
-    for _ in range(_PROPOSALS):
-        other, log_ratio = hyperprior.propose(prior, counts.shape[1], rng)
-        if log_ratio == -math.inf:
-            continue
-        try:
-            other_evidence, other_u = _particles(partition, other, None, rng)
-        except AccuracyError:  # its jumps spread over more sizes than floats hold
-            continue
-        if other_u is not None and log_ratio + other_evidence - log_evidence > -rng.standard_exponential():
-            prior = other
-            log_evidence = other_evidence
-            moved = other_u
-    return prior, moved
+    chosen = _one_of(joined(families.values()), rng)
+    score = chosen["point"][0]
+    return hyperprior.at(int(chosen["family"]), score, float(chosen["spread"])), chosen["log_u"]

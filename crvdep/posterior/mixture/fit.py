@@ -46,7 +46,7 @@ def _rounds_alone(
     data: Measurements, hyperprior: Hyperprior, family: int, rng: np.random.Generator
 ) -> Iterator[Run]:
     """Their draws keep the number that the family has in `hyperprior`."""
-    alone = Hyperprior.among({hyperprior.names[family]: hyperprior.priors[family]})
+    alone = Hyperprior([hyperprior.names[family]], [hyperprior.priors[family]])
     for found in rounds(data, alone.first(), rng, alone):
         draws = [[x._replace(unknowns=(family, *x.unknowns[INDEX:])) for x in chain] for chain in found.draws]
         yield found._replace(draws=draws)
@@ -226,14 +226,14 @@ def fit_mixture(
         priors[name] = prior
     if not priors:
         raise next(iter(failures.values()))
-    hyperprior = Hyperprior.among(priors)
+    hyperprior = Hyperprior(list(priors), list(priors.values()))
     rng = generator(rng)
     try:
         chains, components = _together(data, hyperprior, rng)
     except Unweighed:
         chains, components = _each_alone(data, hyperprior, rng, failures)
         data = data._replace(notes=(*data.notes, _BY_PREDICTION))
-    hyperprior.require_within_reach(chains.unknowns)
+    hyperprior.require_within_reach(chains.unknowns, chains.reach)
     rows = tuple(labels_of(y) or range(len(data.y)))
     posterior = MixturePosterior(_data=data, _run=chains)
     return _summed_up(posterior, rows, hyperprior, components, list(makers), failures)

@@ -17,7 +17,7 @@ from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ...core.parallel import on_all_cores
 from ...core.progress import progress
-from .chain import Draw, State, advance, sweeps_between_priors
+from .chain import Draw, State, advance
 from .data import Measurements
 from .densities import densities
 from .prior import Hyperprior, Prior
@@ -29,7 +29,7 @@ _USUAL_R_HAT, _USUAL_ESS = 1.01, 400  # what is usually asked for
 _AMPLE = 1200  # effective draws, which are sought as long as that is quick
 _QUICK = 12e3  # milliseconds of all the cores together, by the estimate below
 _MOST_WORK = 2.4e6  # after which the chains are given up
-_TRIAL = 200  # sweeps, in which a chain shows which clusters it has found, and which priors suit them
+_TRIAL = 200  # sweeps, in which a chain shows which clusters it has found
 _FIRST_LENGTH = 600
 _WEIGHING = 1500, 12_000  # sweeps: from the first on, the weights must promise to settle by the last
 _LEAST_GROWTH, _MOST_GROWTH = 1.25, 1.7  # of the chains, from one round to the next
@@ -85,6 +85,10 @@ class Run(NamedTuple):
     def unknowns(self) -> Array:
         return _unknowns(self.draws)
 
+    @property
+    def reach(self) -> Array:
+        return np.array([[draw.reach for draw in chain] for chain in self.draws])
+
 
 def _unknowns(draws: list[list[Draw]]) -> Array:
     """Shape (chain, draw, unknowns)."""
@@ -131,7 +135,7 @@ def _diagnostics(watched: dict[str, Array]) -> Diagnostics:
 def _cost(data: Measurements, hyperprior: Hyperprior | None) -> float:
     """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
     seating = len(data.y) * (1 + len(data.columns) / 4) / 7000
-    priors = 0 if hyperprior is None else 20 / sweeps_between_priors(data)
+    priors = 0 if hyperprior is None else 2.2
     return 1 + len(data.columns) / 4 + seating + len(data.groups) / 30 + priors
 
 
@@ -147,11 +151,6 @@ def _unsettled(diagnostics: Diagnostics, sweeps: int) -> AccuracyError:
         "clusterings that they seldom pass between. Take a sample of the rows or fewer columns, or give a "
         "base with a larger scale"
     )
-
-
-def _require_within_floats(draws: list[list[Draw]]) -> None:
-    if np.mean([draw.reach > _FAR for chain in draws for draw in chain]) > _MOST_FAR:
-        raise AccuracyError("the posterior reaches total masses that are too small for floats; raise a")
 
 
 class _Chains:
@@ -209,7 +208,6 @@ def rounds(
     chains = _Chains(data, list(on_all_cores(tasks)), hyperprior)
     if data.width_range or hyperprior:
         chains.lengthen(_TRIAL)
-        hyperprior = hyperprior and hyperprior.adapted(_unknowns(chains.draws))
         chains = _Chains(data, after_trial(data, chains.states, chains.draws), hyperprior)
     cost = len(STARTS) * _cost(data, hyperprior)
     judged_from, settled_by = _WEIGHING
@@ -217,8 +215,10 @@ def rounds(
     while True:
         chains.lengthen(length)
         draws, diagnostics = chains.after_warm_up()
-        _require_within_floats(draws)
-        yield Run(draws, diagnostics, length)
+        found = Run(draws, diagnostics, length)
+        if np.median(np.mean(found.reach > _FAR, axis=1)) > _MOST_FAR:  # one chain may linger there by chance
+            raise AccuracyError("the posterior reaches total masses that are too small for floats; raise a")
+        yield found
 
         needed = diagnostics.needed  # as a multiple of the present length, like the next
         wanted = min(_AMPLE / diagnostics.ess.min(), _QUICK / (cost * length * _LEAST_GROWTH))
@@ -230,8 +230,6 @@ def rounds(
             raise Unweighed
         if out_of_work:
             raise _unsettled(diagnostics, length)
-        if hyperprior is not None:
-            chains.hyperprior = hyperprior.adapted(_unknowns(draws))
         length = math.ceil(length * np.clip(1.1 * max(needed, wanted), _LEAST_GROWTH, _MOST_GROWTH))
 
 

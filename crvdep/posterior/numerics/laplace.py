@@ -16,6 +16,7 @@ _HEIGHT_STEP = 1e-2  # of a difference in the height
 _SLOPE_STEP = 1e-3  # of one in the slope
 _FLAT = 0.05  # the least curvature, which keeps a step finite
 _MOST_STEPS = 60
+_PROBES = 4  # pairs of opposite points
 _MANY = 24  # dimensions, from which the curvature is dear, and the steps update it by the rule of BFGS
 
 
@@ -93,3 +94,20 @@ def skewed(density: Density, law: Johnson) -> Johnson:
     # The odd part of a log-density is about skewness·z³/6, and the mean lies skewness/2 past the peak.
     skewness = np.clip((ahead - behind) * 3 / 1.5**3, -1, 1)
     return Johnson(law.mean + law.root @ skewness / 2, law.root, skewness)
+
+
+@np.errstate(all="ignore")
+def centred(density: Density, law: Johnson, rough: int, rng: np.random.Generator) -> Johnson:
+    """Moved from the peak toward the mean, by Newton's step for the mean slope one deviation out on all axes.
+
+    The peak lies off the mass where one coordinate sets the width of many others.
+    """
+    offsets = rng.choice([-1.0, 1.0], (_PROBES, len(law.mean))) @ law.root.T
+    probes = law.mean + np.r_[offsets, -offsets]
+    steps = _HEIGHT_STEP * np.eye(rough + 1, len(law.mean), -1)  # none, and then one in each rough coordinate
+    values = density(np.concatenate(probes + steps[:, None]), True)
+    here, *ahead = values["height"].reshape(len(steps), -1).mean(axis=1)
+    slope = np.r_[(ahead - here) / _HEIGHT_STEP, values["slope"][: len(probes)].mean(axis=0)]
+    move = np.nan_to_num(slope @ law.root, posinf=0, neginf=0)  # in deviations
+    move /= max(1, 2 * np.sqrt(np.mean(move**2)))  # at most half as far as the probes
+    return law._replace(mean=law.mean + law.root @ move)

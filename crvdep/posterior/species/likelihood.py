@@ -40,7 +40,7 @@ class SpeciesLikelihood:
     def franchise(self) -> Franchise:
         return Franchise(self.counts)
 
-    def __call__(self, prior: FamilyPrior) -> list["_ByExposures"]:
+    def __call__(self, prior: FamilyPrior) -> list["ByExposures"]:
         observations = self.counts.sum()
         if prior.middle.latent().hierarchy:
             if observations <= (_FRANCHISE if self.power > _TROUBLESOME else MOST_OBSERVATIONS):
@@ -49,18 +49,17 @@ class SpeciesLikelihood:
                 raise AccuracyError(
                     f"with about one species a group, it takes {MOST_OBSERVATIONS:,} observations at most"
                 )
-        return [_ByExposures(self, prior)]
+        return [ByExposures(self.partition, prior)]
 
 
-class _ByExposures:
+class ByExposures:
     """A point has the scores of the index and of σ, then a, then log u.
 
     Given u, a is close to Gamma(k, ψ). To measure it from there straightens the posterior.
     """
 
-    def __init__(self, likelihood: SpeciesLikelihood, prior: FamilyPrior) -> None:
-        self.likelihood = likelihood
-        self.partition = partition = likelihood.partition
+    def __init__(self, partition: Partition, prior: FamilyPrior) -> None:
+        self.partition = partition
         self.prior = prior
         #: The coordinates before log u.
         self.unknowns = 1 + prior.free_sigma + (prior.a is None)
@@ -115,13 +114,20 @@ class _ByExposures:
     def __call__(self, points: Array, slope: bool = False) -> PointValues:
         return in_blocks(partial(self._block, slope=slope), points, self.partition.block, self.cost)
 
-    def _guess(self) -> Array:
+    def point_of(self, score: float, latent: Latent, a: float, x: Array) -> Array:
+        """That of a prior with this score of the index and this latent value, where σ is fixed."""
+        log_u = self.partition.log_exposures(x[None])
+        psi, _ = self.partition.jumps(latent, log_u, self.order).unseen(log_u)
+        k = self.partition.k
+        return np.r_[score, math.sqrt(k) * np.log(a * psi / k)[: self.unknowns - 1], x]
+
+    def guess(self) -> Array:
         a = self.prior.a or self.partition.k / math.e
         x = typical_exposures(self.prior.middle, a, self.partition.n[self.partition.observed])
         return np.r_[0, [-1] * self.prior.free_sigma, [0] * (self.prior.a is None), x]
 
     def start(self, relative: Johnson | None) -> Johnson:
-        peak = laplace(self, self._guess(), self.unknowns)
+        peak = laplace(self, self.guess(), self.unknowns)
         if peak is None:
             raise RuledOut("the data are impossible, or too unlikely for floats, in the middle of the family")
         while True:  # to the lowest order of the latent rule that is right at the peak
@@ -133,8 +139,12 @@ class _ByExposures:
                 return skewed(self, peak)
 
 
-class _ByFranchise(_ByExposures):
+class _ByFranchise(ByExposures):
     """A point has the score of the index, then log a, then the score of T under a gamma law."""
+
+    def __init__(self, likelihood: SpeciesLikelihood, prior: FamilyPrior) -> None:
+        super().__init__(likelihood.partition, prior)
+        self.likelihood = likelihood
 
     def _batch(
         self, points: Array, priors: Priors, latent: Latent, slope: bool, rng: np.random.Generator

@@ -1,6 +1,7 @@
 """The chains against a sum over all the partitions of a few observations."""
 
 from functools import cache, partial
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -11,7 +12,6 @@ from scipy import special, stats
 import crvdep as cd
 from crvdep.posterior.mixture import chain, collapsed, data, densities, normal, run, split_merge
 from crvdep.posterior.mixture import fit as mixture
-from crvdep.posterior.mixture import prior as mixture_prior
 
 Y, GROUP = [-1.2, 0.4, -0.9, 1.9, 0.1], [0, 0, 1, 1, 1]
 BASE = cd.NormalInverseWishart(0, 0.3, 4, 1)
@@ -127,8 +127,7 @@ def evidences_at_nodes():
 
 @pytest.mark.long
 def test_a_fit_has_the_weights_and_the_index_of_the_sum(short, monkeypatch):
-    monkeypatch.setattr(run, "_FIRST_LENGTH", 600)
-    monkeypatch.setattr(mixture_prior, "_MANY_CLUSTERS", 3)  # so that both kinds of step are tried
+    monkeypatch.setattr(run, "_FIRST_LENGTH", 1500)
     evidences = evidences_at_nodes()
     total = sum(evidences.values())
 
@@ -205,12 +204,12 @@ def test_opposite_laws_have_the_posterior_law():
 
 @pytest.fixture
 def families_apart(short, monkeypatch):
-    def within_the_family(law, prior, *rest):
-        other, log_ratio = propose(law, prior, *rest)
-        return other, log_ratio if other.unknowns[0] == prior.unknowns[0] else -np.inf
+    def within_the_family(partition, prior, log_u, law, rng):
+        apart = mock.Mock(wraps=law, priors=law.priors)
+        apart.out_of_reach = lambda family, *_: family != prior.unknowns[0]
+        return collapsed.redrawn_prior(partition, prior, log_u, apart, rng)
 
-    propose = mixture_prior.Hyperprior.propose
-    monkeypatch.setattr(mixture_prior.Hyperprior, "propose", within_the_family)
+    monkeypatch.setattr(chain, "redrawn_prior", within_the_family)
     monkeypatch.setattr(run, "_WEIGHING", (400, 400))
 
 
@@ -238,12 +237,3 @@ def test_a_family_that_does_not_settle_alone_is_named_and_the_other_is_kept(fami
     assert "still disagree" in fit.families.loc["hierarchical", "note"]
     additive, _ = evidences_at_nodes().values()
     assert fit.index.mean == pytest.approx(additive @ NODES / additive.sum(), abs=0.06)
-
-
-@pytest.mark.parametrize("alpha", [0.02, 0.3, 10])
-def test_the_particles_reach_the_long_tails_of_nearly_independent_groups(alpha):
-    model, table = cd.Hierarchical(alpha, a=1.5), np.array([[2, 0], [0, 2]])
-    prior, rng = collapsed.Prior(model, model.a), np.random.default_rng(0)
-    sums = [collapsed._particles(collapsed.Partition(table), prior, None, rng)[0] for _ in range(500)]
-    found = special.logsumexp(sums) - np.log(500 * collapsed._PARTICLES)
-    assert found == pytest.approx(cd.species_posterior(model, table).log_evidence, abs=0.25)

@@ -43,7 +43,7 @@ def test_thinned_chains_agree_where_the_groups_share_two_overlapping_clusters():
     measured = data.measurements(y, np.arange(1200) % 8, cd.NormalInverseWishart(0, 1, 4, 2), None)
     prior = collapsed.Prior(cd.Thinned(0.5, d=8), 1.0)
     heights = []
-    for start, own in zip(run.STARTS, rng.spawn(4), strict=True):
+    for start, own in zip(run.STARTS, np.random.default_rng(1).spawn(4), strict=True):
         _, draws = chain.advance(measured, first_state(measured, prior, start, own), None, 1500, 3)
         heights.append(list(densities.densities(measured.normals, draws[100:], np.c_[[-1, 0.3]])))
     assert np.median(array_stats.ess(np.array(heights), chain_axis=0, draw_axis=1)) > 150

@@ -68,7 +68,7 @@ def test_rounded_values_do_not_become_clusters(short):
 
 
 def test_a_fit_that_leans_on_priors_out_of_reach_is_refused(short, monkeypatch):
-    monkeypatch.setattr("crvdep.posterior.mixture.prior._MOST_VALUES", 200)
+    monkeypatch.setattr("crvdep.posterior.mixture.prior._MOST_VALUES", 1500)
     monkeypatch.setattr(run, "_FIRST_LENGTH", 60)
     monkeypatch.setattr(run, "FEWEST_EFFECTIVE", 1)
     monkeypatch.setattr(run, "MOST_R_HAT", 100)

@@ -1,0 +1,78 @@
+"""The step that draws the prior of a mixture, against the posteriors of its partition as species."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+import crvdep as cd
+from crvdep.posterior.fitting.fitted import family_priors
+from crvdep.posterior.mixture import collapsed
+from crvdep.posterior.mixture.prior import Hyperprior
+
+
+def hyperprior_of(families, d):
+    makers = family_priors(families, "published", "uniform", None, d, {})
+    return Hyperprior(list(makers), [make() for make in makers.values()])
+
+
+def drawn_unknowns(table, families, steps):
+    hyperprior, rng = hyperprior_of(families, len(table)), np.random.default_rng(0)
+    prior, log_u = hyperprior.first()[0], np.log(table.sum(axis=1))
+    for _ in range(steps):
+        prior, log_u = collapsed.redrawn_prior(collapsed.Partition(table), prior, log_u, hyperprior, rng)
+        yield prior.unknowns
+
+
+@pytest.mark.parametrize("alpha", [0.02, 0.3, 10])
+def test_the_particles_reach_the_long_tails_of_nearly_independent_groups(alpha):
+    model, table = cd.Hierarchical(alpha, a=1.5), np.array([[2, 0], [0, 2]])
+    integrand = collapsed.Integrand(collapsed.Partition(table), model.latent(), model.a, collapsed.ROUGH)
+    found = collapsed.particles(integrand, np.zeros(2), 0, 12_000, None, np.random.default_rng(0))
+    truth = cd.species_posterior(model, table).log_evidence
+    assert special.logsumexp(found["weight"]) == pytest.approx(truth, abs=0.25)
+
+
+@pytest.mark.long
+def test_the_steps_have_the_law_of_a_fit_of_species():
+    table = np.array([[44, 123, 0, 0], [59, 0, 64, 1], [51, 0, 0, 0]])
+    families = [cd.Compound, cd.Additive, cd.Thinned]
+    truth = cd.fit_species(table, families, definition="published", marginal=cd.Gamma())
+    family, index, _, a = np.transpose(list(drawn_unknowns(table, families, 1500)))
+    assert np.bincount(family.astype(int)) / 1500 == pytest.approx(truth.families["weight"], abs=0.04)
+    assert index.mean() == pytest.approx(truth.index.mean, abs=0.025)
+    assert index.std() == pytest.approx(truth.index.sd, abs=0.02)
+    assert np.median(a[family == 1]) == pytest.approx(truth.a, rel=0.15)
+
+
+@pytest.mark.long
+def test_the_prior_keeps_moving_in_many_groups():
+    """There the peak lies several deviations from the mass."""
+    rng = np.random.default_rng(0)
+    table = rng.multinomial(20, rng.dirichlet([2] * 4, 80))
+    _, index, _, _ = np.transpose(list(drawn_unknowns(table, cd.Compound, 200)))
+    truth = cd.fit_species(table, cd.Compound, definition="published", marginal=cd.Gamma()).index
+    assert len(np.unique(index)) > 60
+    assert index[20:].mean() == pytest.approx(truth.mean, abs=truth.sd / 2)
+
+
+def test_a_prior_whose_atoms_would_be_refused_is_never_drawn():
+    hyperprior = hyperprior_of([cd.Thinned, cd.Additive], 3)
+    index, spread, reach = np.array(
+        [[7.4e-7, 1e-3], [2.05, 2.05], [12.6, 12.6]]
+    )  # 11 million values, and few
+    assert hyperprior.out_of_reach(0, index, spread, reach).tolist() == [True, False]
+    assert not hyperprior.out_of_reach(1, index, spread, reach).any()
+
+
+def test_a_family_that_cannot_hold_the_partition_is_passed_over():
+    def apart(z, **others):
+        return cd.Additive(z, **others)
+
+    apart.bounds = 0, 1
+    hyperprior = hyperprior_of([cd.Compound, apart], 2)
+    hyperprior.priors[1].model = lambda *_: cd.Independent()
+    partition, rng = collapsed.Partition(np.array([[3, 1], [2, 0]])), np.random.default_rng(0)
+    first = hyperprior.first()[0]
+    drawn = [collapsed.redrawn_prior(partition, first, np.ones(2), hyperprior, rng)[0] for _ in range(10)]
+    assert {prior.unknowns[0] for prior in drawn} == {0}
+    assert len({prior.score for prior in drawn}) > 5
