@@ -11,8 +11,13 @@ import lazy_loader
 
 from . import _migrations
 
-__getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 __all__ = [name for name in _names if name not in ("models", "posterior")]
+
+
+def __getattr__(name: str) -> object:
+    """The loader alone would look a name up again at each use, which costs a twentieth of an index."""
+    return globals().setdefault(name, _load(name))
 
 
 class _Namespace(dict):
