@@ -18,7 +18,7 @@ from ..fitting.prior import FamilyPrior, log_normal, spread_at
 from ..latent.nodes import Latent
 from ..numerics.importance import Johnson, PointValues, joined
 from .base_mass import over_the_base
-from .last_jump import nearly_one_rate
+from .last_jump import common_rates
 from .weighted_jumps import WeightedJumps, in_turns, work_of
 
 LOG_MEAN_SD = 2.0
@@ -54,7 +54,7 @@ class Counts:
         """
         shares_jumps = isinstance(prior.middle, Additive | Thinned) and is_gamma(prior.middle.marginal)
         free_spread = prior.a is None and len(self.n) == 1  # several sets show it by how they differ
-        if shares_jumps and free_spread and nearly_one_rate(self.n, self.e):
+        if shares_jumps and free_spread and len(common_rates(self.n, self.e)) == 1:
             return [_Density(self, prior, own_jumps) for own_jumps in ("many", "few")]
         return [_Density(self, prior)]
 

@@ -18,7 +18,7 @@ from ...numerics.logarithms import LOG_ZERO, log_sum
 from ..latent.nodes import Latent, blocks
 from ..numerics.bromwich import FEWEST, bromwich, periods
 from ..numerics.power_series import exp_series
-from .last_jump import LastJumps, nearly_one_rate
+from .last_jump import LastJumps, common_rates
 from .moments import needs_of
 from .proposal import Lesson, Proposal
 from .set_jumps import SetJumps
@@ -79,8 +79,8 @@ class WeightedJumps:
         self.proposal = Proposal(self.jumps, self.n, self.e, lesson or Lesson())
         self.copies, self.log_ratio = self.proposal.draw(size, rng)
         self.last: LastJumps | None = None
-        if self.jumps.pool and nearly_one_rate(n, e):
-            self.last = LastJumps(self.jumps, self.proposal.nodes, self.copies, n, e, rng)
+        if self.jumps.pool and (alike := common_rates(n, e)):
+            self.last = LastJumps(self.jumps, self.proposal.nodes, self.copies, n, e, alike, rng)
             self.log_ratio += self.last.log_factors
         log_chances, log_bounds, one_more, two_more = self.given_jumps(self.e)
         sound = np.isfinite(log_chances + one_more + two_more)
@@ -123,7 +123,7 @@ class WeightedJumps:
         shared, private = self.jumps.cumulant_series(e, n.max() + 3, groups)
         cumulants = self.copies @ shared[..., self.proposal.nodes].swapaxes(2, 3) + private[:, :, None]
         if self.last:
-            cumulants[:, :, : self.last.count] += self.last.cumulant_series(e, len(cumulants))
+            self.last.add_cumulant_series(cumulants, e)
         powers = n[:, None] + np.arange(3)[:, None, None, None]
         chance, one_more, two_more = np.take_along_axis(exp_series(cumulants), powers, axis=0)
         log_chance = cumulants[0] + np.log(chance)  # `exp_series` leaves out the constant term
@@ -136,7 +136,7 @@ class WeightedJumps:
         def log_laplace(s: Complex) -> Complex:
             logs = self.jumps.log_laplace(k, kernel, self.proposal.nodes, self.copies[rows], s)
             if self.last:
-                logs[:, : self.last.count] += self.last.log_laplace(k, s)
+                self.last.add_log_laplace(logs, k, s)
             return logs
 
         return bromwich(log_laplace, self.n[rows.start, groups], e[rows.start, groups], tilt)

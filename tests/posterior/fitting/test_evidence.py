@@ -175,6 +175,7 @@ def from_the_prior(family, n, size):
         (cd.Additive, [90_000] * 10, 400_000),
         (cd.Additive, [20_000] * 4 + [26_000], 4_000_000),
         (cd.Thinned, [90_000] * 3, 400_000),
+        (cd.Thinned, [300, 300, 900, 900], 2_000_000),
     ],
 )
 def test_large_equal_counts_have_both_their_explanations(family, means, draws):
@@ -186,17 +187,28 @@ def test_large_equal_counts_have_both_their_explanations(family, means, draws):
     assert found["index"] == pytest.approx(index, abs=0.06)
 
 
-def test_thinned_groups_with_large_equal_counts_have_a_posterior():
-    """The truth is from gamma masses of the seven subsets, with their total integrated out."""
-    n, e, p, a = np.array([3000, 3040, 2990]), 2900, 0.99, 0.3
-    members = np.array(list(product([0, 1], repeat=3))[1:])
-    shapes = a * p ** (members.sum(axis=1) - 1) * (1 - p) ** (3 - members.sum(axis=1))
-    loads = e * (np.random.default_rng(0).dirichlet(shapes, 100_000) @ members).clip(1e-300)
+@pytest.mark.parametrize(
+    ("n", "p", "draws", "error"),
+    [
+        ([3000, 3040, 2990], 0.99, 100_000, 0.05),
+        pytest.param([1000, 1020, 2900, 2950], 0.8, 2_000_000, 0.1, marks=pytest.mark.long),
+    ],
+)
+def test_thinned_groups_with_large_equal_counts_have_a_posterior(n, p, draws, error):
+    """The truth is from gamma masses of the subsets, with their total integrated out."""
+    n, d, e, a = np.array(n), len(n), 2900, 0.3
+    members = np.array(list(product([0, 1], repeat=d))[1:])
+    shapes = a * p ** (members.sum(axis=1) - 1) * (1 - p) ** (d - members.sum(axis=1))
+    loads = e * (np.random.default_rng(0).dirichlet(shapes, draws) @ members).clip(1e-300)
     total = shapes.sum() + n.sum()
     logs = np.log(loads) @ n - total * np.log1p(loads.sum(axis=1)) - special.gammaln(n + 1).sum()
-    log_evidence = special.logsumexp(logs, b=1e-5) + special.gammaln(total) - special.gammaln(shapes.sum())
-    found = cd.poisson_posterior(cd.Thinned(p, d=3, a=a), n, [e] * 3)
-    assert abs(found.log_evidence - log_evidence) < found.log_evidence.error < 0.05
+    log_evidence = (
+        special.logsumexp(logs, b=1 / draws) + special.gammaln(total) - special.gammaln(shapes.sum())
+    )
+    found = cd.poisson_posterior(cd.Thinned(p, d=d, a=a), n, [e] * d)
+    noise = 3 * np.linalg.norm(special.softmax(logs) - 1 / draws)  # of the truth
+    assert abs(found.log_evidence - log_evidence) < np.hypot(found.log_evidence.error, noise)
+    assert found.log_evidence.error < error
 
 
 SPECIES = [
