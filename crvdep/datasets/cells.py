@@ -48,7 +48,7 @@ class Labels(NamedTuple):
 def _refuse_odd_names(labels: Labels, role: str) -> None:
     first_spellings: dict[str, str] = {}
     for k, name in enumerate(labels.names):
-        if name != "NA" and MISSING.fullmatch(name):
+        if name != "NA" and MISSING.fullmatch(name):  # NA is often a real name, and gets a remark
             raise labels.ask(k, f"{name!r} marks a missing name", labels.to_drop(k) | {VOUCH: "it is a name"})
         # Any word can be a species, so only the last of those is doubted.
         if SUMMARY.fullmatch(plain(name)) and (role != "species" or k == len(labels.names) - 1):
@@ -62,12 +62,14 @@ def _refuse_odd_names(labels: Labels, role: str) -> None:
 def _no_name(column: Column, blank: Booleans) -> ValueError:
     if blank.sum() > np.ceil(_FEW_GAPS * len(blank)):
         return column.ask("the name is missing. If it stands once for a block, fill it down", at=blank)
-    first_row = [other.numbers[0] for other in column.table.columns if other.numeric and not other.explained]
-    if blank[0] and first_row and np.isnan(first_row).all():
+    first_numbers = [
+        other.numbers[0] for other in column.table.columns if other.numeric and not other.explained
+    ]
+    if blank[0] and first_numbers and np.isnan(first_numbers).all():
         if blank.sum() == 1:
             cause = "this row has no name and no number, as a row of units would"
             return column.ask(cause, column.to_drop(blank), blank)
-        blank[0] = False  # it may be a row of units, but the flag drops the later blanks too: name one
+        blank[0] = False  # it may be a row of units. Point at a later blank, which the flag drops too
     return column.ask("the name is missing. Fill it in, if it is known", column.to_drop(blank), blank)
 
 
@@ -112,6 +114,7 @@ def _not_a_number(column: Column, at: Booleans, whole: bool) -> ValueError:
     """It offers to leave out only what cannot be data."""
     text = column.first(at)
     cause = f"{listed([text])} is not a number" if text else "the cell is empty"
+    # Not detected, or below the limit of detection or of quantification.
     if re.match(r"(?i)[<>≤≥]|(n\.?d|bdl|b?lo[dq])\b", text):
         return column.ask(f"{cause}, but a limit. To leave it out would bias the fit; give a value", at=at)
     if MISSING.fullmatch(text) and whole:
@@ -129,7 +132,8 @@ def read_numbers(
     """A column for each, with NaN for `gaps`. One decimal mark serves them all.
 
     Each text has a value with a decimal point and one with a decimal comma. Most show which is meant. One
-    such as 1,125 does not, and takes the mark that the rest of the table shows.
+    such as 1,125 does not, and takes the mark that the rest of the table shows; but it is read as thousands
+    only if another cell proves that use.
     """
     table = columns[0].table
     codes = np.column_stack([column.codes for column in columns])
@@ -148,8 +152,9 @@ def read_numbers(
     refuse(~readable.any(axis=0) & ~(gaps & table.missing))
     only = readable & ~readable[::-1]  # the texts that show each mark
     # These columns vote on the mark, or if they show none, the whole file does.
-    shown = (only & used).sum(axis=1) if (only & used).any() else only.sum(axis=1)
-    mark = int(shown.argmax())
+    shown_here = (only & used).any()
+    votes = np.sum(only & used if shown_here else only, axis=1)
+    mark = int(votes.argmax())  # a tie goes to the point
     refuse(only[1 - mark], "has another decimal mark than the rest")
 
     values = table.values[mark]
@@ -158,7 +163,8 @@ def read_numbers(
     # Where commas or spaces part the cells, 1.125 is a fraction. But 1.250 beside 830 was not printed as one.
     beside_integers = np.any(used & ~doubtful & (values % 1 == 0))
     padded = beside_integers and any(text.endswith("0") for text in table.texts[doubtful])
-    fraction_is_meant = not whole and (shown.any() or (table.separator in (",", " ") and not padded))
+    shown_elsewhere = votes.any() or table.separator in (",", " ")
+    fraction_is_meant = not whole and (shown_here or (shown_elsewhere and not padded))
     thousands_are_meant = any(  # as 1,234,567 or 1,234.5 proves
         re.search("[.,].*[.,]", text) for text in table.texts[only[mark] & (table.rough >= 1000)]
     )

@@ -18,7 +18,7 @@ UNNAMED = "Unnamed: "
 class Column:
     table: "Sheet"
     header: str
-    #: Its cells are `table.texts[codes]`.
+    #: Its cells are `table.texts[codes]`, and the code of an empty one is 0.
     codes: Integers
     #: What it gives, such as "group"; or "ignored"; or nothing yet.
     role: str = ""

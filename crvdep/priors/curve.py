@@ -42,7 +42,7 @@ class Curve(Cached):
             raise TypeError(f"family must be a class, such as Compound, or a function, got {family!r}")
         self.family = family
         self.fixed = fixed
-        self.name = getattr(family, "__name__", "the family")
+        self.name = name_of(family)
 
         if bounds is None:
             bounds = bounds_of(family)
@@ -106,7 +106,7 @@ class IndexCurve(Curve):
     0.559981 (0.0, 1.0)
     """
 
-    _goal = _GOAL
+    _goal = _GOAL  # for the pickles that have none
     #: The pieces of the series and its error. They are stored, since they cost dozens of values of the index.
     _pieces: tuple[list[Chebyshev], float] | None = None
 
@@ -153,10 +153,11 @@ class IndexCurve(Curve):
 
     @cached_property
     def series(self) -> IndexSeries:
-        logits = Logits(self.definition == "talk", self.reach, *self.bounds[:: self.direction])
+        first, last = self.bounds[:: self.direction]  # by rising index
+        logits = Logits(talk=self.definition == "talk", reach=self.reach, first=first, last=last)
         if self._pieces is None:
             fit = SeriesFit(self._index, logits, self.at_ends, self.name, self._goal)
-            self._pieces = fit.fit(self.parameter_at(self.ends.mean()))
+            self._pieces = fit.fit(middle=self.parameter_at(self.ends.mean()))
         return IndexSeries(logits, *self._pieces)
 
     @property
@@ -178,10 +179,6 @@ class IndexCurve(Curve):
         """
         inside = real_points(parameter, "parameter").clip(*self.bounds)
         return self.series.index_and_slope(inside)[0][()]
-
-    def slope(self, parameter: Array) -> Array:
-        """The absolute derivative of the index in the parameter."""
-        return self.series.index_and_slope(np.clip(parameter, *self.bounds))[1]
 
     def parameter(self, index: Any, *, xp: ModuleType = np) -> Any:
         """The parameter that has an index.
@@ -205,10 +202,10 @@ class IndexCurve(Curve):
             If `xp` is not an array library, or `index` is a tensor and `xp` is NumPy.
         """
         if xp is np:
-            if type(index).__module__.startswith(("pytensor", "jax._src.interpreters")):
+            if type(index).__module__.startswith(("pytensor", "jax._src.interpreters")):  # JAX's tracers
                 raise TypeError("index is symbolic, so xp must be its library: pytensor.tensor or jax.numpy")
             return self.series.logits.parameter(self.series.x(real_points(index, "index")))[()]
-        if not hasattr(xp, "arcsinh"):
+        if not hasattr(xp, "arcsinh"):  # which every array library has
             raise TypeError(f"xp must be an array library, such as pytensor.tensor or jax.numpy, got {xp!r}")
         return differentiable(self.series)(index, xp=xp)
 
@@ -233,7 +230,8 @@ class IndexCurve(Curve):
         ValueError
             If `name` is not an identifier that the language and the function leave free.
         """
-        fixed = "".join(f", {key}={spelled(value)}" for key, value in self.fixed.items())
+        keywords = {**getattr(self.family, "keywords", {}), **self.fixed}  # a partial has its own
+        fixed = "".join(f", {key}={spelled(value)}" for key, value in keywords.items())
         return write(self.series, language, name, f"{self.name}(parameter{fixed})")
 
 

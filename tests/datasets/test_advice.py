@@ -42,6 +42,7 @@ CASES = [
     ("species", "site,oak,ash\na,1,0\nb,2,4\nGrand Total,9,9\n", "a total", [2, 2, 7]),
     ("survival", "time,event,group\n62,5,1,a\n60,0,b\n", "decimal commas", None),
     ("survival", "time,event,group\n1.250,1,a\n830,0,b\n", "thousands", [2, 1, 831.25]),
+    ("survival", "time;event;group\n1.250;1;1.1\n830;0;1.2\n", "thousands", [2, 1, 831.25]),
     ("survival", "time,event,group\n>12,0,a\n3,1,b\n", "a limit", None),
     ("survival", "time,event,group\n(days),,\n2,0,a\n3,1,b\n", "one cell", [2, 1, 5]),
     ("survival", "time,event,group\nNA,1,a\n2,0,a\n3,1,b\n", "not a number", [2, 1, 5]),

@@ -1,5 +1,5 @@
 import pickle
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -106,7 +106,7 @@ def test_awkward_shapes_are_right(monkeypatch, index):
     assert curve.error < 1e-6
     assert np.abs(curve.index(z) - index(z)).max() <= curve.error
     assert np.abs(index(curve.parameter(z)) - z.clip(*curve.reach)).max() <= curve.error
-    assert np.isfinite(curve.slope(z)).all()
+    assert np.isfinite(curve.series.index_and_slope(z)[1]).all()
 
 
 def test_coarse_floats_at_a_steep_end_are_no_jump():
@@ -123,7 +123,9 @@ def test_a_sampled_index_is_smoothed_and_owns_its_error(monkeypatch, seed):
     curve, z = index_curve(Additive, definition="published"), np.linspace(0, 1, 2001)
     assert np.abs(curve.index(z) - z**3).max() < curve.error < 2e-3
     assert len(curve.series.pieces) == 1
-    assert np.all(np.diff(curve.slope(z[z < 0.5])) > 0)  # as 3z² does, far below the noise too
+    assert np.all(
+        np.diff(curve.series.index_and_slope(z[z < 0.5])[1]) > 0
+    )  # as 3z² does, far below the noise too
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -207,3 +209,8 @@ def test_the_command_refuses_in_a_line(arguments, message):
     result = CliRunner().invoke(main, f"export {arguments} --definition talk --to r")
     assert (result.exit_code, result.stdout) == (1, "")
     assert result.stderr.startswith(f"Error: {message}")
+
+
+def test_the_header_names_a_partial_family_with_its_keywords():
+    curve = index_curve(partial(Additive, d=3), definition="published")
+    assert "Family: Additive(parameter, d=3)" in curve.source("stan")

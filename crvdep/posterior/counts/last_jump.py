@@ -2,12 +2,13 @@
 
 If large counts show nearly one rate, a few jumps that all the groups keep explain them. But S must then hit
 r within the narrow likelihood, which plain draws seldom do. So some draws J get a further jump x = S − ΣJ,
-where S has a Cauchy density q about r. Let each jump have a *favour* φ. By Mecke's formula, any f has
+where S has a Cauchy density q about r. The jumps have the intensity tρ, and each gets a *favour* φ. By
+Mecke's formula, any f has
 
     E f(J) = E ∫ f(J + x) · φ(x)/Σφ · tρ(dx).
 
-Such *aimed* draws are about Σφ·q(S)/t times as dense as plain ones. Both are weighted by their mixture, which
-is unbiased however rough that ratio is. So the same can be done again, for a higher rate of other groups.
+Let a share α of the draws be *aimed* in this way, and let R = Σφ·q(S)/t. A plain draw weighs 1/(1 − α + αR),
+and an aimed one φ(x)ρ(x) times that. That is unbiased, so it can be done again for the rate of other groups.
 The favour of a jump is its size, and more if the others add up to the rate before.
 """
 
@@ -33,14 +34,14 @@ def common_rates(n: Integers, e: Array) -> list[Booleans]:
         return []
     e = e.clip(1e-300)
     left = np.ones(n.shape, dtype=bool)
-    rates = []
+    alike = []
     for share in _SHOWING[: (n.shape[1] + 1) // 2]:  # a rate needs about two groups
         weights = e * (left | ~left.any(axis=1, keepdims=True))  # a set with no group left repeats a rate
         expected = e * np.quantile(n / e, 0.5, axis=1, keepdims=True, weights=weights, method="inverted_cdf")
-        rates.append(np.abs(n - expected) <= _ALIKE * np.sqrt(expected))
-        left &= ~rates[-1]
+        alike.append(np.abs(n - expected) <= _ALIKE * np.sqrt(expected))
+        left &= ~alike[-1]
         if np.mean(~left) >= share:
-            return rates
+            return alike
     return []
 
 
@@ -56,14 +57,17 @@ class _Aim(NamedTuple):
 
 def _aims(n: Integers, e: Array, alike: list[Booleans], scale: Array) -> list[_Aim]:
     """From the lowest rate up, before the jumps are scaled. The shape is (sets, priors, 1, 1)."""
-    events, exposure, groups = (np.sum(np.array(alike) * x, axis=2)[..., None, None, None] for x in (n, e, 1))
+    members = np.array(alike)  # by rate, set and group
+    events, exposure, groups = np.sum([members * n, members * e, members], axis=3)[..., None, None, None]
     # A set with no events aims at one, and a set with no exposure aims out of reach.
     rates = events.clip(1) / exposure.clip(1e-100) / scale[:, None, None]
     widths = rates * groups**0.25 / np.sqrt(events.clip(1))  # between the pooled rate's noise and a group's
-    return list(map(_Aim, *np.take_along_axis(np.array([rates, widths]), rates.argsort(axis=0)[None], 1)))
+    rising = rates.argsort(axis=0)
+    return list(map(_Aim, np.take_along_axis(rates, rising, 0), np.take_along_axis(widths, rising, 0)))
 
 
 def _favour_over_size(x: Array, total: Array, before: _Aim | None) -> Array:
+    """φ(x)/x. The factor `total` frees the density of its unit."""
     return 1 + total * before.density(total - x) if before else np.ones_like(x)
 
 
@@ -80,20 +84,21 @@ class LastJumps:
         alike: list[Booleans],
         rng: np.random.Generator,
     ) -> None:
+        """`copies` counts the jumps at the `nodes`, by row, draw and node. The draws are a multiple of 8."""
         kernel = jumps.nodes.kernels[0]
         assert jumps.pool and isinstance(kernel, PointKernel)
         node_sizes = np.exp(kernel.log_x[nodes])
         at_nodes = copies.reshape(*jumps.shape, *copies.shape[1:]) * node_sizes
         total = at_nodes.sum(axis=3, keepdims=True)
-        added = total[..., :0]
+        added = total[..., :0]  # no last jump yet
         log_factors = np.zeros(total.shape[:3])
 
         aims = _aims(n, e, alike, jumps.scale)
-        one_in = 4 if len(aims) == 1 else 2  # of the draws is aimed at each rate, whatever the others do
+        one_in = 4 if len(aims) == 1 else 2  # of the draws is aimed at each rate
         #: For each rate, the draws that are aimed at it, and the kernel of their last jumps.
         self.aimed: list[tuple[Booleans, PointKernel]] = []
         for k, (aim, before) in enumerate(zip(aims, [None, *aims], strict=False)):
-            aimed = np.arange(copies.shape[1]) // one_in**k % one_in == 0
+            aimed = np.arange(copies.shape[1]) // one_in**k % one_in == 0  # by digit k, so that all combine
             wanted = aim.rate + aim.width * rng.standard_cauchy(total.shape)
             size = aimed[:, None] * (wanted - total).clip(0)  # a draw that is too large gets no weight
             total = total + size
@@ -128,5 +133,6 @@ class LastJumps:
         masses = np.zeros(len(k))
         for aimed, kernel in self.aimed:
             kept = aimed[chosen] & (rng.random(len(k)) < kernel.p)
-            masses += kept * np.exp(kernel.log_x[k, 0, aimed.cumsum()[chosen] - 1])
+            place = aimed.cumsum()[chosen] - 1  # among the aimed draws
+            masses += kept * np.exp(kernel.log_x[k, 0, place])
         return masses

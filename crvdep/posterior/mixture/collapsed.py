@@ -24,12 +24,12 @@ _DEAR_PARTICLES = 8  # in a family that must build a model for each
 # In log u, a peak of variance v may have far longer tails. So some particles get v·(1 + stretch·v).
 _STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
 _SHARES = np.array([0.6, 0.22, 0.12, 0.06])
-_NEAR = 1.0  # to the peak, in its height. The weights make up for the rest
-_FEW = 8  # coordinates, in which the peak is near enough to the mass
+_NEAR = 1.0  # the log-density that the search for a peak may leave. The weights make up for it
+_FEW = 8  # coordinates. With more, the proposal moves from the peak toward the mean
 
 
 class _Stretched:
-    """The proposal: a mixture of ever wider laws about a peak. So many `unknowns` come before log u."""
+    """The proposal: a mixture of ever wider laws about a peak. The `unknowns` are the prior's coordinates."""
 
     def __init__(self, peak: Johnson, unknowns: int) -> None:
         covariance = peak.root @ peak.root.T
@@ -38,7 +38,7 @@ class _Stretched:
         self.roots = np.linalg.cholesky(
             covariance + _STRETCHES[:, None, None] * (of_exposures @ of_exposures)
         )
-        self.standard = Johnson(0 * peak.mean, np.eye(len(peak.mean)), peak.skewness)
+        self.standard = Johnson(0 * peak.mean, np.eye(len(peak.mean)), 0 * peak.mean)
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         standard = self.standard.draw(rng.standard_normal((size, len(self.mean))))
@@ -55,9 +55,9 @@ class _Stretched:
 def particles(
     density: Density, start: Array, unknowns: int, size: int, present: Array | None, rng: np.random.Generator
 ) -> PointValues:
-    """The density's values, each "point", and its "weight": their exponentials add up to about the integral.
+    """The density's values, each "point", and its "weight": the log of its part in the integral.
 
-    The `start` of the search for the peak must not depend on the `present` point.
+    The `present` point comes first, if there is one. The `start` of the search must not depend on it.
     """
     peak = laplace(density, start, unknowns, _NEAR)
     if peak is None:
@@ -67,13 +67,13 @@ def particles(
     if present is not None:
         x[0] = present
     inside = np.abs(x).max(axis=1) <= FURTHEST
-    found = density(np.where(inside[:, None], x, start), False)
+    found = density(np.where(inside[:, None], x, start), False)  # with no slope
     weight = np.where(inside, found["height"] - proposal.log_density(x) - np.log(size), -np.inf)
     return found | {"point": x, "weight": weight}
 
 
 def _one_of(found: PointValues, rng: np.random.Generator) -> PointValues:
-    """A particle, by its weight."""
+    """A particle, by its weight. The greatest of those, each with Gumbel noise added, is such a draw."""
     chosen = np.argmax(found["weight"] + rng.gumbel(size=len(found["weight"])))
     return {name: values[chosen] for name, values in found.items()}
 
@@ -88,7 +88,7 @@ def redrawn_exposures(partition: Partition, prior: Prior, log_u: Array, rng: np.
 def redrawn_prior(
     partition: Partition, prior: Prior, log_u: Array, hyperprior: Hyperprior, rng: np.random.Generator
 ) -> tuple[Prior, Array]:
-    """With its exposures."""
+    """With its exposures. The families are equally likely before the data."""
 
     def within(family: int) -> PointValues:
         density = ByExposures(partition, hyperprior.priors[family])
@@ -103,9 +103,10 @@ def redrawn_prior(
 
     families = {}
     for family in range(len(hyperprior.priors)):
-        with contextlib.suppress(AccuracyError):  # a particle's jumps may pass the range of floats
+        with contextlib.suppress(AccuracyError):  # the clusters or a particle are beyond its floats
             families[family] = within(family)
-    if prior.unknowns[FAMILY] not in families:
+    own = families.get(int(prior.unknowns[FAMILY]))
+    if own is None or own["weight"][0] == -np.inf:  # no step could come back here, so none may leave
         return prior, log_u
     chosen = _one_of(joined(families.values()), rng)
     score = chosen["point"][0]

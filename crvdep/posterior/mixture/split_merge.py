@@ -1,7 +1,7 @@
 """Split one cluster or merge two, with the jumps and the normal laws integrated out, given the exposures u.
 
-A partition has the weight Π a·τ_q(u)·(the evidence of the cluster's points). Two *anchors* are drawn, from
-one cluster or from two, whatever their sizes. One cluster is divided between them by one of the rules below.
+A partition has the weight Π a·τ_q(u)·(the evidence of the cluster's points). One cluster or two are chosen
+uniformly, and two *anchors* in them. One cluster is divided between its anchors by one of the rules below.
 Two are merged, and the rule gives the chance of the way back. It sees the points, but not how they sit now.
 """
 
@@ -28,6 +28,7 @@ class Points(NamedTuple):
 
     x: Array
     features: Array
+    #: The group of each.
     row: Integers
     normals: Normals
 
@@ -73,7 +74,7 @@ def log_gain(union: Points, leaves: Booleans, log_rates: Callable[[Integers], Ar
 def _by_shape(union: Points, leaves: Booleans | None, rng: np.random.Generator) -> tuple[Booleans, float]:
     """Two normal laws are fitted from the anchors, and the points choose between them independently."""
     stays, goes = union.x[:2]
-    chances = ((union.x - (stays + goes) / 2) @ (goes - stays) > 0).astype(float)
+    chances = ((union.x - (stays + goes) / 2) @ (goes - stays) > 0).astype(float)  # 1 if nearer to `goes`
     for _ in range(_FITS):
         chances[:2] = 0, 1
         odds = fitted_odds(union, chances)
@@ -93,8 +94,9 @@ def _blindly(
         leaves[1] = True
     if (leaves & ~free)[2:].any():
         return leaves, -math.inf
-    left = np.count_nonzero(leaves) - 1
-    return leaves, special.betaln(1 + left, beta + np.count_nonzero(free) - left) - special.betaln(1, beta)
+    leavers = np.count_nonzero(leaves) - 1
+    stayers = np.count_nonzero(free) - leavers
+    return leaves, special.betaln(1 + leavers, beta + stayers) - special.betaln(1, beta)
 
 
 def _at_random(union: Points, leaves: Booleans | None, rng: np.random.Generator) -> tuple[Booleans, float]:
@@ -107,6 +109,7 @@ def _by_group(union: Points, leaves: Booleans | None, rng: np.random.Generator) 
     return _blindly(union.row == union.row[1], _WHOLE, leaves, rng)
 
 
+#: They take turns, and half of the tries go by shape.
 RULES: tuple[Rule, ...] = _by_shape, _at_random, _by_shape, _by_group
 
 
@@ -126,13 +129,16 @@ def split_or_merge(
     d: int,
     rng: np.random.Generator,
 ) -> Integers:
-    """The labels after one Metropolis step. `log_rates` gives log(a·τ_q) for rows of counts q."""
+    """The labels after one Metropolis step: the same object if it is refused, and with a gap after a merge.
+
+    `log_rates` gives log(a·τ_q) for rows of counts q.
+    """
     clusters = labels.max() + 1
     first = int(rng.integers(clusters))
     splitting = rng.random() < 0.5
     second = first if splitting else (first + rng.integers(1, max(clusters, 2))) % clusters
     anchors = _anchors(labels, first, second, rng)
-    if anchors is None or (first == second and not splitting):
+    if anchors is None or (first == second and not splitting):  # a lone point, or a lone cluster
         return labels
     inside = (labels == first) | (labels == second)
     inside[anchors] = False
@@ -142,7 +148,8 @@ def split_or_merge(
     def for_splitting(leaves: Booleans) -> float:
         """The log-gain, with the chance of these anchors in a merge over that in a split."""
         stay, leave = np.bincount(leaves)
-        anchoring = (stay + leave) * (stay + leave - 1) / (stay * leave * (clusters + splitting))
+        clusters_if_split = clusters + splitting
+        anchoring = (stay + leave) * (stay + leave - 1) / (stay * leave * clusters_if_split)
         return log_gain(union, leaves, log_rates, d) + math.log(anchoring)
 
     luck = rng.standard_exponential()  # −log U: a step is taken if its log-ratio is above −luck
