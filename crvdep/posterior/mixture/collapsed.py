@@ -24,7 +24,7 @@ _DEAR_PARTICLES = 8  # in a family that must build a model for each
 # In log u, a peak of variance v may have far longer tails. So some particles get v·(1 + stretch·v).
 _STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
 _SHARES = np.array([0.6, 0.22, 0.12, 0.06])
-_NEAR = 1.0  # the log-density that the search for a peak may leave. The weights make up for it
+_NEAR = 2.0  # the log-density that the search for a peak may leave. The weights make up for it
 _FEW = 8  # coordinates. With more, the proposal moves from the peak toward the mean
 
 

@@ -32,7 +32,7 @@ _MOST_WORK = 2.4e6  # after which the chains are given up
 _TRIAL = 200  # sweeps, in which a chain shows which clusters it has found
 _FIRST_LENGTH = 600
 _WEIGHING = 1500, 12_000  # sweeps: from the first on, the weights must promise to settle by the last
-_LEAST_GROWTH, _MOST_GROWTH = 1.25, 1.7  # of the chains, from one round to the next
+_GROWTH = 1.3  # of the chains, from one round to the next
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.125  # of each chain: over three autocorrelation times, given those effective draws
 _SLOW_WARM_UP = 0.5  # for chains of which one took long to arrive
@@ -135,7 +135,7 @@ def _diagnostics(watched: dict[str, Array]) -> Diagnostics:
 def _cost(data: Measurements, hyperprior: Hyperprior | None) -> float:
     """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
     seating = len(data.y) * (1 + len(data.columns) / 4) / 7000
-    priors = 0 if hyperprior is None else 2.2
+    priors = 0 if hyperprior is None else len(hyperprior.priors) * (6 + len(data.groups)) / 12
     return 1 + len(data.columns) / 4 + seating + len(data.groups) / 30 + priors
 
 
@@ -220,9 +220,9 @@ def rounds(
             raise AccuracyError("the posterior reaches total masses that are too small for floats; raise a")
         yield found
 
-        needed = diagnostics.needed  # as a multiple of the present length, like the next
-        wanted = min(_AMPLE / diagnostics.ess.min(), _QUICK / (cost * length * _LEAST_GROWTH))
-        if needed <= 1 and wanted <= 1:
+        needed = diagnostics.needed  # as a multiple of the present length
+        worth_more = diagnostics.ess.min() < _AMPLE and cost * length * _GROWTH < _QUICK
+        if needed <= 1 and not worth_more:
             return
         out_of_work = not cost * length * min(needed, 8) < _MOST_WORK
         slow = length >= judged_from and length * diagnostics.needed_for_weights > settled_by
@@ -230,7 +230,7 @@ def rounds(
             raise Unweighed
         if out_of_work:
             raise _unsettled(diagnostics, length)
-        length = math.ceil(length * np.clip(1.1 * max(needed, wanted), _LEAST_GROWTH, _MOST_GROWTH))
+        length = math.ceil(length * _GROWTH)
 
 
 def run(
