@@ -12,7 +12,7 @@ import scipy
 
 from ..core.arrays import Array
 from ..core.estimate import AccuracyError, Estimate
-from ..numerics.lattice import STEP, Lattice, upper_share
+from ..numerics.lattice import STEP, Lattice
 from .base import Marginal, Tabulated
 from .stretch import Stretch
 from .table import BULK, Table
@@ -31,7 +31,7 @@ def _on_lattice(table: Table, log_low: float) -> Lattice:
     below = np.exp(table.log_moment_below(1, log_x))
     above = table.moment_above(1, log_x)
     moment = np.where(below[1:] < above[1:], np.diff(below), -np.diff(above))  # the smaller loses less
-    upper = upper_share(mass, moment * np.exp(-log_x[:-1]))
+    upper = np.clip((moment * np.exp(-log_x[:-1]) - mass) / math.expm1(STEP), 0, mass)  # to its upper node
     return Lattice(first, np.r_[mass - upper, 0] + np.r_[0, upper])
 
 

@@ -24,7 +24,7 @@ from ..marginals.base import with_error
 from ..marginals.gamma import Gamma, GeneralizedGamma, is_gamma
 from ..numerics.logarithms import LOG_TINY, log, softplus
 from ..numerics.mellin import mixed_gamma_tail
-from ..numerics.quadrature import graded, integrate, integrate_rows, sum_panels
+from ..numerics.quadrature import gauss_rows, graded, integrate, integrate_rows
 from ..numerics.special import log_gamma_quantile, log_rising
 from .base import Model
 from .ties import tie_ratio_from
@@ -139,11 +139,9 @@ class Compound(Model):
             ratio = np.exp(np.minimum(log_s[row] - log_j, -LOG_TINY))
             return np.exp(log_mass + log(special.gammaincc(shape, ratio)))
 
-        # That chance steps where s/J passes the mean of the sum, over a relative width of 1/√shape.
-        minus_log_j = np.maximum(math.log1p(shape) - math.log(self.marginal.rate) - log_s, 1e-3)
-        y_of_step = minus_log_j + np.log(-np.expm1(-minus_log_j))
-        offsets = graded(1 / math.sqrt(1 + shape), 8)
-        around_step = y_of_step[:, None] + np.r_[-offsets, offsets]
+        # That chance falls to 0 where s/J passes the mean of the sum.
+        y_of_step = math.log1p(shape) - math.log(self.marginal.rate) - log_s
+        around_step = y_of_step[:, None] + np.r_[-graded(1, _E_FOLDS), graded(1, 8)]
         edges = np.c_[around_step, np.tile(self._directing_edges(), (len(log_s), 1))]
         tail = integrate_rows(integrand, edges, rtol=_TAIL_RTOL)[0]
         return with_error(tail.reshape(s.shape), 100 * _TAIL_RTOL)
@@ -177,19 +175,14 @@ class Compound(Model):
         return tie_ratio_from(self._pair_laplace, self.marginal, self.a)
 
     def _pair_laplace(self, log_u: Array, log_w: Array, order: int) -> tuple[Array, Array]:
-        phi = self.phi
-
-        def integrands(y: Array, row: Integers) -> list[Array]:
-            # Given J the groups are independent, each with the Laplace transform (1 + uJ)^(−φ).
-            log_j, log_mass = self._log_directing(y)
-            log_uj, log_wj = log_u[row] + log_j, log_w[row] + log_j
-            load = softplus(log_uj) + softplus(log_wj)
-            psi = np.exp(log_mass + log(-np.expm1(-phi * load)))
-            tau = phi**2 * np.exp(log_mass + log_uj + log_wj - (phi + 1) * load)
-            return [psi, tau]
-
-        psi, tau = sum_panels(integrands, self._pair_edges(log_u, log_w), order + 1, chunk=10_000)
-        return psi, tau
+        row, y, weights = gauss_rows(self._pair_edges(log_u, log_w), order + 1)
+        # Given J the groups are independent, each with the Laplace transform (1 + uJ)^(−φ).
+        log_j, log_mass = self._log_directing(y)
+        log_uj, log_wj = log_u[row] + log_j, log_w[row] + log_j
+        load = softplus(log_uj) + softplus(log_wj)
+        psi = np.exp(log_mass + log(-np.expm1(-self.phi * load)))
+        tau = self.phi**2 * np.exp(log_mass + log_uj + log_wj - (self.phi + 1) * load)
+        return np.bincount(row, weights * psi), np.bincount(row, weights * tau)
 
     def _pair_edges(self, log_u: Array, log_w: Array) -> Array:
         """A row of edges in y for each u ≥ w, which widen from each of three bends until they meet.
@@ -202,4 +195,5 @@ class Compound(Model):
         highest = bends[:, -1] + _TIE_E_FOLDS / (1 - self.marginal.sigma)
         walls = np.c_[lowest, (bends[:, 1:] + bends[:, :-1]) / 2, highest]
         offsets = graded(_BEND_PANEL, np.ptp(walls), _BEND_GROWTH)
-        return np.hstack([np.clip(bends + x, walls[:, :-1], walls[:, 1:]) for x in np.r_[-offsets, offsets]])
+        edges = bends + np.r_[-offsets, offsets][:, None, None]
+        return np.hstack(edges.clip(walls[:, :-1], walls[:, 1:]))

@@ -16,7 +16,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.estimate import AccuracyError, Estimate
 from ..marginals.base import Marginal
-from ..numerics.quadrature import gauss_panels, graded, integrate
+from ..numerics.quadrature import gauss_panels, gauss_rows, graded, integrate
 from ..numerics.refinement import refine
 
 #: ψ(u, w) and u·w·τ₁₁(u, w) of two groups that can be swapped, from log u ≥ log w and an order of quadrature.
@@ -30,6 +30,7 @@ _EXPONENTS = (0.1, 1, 3, 6, 11, _E_FOLDS)  # a panel ends where aψ passes each,
 _BELOW_CENTRE = np.array([_E_FOLDS, 13, 7.5, 4, 1.7])  # there the integrand is nearly a power of u
 _FIRST_PANEL = 1.5  # the width in log u of a bend
 _PANEL_GROWTH = 2.3  # away from a bend the integrand is ever smoother
+_BLOCK = 5  # values of u at a time, since each w of each may need an integral
 
 
 def log_u_edges(marginal: Marginal, a: float) -> tuple[Array, Array]:
@@ -69,14 +70,15 @@ def tie_ratio_from(pair_laplace: PairLaplace, marginal: Marginal, a: float, fine
     def ratio(order: int) -> float:
         # In the larger log u and the gap to the smaller: the integrand has a ridge where they are equal.
         larger, outer_weights = gauss_panels(edges, order)
-        from_ridge = larger[:, None] - graded(_FIRST_PANEL, edges[-1] - edges[0], _PANEL_GROWTH)
+        from_ridge = larger[:, None] - graded(_FIRST_PANEL, np.ptp(edges), _PANEL_GROWTH)
         from_centre = np.tile(about_centre, (len(larger), 1))
         inner_edges = np.c_[from_ridge, from_centre].clip(edges[0], larger[:, None])
-        smaller, inner_weights = gauss_panels(np.sort(inner_edges), order + finer)
-        row, column = np.nonzero(inner_weights)  # the clip leaves panels of no width
-        weights = outer_weights[row] * inner_weights[row, column]
-        psi, tau = pair_laplace(larger[row], smaller[row, column], order)
-        between = 2 * a * float(weights @ (tau * np.exp(-a * psi)))
+        row, smaller, inner_weights = gauss_rows(inner_edges, order + finer)
+        rule = np.array([larger[row], smaller, outer_weights[row] * inner_weights])
+        between = 0.0
+        for log_u, log_w, weights in np.split(rule, np.flatnonzero(np.diff(row // _BLOCK)) + 1, axis=1):
+            psi, tau = pair_laplace(log_u, log_w, order)
+            between += 2 * a * weights @ (tau * np.exp(-a * psi))
         return between / within
 
     found = refine(ratio, _ORDERS, lambda _: _ACCURACY - _CUT_ERROR, lambda new, old: abs(new - old))

@@ -5,7 +5,7 @@ that is small. SciPy's adaptive rules call the integrand point by point or panel
 would be most of the cost.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -104,21 +104,12 @@ def graded(first: float, last: float, ratio: float = 2.0) -> Array:
     return np.r_[0, first * ratio ** np.arange(max(1, steps + 1))]
 
 
-def sum_panels(
-    f: Callable[[Array, Integers], Sequence[Array]], edges: Array, order: int, chunk: int
-) -> Array:
-    """Gauss's rule for several integrands over each row of `edges`; shape (integrands, rows).
+def gauss_rows(edges: Array, order: int) -> tuple[Integers, Array, Array]:
+    """A Gauss rule for each row of `edges`, all in one list: the row of each node, the node, and its weight.
 
-    `f` is called as in `integrate_rows`, for `chunk` panels at a time. Edges that coincide cost nothing, so
-    rows may differ in their number of panels.
+    Edges that coincide make no panel, so rows may differ in their number of nodes.
     """
-    edges = np.sort(edges, axis=1)
-    rows, panels = np.nonzero(np.diff(edges))
-    total = np.zeros(())
-    for start in range(0, len(rows), chunk):
-        row = rows[start : start + chunk]
-        panel = panels[start : start + chunk]
-        x, weights = gauss_panels(np.c_[edges[row, panel], edges[row, panel + 1]], order)
-        by_panel = [(values * weights).sum(axis=1) for values in f(x, row[:, None])]
-        total = total + np.array([np.bincount(row, integrals, len(edges)) for integrals in by_panel])
-    return total
+    edges = np.sort(edges)
+    row, panel = np.nonzero(np.diff(edges))
+    nodes, weights = gauss_panels(np.c_[edges[row, panel], edges[row, panel + 1]], order)
+    return row.repeat(order), nodes.ravel(), weights.ravel()
