@@ -64,18 +64,6 @@ class AtomicTable:
     def moment(self, p: float) -> float:
         return float(self.masses @ self.sizes**p)
 
-    def laplace(self, log_u: Array) -> tuple[Array, Array]:
-        ux = np.exp(log_u)[..., None] * self.sizes
-        return -np.expm1(-ux) @ self.masses, (ux**2 * np.exp(-ux)) @ self.masses
-
-    def levels(self, u: Array, depth: float) -> tuple[Array, Array]:
-        """Half of the levels follow the mass, and half the second moment. That reaches every depth."""
-        tails = self._above[0]
-        cdf = (tails / self.mass + self._above[2] / self.moments[2]) / 2
-        size = self.sizes[np.searchsorted(cdf[1:-1], u)]
-        slope = 2 / (1 / self.mass + size**2 / self.moments[2])
-        return np.interp(u, cdf, tails), slope
-
 
 @dataclass(frozen=True, eq=False)
 class AtomicMarginal(Marginal):

@@ -14,7 +14,7 @@ import scipy
 from scipy import special
 
 from ..core.arrays import Array, Integers
-from ..numerics.interpolation import integral_through, panel_points, resolve, through
+from ..numerics.interpolation import panel_points, resolve, through
 from ..numerics.logarithms import LOG_TINY, log
 from ..numerics.quadrature import integrate_rows
 from .stretch import Stretch
@@ -52,7 +52,7 @@ class _Sums(dict[int, "scipy.interpolate.PPoly"]):
         self.size = size
 
     def __missing__(self, p: int) -> "scipy.interpolate.PPoly":
-        return self.setdefault(p, integral_through(self.edges, self.intensity * self.size**p))
+        return self.setdefault(p, through(self.edges, self.intensity * self.size**p).antiderivative())
 
 
 class Table:
@@ -151,7 +151,7 @@ class Table:
         log_values = self.log_intensity(z) + p * self.axis.log_size(z)
         log_peak = log_values.max()
         values = np.exp(log_values - log_peak)
-        total = integral_through(self.edges, values)(self.edges[-1]) + values[0, 0] / (p - self.sigma)
+        total = through(self.edges, values).integrate(*self.edges[[0, -1]]) + values[0, 0] / (p - self.sigma)
         if self.axis.high == math.inf and values[-1, -1] > _MOST_AT_END * total:
             raise ValueError(f"p must be small enough for the moment to be finite, got {p:g}")
         return float(total * np.exp(log_peak))
@@ -172,8 +172,8 @@ class Table:
         rising = rise > 1e-14
         return scipy.interpolate.PchipInterpolator(log_r[rising], self.grid[rising])
 
-    def _coordinate_at(self, r: Array, polish: bool) -> Array:
-        """The z at which the tail is r."""
+    def log_inverse(self, r: Array, *, polish: bool = False) -> Array:
+        """log U⁻¹(r): to about eight digits, or to all of them with a Newton step."""
         log_r = np.minimum(np.maximum(log(r), self._inverse.x[0]), self._inverse.x[-1])
         z = self._inverse(log_r)
         if polish:
@@ -186,12 +186,7 @@ class Table:
                 power_law = (r - self._last_tail) / self._first
                 depth = special.log1p(self.sigma * power_law) / self.sigma if self.sigma else power_law
             z = np.where(deep & (r < self.mass), self.edges[0] - depth, z)
-        return z
-
-    def log_inverse(self, r: Array, *, polish: bool = False) -> Array:
-        """log U⁻¹(r): to about eight digits, or to all of them with a Newton step."""
-        log_x = self.axis.log_size(self._coordinate_at(r, polish))
-        return np.where(r < self.mass, log_x, -math.inf)
+        return np.where(r < self.mass, self.axis.log_size(z), -math.inf)
 
     def excess(self, log_x: Array) -> Array:
         """∫ₓ^∞ U(v) dv."""
@@ -231,24 +226,3 @@ class Table:
             return integrate_rows(integrand, edges, rtol=1e-10)[0][rows].reshape(log_u.shape)
 
         return integral(1, lambda ux: np.log(special.exprel(-ux))), integral(2, np.negative)
-
-    def levels(self, u: Array, depth: float) -> tuple[Array, Array]:
-        """Turn uniforms into tail levels r, with the weight dr/du of each.
-
-        The levels crowd where the second moment lies. If `depth` is positive, half of them are
-        instead spread evenly over (0, depth), to reach the small jumps.
-        """
-        z = self.grid[::4]
-        r = np.maximum.accumulate(self.tail_at(z))
-        # A cell's chance is the root of its second moment times its width, which favours the tails.
-        chance = np.sqrt(-np.diff(r) * np.diff(z)) * np.exp(self.axis.log_size(z[1:]))
-        cdf = np.r_[0, np.cumsum(chance)] / chance.sum()
-        if depth > 0:
-            depth = min(depth, self.mass)
-            knots = np.union1d(r, [depth])
-            uniform_cdf = np.minimum(knots / depth, 1)
-            cdf = (np.interp(knots, r, cdf) + uniform_cdf) / 2
-            r = knots
-        cell = np.clip(np.searchsorted(cdf, u, side="right") - 1, 0, len(r) - 2)
-        slope = np.diff(r)[cell] / np.diff(cdf)[cell]
-        return r[cell] + slope * (u - cdf[cell]), slope

@@ -23,6 +23,7 @@ from .cloud import Cloud
 MOST_COORDINATES = 20_000_000
 _LEVEL_GROWTH = 1.5  # from one round of a draw to the next: few rounds, and few jumps past the needed ones
 _JUMPS_A_ROUND = 4  # each round also adds this many for each leader, on average
+_CELLS = 1024  # of sizes in a cloud, each a few per cent wide
 
 
 def too_long(jumps: float, tol: float) -> AccuracyError:
@@ -87,7 +88,7 @@ class JumpSeries:
         return self.table.log_moment_below(p, np.asarray(log_cut))
 
     def cloud(self, size: int, depth: float = 0.0, seed: int = 0) -> Cloud:
-        """A quasi-random stand-in for ρ; `size` is a power of two. See `Table.levels` for `depth`."""
+        """A quasi-random stand-in for ρ; `size` is a power of two. See `leading_sizes` for `depth`."""
         log_v, masses = self.log_cloud(sobol(size, self.d + 1, seed), depth)
         return Cloud(np.exp(log_v), masses)
 
@@ -101,8 +102,24 @@ class JumpSeries:
         return min(max(r, self.depth(smallest)), 1e6 * max(r, 1))
 
     def leading_sizes(self, u: Array, depth: float) -> tuple[Array, Array]:
-        """A size from `table` for each uniform, and its importance weight."""
-        levels, weights = self.table.levels(u, depth)
+        """A size from `table` for each uniform, and its importance weight.
+
+        The sizes crowd where the second moment lies. If `depth` is positive, half of them instead have
+        levels that are spread evenly over (0, depth), to reach the small jumps.
+        """
+        log_x = np.linspace(self.table.landmarks[-1], self.table.landmarks[0], _CELLS)
+        r = np.maximum.accumulate(self.table.tail(log_x))
+        # A cell's chance is the root of its second moment, which favours the tails.
+        cdf = np.r_[0, np.cumsum(np.sqrt(np.diff(r)) * np.exp(log_x[1:]))]
+        cdf /= cdf[-1]
+        if depth > 0:
+            depth = min(depth, self.table.mass)
+            knots = np.union1d(r, [depth])
+            cdf = (np.interp(knots, r, cdf) + np.minimum(knots / depth, 1)) / 2
+            r = knots
+        cell = np.searchsorted(cdf[1:-1], u, side="right")
+        weights = np.diff(r)[cell] / np.diff(cdf)[cell]
+        levels = r[cell] + weights * (u - cdf[cell])
         return np.maximum(self.table.log_inverse(levels), LOG_ZERO), weights
 
     def log_cloud(self, u: Array, depth: float) -> tuple[Array, Array]:

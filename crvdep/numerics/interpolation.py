@@ -32,28 +32,11 @@ def panel_points(edges: Array) -> Array:
     return edges[:-1, None] + np.diff(edges)[:, None] * POINTS
 
 
-def _powers(values: Array) -> Array:
-    """The coefficients on each panel, as if it were (0, 1)."""
-    # Two products, in this order: their combination is ill-conditioned.
-    return (values @ _TO_CHEBYSHEV) @ _TO_POWERS
-
-
-def _piecewise(edges: Array, powers: Array) -> "scipy.interpolate.PPoly":
-    scales = np.vander(np.diff(edges), powers.shape[1], increasing=True)
-    return scipy.interpolate.PPoly((powers / scales).T[::-1], edges)
-
-
 def through(edges: Array, values: Array) -> "scipy.interpolate.PPoly":
     """The piecewise polynomial that takes these values at `panel_points(edges)`."""
-    return _piecewise(edges, _powers(values))
-
-
-def integral_through(edges: Array, values: Array) -> "scipy.interpolate.PPoly":
-    """The integral of that polynomial from the first edge."""
-    powers = np.zeros((len(values), DEGREE + 2))
-    powers[:, 1:] = _powers(values) * (np.diff(edges)[:, None] / np.arange(1, DEGREE + 2))
-    powers[1:, 0] = powers[:-1].sum(axis=1).cumsum()
-    return _piecewise(edges, powers)
+    powers = (values @ _TO_CHEBYSHEV) @ _TO_POWERS  # in this order: their product is ill-conditioned
+    scales = np.vander(np.diff(edges), DEGREE + 1, increasing=True)
+    return scipy.interpolate.PPoly((powers / scales).T[::-1], edges)
 
 
 def resolve(

@@ -31,7 +31,7 @@ class Lattice(NamedTuple):
         return Lattice(self.first + other.first, np.convolve(self.masses, other.masses))
 
     def plus(self, other: "Lattice") -> "Lattice":
-        """The law of the sum of two independent variables. The other starts with this one, and is no longer."""
+        """The law of the sum of independent variables. `other` has the same first node, and no more nodes."""
         size = len(self.masses)
         p, q = self.masses, np.pad(other.masses, (0, size - len(other.masses)))
         # The sum over its larger term, for each gap between the nodes of the two.

@@ -17,7 +17,7 @@ from ..core.arrays import Array, Complex
 _PERIOD = 50.0  # in log s, with which the rule folds f(s)·sᶜ onto itself: the copies are below rounding
 _STEP = 2 * np.pi / _PERIOD
 _BLOCK = 32  # frequencies: about the root of their number, which makes the fewest exponentials
-_POINTS_PER_UNIT = 13  # of t in `_interpolation`, where each point halves the error: 1e-16 in all
+_POINTS_PER_UNIT = 13  # of t in `_line`, where each point halves the error: 1e-16 in all
 _NEGLIGIBLE = 2e-15  # the last term over the first, which has half the weight
 _MOST_CACHED = 1000  # values of s: the waves of more would fill the memory
 
@@ -35,26 +35,20 @@ def _waves(s: bytes, blocks: int) -> tuple[Complex, Complex]:
 
 
 @lru_cache(maxsize=64)
-def _line(sigma: float, blocks: int) -> tuple[Complex, Complex]:
-    """The points p, and log(Γ(p − σ)/p) with the rule's weight: the same for every mixture."""
-    p = 1 + sigma + 1j * _STEP * np.arange(blocks * _BLOCK)
-    weights = np.where(p.imag, 2, 1) / _PERIOD  # twice, for the lower half of the line
-    return p, special.loggamma(p - sigma) + np.log(weights / p)
-
-
-@lru_cache(maxsize=64)
-def _interpolation(sigma: float, blocks: int) -> tuple[Complex, Array]:
-    """A few points of the line, and the matrix that interpolates from them to the rest.
+def _line(sigma: float, blocks: int) -> tuple[Complex, Complex, Array]:
+    """log(Γ(p − σ)/p) with the rule's weight; a few points p; and the matrix that interpolates from those.
 
     A function with no singularity right of Re p = 0 is analytic for |Im t| < π/2, where Im p = sinh t.
     """
-    p, _ = _line(sigma, blocks)
+    p = 1 + sigma + 1j * _STEP * np.arange(blocks * _BLOCK)
+    weights = np.where(p.imag, 2, 1) / _PERIOD  # twice, for the lower half of the line
+    log_factors = special.loggamma(p - sigma) + np.log(weights / p)
     t = np.arcsinh(p.imag)
     count = math.ceil(_POINTS_PER_UNIT * t[-1])
     angles = np.pi * (np.arange(count) + 0.5) / count
     nodes = t[-1] * np.sin(angles / 2) ** 2  # Chebyshev's, for the barycentric formula
     matrix = (-1.0) ** np.arange(count) * np.sin(angles) / (t[:, None] - nodes)
-    return 1 + sigma + 1j * np.sinh(nodes), matrix / matrix.sum(axis=1, keepdims=True)
+    return log_factors, 1 + sigma + 1j * np.sinh(nodes), matrix / matrix.sum(axis=1, keepdims=True)
 
 
 def mixed_gamma_tail(log_moment: Callable[[Complex], Complex], sigma: float, s: Array, reach: float) -> Array:
@@ -64,9 +58,8 @@ def mixed_gamma_tail(log_moment: Callable[[Complex], Complex], sigma: float, s: 
     lost in rounding. The error is absolute: rounding, times the transform at 1 + σ, over s^(1 + σ).
     """
     blocks = math.ceil(reach / _STEP / _BLOCK)
-    _, log_factors = _line(sigma, blocks)
     # Gamma functions of a complex number are most of the cost, so they are taken at few points.
-    points, to_line = _interpolation(sigma, blocks)
+    log_factors, points, to_line = _line(sigma, blocks)
     real_and_imaginary = log_moment(points).view(float).reshape(-1, 2)
     log_moments = to_line.dot(real_and_imaginary).view(complex).ravel()
     terms = np.exp(log_moments + log_factors)
