@@ -1,5 +1,7 @@
 """The contract between a family of models and everything that is computed from one."""
 
+import itertools
+import math
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
@@ -11,13 +13,14 @@ from numpy.typing import ArrayLike
 from ..core.arguments import POSITIVE, Range, instance, spelled, store
 from ..core.arrays import Array
 from ..core.estimate import EPSILON, Estimate, average
-from ..core.inheritance import changed, drop_stale
+from ..core.inheritance import drop_stale
 from ..core.pickling import Cached
 from ..marginals.base import Marginal, with_error
 from ..marginals.gamma import Gamma
+from ..numerics.quadrature import integrate
 from .cloud import Cloud
 from .jump_series import DirectedSeries, JumpSeries
-from .validation import formula_error, mean_cross_moment
+from .validation import formula_error
 
 if TYPE_CHECKING:
     from ..posterior.latent.nodes import Latent
@@ -107,11 +110,7 @@ class Model(Cached):
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
-        parents = [base for base in cls.__bases__ if issubclass(base, Model)]
-        replaces_a_hook = any(changed(cls, parent, [*_DRAWS, *_RESTS_ON]) for parent in parents)
-        if replaces_a_hook and "_tested" not in vars(cls):
-            cls._tested = False
-        drop_stale(cls, Model, _RESTS_ON)
+        drop_stale(cls, Model, _RESTS_ON | {"_tested": (*_DRAWS, *_RESTS_ON)})
 
     def __post_init__(self) -> None:
         store(self, d=GROUPS.integer("d", self.d))
@@ -223,8 +222,26 @@ class Model(Cached):
         -------
         float
         """
-        cross = mean_cross_moment(self)
+        cross = self._mean_cross_moment()
         return Estimate(self.marginal.m2 - cross, cross.error + 4 * EPSILON * self.marginal.m2)
+
+    def _mean_cross_moment(self) -> Estimate:
+        """M₁₁, averaged over pairs."""
+        cross = [self.cross_moment(*pair) for pair in itertools.combinations(range(self.d), 2)]
+        return Estimate(*np.mean([(value, getattr(value, "error", 0)) for value in cross], axis=0))
+
+    def _moment_of_sum(self, p: int, least: float, atol: float) -> float:
+        """∫ sᵖ ρ over the jumps whose sum s is above `least`: by parts, from the tail."""
+        if atoms := self.mean_jumps():
+            means, masses = atoms
+            sums = self.d * means
+            return float(masses @ np.where(sums > least, sums**p, 0))
+
+        def integrand(log_s: Array) -> Array:
+            return np.exp(p * log_s) * self.tail_of_sum(np.exp(log_s))
+
+        edges = np.maximum(math.log(least), np.r_[-np.inf, self.marginal.table.landmarks + math.log(self.d)])
+        return p * integrate(integrand, edges, atol=atol) + integrand(edges[:1]).item()
 
     def mean_jumps(self) -> tuple[Array, Array] | None:
         """The values that the mean coordinate s/d takes, if they are finitely many.

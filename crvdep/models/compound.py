@@ -24,7 +24,7 @@ from ..marginals.base import with_error
 from ..marginals.gamma import Gamma, GeneralizedGamma, is_gamma
 from ..numerics.logarithms import LOG_TINY, log, softplus
 from ..numerics.mellin import mixed_gamma_tail
-from ..numerics.quadrature import gauss_rows, graded, integrate, integrate_rows
+from ..numerics.quadrature import gauss_rows, graded, integrate_rows
 from ..numerics.special import log_gamma_quantile, log_rising
 from .base import Model
 from .ties import tie_ratio_from
@@ -154,10 +154,7 @@ class Compound(Model):
 
     def off_diagonal(self, cut: float) -> float:
         # Given its sum, a jump splits as Dirichlet(φ, …, φ), whatever that sum is.
-        edges = np.maximum(math.log(cut), np.r_[-np.inf, self.marginal.table.landmarks + math.log(self.d)])
-        atol = 1e-14 * self.d**2 * self.marginal.m2
-        beyond = integrate(lambda t: 2 * np.exp(2 * t) * self.tail_of_sum(np.exp(t)), edges, atol=atol)
-        squares = cut**2 * float(self.tail_of_sum(np.array(cut))) + beyond  # ∫ s² ρ₊, by parts
+        squares = self._moment_of_sum(2, cut, atol=5e-15 * self.d**2 * self.marginal.m2)
         return squares * (self.d - 1) / (self.d * (self.d * self.phi + 1))
 
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
@@ -182,7 +179,7 @@ class Compound(Model):
         load = softplus(log_uj) + softplus(log_wj)
         psi = np.exp(log_mass + log(-np.expm1(-self.phi * load)))
         tau = self.phi**2 * np.exp(log_mass + log_uj + log_wj - (self.phi + 1) * load)
-        return np.bincount(row, weights * psi), np.bincount(row, weights * tau)
+        return np.bincount(row, weights * psi).astype(float), np.bincount(row, weights * tau).astype(float)
 
     def _pair_edges(self, log_u: Array, log_w: Array) -> Array:
         """A row of edges in y for each u ≥ w, which widen from each of three bends until they meet.

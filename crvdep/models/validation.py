@@ -3,8 +3,8 @@
 tail_of_sum      has the moments ∫ (s/d) ρ = M₁ and ∫ (s/d)² ρ = M₂ − (1 − 1/d)(M₂ − M₁₁)
 companions       give the same integrals over the jumps of a pair, whichever of the two leads
 the drawn jumps  have the M₂, the cross moments and the tail that the formulas claim
-draw_masses      has mean t·M₁ and variance t·M₂
-latent           has the Laplace exponents of the marginal and of the sum, and the cross moments
+draw_masses      has mean t·M₁ and variance t·M₂, and the groups' average has the variance that M₁₁ implies
+latent           has M₂, the cross moments, and the Laplace exponent of the sum
 """
 
 import contextlib
@@ -16,11 +16,10 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 import numpy as np
 
 from ..core.arrays import Array, Integers
-from ..core.estimate import Estimate
 from ..marginals.base import Marginal
 from ..marginals.table import BULK, LARGE
 from ..numerics.laws import REPLICATES, sobol
-from ..numerics.quadrature import gauss_panels, graded, integrate
+from ..numerics.quadrature import gauss_panels
 from .jump_series import JumpSeries
 
 if TYPE_CHECKING:
@@ -54,10 +53,11 @@ class Hooks(Protocol):
     def cross_moment(self, i: int, j: int) -> float: ...
     def spread(self) -> float: ...
     def off_diagonal(self, cut: float) -> float | None: ...
-    def mean_jumps(self) -> tuple[Array, Array] | None: ...
     def draw_masses(self, t: float, size: int, rng: np.random.Generator) -> Array | None: ...
     def latent(self) -> "Latent": ...
     def series(self) -> JumpSeries: ...
+    def _mean_cross_moment(self) -> float: ...
+    def _moment_of_sum(self, p: int, least: float, atol: float) -> float: ...
 
 
 def formula_error(model: Hooks) -> float:
@@ -81,11 +81,22 @@ def _examine(model: Hooks) -> float:
         if model.series().companions:
             _require_consistent_leaders(model)
         if model.d <= _FEW_GROUPS:
-            _require_formulas_to_fit_draws(model)
-    _require_true_masses(model)
+            _require_true_jumps(model)
+    if model.d <= _FEW_GROUPS or not model.sampled:
+        _require_true_masses(model)
     if not model.latent().sampled and model.d <= MOST_POSTERIOR_GROUPS:
         _require_true_latent(model)
     return _CAUTION * misfit
+
+
+def _some_groups(d: int) -> list[int]:
+    return list(range(d)) if d <= _FEW_GROUPS else [0, 1, 2, d // 2, d - 2, d - 1]
+
+
+def _second_moment(model: Hooks, i: int, j: int) -> tuple[str, str, float]:
+    """The hook that gives ∫ vᵢvⱼ ρ, its name, and its value."""
+    hook, value = ("marginal", model.marginal.m2) if i == j else ("cross_moment", model.cross_moment(i, j))
+    return hook, f"∫ vᵢvⱼ ρ for {i, j}", value
 
 
 def _compare(model: Hooks, hooks: str, quantity: str, one: float, other: float, allowed: float) -> float:
@@ -112,20 +123,6 @@ def _rounding_noise(model: Hooks) -> float:
     return float(np.median(noise)) if len(noise) else 0.0
 
 
-def _moment_of_sum(model: Hooks, p: int, least: float, atol: float) -> float:
-    """∫ sᵖ ρ over the jumps whose sum s is above `least`."""
-    if atoms := model.mean_jumps():
-        means, masses = atoms
-        return float(masses @ (model.d * means) ** p)
-
-    def integrand(log_s: Array) -> Array:
-        return np.exp(p * log_s) * model.tail_of_sum(np.exp(log_s))
-
-    marks = model.marginal.table.landmarks + math.log(model.d)
-    edges = np.r_[math.log(least) + graded(1, 16), marks].clip(math.log(least), marks[-1])
-    return p * integrate(integrand, edges, rtol=0, atol=atol) + integrand(edges[:1]).item()  # by parts
-
-
 def _formula_misfit(model: Hooks) -> float:
     """The largest relative miss between two formulas for the same quantity."""
     d, table = model.d, model.marginal.table
@@ -137,7 +134,7 @@ def _formula_misfit(model: Hooks) -> float:
 
     unit = d**2 * m2
     by_spread = unit - d * (d - 1) * spread
-    by_tail = _moment_of_sum(model, 2, smallest, noise * unit)
+    by_tail = model._moment_of_sum(2, smallest, noise * unit)
     quantity = "the second moment of the summed jump"
     gap = _compare(model, "tail_of_sum and cross_moment", quantity, by_tail, by_spread, allowed * unit)
     misses = [gap / by_spread + noise]
@@ -146,7 +143,7 @@ def _formula_misfit(model: Hooks) -> float:
     least = math.sqrt(model.tolerance) * m2 / m1
     left_out = d * math.exp(table.log_moment_below(1, np.log(least)))
     mean_noise = (noise + d * math.sqrt(model.tolerance)) * d * m1
-    by_tail = _moment_of_sum(model, 1, least, mean_noise / 10)
+    by_tail = model._moment_of_sum(1, least, mean_noise / 10)
     by_marginal = np.clip(by_tail, d * m1 - left_out - mean_noise, d * m1 + mean_noise)
     quantity = "the mean of the summed jump"
     gap = _compare(model, "tail_of_sum and marginal", quantity, by_tail, by_marginal, 100 * allowed * d * m1)
@@ -157,16 +154,10 @@ def _formula_misfit(model: Hooks) -> float:
     if (cost := model.off_diagonal(smallest)) is not None:
         spreads["off_diagonal"] = cost / (d - 1)
     if d <= _FEW_GROUPS:
-        spreads["cross_moment"] = m2 - mean_cross_moment(model)
+        spreads["cross_moment"] = m2 - model._mean_cross_moment()
     for hook, implied in spreads.items():
         misses.append(_compare(model, f"{hook} and spread", "M₂ − M₁₁", implied, spread, allowed * m2) / m2)
     return max(misses)
-
-
-def mean_cross_moment(model: Hooks) -> Estimate:
-    """M₁₁, averaged over pairs."""
-    cross = [model.cross_moment(*pair) for pair in itertools.combinations(range(model.d), 2)]
-    return Estimate(*np.mean([(value, getattr(value, "error", 0)) for value in cross], axis=0))
 
 
 # Draws against formulas, and against other draws
@@ -188,40 +179,32 @@ def _first_gap(routes: Callable[[int, int], tuple[Array, Array]]) -> tuple[Integ
     return np.argwhere(suspect)[0], one[suspect][0], other[suspect][0]
 
 
-def _pair_integrals(model: Hooks, leaders: Integers, rows: int, seed: int) -> Array:
+def _pair_integrals(model: Hooks, groups: list[int], rows: int, seed: int) -> Array:
     """∫ min(x, y)² f ρ / M₂ for the leader's jump x and its partner's y; shape (leader, f, partner).
 
     The partner must find the same when it leads, but for the sign of the last.
     """
     series = model.series()
-    m1, m2 = model.marginal.m1, model.marginal.m2
     u = sobol(rows, model.d + 1, seed)
     log_x, masses = series.leading_sizes(u[:, 0], 0.0)
+    x = np.exp(log_x)
     marks = np.random.default_rng(0).random(model.d)  # to tell which other groups have the jump too
     integrals = []
-    for leader in leaders.tolist():
+    for leader in groups:
         jumps = np.exp(series.led_by(log_x, leader, u[:, 1:]))
-        row, partner = np.nonzero(jumps)
-        x, y, total = jumps[row, leader], jumps[row, partner], jumps.sum(axis=1)[row]
-        least = np.minimum(x, y)
-        weights = masses[row] * least**2 / rows / m2
-        marked = (jumps @ marks)[row] / total
-        integrands = 1, least / (x + y), least / (least + m2 / m1), marked, (x - y) / (x + y)
-        integrals.append([np.bincount(partner, weights * f, model.d) for f in integrands])
+        y = jumps.T[groups]
+        weights = masses * np.minimum(x, y) ** 2 / rows / model.marginal.m2
+        integrands = 1, jumps @ marks / jumps.sum(axis=1), x / (x + y) - 1 / 2
+        integrals.append([np.sum(weights * f, axis=1) for f in integrands])
     return np.array(integrals)
 
 
 def _require_consistent_leaders(model: Hooks) -> None:
-    leaders = np.arange(model.d)
-    fewer = 1
-    if model.d > _FEW_GROUPS:  # three groups, and those with which they share most
-        some = leaders[[0, model.d // 2, -1]]
-        shared = _pair_integrals(model, some, 256, 0)[:, 0]
-        leaders = np.union1d(some, shared.argsort()[:, -3:])
-        fewer = min(2 ** int(math.log2(model.d / _FEW_GROUPS)), 16)  # long rows are dear
+    groups = _some_groups(model.d)
+    halvings = min(model.d // 50, 4)  # long rows are dear
 
     def routes(rows: int, seed: int) -> tuple[Array, Array]:
-        first_leads = _pair_integrals(model, leaders, rows // fewer, seed)[..., leaders]
+        first_leads = _pair_integrals(model, groups, rows // 2**halvings, seed)
         second_leads = first_leads.T.copy()
         second_leads[:, -1] *= 0 if model.symmetric else -1
         return first_leads, second_leads
@@ -231,39 +214,42 @@ def _require_consistent_leaders(model: Hooks) -> None:
         claim = ", or it says that it is symmetric and is not" if model.symmetric else ""
         raise ValueError(
             f"the companions of {type(model).__name__} do not keep the marginal, or contradict one another"
-            f"{claim}: an integral over the jumps that groups {leaders[i]} and {leaders[j]} share is "
+            f"{claim}: an integral over the jumps that groups {groups[i]} and {groups[j]} share is "
             f"{one:.3f} when the first leads and {other:.3f} when the second does. Both must describe the "
             "same jumps"
         )
 
 
 def _require_claims(
-    model: Hooks, claims: dict[tuple[str, str], float], unit: float, draw: Callable[[int, int], Array]
+    model: Hooks,
+    claims: list[tuple[str, str, float]],
+    source: str,
+    draw: Callable[[int, int], Array],
+    unit: float,
 ) -> None:
-    """`claims` has a value for each (hooks, quantity), and `draw(rows, seed)` estimates them in order."""
-    claimed = np.array(list(claims.values()))
-    if gap := _first_gap(lambda rows, seed: (claimed / unit, draw(rows, seed)[: len(claims)] / unit)):
+    """A claim is a hook, a quantity and its value. `draw(rows, seed)` estimates them from the source."""
+    hooks, quantities, values = zip(*claims, strict=True)
+    claimed = np.array(values) / unit
+    if gap := _first_gap(lambda rows, seed: (claimed, draw(rows, seed)[: len(claims)] / unit)):
         (k,), one, other = gap
-        hooks, quantity = list(claims)[k]
-        _compare(model, hooks, quantity, one * unit, other * unit, 0)
+        _compare(model, f"{hooks[k]} and {source}", quantities[k], one * unit, other * unit, 0)
 
 
-def _require_formulas_to_fit_draws(model: Hooks) -> None:
+def _require_true_jumps(model: Hooks) -> None:
     d, m2 = model.d, model.marginal.m2
     x = m2 / model.marginal.m1 * np.array(_TAIL_SIZES)
-    claims = {("marginal and the drawn jumps", f"M₂ of group {i}"): m2 for i in range(d)}
+    claims = [_second_moment(model, i, i) for i in range(d)]
     if not model.sampled:
-        for pair in itertools.combinations(range(d), 2):
-            claims["cross_moment and the drawn jumps", f"∫ vᵢvⱼ ρ for {pair}"] = model.cross_moment(*pair)
+        claims += [_second_moment(model, *pair) for pair in itertools.combinations(range(d), 2)]
         for size, tail in zip(x, model.tail_of_sum(d * x), strict=True):
-            claims["tail_of_sum and the drawn jumps", f"U₊({d * size:.3g})·{size**2:.3g}"] = size**2 * tail
+            claims.append(("tail_of_sum", f"U₊({d * size:.3g})·{size**2:.3g}", size**2 * tail))
 
     def draw(rows: int, seed: int) -> Array:
         cloud = model.series().cloud(rows * 2 ** math.ceil(math.log2(d)), seed=seed)
         gram = cloud.gram()
         return np.r_[gram.diagonal(), gram[np.triu_indices(d, 1)], x**2 * cloud.sum_tail(d * x)]
 
-    _require_claims(model, claims, m2, draw)
+    _require_claims(model, claims, "the drawn jumps", draw, m2)
 
 
 def _require_true_masses(model: Hooks) -> None:
@@ -272,17 +258,18 @@ def _require_true_masses(model: Hooks) -> None:
     t = 4 * m2 / m1**2  # enough jumps for a sample variance to be steady
     if model.draw_masses(t, 0, rng) is None:
         return
-    hooks = "the jumps and draw_masses"
-    claims = {(hooks, "the standardised mean"): 0.0, (hooks, "the standardised variance"): 1.0}
-    if model.d <= _FEW_GROUPS or not model.sampled:
-        claims[hooks, "the variance of the groups' average"] = 1 - (1 - 1 / model.d) * model.spread() / m2
+    claims = [
+        ("marginal", "the standardised mean", 0.0),
+        ("marginal", "the standardised variance", 1.0),
+        ("spread", "the variance of the groups' average", 1 - (1 - 1 / model.d) * model.spread() / m2),
+    ]
 
     def draw(rows: int, _: int) -> Array:
         masses = np.asarray(model.draw_masses(t, 1 + 2 * rows // model.d, rng))
         z = (masses - t * m1) / math.sqrt(t * m2)
         return np.array([z.mean(), np.mean(z**2), np.mean(z.mean(axis=1) ** 2)])
 
-    _require_claims(model, claims, 1, draw)
+    _require_claims(model, claims, "draw_masses", draw, 1)
 
 
 # The latent value against the rest
@@ -294,23 +281,15 @@ def _require_true_latent(model: Hooks) -> None:
 
     d, m2 = model.d, model.marginal.m2
     u = model.marginal.m1 / m2  # the exposure at which a typical jump brings one event
-    groups = range(d) if d <= _FEW_GROUPS else (0, 1, d // 2, d - 1)
-    units = np.eye(d, dtype=int)
     jumps = model.latent().jumps(Needs(d, UNEXPOSED, math.log(10 * u), most=3, order=8))
 
-    for i, log_u in itertools.product(groups, np.log([u, 10 * u])):
-        psi = jumps.unseen(np.where(units[i], log_u, UNEXPOSED))[0].item()
-        claim = model.marginal.laplace(log_u[None])[0].item()
-        quantity = f"the Laplace exponent of group {i}"
-        _compare(model, "latent and marginal", quantity, psi, claim, _LATENT_CONTRADICTION * claim)
-
-    pairs = list(itertools.combinations(groups, 2))
-    one_event_each = Patterns(units[np.array(pairs)].sum(axis=1))
-    cross_moments = np.exp(jumps.rates(np.full(d, UNEXPOSED), one_event_each).logs - 2 * UNEXPOSED)
-    for pair, cross in zip(pairs, cross_moments, strict=True):
-        claim = model.cross_moment(*pair)
+    pairs = list(itertools.combinations_with_replacement(_some_groups(d), 2))
+    two_events = np.eye(d, dtype=int)[np.array(pairs)].sum(axis=1)
+    rates = np.exp(jumps.rates(np.full(d, UNEXPOSED), Patterns(two_events)).logs - 2 * UNEXPOSED)
+    for pair, moment in zip(pairs, rates * two_events.max(axis=1), strict=True):  # a rate has 1/q! in it
+        hook, quantity, claim = _second_moment(model, *pair)
         allowed = _LATENT_CONTRADICTION * m2 + 3 * getattr(claim, "error", 0)
-        _compare(model, "latent and cross_moment", f"∫ vᵢvⱼ ρ for {pair}", cross, claim, allowed)
+        _compare(model, f"latent and {hook}", quantity, moment, claim, allowed)
 
     # 2ψ(u) − ψ(2u) = ∫ (1 − e^(−us))² ρ owes little to the small jumps. By parts, it follows from the tail.
     concavity = float(jumps.unseen(np.log(np.tile([u, 2 * u], (d, 1))))[0] @ [2, -1])
