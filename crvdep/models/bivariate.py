@@ -90,7 +90,7 @@ class FromDensity(Model):
         table = self._table(lambda x: self._plane.marginal_density(x, 0), "the marginal of density")
         store(self, marginal=Tabulated(table))
         super().__post_init__()
-        self._require_sound_marginals()
+        self._require_equal_marginals()
         self._require_agreeing_moments()
 
     @cached_property
@@ -115,18 +115,11 @@ class FromDensity(Model):
 
         return integrate(outer, self._sums.landmarks, rtol=1e-9)
 
-    def _require_sound_marginals(self) -> None:
+    def _require_equal_marginals(self) -> None:
         log_x, weights = gauss_panels(self.marginal.table.landmarks, 6)
         x = np.exp(log_x)
-        m2_weights = weights * x**3
-        axis_error = self._plane.axis_error(x, 0) + self._plane.axis_error(x, 1)
-        if m2_weights @ axis_error > _AGREEMENT * self.marginal.m2:
-            raise AccuracyError(
-                "density has mass closer to an axis than floats can follow, as a Lévy copula on gamma "
-                "marginals does. Use Clayton, or subclass Model"
-            )
         first, second = (self._plane.marginal_density(x, group) for group in (0, 1))
-        gaps = m2_weights * np.abs(first - second)
+        gaps = weights * x**3 * np.abs(first - second)  # in the second moment
         if gaps.sum() > _AGREEMENT * self.marginal.m2:
             k = gaps.argmax()
             raise ValueError(
@@ -141,8 +134,9 @@ class FromDensity(Model):
         miss = np.abs([mean_miss, second_miss]).max()
         if miss > _AGREEMENT:
             raise AccuracyError(
-                f"two ways of integrating density differ by {miss:.0e}: it has a feature that is too narrow, "
-                "or too rough. Subclass Model, or use FromJumps"
+                f"two ways of integrating density differ by {miss:.0e}. Either it has mass closer to an axis "
+                "than floats can follow, as a Lévy copula on gamma marginals does, or a feature that is too "
+                "narrow or too rough. Use Clayton or FromJumps, or subclass Model"
             )
 
     @property

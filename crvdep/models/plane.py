@@ -121,16 +121,6 @@ class Plane:
         f = self._partner_density(x, group)
         return self._integrals(f, self._edges(np.log(x)), x) + _integral_past(f, len(x), -_AXIS)
 
-    def axis_error(self, x: Array, group: int) -> Array:
-        """How far `marginal_density` may be off because, next to the axis, the density is not a power.
-
-        It is ten times the change when the power takes over a little sooner.
-        """
-        f = self._partner_density(x, group)
-        sooner = -_NEAR_AXIS * _AXIS
-        between = self._integrals(f, np.tile([-_AXIS, sooner], (len(x), 1)), x)
-        return 10 * np.abs(_integral_past(f, len(x), sooner) - between - _integral_past(f, len(x), -_AXIS))
-
     def sum_density(self, s: Array, power: int = 0) -> Array:
         """The density of the sum, with each jump weighted by ((x − y)/s)^power."""
 
@@ -138,8 +128,10 @@ class Plane:
             x, y = s[row] * special.expit(-t), s[row] * special.expit(t)
             return self._at(x, y) * x * (y / s[row]) * np.tanh(t / 2) ** power
 
-        inside = self._integrals(f, np.tile(_RATIOS, (len(s), 1)), s)
-        at_axes = _integral_past(f, len(s), -_AXIS) + _integral_past(f, len(s), _AXIS)
+        # The power takes over sooner than for the marginal, so the two disagree if f is no power there.
+        edges = _NEAR_AXIS * _RATIOS
+        inside = self._integrals(f, np.tile(edges, (len(s), 1)), s)
+        at_axes = _integral_past(f, len(s), edges.min()) + _integral_past(f, len(s), edges.max())
         return inside + at_axes
 
     def rule(self, log_x: Array, group: int, log_y: Array, order: int) -> tuple[Array, Array]:
