@@ -111,10 +111,8 @@ class GeneralizedGamma(Marginal):
         strengths = stable_strength(self, t)
         if self.sigma < _LEAST_EXACT_SIGMA or strengths.max() > _MOST_PIECES:
             return None
-        masses = np.zeros((size, len(t)))
-        for column, strength in enumerate(strengths):
-            masses[:, column] = draw_tilted_stable(self.sigma, strength, size, rng)
-        return masses / self.rate
+        masses = draw_tilted_stable(self.sigma, np.tile(strengths, size), rng)
+        return masses.reshape(size, len(t)) / self.rate
 
 
 @dataclass(frozen=True)

@@ -35,13 +35,10 @@ def sound(name: str, values: Array, *points: Array) -> Array:
     """The values at these points, if a density can have them."""
     bad = ~np.isfinite(values) | (values < 0)
     if bad.any():
-        bad_points = np.array([x[bad] for x in points])
-        # A point near 1 is the easiest to check, and a value near 0 would look like rounding.
-        obscurity = np.abs(np.log(bad_points + 1e-300)).sum(axis=0) + 9 * (np.abs(values[bad]) < 1e-3)
-        quoted = obscurity.argmin()
-        where = ", ".join(f"{x:.6g}" for x in bad_points[:, quoted])
+        worst = values[bad].argmin()
+        where = ", ".join(f"{x[bad][worst]:.6g}" for x in points)
         raise ValueError(
-            f"{name} must be a number in [0, inf) everywhere, got {values[bad][quoted]:.6g} at ({where}). "
+            f"{name} must be a number in [0, inf) everywhere, got {values[bad][worst]:.6g} at ({where}). "
             "Outside its support it must be 0, and a formula that cancels may need expm1 or log1p"
         )
     return values

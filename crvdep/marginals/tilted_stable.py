@@ -8,37 +8,31 @@ Rejection tilts it: X is kept with chance e^(−X), which is e^(−c) on average
 of at most 1, whose draws are added.
 """
 
-import math
-
 import numpy as np
 
 from ..core.arrays import Array
 
 _BLOCK = 2**17  # pieces in memory at a time
-_SPARE = 8  # proposals beyond the expected need, so that the last few draws take few rounds
 
 
-def _log_stable(sigma: float, c: float, size: int, rng: np.random.Generator) -> Array:
-    angle = np.pi * rng.uniform(1e-16, 1, size)  # at 0 the formula is 0/0
-    exponential = rng.exponential(size=size)
+def _log_stable(sigma: float, c: Array, rng: np.random.Generator) -> Array:
+    angle = np.pi * rng.uniform(1e-16, 1, len(c))  # at 0 the formula is 0/0
+    exponential = rng.exponential(size=len(c))
     log_x = np.log(np.sin(sigma * angle)) + np.log(c / np.sin(angle)) / sigma
     return log_x + (1 / sigma - 1) * np.log(np.sin((1 - sigma) * angle) / exponential)
 
 
-def _by_rejection(sigma: float, c: float, size: int, rng: np.random.Generator) -> Array:
-    draws = np.empty(0)
-    while len(draws) < size:
-        proposals = int(math.exp(c) * (size - len(draws))) + _SPARE
-        log_x = _log_stable(sigma, c, proposals, rng)
-        kept = log_x < np.log(rng.exponential(size=proposals))  # which has the chance e^(−X)
-        draws = np.r_[draws, np.exp(log_x[kept])]
-    return draws[:size]
-
-
-def draw_tilted_stable(sigma: float, c: float, size: int, rng: np.random.Generator) -> Array:
-    pieces = math.ceil(c)
-    draws = np.zeros(size)
-    for start in range(0, size * pieces, _BLOCK):
-        owner = np.arange(start, min(start + _BLOCK, size * pieces)) // pieces  # the draw of each piece
-        np.add.at(draws, owner, _by_rejection(sigma, c / pieces, len(owner), rng))
+def draw_tilted_stable(sigma: float, c: Array, rng: np.random.Generator) -> Array:
+    """One draw for each c."""
+    pieces = np.ceil(c)
+    ends = np.cumsum(pieces)
+    draws = np.zeros(len(c))
+    for start in np.arange(0, pieces.sum(), _BLOCK):
+        # The draw of each piece that is still to come.
+        owner = np.searchsorted(ends, np.arange(start, min(start + _BLOCK, ends[-1])), side="right")
+        while len(owner):
+            log_x = _log_stable(sigma, c[owner] / pieces[owner], rng)
+            kept = log_x < np.log(rng.exponential(size=len(owner)))  # which has the chance e^(−X)
+            np.add.at(draws, owner[kept], np.exp(log_x[kept]))
+            owner = owner[~kept]
     return draws

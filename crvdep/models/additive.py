@@ -1,6 +1,7 @@
 """Jumps that belong to one group or to all, and the two ends of that family."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -51,17 +52,14 @@ class Additive(SharedJumps):
         super().__post_init__()
         store(self, z=UNIT.real("z", self.z))
 
-    def _subset_sizes(self) -> dict[int, float]:
-        return {1: self.d * (1 - self.z), self.d: self.z}
+    @cached_property
+    def _sizes(self) -> tuple[Array, Array]:
+        return np.array([1.0, self.d]), np.array([self.d * (1 - self.z), self.z])
 
     def _subsets(self) -> SubsetList:
         # Each group alone, and then all together.
-        groups = np.arange(self.d)
-        columns = np.r_[groups, groups]
-        row_starts = np.r_[groups, self.d, 2 * self.d]
-        members = scipy.sparse.csr_array((np.ones(2 * self.d), columns, row_starts))
-        weights = np.append(np.full(self.d, 1 - self.z), self.z)
-        return SubsetList(weights, members)
+        members = scipy.sparse.vstack([scipy.sparse.eye_array(self.d), np.ones((1, self.d))], "csr")
+        return np.append(np.full(self.d, 1 - self.z), self.z), members
 
     def _overlap(self, i: int, j: int) -> float:
         return self.z

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -62,12 +63,15 @@ class Blocks(SharedJumps):
     def _block_of(self) -> Integers:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
-    def _subset_sizes(self) -> dict[int, float]:
-        return {k: self.sizes.count(k) for k in dict.fromkeys(self.sizes)}
+    @cached_property
+    def _sizes(self) -> tuple[Array, Array]:
+        counts = np.bincount(self.sizes)
+        (k,) = counts.nonzero()
+        return k.astype(float), counts[k].astype(float)
 
     def _subsets(self) -> SubsetList:
         members = scipy.sparse.csr_array((np.ones(self.d), (self._block_of(), np.arange(self.d))))
-        return SubsetList(np.ones(len(self.sizes)), members)
+        return np.ones(len(self.sizes)), members
 
     def _overlap(self, i: int, j: int) -> float:
         block = self._block_of()

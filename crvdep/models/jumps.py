@@ -29,15 +29,12 @@ def _require_equal(first: AtomicTable, other: AtomicTable, group: int) -> None:
     levels = np.r_[np.cumsum(first.masses), np.cumsum(other.masses)]
     one, two = first.integrated_inverse(levels), other.integrated_inverse(levels)
     differ = np.abs(one - two) > 1e-9 * (one + two)
-    if not differ.any():
-        return
-    level = np.array(levels[differ].min() * (1 - 1e-10))  # just inside the first jump at fault
-    log_x = np.maximum(first.log_inverse(level), other.log_inverse(level))
-    first_mass, other_mass = first.tail(log_x - 1e-12), other.tail(log_x - 1e-12)
-    raise ValueError(
-        f"points must have equal marginals, but the jumps of size {np.exp(log_x):.12g} or more have mass "
-        f"{first_mass:.12g} in column 0 and {other_mass:.12g} in column {group}"
-    )
+    if differ.any():
+        k = np.where(differ, levels, np.inf).argmin()
+        raise ValueError(
+            f"points must have equal marginals, but the largest jumps, up to mass {levels[k]:.12g}, have a "
+            f"first moment of {one[k]:.12g} in column 0 and {two[k]:.12g} in column {group}"
+        )
 
 
 @dataclass(frozen=True)

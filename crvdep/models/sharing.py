@@ -5,10 +5,9 @@ If the subsets of k groups have intensity w_k in all, and U is the tail of the m
     U₊(s) = Σ w_k U(s/k),    M₂ − M₁₁ = M₂ Σ w_k k(d − k) / (d(d − 1)).
 """
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy
@@ -23,11 +22,8 @@ if TYPE_CHECKING:
     from ..posterior.latent.nodes import Latent
 
 
-class SubsetList(NamedTuple):
-    """The intensity of each subset, and a row of zeros and ones for its members."""
-
-    weights: Array
-    members: "scipy.sparse.csr_array"
+#: The intensity of each subset, and a row of zeros and ones for its members.
+SubsetList = tuple[Array, "scipy.sparse.csr_array"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,9 +33,10 @@ class SharedJumps(Model, ABC):
     symmetric = True
     _tested = True
 
+    @property
     @abstractmethod
-    def _subset_sizes(self) -> dict[int, float]:
-        """w_k for each size k."""
+    def _sizes(self) -> tuple[Array, Array]:
+        """The sizes k of the subsets, and their w_k."""
 
     @abstractmethod
     def _overlap(self, i: int, j: int) -> float:
@@ -53,13 +50,8 @@ class SharedJumps(Model, ABC):
     def _subsets(self) -> SubsetList | None:
         """None if they are too many to list."""
 
-    def _sizes(self) -> tuple[Array, Array]:
-        """The sizes k that occur, and their w_k."""
-        present = {k: w for k, w in self._subset_sizes().items() if w > 0}
-        return np.array(list(present), dtype=float), np.array(list(present.values()), dtype=float)
-
     def tail_of_sum(self, s: Array) -> Array:
-        k, w = self._sizes()
+        k, w = self._sizes
         # One size of subset after another: a table is quickest on points that come in order.
         tails = self.marginal.table.tail(np.log(s.ravel() / k[:, None]))
         return (w @ tails).reshape(s.shape)[()]
@@ -68,18 +60,19 @@ class SharedJumps(Model, ABC):
         return self._overlap(i, j) * self.marginal.m2
 
     def spread(self) -> float:
-        apart = math.fsum([w * k * (self.d - k) for k, w in self._subset_sizes().items()])
+        k, w = self._sizes
+        apart = float(w.dot(k * (self.d - k)))
         return self.marginal.m2 * apart / (self.d * (self.d - 1))
 
     def mean_jumps(self) -> tuple[Array, Array] | None:
         if not isinstance(self.marginal, AtomicMarginal):
             return None
-        k, w = self._sizes()
+        k, w = self._sizes
         atoms = self.marginal.atoms
         return np.outer(k / self.d, atoms.sizes).ravel(), np.outer(w, atoms.masses).ravel()
 
     def off_diagonal(self, cut: float) -> float:
-        k, w = self._sizes()
+        k, w = self._sizes
         cost_per_square = w * k * (self.d - k) / self.d
         return float(cost_per_square @ self.marginal.table.moment_above(2, np.log(cut / k)))
 
@@ -91,16 +84,17 @@ class SharedJumps(Model, ABC):
         subsets = self._subsets()
         if subsets is None:
             return None
-        parts = self.marginal.draw_masses(t * subsets.weights, size, rng)
-        return None if parts is None else parts @ subsets.members
+        weights, members = subsets
+        parts = self.marginal.draw_masses(t * weights, size, rng)
+        return None if parts is None else parts @ members
 
     def latent(self) -> "Latent":
         from ..posterior.latent.subsets import subsets_latent
 
         subsets = self._subsets()
-        if subsets is None:
-            return super().latent()
-        return subsets_latent(self.marginal, subsets.weights, subsets.members.toarray())
+        assert subsets is not None  # a family with too many has its own latent value
+        weights, members = subsets
+        return subsets_latent(self.marginal, weights, members.toarray())
 
     def tie_ratio(self, i: int, j: int) -> Estimate:
         z = self._overlap(i, j)

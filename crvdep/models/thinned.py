@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ import scipy
 from scipy import special
 
 from ..core.arguments import UNIT, store
-from ..core.arrays import Array, Booleans, Integers
+from ..core.arrays import Array, Booleans
 from .additive import Additive
 from .sharing import SharedJumps, SubsetList
 
@@ -53,26 +54,24 @@ class Thinned(SharedJumps):
         super().__post_init__()
         store(self, p=UNIT.real("p", self.p))
 
-    def _log_chance(self, k: Integers | Array) -> Array:
+    def _log_chance(self, k: Array) -> Array:
         """The chance that, of the other groups, exactly these k − 1 keep a jump."""
         return special.xlogy(k - 1, self.p) + special.xlog1py(self.d - k, -self.p)
 
-    def _subset_sizes(self) -> dict[int, float]:
-        k = np.arange(1, self.d + 1)
+    @cached_property
+    def _sizes(self) -> tuple[Array, Array]:
+        k = np.arange(1.0, self.d + 1)
         # Given one group that keeps a jump, k − 1 is Binomial(d − 1, p).
         chances = special.softmax(self._log_chance(k) - special.gammaln(k) - special.gammaln(self.d - k + 1))
-        return {
-            int(size): self.d * chance / size
-            for size, chance in zip(k, chances, strict=True)
-            if chance > _NEGLIGIBLE_CHANCE
-        }
+        kept = chances > _NEGLIGIBLE_CHANCE
+        return k[kept], self.d * chances[kept] / k[kept]
 
     def _subsets(self) -> SubsetList | None:
         if self.d > _MOST_LISTED_GROUPS:
             return None
         members = np.array(list(itertools.product((0.0, 1.0), repeat=self.d))[1:])  # all but the empty one
         weights = np.exp(self._log_chance(members.sum(axis=1)))
-        return SubsetList(weights, scipy.sparse.csr_array(members))
+        return weights, scipy.sparse.csr_array(members)
 
     def _overlap(self, i: int, j: int) -> float:
         return self.p

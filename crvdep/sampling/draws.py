@@ -104,7 +104,7 @@ def _exact_work(model: Model, t: float) -> float:
     """The cost of one exact draw, in coordinates. Tilted stable draws come in pieces, for each subset."""
     subsets = model._subsets() if hasattr(model, "_subsets") else None
     if subsets and is_gamma(model.marginal) and model.marginal.sigma:
-        return _WORK_OF_A_PIECE * np.ceil(stable_strength(model.marginal, t * subsets.weights)).sum()
+        return _WORK_OF_A_PIECE * np.ceil(stable_strength(model.marginal, t * subsets[0])).sum()
     return model.d
 
 

@@ -127,7 +127,7 @@ def test_poisson_counts_have_a_known_distance():
         (lambda: cd.FromDensity(lambda x, y: (x + y) ** -2.5), "finite second moment"),
         (lambda: cd.FromDensity(lambda x, y: np.exp(-x - y) / (x * y)), "integrable next to the axes"),
         (lambda: cd.FromDensity(lambda x, y: -x - y), "everywhere, got -"),
-        (lambda: cd.FromJumps([[1, 2]], [1]), "mass 0 in column 0 and 1 in column 1"),
+        (lambda: cd.FromJumps([[1, 2]], [1]), "moment of 1 in column 0 and 2 in column 1"),
         (lambda: cd.FromJumps([[1, -1]], [1]), r"points\[0, 1\]"),
         (lambda: cd.FromJumps([[1, 1]], [np.nan]), r"masses\[0\]"),
         (lambda: cd.FromJumps(pd.DataFrame(np.eye(2)), pd.Series([1, 1])[::-1]), "in another order"),
