@@ -4,7 +4,7 @@ tail_of_sum      has the moments ∫ (s/d) ρ = M₁ and ∫ (s/d)² ρ = M₂ �
 companions       give the same integrals over the jumps of a pair, whichever of the two leads
 the drawn jumps  have the M₂, the cross moments and the tail that the formulas claim
 draw_masses      has mean t·M₁ and variance t·M₂, and the groups' average has the variance that M₁₁ implies
-latent           has M₂, the cross moments, and the Laplace exponent of the sum
+latent           has M₁, M₂, the cross moments, and the Laplace exponent of the sum
 """
 
 import contextlib
@@ -93,10 +93,12 @@ def _some_groups(d: int) -> list[int]:
     return list(range(d)) if d <= _FEW_GROUPS else [0, 1, 2, d // 2, d - 2, d - 1]
 
 
-def _second_moment(model: Hooks, i: int, j: int) -> tuple[str, str, float]:
-    """The hook that gives ∫ vᵢvⱼ ρ, its name, and its value."""
-    hook, value = ("marginal", model.marginal.m2) if i == j else ("cross_moment", model.cross_moment(i, j))
-    return hook, f"∫ vᵢvⱼ ρ for {i, j}", value
+def _claim(model: Hooks, *groups: int) -> tuple[str, str, float]:
+    """The hook that gives ∫ Πvᵢ ρ over one or two groups, the name of that moment, and its value."""
+    quantity = f"the moment of the groups {list(groups)}"
+    if len(set(groups)) == 2:
+        return "cross_moment", quantity, model.cross_moment(*groups)
+    return "marginal", quantity, model.marginal.m1 if len(groups) == 1 else model.marginal.m2
 
 
 def _compare(model: Hooks, hooks: str, quantity: str, one: float, other: float, allowed: float) -> float:
@@ -179,7 +181,7 @@ def _first_gap(routes: Callable[[int, int], tuple[Array, Array]]) -> tuple[Integ
     return np.argwhere(suspect)[0], one[suspect][0], other[suspect][0]
 
 
-def _pair_integrals(model: Hooks, groups: list[int], rows: int, seed: int) -> Array:
+def _pair_integrals(model: Hooks, leaders: list[int], partners: list[int], rows: int, seed: int) -> Array:
     """∫ min(x, y)² f ρ / M₂ for the leader's jump x and its partner's y; shape (leader, f, partner).
 
     The partner must find the same when it leads, but for the sign of the last.
@@ -190,9 +192,9 @@ def _pair_integrals(model: Hooks, groups: list[int], rows: int, seed: int) -> Ar
     x = np.exp(log_x)
     marks = np.random.default_rng(0).random(model.d)  # to tell which other groups have the jump too
     integrals = []
-    for leader in groups:
+    for leader in leaders:
         jumps = np.exp(series.led_by(log_x, leader, u[:, 1:]))
-        y = jumps.T[groups]
+        y = jumps.T[partners]
         weights = masses * np.minimum(x, y) ** 2 / rows / model.marginal.m2
         integrands = 1, jumps @ marks / jumps.sum(axis=1), x / (x + y) - 1 / 2
         integrals.append([np.sum(weights * f, axis=1) for f in integrands])
@@ -201,10 +203,13 @@ def _pair_integrals(model: Hooks, groups: list[int], rows: int, seed: int) -> Ar
 
 def _require_consistent_leaders(model: Hooks) -> None:
     groups = _some_groups(model.d)
+    if model.d > _FEW_GROUPS:  # also those with which the first shares most
+        shared = _pair_integrals(model, [0], list(range(model.d)), 256, 0)[0, 0]
+        groups += shared.argsort()[-4:].tolist()
     halvings = min(model.d // 50, 4)  # long rows are dear
 
     def routes(rows: int, seed: int) -> tuple[Array, Array]:
-        first_leads = _pair_integrals(model, groups, rows // 2**halvings, seed)
+        first_leads = _pair_integrals(model, groups, groups, rows // 2**halvings, seed)
         second_leads = first_leads.T.copy()
         second_leads[:, -1] *= 0 if model.symmetric else -1
         return first_leads, second_leads
@@ -238,9 +243,9 @@ def _require_claims(
 def _require_true_jumps(model: Hooks) -> None:
     d, m2 = model.d, model.marginal.m2
     x = m2 / model.marginal.m1 * np.array(_TAIL_SIZES)
-    claims = [_second_moment(model, i, i) for i in range(d)]
+    claims = [_claim(model, i, i) for i in range(d)]
     if not model.sampled:
-        claims += [_second_moment(model, *pair) for pair in itertools.combinations(range(d), 2)]
+        claims += [_claim(model, *pair) for pair in itertools.combinations(range(d), 2)]
         for size, tail in zip(x, model.tail_of_sum(d * x), strict=True):
             claims.append(("tail_of_sum", f"U₊({d * size:.3g})·{size**2:.3g}", size**2 * tail))
 
@@ -283,13 +288,14 @@ def _require_true_latent(model: Hooks) -> None:
     u = model.marginal.m1 / m2  # the exposure at which a typical jump brings one event
     jumps = model.latent().jumps(Needs(d, UNEXPOSED, math.log(10 * u), most=3, order=8))
 
-    pairs = list(itertools.combinations_with_replacement(_some_groups(d), 2))
-    two_events = np.eye(d, dtype=int)[np.array(pairs)].sum(axis=1)
-    rates = np.exp(jumps.rates(np.full(d, UNEXPOSED), Patterns(two_events)).logs - 2 * UNEXPOSED)
-    for pair, moment in zip(pairs, rates * two_events.max(axis=1), strict=True):  # a rate has 1/q! in it
-        hook, quantity, claim = _second_moment(model, *pair)
-        allowed = _LATENT_CONTRADICTION * m2 + 3 * getattr(claim, "error", 0)
-        _compare(model, f"latent and {hook}", quantity, moment, claim, allowed)
+    for order, unit in (1, model.marginal.m1), (2, m2):
+        factors = list(itertools.combinations_with_replacement(_some_groups(d), order))
+        events = np.eye(d, dtype=int)[np.array(factors)].sum(axis=1)
+        rates = np.exp(jumps.rates(np.full(d, UNEXPOSED), Patterns(events)).logs - order * UNEXPOSED)
+        for groups, moment in zip(factors, rates * events.max(axis=1), strict=True):  # a rate has 1/q! in it
+            hook, quantity, claim = _claim(model, *groups)
+            allowed = _LATENT_CONTRADICTION * unit + 3 * getattr(claim, "error", 0)
+            _compare(model, f"latent and {hook}", quantity, moment, claim, allowed)
 
     # 2ψ(u) − ψ(2u) = ∫ (1 − e^(−us))² ρ owes little to the small jumps. By parts, it follows from the tail.
     concavity = float(jumps.unseen(np.log(np.tile([u, 2 * u], (d, 1))))[0] @ [2, -1])

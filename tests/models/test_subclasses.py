@@ -84,6 +84,12 @@ def test_a_ring_that_shares_one_way_is_refused_every_time(z, d):
             cd.sample_vector(model, 1)
 
 
+def test_of_many_groups_a_far_partner_is_examined_too():
+    far = variant(Ring, steps=lambda self, u: np.full(u.shape, 7))
+    with pytest.raises(ValueError, match="groups 0 and 7 share"):
+        cd.sample_vector(far(0.6, d=60), 1)
+
+
 def test_leaders_that_agree_on_pairs_but_not_on_triples():
     def both_sides(self, log_x, group, u):
         near = np.isin((np.arange(self.d) - group) % self.d, [1, self.d - 1])
@@ -299,6 +305,14 @@ def test_a_gamma_latent_value_gives_exact_posteriors():
     own = variant(cd.Compound, latent=lambda _: gamma_latent(directing, lambda x: (1, x)))(1)
     found, truth = (cd.poisson_posterior(m, [1, 6], [2, 3]) for m in (own, cd.Compound(1)))
     assert found.mean == pytest.approx(truth.mean, rel=1e-8)
+
+
+def test_a_latent_value_without_the_small_jumps():
+    """It misses a thousandth of the mean, and only a millionth of the second moments."""
+    directing = cd.MarginalFromDensity(lambda u: 1 / u, support=(1e-3, 1))
+    own = variant(cd.Compound, latent=lambda _: gamma_latent(directing, lambda x: (1, x)))(1)
+    with pytest.raises(ValueError, match="latent and marginal"):
+        cd.wid(own)
 
 
 def test_a_field_may_be_an_array():

@@ -72,6 +72,13 @@ def test_inverse_gaussian_marginals(family):
     assert stats.kstest(x[:, 0], stats.invgauss(1 / 4, scale=8).cdf).pvalue > 1e-3
 
 
+@pytest.mark.parametrize("z", [0, 0.1, 1])
+def test_exact_draws_give_each_subset_its_own_strength(z):
+    x = sample_vector(Additive(z, d=3, a=4, marginal=GeneralizedGamma(0.5)), 20_000, rng=4) - 4
+    assert_mean(x[:, 2], 0)
+    assert_mean(x[:, 0] * x[:, 1], 2 * z)
+
+
 def test_the_mean_of_the_cut_jumps_is_added_back():
     model, rng = Compound(2, marginal=GeneralizedGamma(0.95)), np.random.default_rng(5)
     assert_mean(sample_vector(model, 2000, tol=0.05, rng=rng)[:, 0], 1)
