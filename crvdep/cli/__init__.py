@@ -3,7 +3,6 @@
 import click
 
 from ..core.estimate import AccuracyError
-from ..rerun import RerunError
 from .build import build
 from .calibrate import calibrate
 from .chapters import chapters
@@ -12,18 +11,23 @@ from .fit import fit
 from .measure import measure
 from .run import run
 from .sweep import sweep
-from .terminal import escape_unprintable, interruptible
+from .terminal import end_as_on_ctrl_c, escape_unprintable
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
+        end_as_on_ctrl_c()
         escape_unprintable()
         try:
-            with interruptible():
-                return super().invoke(ctx)
+            return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            raise click.ClickException(
+                f'{error}. To rerun the book you need the extra "book". Install crvdep[book] from where you '
+                'got crvdep; in a checkout: pip install ".[book]"'
+            ) from error
         except BrokenPipeError:  # the reader has seen enough, and click leaves quietly
             raise
-        except (RerunError, AccuracyError, OSError, TypeError, ValueError) as error:
+        except (AccuracyError, OSError, TypeError, ValueError) as error:
             raise click.ClickException(str(error)) from error
 
 

@@ -1,13 +1,12 @@
 """The measures of a model, as the commands print them."""
 
 import math
+from typing import Any
 
 from ..core.estimate import Estimate
-from ..families import FAMILIES
 from ..measures.bounds import compound_k
 from ..measures.summary import summary
 from ..models.base import Model
-from ..models.blocks import Blocks
 from ..models.compound import Compound
 
 LABELS = {
@@ -26,19 +25,10 @@ def digits(value: Estimate, most: int) -> str:
     return f"{value:.{decimals}f}"
 
 
-def measures_of(model: Model) -> dict[str, Estimate]:
+def describe(model: Model, **settings: object) -> dict[str, Any]:
+    """What the model was made from, and its measures, under their keys in JSON."""
+    measures = summary(model)
     if isinstance(model, Compound):
-        return summary(model) | {"compound_k": compound_k(model.phi)}
-    return summary(model)
-
-
-def describe(name: str, model: Model, sigma: float | None) -> dict[str, object]:
-    """A model of the family with this name and its measures, for JSON."""
-    answer: dict[str, object] = {"family": name}
-    if name in FAMILIES:
-        answer[FAMILIES[name].parameter] = FAMILIES[name].value(model)
-    if isinstance(model, Blocks):
-        answer["sizes"] = list(model.sizes)
-    measures = measures_of(model)
+        measures["compound_k"] = compound_k(model.phi)
     errors = {key: value.error for key, value in measures.items()}
-    return {**answer, "d": model.d, "a": model.a, "sigma": sigma, **measures, "errors": errors}
+    return {**settings, "d": model.d, "a": model.a, **measures, "errors": errors}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from .options import need_the_book, out_option
+from .options import out_option
 
 
 @click.command()
@@ -16,9 +16,8 @@ def build(out: Path | None) -> None:
     Example:
       crvdep build --out site
     """
-    need_the_book()
     from ..rerun import site, workspace
 
-    with workspace.destination(out, "book") as out:
-        site.build(out)
+    with workspace.destination(out, "book") as out, workspace.staged(out) as folder:
+        site.build(folder)
     click.echo(f"The book is at {out / 'index.html'}.")

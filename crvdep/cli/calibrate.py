@@ -1,31 +1,17 @@
 """`crvdep calibrate`."""
 
 import json
-from collections.abc import Iterable
 
 import click
 
 from ..core.estimate import AccuracyError
 from ..families import FAMILIES
-from ..models.base import Model
 from ..priors import calibration
-from .answers import LABELS, describe, digits, measures_of
+from .answers import LABELS, describe, digits
 from .options import FAMILY, d_option, definition_option, json_option, keywords, number_option, sigma_option
 
 _SHOWN = "wid_talk", "wid_published", "correlation"
-
-
-def _line(family: str, parameter: str, measures: Iterable[str] = ()) -> str:
-    cells = "".join(f"{measure:<15}" for measure in measures)
-    return f"{family:<14}{parameter:<22}{cells}".rstrip()
-
-
-def _row(name: str, model: Model) -> str:
-    family = FAMILIES[name]
-    significant = 3 if model.sampled else 7  # a sampled index fixes fewer digits of its parameter
-    parameter = f"{family.parameter} = {family.value(model):.{significant}g}"
-    measures = measures_of(model)
-    return _line(name, parameter, (digits(measures[key], 6) for key in _SHOWN))
+_ROW = "{:<14}{:<22}{:<15}{:<15}{}"
 
 
 @click.command()
@@ -45,24 +31,25 @@ def calibrate(
       crvdep calibrate --target 0.8 --definition published --d 3
       crvdep calibrate compound --target 0.5 --definition talk --json
     """
-    models: dict[str, Model] = {}
-    refusals: dict[str, str] = {}
+    answers = []
+    refusals = {}
+    lines = [_ROW.format("family", "parameter", *map(LABELS.get, _SHOWN))]
     for name in [family] if family else FAMILIES:
+        make, parameter = FAMILIES[name].make, FAMILIES[name].parameter
         try:
-            fixed = keywords([name], sigma, d=d)
-            models[name] = calibration.calibrate(FAMILIES[name].make, target, definition=definition, **fixed)
+            model = calibration.calibrate(make, target, definition=definition, **keywords([name], sigma, d=d))
         except (ValueError, AccuracyError) as error:
             refusals[name] = str(error)
-    if not models:
+            lines.append(f"{name:<14}none: {error}")
+            continue
+        value = getattr(model, parameter)
+        answer = describe(model, family=name, **{parameter: value}, sigma=sigma)
+        answers.append(answer)
+        significant = 3 if model.sampled else 7  # a sampled index fixes fewer digits of its parameter
+        measures = (digits(answer[key], 6) for key in _SHOWN)
+        lines.append(_ROW.format(name, f"{parameter} = {value:.{significant}g}", *measures))
+    if not answers:
         distinct_reasons = dict.fromkeys(refusals.values())
-        raise click.ClickException("\n".join(distinct_reasons))
-    if as_json:
-        described = [describe(name, model, sigma) for name, model in models.items()]
-        answer = {"target": target, "definition": definition, "models": described, "refused": refusals}
-        click.echo(json.dumps(answer, indent=2))
-    else:
-        click.echo(_line("family", "parameter", (LABELS[key] for key in _SHOWN)))
-        for name, model in models.items():
-            click.echo(_row(name, model))
-        for name, reason in refusals.items():
-            click.echo(_line(name, f"none: {reason}"))
+        raise ValueError("\n".join(distinct_reasons))
+    whole = {"target": target, "definition": definition, "models": answers, "refused": refusals}
+    click.echo(json.dumps(whole, indent=2) if as_json else "\n".join(lines))

@@ -2,8 +2,6 @@
 
 import click
 
-from .options import need_the_book
-
 
 @click.command()
 def chapters() -> None:
@@ -13,7 +11,6 @@ def chapters() -> None:
     Example:
       crvdep chapters
     """
-    need_the_book()
     from ..rerun.chapters import chapter_paths, find_chapter
 
     for chapter in map(find_chapter, chapter_paths()):

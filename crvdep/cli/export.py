@@ -11,9 +11,7 @@ from .options import FAMILY, d_option, definition_option, keywords, sigma_option
 @click.command()
 @click.argument("family", type=FAMILY)
 @definition_option(required=True, help="Which index it takes.")
-@click.option(
-    "--to", type=click.Choice(list(LANGUAGES), case_sensitive=False), required=True, help="The language."
-)
+@click.option("--to", type=click.Choice(LANGUAGES, case_sensitive=False), required=True, help="The language.")
 @d_option
 @sigma_option
 @click.option("--name", metavar="NAME", help="What to call it. [default: such as phi_from_index]")

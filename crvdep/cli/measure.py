@@ -9,9 +9,17 @@ from ..families import FAMILIES
 from ..models.additive import Exchangeable, Independent
 from ..models.base import Model
 from ..models.blocks import Blocks
-from ..models.compound import Compound
-from .answers import LABELS, describe, digits, measures_of
-from .options import Command, d_option, json_option, keywords, number_option, sigma_option, single_option
+from .answers import LABELS, describe, digits
+from .options import (
+    Command,
+    d_option,
+    given,
+    json_option,
+    keywords,
+    number_option,
+    sigma_option,
+    single_option,
+)
 
 #: Each family's class, and the options that it requires.
 _MODELS: dict[str, tuple[Callable[..., Model], list[str]]] = {
@@ -33,19 +41,8 @@ def _family_parameters(command: Command) -> Command:
     return command
 
 
-def _table(model: Model) -> str:
-    measures = measures_of(model)
-    lines = {key: f"{label:<20}{digits(measures[key], 9)}" for key, label in LABELS.items()}
-    if isinstance(model, Blocks):  # not all pairs have the same
-        lines["correlation"] += " (of groups 1 and 2)"
-    if isinstance(model, Compound):
-        label = f"K({model.phi:.12g})"
-        lines["K"] = f"{label:<19} {digits(measures['compound_k'], 9)} (for two groups with gamma marginals)"
-    return "\n".join([repr(model), *lines.values()])
-
-
 @click.command()
-@click.argument("family", type=click.Choice(list(_MODELS), case_sensitive=False), metavar="FAMILY")
+@click.argument("family", type=click.Choice(_MODELS, case_sensitive=False), metavar="FAMILY")
 @_family_parameters
 @single_option("--sizes", type=_sizes, metavar="LIST", help="The sizes of the blocks.")
 @d_option
@@ -65,13 +62,20 @@ def measure(
       crvdep measure blocks --sizes "[2, 3]"
       crvdep measure clayton --theta 1 --sigma 0.5 --json
     """
-    given = {name: value for name, value in parameters.items() if value is not None}
+    parameters = given(parameters)
     make, wanted = _MODELS[family]
-    if list(given) != wanted:
+    if list(parameters) != wanted:
         takes = f"--{wanted[0]}" if wanted else "no parameter"
-        got = " and ".join(f"--{name}" for name in given) or "none"
+        got = " and ".join(f"--{name}" for name in parameters) or "none"
         raise click.UsageError(f"{family} takes {takes}, got {got}")
-    model = make(**given, **keywords([family], sigma, d=None if family == "blocks" else d, a=a))
+    model = make(**parameters, **keywords([family], sigma, d=None if family == "blocks" else d, a=a))
     if d not in (None, model.d):
         raise click.UsageError(f"--d must be the sum of the sizes, {model.d}, or be left out; got {d}")
-    click.echo(json.dumps(describe(family, model, sigma), indent=2) if as_json else _table(model))
+    answer = describe(model, family=family, **parameters, sigma=sigma)
+    lines = {key: f"{label:<20}{digits(answer[key], 9)}" for key, label in LABELS.items()}
+    if family == "blocks":  # not all pairs have the same
+        lines["correlation"] += " (of groups 1 and 2)"
+    if family == "compound":
+        label = f"K({answer['phi']:.12g})"
+        lines["K"] = f"{label:<19} {digits(answer['compound_k'], 9)} (for two groups with gamma marginals)"
+    click.echo(json.dumps(answer, indent=2) if as_json else "\n".join([repr(model), *lines.values()]))

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..rerun import RerunError
-from .options import FILE, cwd_option, need_the_book, out_option, style_option, width_option
+from .options import FILE, cwd_option, given, out_option, single_option, style_option, width_option
 
 
 @click.command()
@@ -13,9 +12,7 @@ from .options import FILE, cwd_option, need_the_book, out_option, style_option, 
 @click.option(
     "-p", "--parameter", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Wins over -f."
 )
-@click.option(
-    "-f", "--file", "files", type=FILE, multiple=True, help="Parameters in YAML, or a run's record.json."
-)
+@single_option("-f", "--file", type=FILE, help="Parameters in YAML, or a run's record.json.")
 @style_option
 @width_option
 @cwd_option
@@ -23,11 +20,10 @@ from .options import FILE, cwd_option, need_the_book, out_option, style_option, 
 def run(
     chapter: str,
     pairs: tuple[tuple[str, str], ...],
-    files: tuple[Path, ...],
-    style: str | None,
-    width: str | None,
+    file: Path | None,
     cwd: Path,
     out: Path | None,
+    **look: str | None,
 ) -> None:
     """Execute one CHAPTER, a name or a notebook's path, with other parameters.
 
@@ -42,20 +38,18 @@ def run(
       crvdep run study/mine.ipynb --cwd study
       crvdep run wid -f thesis/wid/record.json
     """
-    need_the_book()
-    from ..rerun import parameters, record, runs, workspace
-    from ..rerun.chapters import find_chapter
+    from ..rerun import chapters, parameters, record, runs, workspace
 
-    found = find_chapter(chapter)
-    if len(dict(pairs)) < len(pairs) or len(files) > 1:
-        raise RerunError("a parameter or a file is given twice; `crvdep sweep` runs several values")
-    values, settings, notes = record.read_run(found, *files) if files else ({}, record.FigureSettings(), [])
+    found = chapters.find_chapter(chapter)
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("a parameter is given twice; `crvdep sweep` runs several values")
+    values, figures, notes = record.read_run(found, file) if file else ({}, {}, [])
     for note in notes:
         click.echo(f"Note: {note}.", err=True)
     values |= parameters.convert(found, dict(pairs))
-    settings = settings.changed(style, width)
+    figures = record.figure_settings(**figures | given(look))
     with workspace.destination(out, found.name) as out:
-        results = runs.run(found, values, settings, cwd, out)
+        results = runs.run(found, values, figures, cwd, out)
     for name, value in results.items():
         click.echo(f"{name} = {value:.6g}")
     click.echo(f"Wrote {out / found.name}.html, with its figures, tables and data beside it.")

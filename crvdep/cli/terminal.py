@@ -3,13 +3,6 @@
 import io
 import signal
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-_ENDINGS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
-]
 
 
 def _interrupt(*_: object) -> None:
@@ -18,19 +11,12 @@ def _interrupt(*_: object) -> None:
         raise KeyboardInterrupt
 
 
-@contextmanager
-def interruptible() -> Iterator[None]:
+def end_as_on_ctrl_c() -> None:
     """Every request to stop acts as Ctrl-C does, unless it is ignored, as under `nohup`."""
-    handlers = {}
-    if threading.current_thread() is threading.main_thread():  # no other may set a handler
-        for number in _ENDINGS:
-            if signal.getsignal(number) != signal.SIG_IGN:
-                handlers[number] = signal.signal(number, _interrupt)
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    for number in signal.Signals:
+        is_ending = number.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+        if is_ending and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
 
 
 def escape_unprintable() -> None:

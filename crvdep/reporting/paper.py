@@ -21,7 +21,7 @@ _NARROWEST = 50  # in mm: below this, labels leave no room for a panel
 _WIDEST = 1000  # a poster; more is a mistake in the unit
 _PAGE = 190  # a journal's full width, up to which type is small
 _SMALL_PRINT = {"font.size": 8.0, "axes.titlesize": "medium", "lines.linewidth": 1.2, "lines.markersize": 3.5}
-_width: float | None = None  # as `for_paper` was last told
+_width: str | None = None  # as `for_paper` was last told
 
 
 def millimetres(width: str) -> float:
@@ -36,14 +36,15 @@ def millimetres(width: str) -> float:
     return length
 
 
-def read_style(style: str) -> Style:
-    """A style's name as it is, or the settings in a file. Matplotlib would skip a bad line, and go on."""
+def read_style(style: Style | None) -> Style | None:
+    """The settings in a file; any other style as it is. Matplotlib would skip a bad line, and go on."""
     names = ["default", *mpl.style.available]
-    if style in names:
+    if style in (None, *names) or isinstance(style, dict):
         return style
-    if not Path(style).is_file():
+    path = Path(str(style))
+    if not path.is_file():
         raise ValueError(f"there is no style or file {style!r}. Choose from: {', '.join(names)}")
-    text = Path(style).read_text(encoding="utf-8-sig", errors="replace")  # a comment may be in any encoding
+    text = path.read_text(encoding="utf-8-sig", errors="replace")  # a comment may be in any encoding
     text = re.sub(r'(".*?")|#.*', r"\1", text)  # a # in quotes starts no comment
     lines = [line.partition(":") for line in text.splitlines() if line.strip()]
     if not lines:
@@ -51,13 +52,13 @@ def read_style(style: str) -> Style:
     return {key.strip(): value.strip().strip('"') for key, _, value in lines}
 
 
-def settings(style: Style) -> dict[Any, Any]:
-    """The rcParams of a style, once it is known that they can be honoured."""
-    if not isinstance(style, dict):
-        style = read_style(str(style))
-    if style == "default":
-        return {key: mpl.rcParamsDefault[key] for key in STYLE}
-    given: dict[Any, Any] = mpl.style.library[style] if isinstance(style, str) else style
+def settings(style: Style | None, width: str | None = None) -> dict[Any, Any]:
+    """The rcParams for a style and a width, once it is known that they can be honoured."""
+    given: Any = read_style(style) or {}
+    if given == "default":
+        given = {key: mpl.rcParamsDefault[key] for key in STYLE}
+    elif isinstance(given, str):
+        given = mpl.style.library[given]
     for key in given:
         if key not in mpl.rcParams or key.startswith(("backend", "interactive", "figure.hooks")):
             raise ValueError(f"{key!r} is no setting of a Matplotlib style, which has lines 'name: value'")
@@ -76,7 +77,7 @@ def settings(style: Style) -> dict[Any, Any]:
             raise ValueError(f"the style's font is not installed: {', '.join(wanted)}") from None
     if any(key.startswith("font.") for key in found):  # labels have Greek letters, and many fonts do not
         found["font.family"] = [*families, "DejaVu Sans"]
-    return found
+    return _SMALL_PRINT | found if width is not None and millimetres(width) <= _PAGE else found
 
 
 def for_paper(*, style: Style | None = None, width: str | None = None) -> None:
@@ -85,15 +86,12 @@ def for_paper(*, style: Style | None = None, width: str | None = None) -> None:
     `style` is a name, a file or a dict of rcParams. Up to 190 mm, type is 8 pt unless it says otherwise.
     """
     global _width
-    chosen = {} if style is None else settings(style)
-    _width = None if width is None else millimetres(width)
-    if _width and _width <= _PAGE:
-        chosen = _SMALL_PRINT | chosen
-    choose(chosen)
+    choose(settings(style, width))
+    _width = width
 
 
 def as_printed(fig: Figure) -> AbstractContextManager[None]:
     """Within this, the figure is saved at the width that was asked for, if any: cropping would change it."""
     if _width:
-        resize(fig, _width / _MM_PER["in"])
+        resize(fig, millimetres(_width) / _MM_PER["in"])
     return mpl.rc_context({"savefig.bbox": "standard"} if _width else {})

@@ -6,12 +6,13 @@ import json
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import nbformat
 import yaml
 
-from . import RerunError
+#: Parameters or settings, by name.
+Values = dict[str, Any]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _LIMIT = re.compile(r"(?m)^(\w+) *[=:].*#.*\bup to (\d+)\s*$")
@@ -44,7 +45,7 @@ def chapter_paths() -> dict[str, Path]:
 class Chapter(NamedTuple):
     path: Path
     title: str
-    defaults: dict[str, object]
+    defaults: Values
     #: The largest value of each parameter whose comment ends in "up to N".
     limits: dict[str, int]
 
@@ -54,7 +55,7 @@ class Chapter(NamedTuple):
 
     def default(self, name: str) -> object:
         if name not in self.defaults:
-            raise RerunError(f"{self.name} has no parameter {name!r}. {_suggestion(name, self.defaults)}")
+            raise ValueError(f"{self.name} has no parameter {name!r}. {_suggestion(name, self.defaults)}")
         return self.defaults[name]
 
 
@@ -68,7 +69,7 @@ def _literal(expression: ast.expr) -> object:
     return value
 
 
-def _defaults(source: str) -> dict[str, object]:
+def _defaults(source: str) -> Values:
     """The names and values in a parameters cell."""
     found = {}
     for statement in ast.parse(source).body:
@@ -84,15 +85,15 @@ def find_chapter(name: str) -> Chapter:
     is_own = name not in known and Path(name).is_file()
     path = Path(name) if is_own else known.get(name.removesuffix(".ipynb"))
     if path is None:
-        raise RerunError(f"there is no chapter or notebook {name!r}. {_suggestion(Path(name).stem, known)}")
+        raise ValueError(f"there is no chapter or notebook {name!r}. {_suggestion(Path(name).stem, known)}")
     try:
         cells = nbformat.read(path, as_version=4).cells
         tagged = [cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])]
         if not tagged:
-            raise RerunError(f"{path} has no cell tagged 'parameters'; tag the cell that sets them")
+            raise ValueError("tag the cell that sets them with 'parameters'")
         defaults = _defaults(tagged[0])
     except (ValueError, SyntaxError, AttributeError, nbformat.ValidationError) as error:
-        raise RerunError(f"{path} is not a notebook with a plain Python parameters cell: {error}") from error
+        raise ValueError(f"{path} is not a notebook with a plain Python parameters cell: {error}") from error
     headings = (_TITLE.match(cell.source) for cell in cells if cell.cell_type == "markdown")
     title = next((heading[1].strip() for heading in headings if heading), path.stem)
     return Chapter(path, title, defaults, {name: int(most) for name, most in _LIMIT.findall(tagged[0])})

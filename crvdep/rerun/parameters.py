@@ -1,6 +1,7 @@
 """Checking parameters against a chapter's own, before any kernel starts."""
 
-import os
+import itertools
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,9 +15,8 @@ from ..measures.index import DEFINITIONS
 from ..models.base import GROUPS, TOTAL_MASS
 from ..models.clayton import THETA
 from ..models.compound import PHI
-from . import RerunError
-from .chapters import Chapter
-from .reading import read_value
+from .chapters import Chapter, Values
+from .reading import read_file, read_value
 
 # A name means the same in every chapter, so its range is stated once.
 REALS = {"phi": PHI, "phis": PHI, "z": UNIT, "a": TOTAL_MASS, "r": KEPT_MASS, "target": UNIT}
@@ -27,14 +27,27 @@ CHOICES = {
     "family": tuple(FAMILIES),
     "kind": ("species", "counts", "survival"),
 }
+MOST_POINTS = 1000  # hours of running; more is probably a mistake in the grid
 
 
-def convert(chapter: Chapter, typed: Mapping[str, str | yaml.Node]) -> dict[str, object]:
+def convert(chapter: Chapter, typed: Mapping[str, str | yaml.Node]) -> Values:
     """Typed values as Python values. Unknown names and unreadable values are errors."""
     try:
         return {name: read_value(name, value, chapter.default(name)) for name, value in typed.items()}
     except RecursionError:
-        raise RerunError("a list holds itself, or lists are nested too deeply") from None
+        raise ValueError("a list holds itself, or lists are nested too deeply") from None
+
+
+def read_grid(chapter: Chapter, path: Path) -> list[Values]:
+    """Every combination of the values that a YAML file lists for each parameter."""
+    pairs = read_file(path)
+    axes = [node.value if isinstance(node, yaml.SequenceNode) else [node] for node in pairs.values()]
+    count = math.prod(map(len, axes))
+    if not 0 < count <= MOST_POINTS:
+        raise ValueError(
+            f"{path} makes {count} points; a sweep takes 1 to {MOST_POINTS}, from lines like 'phi: [1, 2]'"
+        )
+    return [convert(chapter, dict(zip(pairs, point, strict=True))) for point in itertools.product(*axes)]
 
 
 def _checked(chapter: Chapter, name: str, value: object) -> object:
@@ -48,22 +61,16 @@ def _checked(chapter: Chapter, name: str, value: object) -> object:
     return number if name in INTEGERS else value  # a real number stays as it was typed
 
 
-def complete(chapter: Chapter, values: Mapping[str, object], cwd: Path = Path()) -> dict[str, object]:
+def complete(chapter: Chapter, values: Values, cwd: Path = Path()) -> Values:
     """All the chapter's parameters, with these values checked for a run in the folder `cwd`."""
-    parameters = {name: value for name, value in chapter.defaults.items() if value is not ...}
-    parameters.update(values)
+    parameters = {name: value for name, value in chapter.defaults.items() if value is not ...} | values
     for name, value in values.items():
+        default = chapter.default(name)
+        if name == "file" and default == "" and value and not (cwd / value).is_file():
+            raise ValueError(f"there is no file {value!r} in {cwd.resolve()}; --cwd names another folder")
         try:
-            _checked(chapter, name, chapter.default(name))
+            _checked(chapter, name, default)
         except (KeyError, TypeError, ValueError):  # the name is not the book's, or here means something else
             continue
-        try:
-            parameters[name] = _checked(chapter, name, value)
-        except (TypeError, ValueError) as error:
-            raise RerunError(str(error)) from error
-    file = values.get("file")
-    if (
-        file and chapter.default("file") == "" and not os.path.isfile(cwd / str(file))
-    ):  # "" is the bundled data
-        raise RerunError(f"there is no file {file!r} in {cwd.resolve()}; --cwd names another folder")
+        parameters[name] = _checked(chapter, name, value)
     return parameters

@@ -9,6 +9,7 @@ import copy
 import mimetypes
 import re
 import tempfile
+import threading
 from collections.abc import Iterator
 from functools import partial
 from html import escape
@@ -47,6 +48,7 @@ _SETTINGS = {
     ],
 }
 _BIBLIOGRAPHY = "## References\n\n```{bibliography}\n```"
+_SPHINX = threading.Lock()  # its registries are global, and a sweep has several threads
 _FORMATS = {".pdf": "PDF", ".png": "PNG", ".csv": "CSV", ".tex": "LaTeX"}
 
 
@@ -112,6 +114,7 @@ def render(notebook: NotebookNode) -> str:
     language = {"name": "python", "pygments_lexer": "ipython3"}
     adapted = new_notebook(cells=list(_adapted(notebook)), metadata={"language_info": language})
     with (
+        _SPHINX,
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         patch_docutils(),
         docutils_namespace(),

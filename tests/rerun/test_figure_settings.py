@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from crvdep.cli import main
 from crvdep.rerun.chapters import find_chapter
-from crvdep.rerun.record import FigureSettings, read_run
+from crvdep.rerun.record import read_run
 
 CHAPTER = """from crvdep.plotting import panels
 from crvdep.reporting import show, table
@@ -55,11 +55,16 @@ def test_a_record_repeats_the_look_without_the_style_file():
 
 def test_a_version_1_record_has_the_look_of_the_book():
     _, look, _ = read_run(find_chapter("wid"), Path(__file__).with_name("record_v1.json"))
-    assert look == FigureSettings(None, None)
+    assert look == {}
 
 
-def test_the_prompt_wins_over_the_record():
-    assert FigureSettings("ggplot", "84mm").changed(None, "170mm") == FigureSettings("ggplot", "170mm")
+def test_the_prompt_wins_over_the_record(monkeypatch):
+    looks = []
+    monkeypatch.setattr("crvdep.rerun.runs.run", lambda chapter, values, look, *_: looks.append(look) or {})
+    record = json.loads(Path(__file__).with_name("record_v1.json").read_bytes())
+    Path("file").write_text(json.dumps(record | {"figures": {"style": "ggplot", "width": "84mm"}}))
+    crvdep("run wid -f file --width 170mm")
+    assert looks == [{"style": "ggplot", "width": "170mm"}]
 
 
 @pytest.mark.parametrize("command", ["run own.ipynb", "sweep own.ipynb grid.yml"])

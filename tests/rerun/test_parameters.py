@@ -6,11 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from crvdep.cli import main
-from crvdep.rerun import RerunError
 from crvdep.rerun.chapters import Chapter, chapter_paths, find_chapter
-from crvdep.rerun.parameters import CHOICES, INTEGERS, REALS, complete, convert
+from crvdep.rerun.parameters import CHOICES, INTEGERS, REALS, complete, convert, read_grid
 from crvdep.rerun.record import read_run
-from crvdep.rerun.runs import read_grid
 
 COMPOUND = find_chapter("compound")
 
@@ -93,12 +91,12 @@ def test_a_default_of_none_takes_a_value_by_its_look(tmp_path, text, value):
 
 @pytest.mark.parametrize("text", ["0,5", "nan", "1e999"])
 def test_a_default_of_none_does_not_make_text_of_a_bad_number(text):
-    with pytest.raises(RerunError, match=r"comma|finite"):
+    with pytest.raises(ValueError, match=r"comma|finite"):
         convert(Chapter(Path("own.ipynb"), "Own", {"x": None}, {}), {"x": text})
 
 
 def test_a_list_that_holds_itself_is_refused():
-    with pytest.raises(RerunError, match="holds itself"):
+    with pytest.raises(ValueError, match="holds itself"):
         convert(Chapter(Path("own.ipynb"), "Own", {"x": None}, {}), {"x": "[&a [*a]]"})
 
 
@@ -132,8 +130,8 @@ def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
         ("run compound -f file", "phi:\xa01\n\na: 2".encode(), "line 1: a no-break space"),
         ("run compound -f file", "phis:\n\xa0 - 1\n".encode("utf-16"), "line 2: a no-break space"),
         ("run compound -f file", "a: 2\nphi\u202f: 1".encode(), "line 2: a no-break space"),
-        ("run compound --out file", "", "already exists"),
-        ("run compound --out .", "", "already exists"),
+        ("run compound --out file", "", "File exists"),
+        ("run compound --out .", "", "not an empty folder"),
         ("run file", "{}", "not a notebook"),
         ("run compound -f file", "phi: 1\nphi: 2", "line 2: phi is given twice"),
         ("run compound -f file", "phi:1", "space after the colon"),
@@ -154,7 +152,7 @@ def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
 )
 def test_a_mistake_is_a_short_message_and_nothing_runs(tmp_path, monkeypatch, arguments, file, message):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("psutil.Popen", lambda *_, **__: pytest.fail("a kernel was started"))
+    monkeypatch.setattr("papermill.execute_notebook", lambda *_, **__: pytest.fail("a kernel was started"))
     (tmp_path / "file").write_bytes(file if isinstance(file, bytes) else file.encode("cp1252"))
     result = CliRunner().invoke(main, arguments.split())
     assert (result.exit_code, type(result.exception), result.stdout) == (1, SystemExit, "")

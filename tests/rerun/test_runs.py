@@ -141,3 +141,18 @@ def test_a_checkout_builds_unless_a_cell_fails_or_warns(tmp_path, cell, builds):
     write_notebook(tmp_path / "book/index.ipynb", "x = 1", cell)
     result = crvdep(tmp_path / "book", "build", "--out", "../site")
     assert (result.returncode == 0) == (tmp_path / "site/book/index.html").exists() == builds
+
+
+def test_an_interruption_while_the_tasks_are_handed_out_stops_those_that_began():
+    code = """import subprocess, sys, time
+from crvdep.rerun.children import started
+def tasks():
+    yield lambda: subprocess.call([sys.executable, "-c", "import time; time.sleep(100)"])
+    time.sleep(0.2)
+    raise KeyboardInterrupt
+with started(tasks()):
+    pass"""
+    assert (
+        b"KeyboardInterrupt"
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=50).stderr
+    )

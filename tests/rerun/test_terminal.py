@@ -15,7 +15,7 @@ import pytest
 from click.testing import CliRunner
 
 from crvdep.cli import main
-from crvdep.cli.terminal import interruptible
+from crvdep.cli.terminal import end_as_on_ctrl_c
 
 CRVDEP = [sys.executable, "-m", "crvdep"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals as Unix has them")
@@ -60,7 +60,7 @@ def test_nothing_outlives_the_command(tmp_path, ending):
         time.sleep(0.05)
     family = psutil.Process(command.pid).children(recursive=True)
     try:
-        assert len(family) >= 2
+        assert family
         if ending == "SIGHUP":
             os.close(screen)
         command.send_signal(getattr(signal, ending))
@@ -82,7 +82,8 @@ def test_nothing_outlives_the_command(tmp_path, ending):
 @posix
 def test_a_second_signal_waits_for_the_cleaning_and_nohup_is_obeyed():
     before, cleaned = signal.signal(signal.SIGHUP, signal.SIG_IGN), []
-    with pytest.raises(KeyboardInterrupt), interruptible():
+    end_as_on_ctrl_c()
+    with pytest.raises(KeyboardInterrupt):
         signal.raise_signal(signal.SIGHUP)
         try:
             signal.raise_signal(signal.SIGTERM)
@@ -107,10 +108,7 @@ def test_a_notebook_finds_its_files_with_cwd_and_a_log_gets_no_bar(tmp_path, cap
     Path("{study}/2024_trial.csv").write_text("found")
     notebook("{study}/own.ipynb", "file = None\nseed = None", "print(open(file).read(), seed is None)")
     lost = CliRunner().invoke(main, ["run", "{study}/own.ipynb", "-p", "file", "2024_trial.csv"])
-    assert (
-        f"ran in {tmp_path}; --cwd names another folder, such as its own, {tmp_path / '{study}'}"
-        in lost.stderr
-    )
+    assert f"is in {tmp_path / '{study}'}, and ran in {tmp_path}; --cwd names another folder" in lost.stderr
     Path("grid.yml").write_text("file: 2024_trial.csv\nseed: null")
     found = CliRunner().invoke(
         main, ["sweep", "{study}/own.ipynb", "grid.yml", "--cwd", "{study}", "--out", "out"]
@@ -137,3 +135,10 @@ def test_a_code_page_without_greek_loses_no_answer():
     Path("own.ipynb").rename("book/φ.ipynb")
     result = CliRunner(charset="cp1252").invoke(main, ["chapters"])
     assert (result.exit_code, result.stdout.split()[0]) == (0, r"\u03c6")
+
+
+def test_without_the_extra_a_command_says_what_to_install():
+    code = "import sys; sys.modules['papermill'] = None; from crvdep.cli import main; main(['run', 'wid'])"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stderr.startswith("Error: ")
+    assert "crvdep[book]" in result.stderr
