@@ -1,8 +1,7 @@
 """Legends that hide no data and stay on the page, after a figure has changed its size."""
 
 import math
-from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
@@ -13,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 _BLANK_RIM = 2  # points around a legend's entries, which may cover data
-_PAGE_SHARE = 0.97  # of the figure's width, which its own legend may take
+_SHARE = 0.97  # of the width of its figure or its panel, which a legend may take
 
 
 def _in_the_way(legend: Legend, ax: Axes) -> bool:
@@ -31,23 +30,24 @@ def _in_the_way(legend: Legend, ax: Axes) -> bool:
     return any(path.intersects_bbox(box, filled=False) for path in paths)
 
 
-def _replace(old: Legend, make_legend: Callable[..., Legend], room: float) -> Legend:
-    """The legend again, in as few rows as fit into `room` pixels."""
+def _replace(old: Legend, owner: Axes | Figure, **place: Any) -> Legend:
+    """The legend again, in as few rows as its owner's width allows."""
     entries = len(old.texts)
     new = old
     for rows in range(1, entries + 1):
         new.remove()
-        new = make_legend(
+        new = owner.legend(
             old.legend_handles,
             ["entry"] * entries,  # Matplotlib would drop a label that starts with an underscore
             ncols=math.ceil(entries / rows),
             title=old.get_title().get_text(),
             frameon=old.get_frame_on(),
             columnspacing=1.2,
+            **place,
         )
         for text, was in zip(new.texts, old.texts, strict=True):
             text.set(text=was.get_text(), parse_math=was.get_parse_math(), font=was.get_fontproperties())
-        if new.get_window_extent().width <= room:
+        if new.get_window_extent().width <= _SHARE * owner.bbox.width:
             break
     return new
 
@@ -57,27 +57,18 @@ def clear_panel(ax: Axes) -> float:
     legend = ax.get_legend()
     if legend is None or not ax.axison or not _in_the_way(legend, ax):
         return 0
-    legend.set_bbox_to_anchor(None)
-    legend.set_loc("best")
+    legend.set(bbox_to_anchor=None, loc="best")
     if not _in_the_way(legend, ax):
         return 0
     labels = ax.xaxis.get_tightbbox() or ax.bbox
-    down = ScaledTranslation(0, (labels.y0 - ax.bbox.y0) / ax.figure.dpi, ax.figure.dpi_scale_trans)
-    under = partial(
-        ax.legend,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        bbox_transform=ax.transAxes + down,
-        borderaxespad=0.2,
-    )
-    return _replace(legend, under, ax.bbox.width).get_window_extent().height / ax.figure.dpi
+    dpi = ax.figure.dpi
+    under = ax.transAxes + ScaledTranslation(0, (labels.y0 - ax.bbox.y0) / dpi, ax.figure.dpi_scale_trans)
+    legend = _replace(legend, ax, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=under)
+    return legend.get_window_extent().height / dpi
 
 
 def fit_page(fig: Figure) -> None:
-    """Give more rows to a figure's own legend if it is too wide."""
-    room = _PAGE_SHARE * fig.bbox.width
+    """Give more rows to a figure's own legend if it is too wide, and put it at the foot."""
     for legend in list(fig.legends):
-        box = legend.get_window_extent()
-        if box.width > room:
-            side = "upper" if box.y0 > fig.bbox.height / 2 else "lower"
-            _replace(legend, partial(fig.legend, loc=f"outside {side} center"), room)
+        if legend.get_window_extent().width > _SHARE * fig.bbox.width:
+            _replace(legend, fig, loc="outside lower center")

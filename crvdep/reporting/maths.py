@@ -1,7 +1,7 @@
 """The formulas that a table may hold: those that TeX and MathJax both set, and that can do nothing else.
 
-The test is a bottom-up parse. Each token becomes one letter, its part of speech. Groups that are formulas
-shrink to one letter, from the innermost outwards. What is left must be a row of atoms with their scripts.
+A formula is a row of atoms with their scripts. The test shrinks each group that holds one to an atom, from
+the innermost outwards, and what is left must be such a row.
 """
 
 import re
@@ -26,46 +26,29 @@ def _commands(names: str) -> str:
 
 
 _NAMED = "leq geq neq ll gg mid vert ldots cdots dots quad log ln exp sin cos min max sup inf lim det Pr"
-_WITH_ONE_ARGUMENT = "sqrt hat widehat bar overline tilde mathrm mathbf mathit mathcal mathbb boldsymbol"
-_WITH_TWO_ARGUMENTS = "frac tfrac binom"
-_FENCE = r"\s*(?:[()\[\]|.]|\\[{}|])"
-# The parts of speech. A group in braces is a g. Only an x or a g can be a script, or an argument.
-_TOKENS = {
-    "x": rf"[A-Za-z0-9*+-]|{_commands(_LETTERS)}",  # a single symbol
-    "o": rf"[/=<>()\[\],.;:!|]|\\[,;! {{}}|%]|{_commands(f'{_SIGNS} {_NAMED}')}"  # any other atom
-    r"|\\(?:text|operatorname)\{[A-Za-z0-9 ,.()-]*\}",
-    "f": _commands(_WITH_ONE_ARGUMENT),
-    "F": _commands(_WITH_TWO_ARGUMENTS),
-    "L": rf"\\left{_FENCE}",
-    "R": rf"\\right{_FENCE}",
-    "P": "'+",  # primes
-    "syntax": r"[{}^_ ]",  # stands for itself
-    "unknown": ".",  # which no formula has
-}
-_TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _TOKENS.items()), re.DOTALL)
-
-_ATOM = "(?:[xog]|f[xg]|Fgg)"
-_ABOVE = r"(?:P|\^[xg])"
-_BELOW = "(?:_[xg])"
-_FORMULA = f"(?:{_ATOM}(?:{_ABOVE}{_BELOW}?|{_BELOW}{_ABOVE}?)?)*"
-_GROUP = re.compile(rf"\{{{_FORMULA}\}}|L{_FORMULA}R")
+_ACCENTS = _commands("sqrt hat widehat bar overline tilde mathrm mathbf mathit mathcal mathbb boldsymbol")
+_FRACTIONS = _commands("frac tfrac binom")
+_TEXT = r"\\(?:text|operatorname)\{[A-Za-z0-9 ,.()-]*\}"
+_FENCE = r" *(?:[()\[\]|.]|\\[{}|])"
+# A group in braces has shrunk to "{}". Only that, or a single symbol, can be a script or an argument.
+_ARGUMENT = rf" *(?:[A-Za-z0-9*+-]|\{{\}}|{_commands(_LETTERS)})"
+_SIGN = rf"[/=<>()\[\],.;:!|]|\\[,;! {{}}|%]|{_commands(f'{_SIGNS} {_NAMED}')}"
+_ATOM = rf"(?:{_ARGUMENT}| *(?:{_SIGN}|{_ACCENTS}{_ARGUMENT}|{_FRACTIONS} *\{{\}} *\{{\}}))"
+_ABOVE = rf"(?: *(?:'+|\^{_ARGUMENT}))"
+_BELOW = f"(?: *_{_ARGUMENT})"
+_ROW = f"(?:{_ATOM}(?:{_ABOVE}{_BELOW}?|{_BELOW}{_ABOVE}?)?)* *"
 
 
 def in_ascii(formula: str) -> str:
     return "".join(f"{COMMANDS[c]} " if c in COMMANDS else c for c in formula)
 
 
-def _part_of_speech(token: re.Match[str]) -> str:
-    return token[0].strip() if token.lastgroup == "syntax" else str(token.lastgroup)  # a space is nothing
-
-
-def _shrunk(group: re.Match[str]) -> str:
-    return "g" if group[0].startswith("{") else "o"  # \left … \right is an atom, but cannot be an argument
-
-
 def is_formula(source: str) -> bool:
     """Whether this has only known commands, each with its arguments, and braces and scripts in order."""
-    shape = _TOKEN.sub(_part_of_speech, in_ascii(source))
-    while _GROUP.search(shape):
-        shape = _GROUP.sub(_shrunk, shape)
-    return re.fullmatch(_FORMULA, shape) is not None
+    shape = in_ascii(source)
+    while True:
+        before = shape
+        shape = re.sub(rf"{_TEXT}|\\left{_FENCE}{_ROW}\\right{_FENCE}", "/", shape)  # any sign would do
+        shape = re.sub(rf"(?<!\\)\{{{_ROW}\}}", "{}", shape)
+        if shape == before:
+            return re.fullmatch(_ROW, shape) is not None

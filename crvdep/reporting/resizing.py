@@ -9,7 +9,6 @@ import re
 import warnings
 
 import matplotlib as mpl
-from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -18,8 +17,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from .legends import clear_panel, fit_page
 
 # The least width of a panel with its labels, in units of the type's size.
-_SQUARE_EMS = 11  # a plane of jumps, with few ticks
-_PLAIN_EMS = 13  # a curve, with longer tick labels
+_PLAIN_EMS = 12
 _LEGEND_EMS = 19  # a curve, and a legend beside it
 # The height over the width of a panel with its labels, after panels have moved to new rows.
 _STACKED_SHAPE = 0.65  # a single column must still fit on a page
@@ -30,63 +28,40 @@ _TITLE_ROOM = 1.12
 _WORD = re.compile(r" *(?:\$[^$]*\$|= | \(|[^ ])+")  # no break in a formula, after "=", or before a bracket
 
 
-def _is_plain_grid(fig: Figure) -> bool:
-    """Whether the panels fill the cells of one grid in their order, with no colour bar among them."""
+def _fold(fig: Figure) -> int:
+    """Put the panels of a plain grid into as many columns as fit. Returns the number of rows."""
     grid = fig.axes[0].get_gridspec()
-    if grid is None or len(fig.axes) > grid.nrows * grid.ncols:
-        return False
-    return all(ax.get_subplotspec() == grid[k] for k, ax in enumerate(fig.axes))
-
-
-def _least_ems(ax: Axes) -> int:
-    if ax.get_legend():
-        return _LEGEND_EMS
-    return _PLAIN_EMS if ax.get_aspect() == "auto" else _SQUARE_EMS
-
-
-def _rearrange(fig: Figure, before: int, columns: int) -> int:
-    """Put the panels into fewer columns, and return the number of rows."""
+    # A colour bar, a twin or a spanning panel upsets the order of the cells.
+    if grid is None or [ax.get_subplotspec() for ax in fig.axes] != list(grid)[: len(fig.axes)]:  # type: ignore[call-overload]
+        return 1
+    fig.set_layout_engine("constrained")
+    ems = 72 * fig.get_figwidth() / mpl.rcParams["font.size"]
+    least_ems = _LEGEND_EMS if any(ax.get_legend() for ax in fig.axes) else _PLAIN_EMS
+    before = grid.ncols
+    folds = math.ceil(before / max(ems // least_ems, 1))
+    if folds == 1:
+        return grid.nrows
+    columns = math.ceil(before / folds)  # so that the rows are even
+    rows = math.ceil(len(fig.axes) / columns)
     panels = list(enumerate(fig.axes))
     if not any(ax.get_title() for ax in fig.axes[before:]):  # those under one title stay together
         panels.sort(key=lambda panel: panel[0] % before // columns)
-    grid = fig.add_gridspec(math.ceil(len(panels) / columns), columns)
-    labels = [ax.get_ylabel() for ax in fig.axes]
+    grid = fig.add_gridspec(rows, columns)
     for place, (k, ax) in enumerate(panels):
         ax.set_subplotspec(grid[place])
-        ax.tick_params(labelbottom=True, labelleft=True)
-        sharing = ax.get_shared_y_axes().get_siblings(ax)
-        old_first = k - k % before
-        if fig.axes[old_first] in sharing:
-            ax.set_ylabel(labels[k] or labels[old_first])
-        _, first = panels[place - place % columns]
-        if ax is not first and first in sharing and ax.get_ylabel() == first.get_ylabel():
-            ax.tick_params(labelleft=False)
-            ax.set_ylabel("")
-    return grid.nrows
-
-
-def _set_size(fig: Figure, width: float) -> int:
-    """Give the figure its width, as many columns as fit, and a first height. Returns the number of rows."""
-    rows = 1
-    if _is_plain_grid(fig):
-        rows, before = fig.axes[0].get_gridspec().get_geometry()  # type: ignore[union-attr]
-        panel_points = max(map(_least_ems, fig.axes)) * mpl.rcParams["font.size"]
-        folds = math.ceil(before / max(72 * width // panel_points, 1))
-        if folds > 1:
-            columns = math.ceil(before / folds)  # so that the rows are even
-            rows = _rearrange(fig, before, columns)
-            shape = _STACKED_SHAPE if columns == 1 else _SIDE_BY_SIDE_SHAPE
-            fig.set_size_inches(width, rows * shape * width / columns)
-    scale = width / fig.get_figwidth()
-    # Labels do not shrink, so a narrower figure keeps more of its height.
-    fig.set_size_inches(width, fig.get_figheight() * max(scale, scale**0.5))
+        ax.tick_params(labelbottom=True)
+        first = fig.axes[k - k % before]
+        if place % columns == 0 and ax.get_shared_y_axes().joined(ax, first):  # it now heads a row
+            ax.tick_params(labelleft=True)
+            ax.set_ylabel(ax.get_ylabel() or first.get_ylabel())
+    shape = _STACKED_SHAPE if columns == 1 else _SIDE_BY_SIDE_SHAPE
+    fig.set_figheight(rows * shape * fig.get_figwidth() / columns)
     return rows
 
 
 def _lay_out(fig: Figure) -> None:
-    if engine := fig.get_layout_engine():
-        with warnings.catch_warnings(action="ignore"):  # the last layout is made when the figure is saved
-            engine.execute(fig)
+    with warnings.catch_warnings(action="ignore"):  # the last layout is made when the figure is saved
+        fig.get_layout_engine().execute(fig)  # type: ignore[union-attr]
     for ax in fig.axes:
         ax.apply_aspect()
 
@@ -94,12 +69,10 @@ def _lay_out(fig: Figure) -> None:
 def _keep_height(fig: Figure, rows: int, pixels: float) -> None:
     """Give the figure the height at which its panels are this high, or if square, just fill its width."""
     ax = fig.axes[0]
-    for _ in range(4):
+    for _ in range(3):  # the margins move with the height
         cell = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
         if len(fig.axes) > 1 and all(ax.get_aspect() != "auto" for ax in fig.axes):
             pixels = cell.width * ax.bbox.height / ax.bbox.width
-        if abs(pixels - cell.height) < 2:
-            return
         fig.set_figheight(fig.get_figheight() + rows * (pixels - cell.height) / fig.dpi)
         _lay_out(fig)
 
@@ -120,18 +93,12 @@ def _wrap(text: Text, room: float) -> None:
     text.set_text("\n".join(lines))
 
 
-def _crowded(axis: Axis) -> bool:
-    """Whether any two tick labels touch."""
-    gap = axis.axes.figure.dpi / 72 if axis is axis.axes.xaxis else 0  # side by side, they need a point
-    boxes = [label.get_window_extent().padded(gap) for label in axis.get_ticklabels() if label.get_text()]
-    return any(a.overlaps(b) for a, b in itertools.pairwise(boxes))
-
-
 def _thin_ticks(axis: Axis) -> None:
     """Fewer ticks where they are a scale; where each names something, turn them instead."""
     locator = axis.get_major_locator()
-    for count in (6, 5, 4, 3, 2):
-        if not _crowded(axis):
+    for count in range(6, 1, -1):
+        boxes = [label.get_window_extent() for label in axis.get_ticklabels() if label.get_text()]
+        if not any(a.padded(2, 0).overlaps(b) for a, b in itertools.pairwise(boxes)):
             return
         if isinstance(locator, MaxNLocator):
             locator.set_params(nbins=count)
@@ -143,14 +110,14 @@ def _thin_ticks(axis: Axis) -> None:
 
 def resize(fig: Figure, width: float) -> None:
     """Lay a figure out again, `width` inches wide and as high as it then needs."""
+    scale = width / fig.get_figwidth()
+    # Labels do not shrink, so a narrower figure keeps more of its height.
+    fig.set_size_inches(width, fig.get_figheight() * max(scale, scale**0.5))
     if not fig.axes:
-        fig.set_size_inches(fig.get_size_inches() * width / fig.get_figwidth())
         return
-    if _is_plain_grid(fig):
-        fig.set_layout_engine("constrained")
-    elif fig.get_layout_engine() is None:
+    if fig.get_layout_engine() is None:
         fig.set_layout_engine("tight")
-    rows = _set_size(fig, width)
+    rows = _fold(fig)
     _lay_out(fig)
     height = fig.axes[0].bbox.height
     ylabel = max(ax.yaxis.label.get_window_extent().height for ax in fig.axes)

@@ -40,7 +40,7 @@ def _parse(source: str, origin: object) -> Node:
             line = len(bare[: found.end()].splitlines())
             raise ValueError(f"{origin}, line {line}: {advice}")
     try:
-        return yaml.compose(source, yaml.BaseLoader)
+        return yaml.compose(source, yaml.BaseLoader) or ScalarNode("", "")
     except yaml.YAMLError as error:
         raise ValueError(f"{origin} is not valid YAML: {error}") from error
 

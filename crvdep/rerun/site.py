@@ -20,7 +20,17 @@ def build(out: Path) -> None:
         shutil.copytree(root / "book", source / "book", copy_function=shutil.copyfile)
         for name in ("_config.yml", "_toc.yml"):
             shutil.copyfile(root / name, source / name)
-        command = [sys.executable, "-P", "-m", __name__, "build", source, "-W", "--nitpick", "--keep-going"]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            __name__,
+            "build",
+            str(source),
+            "-W",
+            "--nitpick",
+            "--keep-going",
+        ]
         env = os.environ | {"TMPDIR": scratch, "PYTHONUTF8": "1"}
         # In a session of its own it misses Ctrl-C, so only this process acts on that.
         with started([partial(subprocess.call, command, env=env, start_new_session=True)]) as (building,):
