@@ -7,7 +7,6 @@ from pathlib import Path
 
 from crvdep.rerun.page import mathjax_folder
 from sphinx.application import Sphinx
-from sphinx.util.typing import ExtensionMetadata
 
 #: Of MathJax's 24 MB: the one renderer, its fonts, and the one macro that a page may load on demand.
 _MATHJAX = ["tex-chtml.js", "output/chtml/fonts/woff-v2/*", "input/tex/extensions/boldsymbol.js"]
@@ -49,8 +48,3 @@ def ship(app: Sphinx, error: Exception | None) -> None:
         _copy_mathjax(Path(app.outdir, "_static", "mathjax"))
         _trim_theme(Path(app.outdir, "_static"))
         _wrap_sources(Path(app.outdir, "_sources"))
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.connect("build-finished", ship, priority=900)  # after other extensions have copied theirs
-    return {"parallel_read_safe": True}

@@ -5,9 +5,7 @@ import re
 import numpy as np
 from docutils import nodes
 from sphinx import addnodes
-from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
-from sphinx.util.typing import ExtensionMetadata
 
 # Widths are in average letters.
 _LINE = 100  # the width of the text
@@ -57,8 +55,3 @@ class Columns(SphinxPostTransform):
             cell[:] = [part for part in cell if part.children or not isinstance(part, nodes.paragraph)]
         for table in list(self.document.findall(nodes.table)):
             _fit(table)
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_post_transform(Columns)
-    return {"parallel_read_safe": True}

@@ -6,39 +6,29 @@ import shlex
 from crvdep.rerun.chapters import find_chapter
 from docutils import nodes
 from sphinx.application import Sphinx
-from sphinx.util.typing import ExtensionMetadata
 from sphinx_exercise.nodes import is_exercise_node
-from sphinx_proof.domain import ProofDomain
 
 
-def _is_folded(node: nodes.Node) -> bool:
-    return isinstance(node, nodes.container) and node.get("hide_mode") == "input"
-
-
-def join_folds(app: Sphinx, doctree: nodes.document) -> None:
+def _join_folds(cell: nodes.container) -> None:
     """Folded code without output moves into the fold that follows it."""
-    for cell in list(doctree.findall(_is_folded)):
-        following = cell.next_node(descend=False, siblings=True)
-        if len(cell.children) == 1 and _is_folded(following):
-            following.children[0][:0] = cell.children[0].children
-            following["prompt_show"] = "Show set-up"
-            following["prompt_hide"] = "Hide set-up"
-            cell.parent.remove(cell)
+    following = cell.next_node(descend=False, siblings=True)
+    if len(cell.children) == 1 and following and following.get("hide_mode") == "input":
+        following[0][:0] = cell[0].children
+        following["prompt_show"] = "Show set-up"
+        following["prompt_hide"] = "Hide set-up"
+        cell.parent.remove(cell)
 
 
-def mark_verdicts(app: Sphinx, doctree: nodes.document) -> None:
-    for cell in doctree.findall(nodes.container):
-        if cell.get("hide_mode") == "all" and cell["prompt_show"].startswith("✓"):
-            cell["classes"].append("verdict")
-
-
-def lift_summary(app: Sphinx, doctree: nodes.document) -> None:
-    """A cell tagged `show-first` sums up cells that must run before it. It moves above the first section."""
+def arrange_cells(app: Sphinx, doctree: nodes.document) -> None:
+    page = doctree.next_node(nodes.section)
     for cell in list(doctree.findall(nodes.container)):
-        if "tag_show-first" in cell["classes"]:
-            page = doctree.next_node(nodes.section)
+        if "tag_show-first" in cell["classes"]:  # it sums up cells that must run before it
             cell.parent.remove(cell)
             page.insert(page.first_child_matching_class(nodes.section), cell)
+        elif cell.get("hide_mode") == "input":
+            _join_folds(cell)
+        elif cell.get("hide_mode") == "all" and cell["prompt_show"].startswith("✓"):
+            cell["classes"].append("verdict")
 
 
 def drop_exercise_heading(app: Sphinx, doctree: nodes.document) -> None:
@@ -63,14 +53,3 @@ def add_command(app: Sphinx, doctree: nodes.document) -> None:
     page = doctree.next_node(nodes.section)
     page += nodes.rubric(text="Rerun this chapter with other values", classes=["rerun"])
     page += nodes.literal_block(command, command, language="bash")
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    # sphinx-proof merges its data by itself, but its domain does not say so.
-    ProofDomain.merge_domaindata = lambda *_: None
-    app.connect("doctree-read", join_folds)
-    app.connect("doctree-read", mark_verdicts)
-    app.connect("doctree-read", lift_summary)
-    app.connect("doctree-read", drop_exercise_heading, priority=400)  # before the contents are collected
-    app.connect("doctree-read", add_command)
-    return {"parallel_read_safe": True}

@@ -7,13 +7,18 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util.texescape import escape
-from sphinx.util.typing import ExtensionMetadata
 from sphinx_exercise.nodes import is_exercise_node
 
 #: Sphinx's name for what it numbers, and LaTeX's.
 _COUNTERS = {"displaymath": "equation", "figure": "figure", "table": "table"}
 #: A link that can be followed on paper as it is: by a number, a year, or an equation's tag.
 _NUMBERED = re.compile(r"\d\.\d|\d{4}|^\(\d+\)$|%s")
+
+
+def use_stored_outputs(app: Sphinx) -> None:
+    """The PDF and the link check read the chapters' stored outputs, which nbval keeps true."""
+    if app.builder.name in ("latex", "linkcheck"):
+        app.config.nb_execution_mode = "off"
 
 
 def _tex(source: str) -> nodes.raw:
@@ -70,18 +75,16 @@ class Pages(SphinxPostTransform):
     formats = ("latex",)
 
     def run(self, **_: object) -> None:
+        own_file = self.config.root_doc
         entries = self.document.findall(addnodes.desc)
-        skipped = {id(link) for entry in entries for link in entry.findall(nodes.reference)}
-        files = {
-            id(link): page["docname"]
-            for page in self.document.findall(addnodes.start_of_file)
-            for link in page.findall(nodes.reference)
-        }
-        for link in list(self.document.findall(nodes.reference)):
-            if id(link) in skipped or _NUMBERED.search(link.astext()):
+        skipped = {link for entry in entries for link in entry.findall(nodes.reference)}
+        for node in list(self.document.findall()):
+            if isinstance(node, addnodes.start_of_file):
+                own_file = node["docname"]
+            if not isinstance(node, nodes.reference) or node in skipped or _NUMBERED.search(node.astext()):
                 continue
-            if label := _latex_label(link, files.get(id(link), self.config.root_doc)):
-                link.parent.insert(link.parent.index(link) + 1, _tex(rf"\onpage{{{label}}}"))
+            if label := _latex_label(node, own_file):
+                node.parent.insert(node.parent.index(node) + 1, _tex(rf"\onpage{{{label}}}"))
 
 
 class Chapters(SphinxPostTransform):
@@ -129,10 +132,3 @@ class Chapters(SphinxPostTransform):
             first = min(numbered.get(kind, {}).values(), default=(1,))
             resume += rf"\setcounter{{{counter}}}{{{first[-1] - 1}}}"
         return _tex(rf"\unnumberedchapter{resume}")
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_post_transform(Cells)
-    app.add_post_transform(Pages)
-    app.add_post_transform(Chapters)
-    return {"parallel_read_safe": True}

@@ -11,7 +11,6 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 from sphinx.search.en import SearchEnglish
-from sphinx.util.typing import ExtensionMetadata
 
 _ARTICLE = re.compile(r"(?s)<article\b.*</article>")
 _NOT_PROSE = re.compile(r"(?s)<(pre|script|style|summary)\b.*?</\1>|<img\b[^>]*>")
@@ -96,11 +95,3 @@ def equip_search_page(app: Sphinx, page: str, *_: object) -> None:
     app.add_js_file(None, body="window.MathJax = " + json.dumps(app.config.mathjax3_config))
     for script in (app.config.mathjax_path, "passages.js", "search.js"):
         app.add_js_file(script, loading_method="defer")
-
-
-def setup(app: Sphinx) -> ExtensionMetadata:
-    app.add_search_language(Unaccented)
-    app.connect("doctree-resolved", join_letters)
-    app.connect("html-page-context", equip_search_page)
-    app.connect("build-finished", write_passages)
-    return {"parallel_read_safe": True}

@@ -22,9 +22,10 @@ CHAPTER = """# The talk's theorem
 
 :::{prf:theorem}
 :label: first
-It holds.
+It holds, as [the proof](#proof) shows.
 :::
 
+(proof)=
 ## One
 
 ## Two
@@ -88,7 +89,11 @@ def test_the_numbers_are_those_of_the_site(tex):
 
 
 def test_a_link_can_be_followed_on_paper(tex):
-    assert re.findall(r"\\onpage\{(.*?)\}", tex) == ["book/tables::doc", f"book/tables:{LABEL}"]
+    assert re.findall(r"\\onpage\{(.*?)\}", tex) == [
+        "book/tables::doc",
+        "book/chapter:proof",
+        f"book/tables:{LABEL}",
+    ]
     assert r"\labelas{1.1}{book/chapter:try}" in tex  # not 1.2, the number of its section
 
 
