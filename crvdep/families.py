@@ -1,6 +1,5 @@
 """The one-parameter families by name: what the command line, the chapters and the explorer offer."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -29,10 +28,8 @@ class Family:
 
 
 def _decades(low: float, high: float) -> tuple[float, ...]:
-    """1, 2, 3 and 5 times each power of ten, from `low` to `high`."""
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    # From text, since 3 * 0.1 is not 0.3.
-    values = [float(f"{digit}e{power}") for power in powers for digit in (1, 2, 3, 5)]
+    """1, 2, 3 and 5 times each power of ten, from `low` to `high`. From text, since 3 * 0.1 is not 0.3."""
+    values = [float(f"{digit}e{power}") for power in range(-9, 9) for digit in (1, 2, 3, 5)]
     return tuple(value for value in values if low <= value <= high)
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
@@ -73,12 +74,10 @@ def _conditions(texts: tuple[str, ...]) -> dict[str, list[str]]:
     conditions = defaultdict(list)
     for text in texts:
         # A header may hold a = of its own, in brackets.
-        after_brackets = max(text.find(")="), text.find(")!="), 0)
-        equals = text.find("=", after_brackets)
-        if equals < 1:
+        condition = re.fullmatch(r"(?s)(.*?\)!?|[^=]+)=(.*)", text)
+        if not condition:
             raise click.UsageError(f"--where takes COLUMN=TEXT or COLUMN!=TEXT, got {text!r}")
-        column = text[:equals].strip()
-        conditions[column].append(text[equals + 1 :].strip())
+        conditions[condition[1].strip()].append(condition[2].strip())
     return dict(conditions)
 
 

@@ -17,8 +17,7 @@ from ..posterior.species.study import fit_species
 from ..posterior.survival.study import fit_survival
 from ..rerun import workspace
 from . import columns
-from .fit_files import to_json, write_files
-from .options import FAMILY, FILE, definition_option, json_option, keywords, number_option, out_option
+from .options import FAMILY, FILE, definition_option, given, json_option, keywords, number_option, out_option
 
 if TYPE_CHECKING:
     import pandas
@@ -167,11 +166,13 @@ def fit(
       crvdep fit survival trial.csv --at 365 --reference placebo --out thesis/trial
       crvdep fit mixture birds.csv --value length --value depth --group island
     """
+    from .fit_files import to_json, write_files  # the other commands do without Matplotlib
+
     description = columns.description(kind, flags)
-    own_options = {name: value for name, value in flags.items() if value is not None}
-    foreign = [name for name in own_options if _KINDS[name] != kind]
-    if foreign:
-        raise click.UsageError(f"--{foreign[0]} applies to {_KINDS[foreign[0]]}, not to {kind}")
+    own_options = given(flags)
+    for name in own_options:
+        if _KINDS[name] != kind:
+            raise click.UsageError(f"--{name} applies to {_KINDS[name]}, not to {kind}")
     request = {
         "kind": kind,
         "file": str(file),

@@ -3,17 +3,17 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import matplotlib.pyplot as plt
+import pandas
 
 from ..core.estimate import Estimate
 from ..core.spreadsheet import write_csv
+from ..core.style import write_pdf
 from ..posterior.fitting.fit import Fit
 from ..posterior.fitting.report import frame
 from ..posterior.fitting.smoothing import interval_of
 from ..posterior.fitting.study import Columns
-
-if TYPE_CHECKING:
-    import pandas
 
 
 def _with_errors(record: Mapping[str, object]) -> dict[str, object]:
@@ -55,20 +55,8 @@ def to_json(request: Mapping[str, object], result: Fit) -> str:
     return json.dumps(_with_errors({**request, **answer}), indent=2)
 
 
-def _write_table(path: Path, table: "pandas.DataFrame") -> None:
+def _write_table(path: Path, table: pandas.DataFrame) -> None:
     write_csv(path, [table.columns, *table.to_numpy(object, na_value="")])
-
-
-def _write_figure(folder: Path, result: Fit) -> None:
-    import matplotlib.pyplot as plt
-
-    from ..core.style import write_pdf
-
-    plt.switch_backend("agg")
-    figure = result.plot()
-    write_pdf(figure, folder / "fit.pdf")
-    figure.savefig(folder / "fit.png", dpi=200)
-    plt.close(figure)
 
 
 def write_files(folder: Path, json_text: str, result: Fit) -> None:
@@ -78,4 +66,8 @@ def write_files(folder: Path, json_text: str, result: Fit) -> None:
     for name, table in tables.items():
         _write_table(folder / f"{name}.csv", frame(table, errors=True).reset_index())
     _write_table(folder / "check.csv", result.check().table)
-    _write_figure(folder, result)
+    plt.switch_backend("agg")
+    figure = result.plot()
+    write_pdf(figure, folder / "fit.pdf")
+    figure.savefig(folder / "fit.png", dpi=200)
+    plt.close(figure)

@@ -1,15 +1,14 @@
 """A slider for a figure: a chapter describes each frame, and `slider.js` shows one at a time."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike
 
-from ..core.arguments import REAL, Range, one_of
+from ..core.arguments import POSITIVE, REAL, Range, one_of
 from ..core.arrays import Array
 from ..models.base import Model
 from ..plotting import typical_jumps
@@ -31,37 +30,25 @@ class Axis:
     names: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        low, high = self.checked("an axis's ends", [self.low, self.high])
-        if low == high:
+        self._scaled("an axis's ends", [self.low, self.high])
+        if self.low == self.high:
             raise ValueError(f"an axis's ends must differ, got {self.low} twice")
 
-    def checked(self, name: str, values: ArrayLike) -> Array:
-        allowed = Range(0, ends="()") if self.log else REAL
-        return allowed.array(name, values).ravel()
+    def _scaled(self, name: str, values: ArrayLike) -> Array:
+        return np.log(POSITIVE.array(name, values)) if self.log else REAL.array(name, values)
 
-    def _scaled(self, values: ArrayLike) -> Array:
-        return np.log(values) if self.log else np.asarray(values)
-
-    def place(self, values: ArrayLike) -> Array:
+    def places(self, name: str, values: ArrayLike) -> list[int]:
         """Where these values lie, from 0 to `SIDE`."""
-        start = self._scaled(self.low)
-        end = self._scaled(self.high)
-        return SIDE * (self._scaled(values) - start) / (end - start)
-
-    def _tick_values(self) -> Array:
-        low, high = sorted([self.low, self.high])
-        if self.log:
-            return 10.0 ** np.arange(math.floor(math.log10(low)), math.log10(high) + 1)
-        if self.names:
-            return np.arange(len(self.names), dtype=float)
-        values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
-        return np.round(values, 12) + 0.0  # no tick reads 1e-17, or -0
+        start, end = self._scaled(name, [self.low, self.high])
+        places = SIDE * (self._scaled(name, values) - start) / (end - start)
+        return np.rint(places).astype(int).ravel().tolist()
 
     def drawn(self) -> dict[str, object]:
-        values = self._tick_values()
-        texts = self.names or [f"{value:g}" for value in values]
-        ticks = zip(np.rint(self.place(values)), texts, strict=True)
-        return {"label": self.label, "ticks": [(int(at), text) for at, text in ticks if 0 <= at <= SIDE]}
+        locator = LogLocator(numticks=99) if self.log else MaxNLocator(5, steps=[1, 2, 5, 10])
+        values = range(len(self.names)) or locator.tick_values(*sorted([self.low, self.high]))
+        texts = self.names or [f"{value:zg}" for value in values]
+        ticks = zip(self.places("ticks", values), texts, strict=True)
+        return {"label": self.label, "ticks": [(at, text) for at, text in ticks if 0 <= at <= SIDE]}
 
 
 @dataclass(frozen=True)
@@ -75,16 +62,15 @@ class Mark:
     label: str = ""
 
     def drawn(self, across: Axis, up: Axis) -> dict[str, object]:
-        x = across.checked("x", self.x)
-        y = up.checked("y", self.y)
+        x = across.places("x", self.x)
+        y = up.places("y", self.y)
         if len(x) != len(y):
             raise ValueError(f"x and y must have the same length, got {len(x)} and {len(y)}")
-        points = np.c_[across.place(x), up.place(y)]
         return {
             "style": one_of("style", self.style, _STYLES),
             "colour": one_of("colour", self.colour, _COLOURS),
             "label": self.label,
-            "points": np.rint(points).astype(int).ravel().tolist(),
+            "points": np.c_[x, y].ravel().tolist(),
         }
 
 
@@ -136,20 +122,20 @@ def slider_html(figure: str, invitation: str, frames: Sequence[Frame], start: in
             "square": bool(panel.x.low == panel.y.low and panel.x.high == panel.y.high),
         }
 
-    def drawn_frame(frame: Frame) -> dict[str, object]:
-        return {
+    drawn = [
+        {
             "setting": frame.setting,
-            "panels": [drawn_panel(panel) for panel in frame.panels],
+            "panels": list(map(drawn_panel, frame.panels)),
             "numbers": list(frame.numbers.items()),
         }
-
-    drawn_frames = [drawn_frame(frame) for frame in frames]  # this fills `parts`
+        for frame in frames
+    ]
     data = {
         "figure": figure,
         "invitation": invitation,
         "start": start,
-        "frames": drawn_frames,
-        "parts": [json.loads(part) for part in parts],
+        "frames": drawn,
+        "parts": list(map(json.loads, parts)),
     }
     return fragment("slider.js", data)
 

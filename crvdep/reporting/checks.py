@@ -18,22 +18,19 @@ def headline(**results: float) -> None:
     print("\n".join(f"{name:<{width}}  {value:.6g}" for name, value in results.items()))
 
 
-def _require(claim: str, holds: bool, finding: str) -> None:
-    if not holds:
-        raise AssertionError(f"check failed: {claim} ({finding})")
-
-
 def largest_difference(claim: str, one: ArrayLike, other: ArrayLike, within: float) -> float:
     """The largest difference between two routes to the same numbers. Raises if it exceeds `within`."""
     gap = float(np.max(np.abs(np.subtract(one, other))))
-    _require(claim, gap <= within < math.inf, f"differs by {gap:.2e}, allowed {within:.2e}")
+    if not gap <= within < math.inf:
+        raise AssertionError(f"check failed: {claim} (differs by {gap:.2e}, allowed {within:.2e})")
     return gap
 
 
 def smallest_margin(claim: str, smaller: ArrayLike, larger: ArrayLike, slack: float = 0.0) -> float:
     """The least of `larger` − `smaller`. Raises if it is below −`slack`."""
     margin = float(np.min(np.subtract(larger, smaller)))
-    _require(claim, margin >= -slack, f"exceeded by {-margin:.2e}, allowed {slack:.2e}")
+    if not margin >= -slack:
+        raise AssertionError(f"check failed: {claim} (exceeded by {-margin:.2e}, allowed {slack:.2e})")
     return margin
 
 

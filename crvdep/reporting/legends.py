@@ -37,7 +37,7 @@ def _replace(old: Legend, owner: Axes | Figure, **place: Any) -> Legend:
     for rows in range(1, entries + 1):
         new.remove()
         new = owner.legend(
-            old.legend_handles,
+            old.legend_handles,  # type: ignore[arg-type]
             ["entry"] * entries,  # Matplotlib would drop a label that starts with an underscore
             ncols=math.ceil(entries / rows),
             title=old.get_title().get_text(),
