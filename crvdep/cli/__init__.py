@@ -31,7 +31,11 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[build, calibrate, chapters, export, fit, measure, run, sweep],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="crvdep")
 def main() -> None:
     """Dependence between random measures: rerun the book, or ask the library.
@@ -43,7 +47,3 @@ def main() -> None:
       crvdep calibrate --target 0.8 --definition published
       crvdep fit species plots.csv
     """
-
-
-for command in (build, calibrate, chapters, export, fit, measure, run, sweep):
-    main.add_command(command)

@@ -69,10 +69,10 @@ class Range:
             raise ValueError(f"{name} must be {kind} in {self}, got {value}")
         return value
 
-    def real(self, name: str, value: object, kind: str = "a number") -> float:
+    def real(self, name: str, value: object) -> float:
         if isinstance(value, float) and self.low < value < self.high:  # a sweep makes thousands of models
             return float(value)
-        return float(self._number(name, value, kind))
+        return float(self._number(name, value, "a number"))
 
     def integer(self, name: str, value: object) -> int:
         if type(value) is int and self.holds(value):
