@@ -17,6 +17,7 @@ from .record import Record
 from .sockets import USE_SOCKETS
 
 _FOR_PAPER = "from crvdep.reporting import for_paper\n\nfor_paper(style={style!r}, width={width!r})"
+_BAR = {"disable": None, "ncols": 80, "nrows": 24}  # only in a terminal, and some report a size of 0
 logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it logs each failure beside raising it
 
 
@@ -48,7 +49,7 @@ def execute(source: Path, record: Record, cwd: Path, folder: Path, bar: bool) ->
                 record["parameters"],
                 kernel_name="python3",
                 language="python",
-                progress_bar=bar and {"disable": None},  # only in a terminal
+                progress_bar=bar and _BAR,
                 kernel_manager_class=_Manager,
             )
         except papermill.PapermillExecutionError as error:

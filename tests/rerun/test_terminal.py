@@ -142,3 +142,13 @@ def test_without_the_extra_a_command_says_what_to_install():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stderr.startswith("Error: ")
     assert "crvdep[book]" in result.stderr
+
+
+@pytest.mark.long
+@posix
+def test_a_terminal_gets_a_bar_even_if_it_reports_no_size():
+    notebook("own.ipynb", "x = 1")
+    screen, terminal = os.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as stream:
+        subprocess.run([*CRVDEP, "run", "own.ipynb"], stdout=stream, stderr=stream, check=True)
+        assert b"Executing" in shown.read(1000)
