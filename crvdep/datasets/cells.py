@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, Booleans, Integers
-from .names import MISSING, SUMMARY, listed, plain
+from .names import LIKE_A_TOTAL, MISSING, SUMMARY, listed, plain
 from .questions import VOUCH, Readings, flag
 from .roles import Role
-from .sheet import Column, Sheet, headers
+from .sheet import Column, Sheet, headers, repeats
 
 _FEW_GAPS = 0.25  # of the rows. More gaps suggest that a name stands once for a block
 _DECIMAL_MARKS = {flag("decimal", "."): "so a comma marks thousands", flag("decimal", ","): "so a point does"}
@@ -27,57 +27,40 @@ class Labels(NamedTuple):
     names: list[str]
     codes: Integers
 
-    def ask(self, k: int, cause: str, readings: Readings | None = None) -> ValueError:
-        """About the name at place k."""
+    def doubt(self, k: int, cause: str, unless: str, droppable: bool = True) -> None:
+        """Ask about the name at place k, if the user has not vouched for it."""
+        if self.columns[0].table.vouched:
+            return
         at = self.codes == k
-        if self.across:
-            return self.columns[at.argmax()].ask(cause, readings)
-        return self.columns[0].ask(cause, readings, at)
-
-    def to_drop(self, k: int) -> Readings:
-        at = self.codes == k
-        if self.across:
-            return self.columns[at.argmax()].to_be("ignore", "leaves it out")
-        return self.columns[0].to_drop(at)
-
-    def doubt_total(self, k: int) -> ValueError:
-        cause = f"{self.names[k]!r} looks like a total or a mean of others"
-        return self.ask(k, cause, self.to_drop(k) | {VOUCH: "it is data"})
+        column = self.columns[at.argmax() if self.across else 0]
+        drop = column.to_be("ignore", "leaves it out") if self.across else column.to_drop(at)
+        readings = (drop if droppable else {}) | {VOUCH: unless}
+        raise column.ask(f"{self.names[k]!r} {cause}", readings, None if self.across else at)
 
 
 def _refuse_odd_names(labels: Labels, role: str) -> None:
     first_spellings: dict[str, str] = {}
     for k, name in enumerate(labels.names):
         if name != "NA" and MISSING.fullmatch(name):  # NA is often a real name, and gets a remark
-            raise labels.ask(k, f"{name!r} marks a missing name", labels.to_drop(k) | {VOUCH: "it is a name"})
+            labels.doubt(k, "marks a missing name", "it is a name")
         # Any word can be a species, so only the last of those is doubted.
-        if SUMMARY.fullmatch(plain(name)) and (role != "species" or k == len(labels.names) - 1):
-            raise labels.doubt_total(k)
+        if SUMMARY.fullmatch(plain(name)) and (role != "species" or name == labels.names[-1]):
+            labels.doubt(k, LIKE_A_TOTAL, "it is data")
         first = first_spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip(".,;"), name)
         if first != name:
-            cause = f"{name!r} differs from {first!r} only by case or form, so one {role} may have two names"
-            raise labels.ask(k, f"{cause}; spell them alike", {VOUCH: "they are two"})
+            cause = f"differs from {first!r} only by case or form, so one {role} may have two names"
+            labels.doubt(k, f"{cause}; spell them alike", "they are two", droppable=False)
 
 
-def _no_name(column: Column, blank: Booleans) -> ValueError:
+def _names_in(column: Column) -> np.ndarray:
+    blank = column.codes == 0
     if blank.sum() > np.ceil(_FEW_GAPS * len(blank)):
-        return column.ask("the name is missing. If it stands once for a block, fill it down", at=blank)
-    first_numbers = [
-        other.numbers[0] for other in column.table.columns if other.numeric and not other.explained
-    ]
-    if blank[0] and first_numbers and np.isnan(first_numbers).all():
-        if blank.sum() == 1:
-            cause = "this row has no name and no number, as a row of units would"
-            return column.ask(cause, column.to_drop(blank), blank)
-        blank[0] = False  # it may be a row of units. Point at a later blank, which the flag drops too
-    return column.ask("the name is missing. Fill it in, if it is known", column.to_drop(blank), blank)
-
-
-def _joined(columns: Sequence[Column]) -> np.ndarray:
-    for column in columns:
-        if not column.codes.all():
-            raise _no_name(column, column.codes == 0)
-    return reduce(lambda name, part: name + " " + part, (column.cells for column in columns))
+        raise column.ask("the name is missing. If it stands once for a block, fill it down", at=blank)
+    if blank.any():
+        rows = column.table.rows_at(blank)
+        cause = f"the name is missing in {rows}. Fill it in, unless that is a row of units"
+        raise column.ask(cause, column.to_drop(blank))
+    return column.cells
 
 
 def read_labels(columns: Sequence[Column], role: Role, across: bool = False) -> Labels:
@@ -85,19 +68,18 @@ def read_labels(columns: Sequence[Column], role: Role, across: bool = False) -> 
     import pandas
 
     table = columns[0].table
-    cells = np.array(headers(columns), dtype=object) if across else _joined(columns)
+    if across:
+        cells = np.array(headers(columns), dtype=object)
+    else:
+        cells = reduce(lambda name, part: name + " " + part, map(_names_in, columns))
     codes, names = pandas.factorize(cells)
     labels = Labels(columns, across, names.tolist(), codes)
-    plural = role.name.removesuffix("s") + "s"
-    table.limit(plural, len(names), role.levels)
+    table.limit(role.name.removesuffix("s") + "s", len(names), role.levels)
     if across and len(names) < len(codes):
-        raise labels.ask(
-            int(np.bincount(codes).argmax()), f"this {role.name} has two columns; join them in one"
-        )
-    if not table.vouched:
-        _refuse_odd_names(labels, role.name)
+        raise columns[int(repeats(codes).argmax())].ask(f"this {role.name} has two columns; join them in one")
+    _refuse_odd_names(labels, role.name)
     if "NA" in labels.names and not across:
-        (drop,) = labels.to_drop(labels.names.index("NA"))
+        drop = flag("where", f"{columns[0].header}!=NA")
         table.remarks.append(f"'NA' is read as a name; {drop} leaves its rows out.")
     return labels
 
@@ -122,7 +104,7 @@ def _not_a_number(column: Column, at: Booleans, whole: bool) -> ValueError:
     if MISSING.fullmatch(text) or re.fullmatch(rf"{re.escape(column.header)}|[(\[]\D*", text):
         return column.ask(cause, column.to_drop(at), at)  # a gap, the header again, or a unit below it
     if column.numeric < 0.5 and not re.search(r"\d", text) and len(column.table.having(column.role)) > 1:
-        return column.ask(cause, column.to_be("ignore", "if the column is no data"), at)
+        return column.ask(cause, at=at, unless="if the column is no data")
     return column.ask(f"{cause}; write it in digits alone, with any unit in the header", at=at)
 
 
@@ -139,17 +121,16 @@ def read_numbers(
     codes = np.column_stack([column.codes for column in columns])
     used = np.bincount(codes.ravel(), minlength=len(table.texts)) > 0
 
-    def refuse(faulty: Booleans, cause: str = "", readings: Readings | None = None) -> None:
-        """At the first cell whose text is faulty, if there is one."""
-        if np.any(faulty & used):
-            column = columns[int(faulty[codes].argmax()) % len(columns)]  # argmax runs row by row
-            at = faulty[column.codes]
-            if not cause:
-                raise _not_a_number(column, at, whole)
-            raise column.ask(f"{listed([column.first(at)])} {cause}", readings, at)
+    def refuse(faulty: Booleans, fault: str, readings: Readings | None = None) -> None:
+        """`faulty` marks texts."""
+        for column in columns:
+            column.refuse(faulty[column.codes], fault, readings)
 
     readable = np.isfinite(table.values)  # a row for the decimal point, and one for the comma
-    refuse(~readable.any(axis=0) & ~(gaps & table.missing))
+    unreadable = ~readable.any(axis=0) & ~(gaps & table.missing)
+    for column in columns:
+        if (at := unreadable[column.codes]).any():
+            raise _not_a_number(column, at, whole)
     only = readable & ~readable[::-1]  # the texts that show each mark
     # These columns vote on the mark, or if they show none, the whole file does.
     shown_here = (only & used).any()

@@ -14,7 +14,7 @@ from .layout import Layout
 from .questions import flag
 from .reading import reading
 from .roles import Role, assign_given, assign_usual, require
-from .sheet import Sheet, headers, offers, repeats
+from .sheet import Column, Sheet, headers, repeats
 from .totals import refuse_totals
 
 _COUNT = Role("count", ("count", "counts", "events", "failures", "cases", "deaths"), "the numbers of events")
@@ -34,19 +34,15 @@ class EventCounts(NamedTuple):
 
 
 def _assign_names(table: Sheet, sum_rows: bool) -> None:
-    """The first column of text with no repeats. Numbers serve only as row names, or if nothing is left."""
+    """Text serves, and best with no repeats. Numbers serve only as row names, or if nothing else is left."""
     free = table.having("")
-    texts = [column for column in free if column.numeric < 1]
-    unique = [column for column in texts or free if not repeats(column.codes).any()]
+    texts = [column for column in free if column.numeric < 1 and column.codes.any()]
     if sum_rows and len(texts) != 1:
         require(table, _GROUP)
-    elif sum_rows:
-        texts[0].role = "group"
-    elif texts and not unique:
-        readings = offers("group", texts) | {flag("ignore", *headers(texts)): "each row is a group"}
-        raise table.ask("no column is called 'group', and those with names repeat them", readings)
-    elif unique and (texts or len(free) == 1 or unique[0].explained):
-        unique[0].role = "group"
+    names = texts or [column for column in free if column.explained or len(free) == 1]
+    unique = [column for column in names if not repeats(column.codes).any()]
+    for column in (unique or texts)[:1]:
+        column.role = "group"
 
 
 def _groups(table: Sheet, sum_rows: bool) -> Labels:
@@ -55,22 +51,19 @@ def _groups(table: Sheet, sum_rows: bool) -> Labels:
     if not table.having("group"):
         return numbered(table, _GROUP)
     groups = read_labels(table.having("group"), _GROUP)
-    again = repeats(groups.codes)
-    if again.any() and not sum_rows:
-        readings = {"--sum-rows": "adds up the rows of each group"}
-        readings |= guards.ways_to_keep_one(table, groups.codes)
-        (column,) = groups.columns
-        raise column.ask(f"{column.first(again)!r} is also in an earlier row", readings, again)
+    if not sum_rows:
+        ways = {"--sum-rows": "adds up the rows of each group"} | guards.ways_to_keep_one(table, groups.codes)
+        groups.columns[0].refuse(
+            repeats(groups.codes), "is also in an earlier row", ways, unless="each row is a group"
+        )
     return groups
 
 
-def _exposures(table: Sheet, groups: Labels) -> Array:
+def _exposures(column: Column, groups: Labels) -> Array:
     """Summed over the rows of each group."""
-    (column,) = table.having("exposure")
     sums = np.bincount(groups.codes, read_numbers([column])[:, 0]).astype(float)
-    if not sums.all():
-        at = sums[groups.codes] == 0
-        raise column.ask("an exposure must be above 0", column.to_drop(at), at)
+    empty = sums[groups.codes] == 0
+    column.refuse(empty, "is no exposure, which must be above 0", column.to_drop(empty))
     return sums
 
 
@@ -134,12 +127,13 @@ def read_counts(
         if count is None and _RATE.search(column.header):
             cause = "its name suggests rates, and a fit needs counts"
             raise column.ask(cause, column.to_be("count", "they are counts"))
-        if not for_all:
-            require(table, _EXPOSURE, {flag("exposure", "1"): "it is the same for all"})
+        sizes = (
+            [] if for_all else require(table, _EXPOSURE, {flag("exposure", "1"): "it is the same for all"})
+        )
         groups = _groups(table, sum_rows)
 
         events = np.bincount(groups.codes, read_numbers([column], whole=True)[:, 0])
-        exposures = common * np.bincount(groups.codes) if for_all else _exposures(table, groups)
+        exposures = _exposures(sizes[0], groups) if sizes else common * np.bincount(groups.codes)
         table.limit("events", events.sum(), MOST_EVENTS)
         guards.guard(table, guards.mixed_variables, guards.subtotals)
         refuse_totals(groups, np.transpose([events] if for_all else [events, exposures]))

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.arrays import Integers
-from .names import SUMMARY, plain
+from .names import LIKE_A_TOTAL, SUMMARY, plain
 from .questions import Readings
 from .sheet import UNNAMED, Column, Sheet, repeats
 
@@ -52,8 +52,7 @@ def summaries(column: Column, most: float = 1) -> None:
         return
     for text in dict.fromkeys(column.cells[np.isnan(column.numbers)]):
         if SUMMARY.fullmatch(plain(text)) and np.sum(at := column.cells == text) <= most:
-            readings = column.to_drop(at) | column.to_be("ignore", "it is data")
-            raise column.ask(f"{text!r} looks like a total or a mean", readings, at)
+            column.refuse(at, LIKE_A_TOTAL, column.to_drop(at), unless="it is data")
 
 
 def subtotals(column: Column) -> None:
@@ -73,9 +72,8 @@ def several_subjects(column: Column) -> None:
     nested = again_in_its_group.all() and subjects > len(np.unique(groups))
     like_subjects = nested and again.mean() >= _REPEATED and len(again) <= _MOST_ROWS_EACH * subjects
     if like_subjects or _SUBJECT.fullmatch(column.name):
-        readings = ways_to_keep_one(table, column.codes) | column.to_be("ignore", "it does not name subjects")
-        cause = f"{column.first(again)!r} is also in an earlier row, so a subject seems to have several rows"
-        raise column.ask(f"{cause}; give each one row", readings, again)
+        fault = "is also in an earlier row, so a subject seems to have several rows; give each one row"
+        column.refuse(again, fault, ways_to_keep_one(table, column.codes), unless="it does not name subjects")
 
 
 def _on_other_scales(values: Column, kinds: Column) -> bool:
@@ -93,10 +91,8 @@ def mixed_variables(column: Column) -> None:
     apart = few and any(_on_other_scales(values, column) for values in column.table.having("value"))
     units = all(map(_UNIT.fullmatch, kinds)) and not _SIZES.issuperset(kinds)
     if apart or units or _MIXES.fullmatch(column.name):
-        readings = column.to_keep() | column.to_be("ignore", "the rows all measure one thing, in one unit")
-        raise column.ask(
-            "the rows seem to have several units or variables; convert them, or keep one", readings
-        )
+        cause = "the rows seem to have several units or variables; convert them, or keep one"
+        raise column.ask(cause, column.to_keep(), unless="the rows all measure one thing, in one unit")
 
 
 def frequencies(column: Column) -> None:
@@ -117,20 +113,20 @@ def frequencies(column: Column) -> None:
         weights = _WEIGHT.fullmatch(column.name) and values.min() < _HEAVY
         counted = once_each and tabulated and whole and values.max() > 2  # 0, 1, 2 may be codes
         likely = _FREQUENCY.fullmatch(column.name) or weights or counted
-    ignore = column.to_be("ignore", "each row is one observation")
     if likely and not whole:
-        raise column.ask("weights cannot be fitted", ignore)
+        raise column.ask("weights cannot be fitted", unless="each row is one observation")
     if likely:
-        cause = "it may say how many observations a row stands for"
-        raise column.ask(cause, column.to_be("count", "each row stands for so many") | ignore)
+        readings = column.to_be("count", "each row stands for so many")
+        raise column.ask(
+            "it may say how many observations a row stands for", readings, unless="each row is one"
+        )
 
 
 def unnamed_numbers(column: Column) -> None:
     """Only row names go without a header. Elsewhere, a stray separator may have shifted the row."""
-    at = np.isfinite(column.numbers)
-    if column.header.startswith(UNNAMED) and at.any():
-        cause = f"{column.first(at)} stands in a column that has no name in row {column.table.header_row}"
-        raise column.ask(cause, column.to_be("ignore", "if the column is no data"), at)
+    if column.header.startswith(UNNAMED):
+        fault = f"stands in a column that has no name in row {column.table.header_row}"
+        column.refuse(np.isfinite(column.numbers), fault, unless="if the column is no data")
 
 
 def refuse_headings(table: Sheet) -> None:

@@ -15,9 +15,7 @@ from . import numerals
 from .grid import SAMPLE, File, Grid, read_grid
 from .names import Names, listed, several
 from .questions import question
-from .sheet import UNNAMED, Column, Sheet
-
-MOST_ROWS = 10_000_000
+from .sheet import IGNORED, UNNAMED, Column, Sheet
 
 
 class Layout(TypedDict, total=False):
@@ -49,12 +47,12 @@ def _inferred_header(grid: Grid, filled: Integers, is_number: Booleans) -> int:
 def _body(grid: Grid, filled: Integers, top: int) -> Integers:
     """The rows below `top`, without notes at the end. Those have one cell, and a gap or a # before it."""
     body = top + 1 + np.flatnonzero(filled[top + 1 :])
-    last = np.max(body[filled[body] > 1], initial=-1)
-    tail = body[body > last]
-    if last < 0 or not len(tail):
-        return body
-    apart = grid.rows[tail[0]] > grid.rows[last] + 1 or not filled[tail[0] - 1]
-    return body[body <= last] if apart or grid.texts[grid.codes[tail[0], 0]].startswith("#") else body
+    tail = body[body > np.max(body[filled[body] > 1], initial=top)]
+    if 0 < len(tail) < len(body):
+        note = tail[0]
+        if not filled[note - 1] or grid.texts[grid.codes[note, 0]].startswith("#"):
+            return body[body < note]
+    return body
 
 
 def _names(path: File, grid: Grid, top: int, body: Integers) -> list[str]:
@@ -68,8 +66,8 @@ def _names(path: File, grid: Grid, top: int, body: Integers) -> list[str]:
     if np.all(grid.lengths[body] == length + 1) and (grid.quoted or grid.separator != ","):
         return ["", *names[:-1]]  # R's write.table has no name above its row names
     raise question(
-        f"{path}, row {grid.rows[body[too_long.argmax()]]}",
-        f"it has more cells than row {grid.rows[top]} has names. If a number or a name has "
+        f"{path}, row {body[too_long][0] + 1}",
+        f"it has more cells than row {top + 1} has names. If a number or a name has "
         f"{grid.separator!r} in it, as with decimal commas, save the file with another separator. Or else "
         "give every column a name",
     )
@@ -107,7 +105,7 @@ def _keep_rows(table: Sheet, where: Mapping[str, Names]) -> None:
 
 def read_sheet(
     path: File,
-    most_rows: int = MOST_ROWS,
+    most_rows: int,
     /,
     *,
     where: Mapping[str, Names] | None = None,
@@ -120,25 +118,23 @@ def read_sheet(
 ) -> Sheet:
     """Every cell as text, so that NA and 007 stay names. Empty rows and columns are left out."""
     marks = numerals.decimal_marks(decimal, thousands)
-    grid = read_grid(path, sheet, encoding, marks[0], MOST_ROWS if where else most_rows)
+    grid = read_grid(path, sheet, encoding, marks[0], math.inf if where else most_rows)
     filled = np.count_nonzero(grid.codes, axis=1)
     if not filled.any():
         raise question(path, "it is empty")
-    values = np.array([numerals.values(grid.texts.tolist(), mark, thousands) for mark in marks])
+    values = np.array([numerals.values(grid.texts, mark, thousands) for mark in marks])
     if header == "infer":
         top = _inferred_header(grid, filled, np.isfinite(values).any(axis=0))
     else:
-        top = -1 if header is None else Range(0, len(filled) - 1).integer("header", header)
+        lines = np.flatnonzero(grid.lengths)
+        top = -1 if header is None else lines[Range(0, len(lines) - 1).integer("header", header)]
     body = _body(grid, filled, top)
     if not len(body):
         raise question(path, "the table needs a row of names, and data below it")
 
     around = np.r_[grid.codes[: max(top, 0)], grid.codes[body[-1] + 1 :]]
     notes = " ".join(grid.texts[around[around > 0]])
-    header_row = grid.rows[top] * (top >= 0)
-    table = Sheet(
-        path, grid.texts, values, grid.rows[body], header_row, grid.separator, notes, "" in several(ignore)
-    )
+    table = Sheet(path, grid.texts, values, body + 1, top + 1, grid.separator, notes, "" in several(ignore))
     for name, codes in zip(_names(path, grid, top, body), grid.codes[body].T, strict=True):
         if name or codes.any():
             table.columns.append(Column(table, name or f"{UNNAMED}{len(table.columns)}", codes))
@@ -148,6 +144,6 @@ def read_sheet(
     first.explained = counted or first.header.startswith(UNNAMED)
     for name in filter(None, several(ignore)):
         for column in table.named("ignore", name, most=math.inf):
-            column.role = "ignored"
+            column.role = IGNORED
     _keep_rows(table, where or {})
     return table

@@ -19,7 +19,7 @@ from .questions import flag
 from .reading import reading
 from .roles import Role, assign_usual, candidates, require
 from .sheet import Column, Sheet, headers
-from .wide import assign_across
+from .wide import doubt_names, numeric_columns
 
 if TYPE_CHECKING:
     import pandas
@@ -46,24 +46,16 @@ def _limits(column: Column) -> None:
         raise column.ask(
             "it seems to mark values as censored, or as below a limit. A mixture takes each value as exact, "
             "and to leave those rows out would bias it; for censored times, fit survival",
-            column.to_be("ignore", "every value is exact"),
+            unless="every value is exact",
         )
 
 
 def _notes_on_gaps(table: Sheet, gaps: Booleans, fate: str) -> list[str]:
     if not gaps.any():
         return []
-    rows = ", ".join(map(str, table.rows[gaps][:10])) + ", …" * int(gaps.sum() > 10)
-    note = f"{gaps.sum():,} of {len(gaps):,} rows lack a value {fate}: row {rows}"
+    note = f"{gaps.sum():,} of {len(gaps):,} rows lack a value {fate}: {table.rows_at(gaps)}"
     table.remarks.append(f"{note}.")
     return [note]
-
-
-def _observations(table: Sheet, y: "pandas.DataFrame", groups: np.ndarray, notes: list[str]) -> Observations:
-    y.attrs["notes"] = notes
-    for note in notes:
-        warnings.warn(f"{table.path}: {note}", stacklevel=4)
-    return Observations(y.rename_axis("row"), groups.astype(str))
 
 
 def _from_columns(table: Sheet, left_out: list[str]) -> Observations:
@@ -73,18 +65,18 @@ def _from_columns(table: Sheet, left_out: list[str]) -> Observations:
     for column in table.having(""):  # row names too
         guards.summaries(column)
     guards.guard(table, guards.mixed_variables, _limits)
-    if not table.having("value"):
-        assign_across(table, "value", counts=False)
-    columns = table.having("value")
+    if not (columns := table.having("value")):
+        doubt_names(columns := numeric_columns(table, table.unexplained()))
+        for column in columns:
+            column.role = "value"
     groups = read_labels(columns, _GROUP, across=True)
-    values = read_numbers(columns, signed=True, gaps=True)
-    marked = np.any([column.gaps & (column.codes > 0) for column in columns], axis=0)
-    group, row = np.nonzero(np.isfinite(values.T) & ~np.isin(values.T, numerals.values(left_out, ".")))
+    values = read_numbers(columns, signed=True, gaps=True).T
+    group, row = np.nonzero(np.isfinite(values) & ~np.isin(values, numerals.values(left_out, ".")))
     table.limit("values", len(row), MOST_OBSERVATIONS)
-    y = pandas.DataFrame({"value": values[row, group]}, table.rows[row])
-    return _observations(
-        table, y, np.take(groups.names, group), _notes_on_gaps(table, marked, "in some group")
-    )
+    y = pandas.DataFrame({"value": values[group, row]}, table.rows[row])
+    marked = np.any([column.gaps & (column.codes > 0) for column in columns], axis=0)
+    y.attrs["notes"] = _notes_on_gaps(table, marked, "in some group")
+    return Observations(y, np.take(groups.names, group))
 
 
 def _from_rows(table: Sheet) -> Observations:
@@ -111,9 +103,10 @@ def _from_rows(table: Sheet) -> Observations:
     copies = read_copies(table)
     table.limit("observations", copies.sum(), MOST_OBSERVATIONS)
     y = pandas.DataFrame(read_numbers(columns, signed=True), table.rows, headers(columns))
+    y.attrs["notes"] = notes
     guards.guard(table, *guards.OF_SUBJECTS)
     rows = np.repeat(np.arange(len(y)), copies.astype(int))
-    return _observations(table, y.iloc[rows], np.take(groups.names, groups.codes[rows]), notes)
+    return Observations(y.iloc[rows], np.take(groups.names, groups.codes[rows]))
 
 
 def read_measurements(
@@ -178,6 +171,8 @@ def read_measurements(
             )
         layout["where"] = where = dict(layout.get("where") or {})
         left_out = several(where.pop("value!", None))
-    given = {"value": value, "group": group, "count": count}
-    with reading(path, layout, given, MOST_OBSERVATIONS) as table:
-        return _from_columns(table, left_out) if groups_in else _from_rows(table)
+    with reading(path, layout, {"value": value, "group": group, "count": count}, MOST_OBSERVATIONS) as table:
+        y, groups = _from_columns(table, left_out) if groups_in else _from_rows(table)
+    for note in y.attrs["notes"]:
+        warnings.warn(f"{path}: {note}", stacklevel=2)
+    return Observations(y.rename_axis("row"), groups)

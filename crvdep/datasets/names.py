@@ -12,6 +12,7 @@ Names = str | int | Sequence[str | int]
 MISSING = re.compile(r"|N/?A|n/a|NaN|nan|<NA>|NULL|null|\.|#N/A|#[A-Z/0]+[!?]")
 #: The usual name of a row or a column that sums up others.
 SUMMARY = re.compile(r"(.* )?(sub)?totals?|sum|summe|gesamt|overall|mean|average|median|sd|std ?dev")
+LIKE_A_TOTAL = "looks like a total or a mean of others"
 
 
 def several(names: Names | None) -> list[str]:

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from ..core.arguments import one_of
 from ..core.arrays import Array
 
-_TO_ASCII = str.maketrans("０１２３４５６７８９．，−", "0123456789.,-")
+_TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
 
 
 def decimal_marks(decimal: str | None, thousands: str | None) -> str:
@@ -21,7 +21,7 @@ def decimal_marks(decimal: str | None, thousands: str | None) -> str:
     return 2 * (decimal or {".": ",", ",": "."}.get(thousands or "", "")) or ".,"
 
 
-def values(texts: Sequence[str], decimal: str, thousands: str | None = None) -> Array:
+def values(texts: Iterable[str], decimal: str, thousands: str | None = None) -> Array:
     """NaN for a text that is no number with this decimal mark."""
     spacers = " '’" + (thousands or ".,".replace(decimal, ""))
     grouped = rf"[1-9]\d?\d?([{spacers}]\d\d\d)+([{decimal}]\d*)?"

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from ..posterior.fitting.limits import MOST_OBSERVATIONS
 from .grid import File
 from .guards import guard, refuse_headings, unnamed_numbers
-from .layout import MOST_ROWS, Layout, read_sheet
+from .layout import Layout, read_sheet
 from .names import Names
 from .roles import assign_given
 from .sheet import Sheet
@@ -17,7 +18,7 @@ LOG = logging.getLogger(__package__)
 
 @contextmanager
 def reading(
-    path: File, layout: Layout, given: Mapping[str, Names | None], most_rows: int = MOST_ROWS
+    path: File, layout: Layout, given: Mapping[str, Names | None], most_rows: int = MOST_OBSERVATIONS
 ) -> Iterator[Sheet]:
     """`given` has each role, with the columns that the user named for it."""
     table = read_sheet(path, most_rows, **layout)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .names import Names, several
 from .questions import Readings
-from .sheet import Column, Sheet, offers
+from .sheet import IGNORED, Column, Sheet, offers
 
 
 class Role(NamedTuple):
@@ -23,7 +23,7 @@ def assign_given(table: Sheet, given: Mapping[str, Names | None]) -> None:
             raise ValueError(f"{role} must name one column, got {names!r}")
         for name in several(names):
             (column,) = table.named(role, name)
-            if column.role not in ("", "ignored"):
+            if column.role not in ("", IGNORED):
                 raise column.ask(f"it cannot be both the {column.role} and the {role}")
             column.role = role
 

@@ -12,6 +12,8 @@ from .questions import Readings, flag, question
 
 #: A column with no header goes by this and its position, as in pandas.
 UNNAMED = "Unnamed: "
+#: The role of a column that the user ignores, and in the end of any that has no other.
+IGNORED = "passed over"
 
 
 @dataclass(eq=False, repr=False)
@@ -20,7 +22,7 @@ class Column:
     header: str
     #: Its cells are `table.texts[codes]`, and the code of an empty one is 0.
     codes: Integers
-    #: What it gives, such as "group"; or "ignored"; or nothing yet.
+    #: What it gives, such as "group"; or `IGNORED`; or nothing yet.
     role: str = ""
     #: Whether the user chose rows by it, or it only numbers them.
     explained: bool = False
@@ -59,10 +61,19 @@ class Column:
     def gaps(self) -> Booleans:
         return self.table.missing[self.codes]
 
-    def ask(self, cause: str, readings: Readings | None = None, at: Booleans | None = None) -> ValueError:
-        """`at` marks the rows at fault, of which the first is named."""
+    def ask(
+        self, cause: str, readings: Readings | None = None, at: Booleans | None = None, unless: str = ""
+    ) -> ValueError:
+        """`at` marks the rows at fault, of which the first is named. `unless` is a reason to ignore it."""
         row = "" if at is None else f", row {self.table.rows[at.argmax()]}"
+        if unless:
+            readings = (readings or {}) | self.to_be("ignore", unless)
         return question(f"{self.table.path}{row}, column {listed([self.header])}", cause, readings)
+
+    def refuse(self, at: Booleans, fault: str, readings: Readings | None = None, unless: str = "") -> None:
+        """If there is a cell at fault, ask about the first."""
+        if at.any():
+            raise self.ask(f"{listed([self.first(at)])} {fault}", readings, at, unless)
 
     def to_be(self, role: str, meaning: str = "") -> Readings:
         return {flag(role, self.header): meaning or f"it has {listed(self.levels[:3])}"}
@@ -124,6 +135,10 @@ class Sheet:
     def ask(self, cause: str, readings: Readings | None = None) -> ValueError:
         return question(self.path, cause, readings)
 
+    def rows_at(self, at: Booleans) -> str:
+        """The numbers of the first ten, for a message."""
+        return "row " + ", ".join(map(str, self.rows[at][:10])) + (", …" if at.sum() > 10 else "")
+
     def limit(self, what: str, size: float, most: int) -> None:
         if size > most:
             raise self.ask(f"it has {size:,.0f} {what}, and the limit is {most:,}")
@@ -136,11 +151,10 @@ class Sheet:
         """What was done with the rows and the columns."""
         source = f", below the names in row {self.header_row}" if self.header_row else ""
         lines = [f"Kept {len(self.rows):,} of {self.size:,} rows{source}."]
-        for role in filter(self.having, roles):
-            lines.append(f"  {role + ':':<13}{listed(headers(self.having(role)))}")
-        unused = [column for column in self.columns if column.role in ("", "ignored")]
-        if unused:  # a longer list, since a column that was lost by mistake shows only here
-            lines.append(f"  passed over: {listed(headers(unused), most=40)}")
+        for role in *roles, IGNORED:
+            if names := [column.header for column in self.columns if (column.role or IGNORED) == role]:
+                # A column that was lost by mistake shows only here, so that list may be long.
+                lines.append(f"  {role + ':':<13}{listed(names, most=40 if role == IGNORED else 8)}")
         return "\n".join(lines + self.remarks)
 
 

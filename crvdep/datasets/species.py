@@ -17,7 +17,7 @@ from .reading import reading
 from .roles import Role, assign_usual, require
 from .sheet import UNNAMED, Column, Sheet, headers, offers, repeats
 from .totals import refuse_totals
-from .wide import assign_across
+from .wide import assign_counts
 
 if TYPE_CHECKING:
     import pandas
@@ -83,13 +83,11 @@ def _row_names(table: Sheet, role: Role) -> Labels:
     labels = read_labels(table.having(role.name), role)
     again = repeats(labels.codes)
     if again.any():
-        column = labels.columns[0]
         readings = guards.ways_to_keep_one(table, labels.codes)
         if role is _GROUP:
             readings |= offers("species", _could_be_species(table) or table.unexplained()[:3], _OBSERVATIONS)
-        readings |= column.to_be("ignore", f"each row is a {role.name} of its own")
-        cause = f"{column.first(again)!r} is also in an earlier row; give each {role.name} one row"
-        raise column.ask(cause, readings, again)
+        fault = f"is also in an earlier row; give each {role.name} one row"
+        labels.columns[0].refuse(again, fault, readings, unless=f"each row is a {role.name} of its own")
     return labels
 
 
@@ -97,7 +95,7 @@ def _wide(table: Sheet, groups_in: str, any_word: bool) -> tuple[Labels, Labels,
     down, across = (_GROUP, _SPECIES) if groups_in == "rows" else (_SPECIES, _GROUP)
     rows = _row_names(table, down)
     if not table.having(across.name):
-        assign_across(table, across.name, counts=True, any_word=any_word)
+        assign_counts(table, across.name, any_word)
     columns = read_labels(table.having(across.name), across, across=True)
     counts = read_numbers(columns.columns, whole=True)
     return (rows, columns, counts) if groups_in == "rows" else (columns, rows, counts.T)
@@ -111,18 +109,17 @@ def _genus(column: Column) -> None:
     words = just_before and all(x.isalpha() and x.islower() for x in epithets.levels)
     if column.name == "genus" or (words and all(x.isalpha() and x.istitle() for x in column.levels)):
         merged = repeats(epithets.codes) & ~repeats(epithets.codes, column.codes)
-        if merged.any():
-            readings = {flag("species", column.header, epithets.header): "they name a species together"}
-            cause = f"{epithets.first(merged)!r} has several values here, so it may be several species"
-            raise column.ask(cause, readings | column.to_be("ignore", "it is one"))
+        readings = {flag("species", column.header, epithets.header): "they name a species together"}
+        fault = f"has several values of {column.header!r}, so it may be several species"
+        epithets.refuse(merged, fault, readings | column.to_be("ignore", "it is one"))
 
 
 def _absences(column: Column, complete: bool) -> None:
     """In a `complete` list of every species at every site, something must tell the absent ones."""
     codes = column.levels
     if (len(codes) <= 4 and _ABSENCE.intersection(map(plain, codes))) or (complete and len(codes) == 2):
-        readings = column.to_keep() | column.to_be("ignore", "every row is a sighting")
-        raise column.ask("some rows may record that a species was absent", readings)
+        cause = "some rows may record that a species was absent"
+        raise column.ask(cause, column.to_keep(), unless="every row is a sighting")
 
 
 def _long(table: Sheet, add_up: bool) -> tuple[Labels, Labels, Array]:

@@ -80,10 +80,8 @@ def _events(column: Column, event_value: Names | None) -> Booleans:
 def _unused_status(column: Column) -> None:
     """An event of "1" says that nobody was censored, but is easily given for the code of an event."""
     if column.name in _STATUS.usual and len(column.levels) > 1:
-        readings = column.to_be("event", "it has the events") | column.to_be("ignore", "nobody was censored")
-        raise column.ask(
-            "it seems to have the events, yet an event of 1 says that nobody was censored", readings
-        )
+        cause = "it seems to have the events, yet an event of 1 says that nobody was censored"
+        raise column.ask(cause, column.to_be("event", "it has the events"), unless="nobody was censored")
 
 
 def _late_entry(column: Column) -> None:
@@ -103,7 +101,8 @@ def _late_entry(column: Column) -> None:
         raise column.ask(
             f"it comes {'before' if before else 'after'} the time, as with late entry or start and stop "
             "times. These cannot be fitted, since every subject must be at risk from time 0",
-            readings | column.to_be("ignore", "it is something else"),
+            readings,
+            unless="it is something else",
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array, Booleans
 from .cells import Labels
-from .names import SUMMARY, plain
+from .names import LIKE_A_TOTAL, SUMMARY, plain
 
 _LEAST = 5  # a smaller sum is too often a coincidence
 _ODDS = 20  # against a coincidence anywhere in the table, for a line whose name gives no hint
@@ -37,5 +37,5 @@ def refuse_totals(labels: Labels, lines: Array) -> None:
     sums_a_run = _sums_the_lines_before(lines) | _sums_the_lines_before(lines[::-1])[::-1]
     mean = hinted & np.all(np.abs(lines - rest / max(len(lines) - 1, 1)) <= 0.5, axis=1)
     found = (total | mean | sums_a_run & (no_coincidence | hinted)) & (lines.sum(axis=1) >= _LEAST)
-    if found.any() and not labels.columns[0].table.vouched:
-        raise labels.doubt_total(int(found.argmax()))
+    for k in np.flatnonzero(found).tolist():
+        labels.doubt(k, LIKE_A_TOTAL, "it is data")

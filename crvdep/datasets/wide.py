@@ -1,16 +1,15 @@
 """A wide table, whose headers name groups or species: which of its columns are data.
 
-The others describe its rows, as a year or an elevation does. They stand at its ends, so the search goes
-inwards from each, and stops at the first column that could be data.
+The others describe its rows, as a year or an elevation does. They stand at its ends, so the outermost
+column on each side is examined. Once the user has left that out, the next takes its place.
 """
 
 import re
 
 import numpy as np
 
-from ..core.arrays import Array
 from .questions import VOUCH, flag
-from .sheet import Column, Sheet, headers
+from .sheet import IGNORED, Column, Sheet, headers
 
 _DESCRIBES = re.compile(
     r"(\w+ )?(site|plot|sample|station|group|clinic|hospital|transect|replicate|rep|block|visit|subject"
@@ -18,80 +17,74 @@ _DESCRIBES = re.compile(
     r"|lat(itude)?|lon(gitude)?|temp(erature)?|ph|salinity|moisture|rainfall|effort)"
     r"( (c?m|c|ha|id|no|number|code))?"
 )
-_NAMED = "has the name of something that describes a row"
-_MOST_AT_AN_END = 20  # columns that describe the rows
 _LEAST_MEASUREMENT = 50  # a column never below this, and twice all the others together, measures something
 _YEARS = 1900, 2100  # counts seldom all fall in so narrow a range
 _ENOUGH_ROWS = 5  # for a column not to rise, or to repeat evenly, by chance
 
 
-def _why_not_counts(column: Column, inner: Array, at_left: bool) -> str:
-    """For a column at one end. `inner` has the columns of numbers further in."""
+def _doubt(columns: list[Column], reason: str) -> None:
+    if columns and not columns[0].table.vouched:
+        readings = {
+            flag("ignore", *headers(columns)): "leaves them out",
+            VOUCH: "every column of numbers is data",
+        }
+        raise columns[0].ask(f"it {reason}, so it may not be data", readings)
+
+
+def doubt_names(columns: list[Column]) -> None:
+    named = [column for column in columns if _DESCRIBES.fullmatch(column.name)]
+    _doubt(named, "has the name of something that describes a row")
+
+
+def _doubt_end(column: Column, others: list[Column], at_left: bool) -> None:
+    doubt_names([column])
     values = column.numbers
-    rows, others = inner.shape
+    inner = np.transpose([other.numbers for other in others])
     levels, times = np.unique(values, return_counts=True)
     blocks = len(levels) > 1 and np.array_equal(levels, 1 + np.arange(len(levels))) and np.ptp(times) == 0
-    reasons = {
-        _NAMED: _DESCRIBES.fullmatch(column.name),
-        "seems to have years": rows > 1 and _YEARS[0] <= values.min() and values.max() <= _YEARS[1],
-        "has each row's number of species": min(rows, others) > 2
-        and np.all(values == np.sum(inner > 0, axis=1)),
-        "has the number of the columns after it": at_left and others > 2 and np.all(values == others),
-        "seems to number the rows": at_left
-        and (column.explained or (rows >= _ENOUGH_ROWS and np.all(np.diff(values) > 0))),
-        "seems to number blocks of rows": at_left and rows >= _ENOUGH_ROWS and blocks,
-        "outweighs all the rest in every row": np.all(
+    long = len(values) >= _ENOUGH_ROWS
+    signs = {
+        "seems to have years": len(values) > 1 and _YEARS[0] <= values.min() and values.max() <= _YEARS[1],
+        "has each row's number of species": min(inner.shape) > 2 and all(values == np.sum(inner > 0, axis=1)),
+        "has the number of the columns after it": at_left and len(others) > 2 and all(values == len(others)),
+        "seems to number the rows": at_left and (column.explained or (long and all(np.diff(values) > 0))),
+        "seems to number blocks of rows": at_left and long and blocks,
+        "outweighs all the rest in every row": all(
             values >= np.maximum(_LEAST_MEASUREMENT, 2 * np.nansum(inner, axis=1))
         ),
     }
-    return next((reason for reason, holds in reasons.items() if holds), "")
+    for reason in filter(signs.get, signs):
+        _doubt([column], reason)
 
 
-def _not_counts(table: Sheet, columns: list[Column]) -> dict[Column, str]:
-    before_the_last = table.columns[: table.columns.index(columns[-1])]
-    numeric = set(columns)
-    texts = [
-        k
-        for k, own in enumerate(before_the_last)
-        if own not in numeric and own.role != "ignored" and own.codes.any()
-    ]
-    apart = numeric.intersection(table.columns[: max(texts, default=0)])
-    reasons = {column: "stands apart from the counts" for column in columns if column in apart}
-    block = columns[len(apart) :]
-    values = np.transpose([column.numbers for column in block])
-    for step, least_left in (1, 1), (-1, 2):
-        for k, column in enumerate(block[::step][:-least_left][:_MOST_AT_AN_END]):
-            reason = _why_not_counts(column, values[:, ::step][:, k + 1 :], at_left=step > 0)
-            if not reason:
-                break
-            reasons[column] = reason
-    return reasons
+def numeric_columns(table: Sheet, among: list[Column]) -> list[Column]:
+    """Each with a number in it, so that a typo cannot turn data into text."""
+    if columns := [column for column in among if column.numeric]:
+        return columns
+    raise table.ask(f"no column has numbers, as a wide table must; {table.describe()}")
 
 
-def assign_across(table: Sheet, role: str, *, counts: bool, any_word: bool = False) -> None:
-    """Give the role to each column with a number in it, so that a typo cannot turn data into text.
-
-    With `any_word`, a header among the others is not doubted for its name alone.
-    """
-    unnamed_rows = all(column.role in ("", "ignored") for column in table.columns)
-    free = table.having("") if counts and unnamed_rows else table.unexplained()  # 1, 2, … may then be counts
-    numeric = [k for k, column in enumerate(free) if column.numeric]
-    if not numeric:
-        raise table.ask(f"no column has numbers, as a wide table must; {table.describe()}")
-    columns = []
-    for k, column in enumerate(free[numeric[0] :], numeric[0]):
-        lost = counts and column.gaps.all() and (k < numeric[-1] or column.codes.any())
+def assign_counts(table: Sheet, role: str, any_word: bool) -> None:
+    """With `any_word`, a header among the others is not doubted for its name alone."""
+    unnamed_rows = all(column.role in ("", IGNORED) for column in table.columns)
+    free = table.having("") if unnamed_rows else table.unexplained()  # 1, 2, … may then be counts
+    numeric = numeric_columns(table, free)
+    first, last = free.index(numeric[0]), free.index(numeric[-1])
+    for k, column in enumerate(free[first:], first):
+        lost = column.gaps.all() and (k < last or column.codes.any())
         if column.numeric or lost:
-            columns.append(column)
-    reasons = _not_counts(table, columns) if counts else {}
-    named = {column: _NAMED for column in columns if not any_word and _DESCRIBES.fullmatch(column.name)}
-    reasons = named | reasons
-    if reasons and not table.vouched:
-        doubted = [column for column in columns if column in reasons]
-        readings = {
-            flag("ignore", *headers(doubted)): "leaves them out",
-            VOUCH: "every column of numbers is data",
-        }
-        raise doubted[0].ask(f"it {reasons[doubted[0]]}, so it may not be data", readings)
-    for column in columns:
-        column.role = role
+            column.role = role
+    columns = table.having(role)
+
+    before = table.columns[: table.columns.index(columns[-1])]
+    texts = [
+        k for k, column in enumerate(before) if column.role not in (role, IGNORED) and column.codes.any()
+    ]
+    apart = [column for column in before[: max(texts, default=0)] if column.role == role]
+    _doubt(apart, "stands apart from the counts")
+    if not any_word:
+        doubt_names(columns)
+    if len(columns) > 1:
+        _doubt_end(columns[0], columns[1:], at_left=True)
+    if len(columns) > 2:
+        _doubt_end(columns[-1], columns[:-1], at_left=False)

@@ -19,6 +19,10 @@ def test_rows_with_no_value_are_named(read):
     assert (y.index.tolist(), group.tolist()) == ([2, 5], ["a", "b"])
 
 
+def test_full_width_signs_are_read_with_their_digits(read):
+    assert read("group,value\na,－１．５\nb,＋２\n").y["value"].tolist() == [-1.5, 2]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

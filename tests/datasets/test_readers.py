@@ -106,6 +106,18 @@ def test_no_word_is_barred_from_being_data(saved):
     assert read_species(saved("species,north,south\noak,1,2\nash,0,4\n")).loc["south", "ash"] == 4
 
 
+def test_an_empty_column_of_notes_names_no_groups(saved):
+    assert read_counts(saved("count,exposure,notes\n5,2,\n7,3,\n")).groups == ("1", "2")
+
+
+def test_columns_that_describe_the_rows_are_asked_about_from_the_outside_in(saved):
+    path = saved("site,a,b,c,S,jahr\nx,3,0,1,2,2020\ny,1,4,2,3,2021\nz,2,5,0,2,2021\n")
+    for ignored, doubted in ([], "jahr"), (["jahr"], "S"):
+        with pytest.raises(ValueError, match=f"--ignore {doubted}"):
+            read_species(path, ignore=ignored)
+    assert list(read_species(path, ignore=["jahr", "S"])) == ["a", "b", "c"]
+
+
 def test_a_covariate_is_not_taken_for_late_entry(saved):
     assert len(read_survival(saved("time,event,group,protime,center\n400,1,a,12,1\n90,0,b,11,2\n")).time) == 2
 
@@ -153,7 +165,7 @@ REFUSED = [
         "--ignore year --ignore elevation",
     ),
     (read_species, "site,oak,ash,Total\na,2,3,6\nb,1,1,4\n", "'Total': .* total or a mean"),
-    (read_species, WIDE.replace("Ulmus sp.", ""), "row 2, .* 0 .* no name"),
+    (read_species, WIDE.replace("Ulmus sp.", ""), "row 2, .* '0' .* no name"),
     (read_species, WIDE + "Gesamt,,4,12\n", "row 4, .* 'Gesamt' .* total or a mean"),
     (read_species, LONG + "NA,any,3\n007,any,13\n", "'any' .* total or a mean"),
     (read_species, "site,a,b,c\n1,2,3,5\n2,4,4,8\n", "column 'c': .* total or a mean"),
@@ -177,6 +189,8 @@ REFUSED = [
     (read_species, "site,species\na,oak\nａ,ash\n", "row 3, .*'ａ' differs from 'a'"),
     (read_species, 'site,species,note\na,oak,"tall\nb,ash,\n', "row 2: a quotation mark"),
     (read_species, WIDE.replace("wet", "pré").encode("cp1252"), "--encoding cp1252"),
+    (read_species, WIDE.encode("utf-16"), "--encoding utf-16"),
+    (partial(read_species, encoding="excel"), WIDE, "unknown encoding: excel"),
     (read_species, WIDE + "Source: our survey\n", "row 4, .* has one cell"),
     (read_species, "site,species,seen\na,oak,30\na,ash,>100\nb,oak,12\n", "--count seen"),
     (read_species, "site,oak,ash\na,3,1\nb,1,4\nSubtotal,4,5\nc,2,2\n", "'Subtotal' looks like"),
@@ -206,7 +220,7 @@ REFUSED = [
     (read_species, many("site,oak", "s{},1", 302), "302 groups, and the limit is 300"),
     (read_species, many("site,species", "a,s{}", 20_001), "20,001 species"),
     (read_species, "site,oak\na,10000001\n", "10,000,001 observations"),
-    (read_counts, "group,count,exposure,\na,1,2,\nb,1,2,5\n", "row 3, .* 5 .* no name"),
+    (read_counts, "group,count,exposure,\na,1,2,\nb,1,2,5\n", "row 3, .* '5' .* no name"),
     (read_counts, COUNTS.replace("1.125", "0"), "row 3, .* above 0"),
     (read_counts, COUNTS.replace("1.125", '"1,125"'), "row 3, .* thousands"),
     (read_counts, "group;count;exposure\na;1;950\nb;2;1.125\n", "row 3, .* thousands"),
@@ -219,7 +233,7 @@ REFUSED = [
     (read_survival, TIMES.replace(",0,", ",NA,"), "row 3, .* event is missing"),
     (read_survival, TIMES + "1,NULL,a\n2,,a\n3,NA,a\n4,.,a\n", "row 4, .* event is missing"),
     (read_survival, TIMES.replace("event", "censored"), "--event censored"),
-    (read_survival, TIMES.replace("007", ""), "row 3, .* name is missing"),
+    (read_survival, TIMES.replace("007", ""), "name is missing in row 3"),
     (read_survival, "start,time,event,group\n1,2,1,a\n", "late entry"),
     (read_survival, many("ab,time,event,group", "{0}0,{0}5,1,a", 40), "'ab': .* late entry"),
     (read_survival, many("nr,time,event,group", "{0},3{0},1,g\n{0},1,0,g", 9), "'nr': .* several rows"),
