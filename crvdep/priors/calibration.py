@@ -19,7 +19,7 @@ from ..core.estimate import EPSILON, AccuracyError, Estimate
 from ..measures.index import DEFINITIONS, wid
 from ..models.base import Model
 from .arguments import number_and_error
-from .curve import Bounds, Curve, bounds_of
+from .curve import Bounds, Curve
 from .series_fit import LEAST_JUMP
 
 Member = TypeVar("Member", bound=Model)
@@ -122,8 +122,7 @@ def _match_index(curve: Curve, definition: str, target: float) -> float:
     # In log-odds, an index is nearly linear in the logarithm of its parameter.
     scale = _log_odds if curve.logarithmic else float
     search = _RootSearch(curve, f"the {definition} index", index, target, scale=scale)
-    monotone = isinstance(curve.family, type) and bounds_of(curve.family)
-    parameter = search.root(_FOR_MONOTONE if monotone else _FOR_MONOTONE + _FOR_ANY)
+    parameter = search.root(_FOR_MONOTONE + _FOR_ANY)
 
     error = search.values[parameter].error
     if error > max(min(target, 1 - target), _NEGLIGIBLE):

@@ -156,7 +156,8 @@ class IndexCurve(Curve):
         first, last = self.bounds[:: self.direction]  # by rising index
         logits = Logits(talk=self.definition == "talk", reach=self.reach, first=first, last=last)
         if self._pieces is None:
-            fit = SeriesFit(self._index, logits, self.at_ends, self.name, self._goal)
+            ends = {-math.inf: min(self.at_ends), math.inf: max(self.at_ends)}
+            fit = SeriesFit(self._index, logits, ends, self.name, self._goal)
             self._pieces = fit.fit(middle=self.parameter_at(self.ends.mean()))
         return IndexSeries(logits, *self._pieces)
 

@@ -88,11 +88,8 @@ class ParameterPrior(HasLaw):
         -------
         float or ndarray
         """
-        x = real_points(x)
-        low, high = self.bounds
-        level = self._law.cdf(self._curve.index(x))
-        chance = (level - self._start) / (self._stop - self._start)
-        return np.select([x <= low, x >= high], [0.0, 1.0], chance.clip(0, 1))[()]
+        level = self._law.cdf(self._curve.index(real_points(x)))
+        return np.clip((level - self._start) / (self._stop - self._start), 0, 1)
 
     def pdf(self, x: ArrayLike) -> Array:
         """The density of the parameter; 0 outside `bounds`.

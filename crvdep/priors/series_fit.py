@@ -8,6 +8,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev
@@ -46,18 +47,16 @@ def _shortest_series(s: Array, x: Array, allowed: Array) -> Chebyshev | None:
     return None
 
 
+@dataclass
 class SeriesFit:
-    """Values of one family's index. `goal` is the miss allowed in it, at a value left out of the fit."""
-
-    def __init__(
-        self, index: Callable[[float], Estimate], logits: Logits, ends: list[Estimate], name: str, goal: float
-    ) -> None:
-        self.index = index
-        self.logits = logits
-        self.name = name
-        self.goal = goal
-        self.values = {-math.inf: min(ends), math.inf: max(ends)}  # by x
-        self.error = 0.0
+    index: Callable[[float], Estimate]
+    logits: Logits
+    #: The index by x. At first it has those at the bounds, where x is infinite.
+    values: dict[float, Estimate]
+    name: str
+    #: The miss allowed in the index, at a value left out of the fit.
+    goal: float
+    error: float = 0.0
 
     def fit(self, middle: float) -> tuple[list[Chebyshev], float]:
         """The pieces, and their error in the index. The search starts from this parameter."""
@@ -82,8 +81,7 @@ class SeriesFit:
         values, errors = self._table(sorted(self.values))
         falls = np.maximum.accumulate(values - 2 * errors) > values + 2 * errors + _FLAT
         if falls.any() or values[-1] - values[0] <= errors[0] + errors[-1] + _FLAT:
-            bounds = tuple(sorted([self.logits.first, self.logits.last]))
-            raise ValueError(f"the index of {self.name} must rise or fall throughout bounds, got {bounds}")
+            raise ValueError(f"the index of {self.name} must rise or fall throughout bounds; narrow them")
 
     def _add(self, x: float) -> float:
         """Compute the index near x, and return the x of the parameter as floats have rounded it."""
