@@ -29,7 +29,7 @@ _FOR_MONOTONE = 0.3, 0.7, 0, 1
 _FOR_ANY = tuple(sorted(np.linspace(0, 1, 17), key=lambda share: abs(share - 0.5)))
 
 _HALVINGS = 12  # how closely to approach a parameter at which the measure fails, before giving up
-_NEGLIGIBLE = 1e-9  # a miss or an error this small is forgiven at an end of the range
+_NEGLIGIBLE = 1e-9  # an index with an error this small may be calibrated to 0 or 1
 
 
 def _log_odds(index: float) -> float:
@@ -66,8 +66,9 @@ class _RootSearch:
         if parameter not in self.values:
             self.values[parameter] = self._value(parameter)
         value = self.values[parameter]
-        forgiven = min(value.error, _NEGLIGIBLE) if parameter in self.curve.bounds else 0
-        if abs(value - self.target) <= max(value.error / 20, forgiven) + 4 * EPSILON * abs(self.target):
+        # No parameter lies beyond a bound, so there all of the error is forgiven.
+        forgiven = value.error if parameter in self.curve.bounds else value.error / 20
+        if abs(value - self.target) <= forgiven + 4 * EPSILON * abs(self.target):
             return 0.0
         return self.scale(value) - self.scale(self.target)
 

@@ -8,6 +8,7 @@ from crvdep import (
     Blocks,
     Clayton,
     Compound,
+    Estimate,
     GeneralizedGamma,
     calibrate,
     correlation,
@@ -122,6 +123,10 @@ def test_priors_that_make_no_sense():
 )
 def test_any_function_can_be_matched(function, target, phi):
     assert calibrate(Compound, target, definition=function).phi == pytest.approx(phi, rel=1e-6)
+
+
+def test_a_target_within_the_error_of_an_end_is_not_out_of_reach():
+    assert calibrate(Additive, 1.01, definition=lambda model: Estimate(model.z, 0.02)).z == 1
 
 
 def fragile(model):
