@@ -12,12 +12,13 @@ and an aimed one φ(x)ρ(x) times that. That is unbiased, so it can be done agai
 The favour of a jump is its size, and more if the others add up to the rate before.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, Booleans, Complex, Integers
+from ...core.arrays import Array, Booleans, Integers
 from ...numerics.logarithms import LOG_ZERO, log
 from ..latent.kernels import PointKernel
 from .set_jumps import SetJumps
@@ -45,94 +46,65 @@ def common_rates(n: Integers, e: Array) -> list[Booleans]:
     return []
 
 
-class _Aim(NamedTuple):
-    """The Cauchy law of S."""
-
-    rate: Array
-    width: Array
-
-    def density(self, total: Array) -> Array:
-        return self.width / np.pi / (self.width**2 + (total - self.rate) ** 2)
-
-
-def _aims(n: Integers, e: Array, alike: list[Booleans], scale: Array) -> list[_Aim]:
-    """From the lowest rate up, before the jumps are scaled. The shape is (sets, priors, 1, 1)."""
+def _aims(n: Integers, e: Array, alike: list[Booleans]) -> Array:
+    """The centres and the widths of the laws of S, from the lowest rate up; shape (2, rates, sets)."""
     members = np.array(alike)  # by rate, set and group
-    events, exposure, groups = np.sum([members * n, members * e, members], axis=3)[..., None, None, None]
-    # A set with no events aims at one, and a set with no exposure aims out of reach.
-    rates = events.clip(1) / exposure.clip(1e-100) / scale[:, None, None]
-    widths = rates * groups**0.25 / np.sqrt(events.clip(1))  # between the pooled rate's noise and a group's
-    rising = rates.argsort(axis=0)
-    return list(map(_Aim, np.take_along_axis(rates, rising, 0), np.take_along_axis(widths, rising, 0)))
+    events = np.vecdot(members, n).clip(1)  # a set with none aims at one,
+    rates = events / np.vecdot(members, e).clip(1e-100)  # and a set with no exposure aims out of reach
+    # Between the pooled rate's noise and a group's.
+    widths = rates * members.sum(axis=2) ** 0.25 / np.sqrt(events)
+    return np.take_along_axis(np.array([rates, widths]), rates.argsort(axis=0)[None], 1)
 
 
-def _favour_over_size(x: Array, total: Array, before: _Aim | None) -> Array:
+def _cauchy(x: Array, centre: Array, width: Array) -> Array:
+    return width / np.pi / (width**2 + (x - centre) ** 2)
+
+
+def _favour_over_size(x: Array, total: Array, before: Array) -> Array:
     """φ(x)/x. The factor `total` frees the density of its unit."""
-    return 1 + total * before.density(total - x) if before else np.ones_like(x)
+    return 1 + total * _cauchy(total - x, *before)
 
 
-class LastJumps:
-    """One for each rate, in some draws of each row. Inside, the shape is (sets, priors, draws, jumps)."""
+class LastJumps(NamedTuple):
+    """Those of one rate. Their kernel has a size for each set, prior and aimed draw."""
 
-    def __init__(
-        self,
-        jumps: SetJumps,
-        nodes: Integers,
-        copies: Array,
-        n: Integers,
-        e: Array,
-        alike: list[Booleans],
-        rng: np.random.Generator,
-    ) -> None:
-        """`copies` counts the jumps at the `nodes`, by row, draw and node. The draws are a multiple of 8."""
-        kernel = jumps.nodes.kernels[0]
-        assert jumps.pool and isinstance(kernel, PointKernel)
-        node_sizes = np.exp(kernel.log_x[nodes])
-        at_nodes = copies.reshape(*jumps.shape, *copies.shape[1:]) * node_sizes
-        total = at_nodes.sum(axis=3, keepdims=True)
-        added = total[..., :0]  # no last jump yet
-        log_factors = np.zeros(total.shape[:3])
+    aimed: Booleans
+    kernel: PointKernel
+    #: Of the weights of all the draws.
+    log_factors: Array
 
-        aims = _aims(n, e, alike, jumps.scale)
-        one_in = 4 if len(aims) == 1 else 2  # of the draws is aimed at each rate
-        #: For each rate, the draws that are aimed at it, and the kernel of their last jumps.
-        self.aimed: list[tuple[Booleans, PointKernel]] = []
-        for k, (aim, before) in enumerate(zip(aims, [None, *aims], strict=False)):
-            aimed = np.arange(copies.shape[1]) // one_in**k % one_in == 0  # by digit k, so that all combine
-            wanted = aim.rate + aim.width * rng.standard_cauchy(total.shape)
-            size = aimed[:, None] * (wanted - total).clip(0)  # a draw that is too large gets no weight
-            total = total + size
-            added = np.concatenate([added, size], axis=3)
 
-            favours = np.vecdot(at_nodes, _favour_over_size(node_sizes, total, before))
-            favours += np.vecdot(added, _favour_over_size(added, total, before))
-            density_ratio = favours * aim.density(total)[..., 0] / jumps.t[..., None]
-            log_factors -= np.log1p((density_ratio - 1) / one_in)
+def last_jumps(
+    jumps: SetJumps, copies: Array, n: Integers, e: Array, rng: np.random.Generator
+) -> Iterator[LastJumps]:
+    """For each common rate, if the groups keep or drop whole jumps. The draws are a multiple of 8."""
+    if not (jumps.pool and (alike := common_rates(n, e))):
+        return
+    kernel = jumps.nodes.kernels[0]
+    assert isinstance(kernel, PointKernel)
+    # Here the sizes are not scaled, and the jumps lie along the axis of the nodes.
+    aims = _aims(n, e, alike).swapaxes(0, 1)[..., None, None, None] / jumps.scale[:, None, None]
+    node_sizes = np.exp(kernel.log_x)[:, None]
+    at_nodes = copies * node_sizes
+    total = at_nodes.sum(axis=2, keepdims=True)
+    added = total[:, :, :0]  # no last jump yet
+    one_in = 4 if len(aims) == 1 else 2  # of the draws is aimed at each rate
+    before = np.array([-1, 0])  # a law that no total comes near
+    for k, aim in enumerate(aims):
+        rate, width = aim
+        aimed = np.arange(copies.shape[3]) // one_in**k % one_in == 0  # by digit k, so that all combine
+        wanted = rate + width * rng.standard_cauchy(total.shape)
+        size = aimed * (wanted - total).clip(0)  # a draw that is too large gets no weight
+        total = total + size
+        added = np.concatenate([added, size], axis=2)
 
-            log_size = log(size[..., aimed, 0]).clip(LOG_ZERO)
-            log_intensity, last = jumps.pool(log_size)  # log xρ(x), and the kernel
-            log_favour = log((size > 0) * _favour_over_size(size, total, before))
-            log_factors[..., aimed] += log_intensity + log_favour[..., aimed, 0]
-            self.aimed.append((aimed, replace(last, log_x=last.log_x + np.log(jumps.scale)[:, None])))
-        #: Of the weights, for each row and draw.
-        self.log_factors = np.concatenate(log_factors)
+        favours = np.sum(at_nodes * _favour_over_size(node_sizes, total, before), axis=2)
+        favours += np.sum(added * _favour_over_size(added, total, before), axis=2)
+        density_ratio = favours * _cauchy(total, rate, width)[:, :, 0] / jumps.t[..., None]
+        log_factors = -np.log1p((density_ratio - 1) / one_in)
 
-    def add_log_laplace(self, logs: Complex, k: int, s: Complex) -> None:
-        """In set k, to `logs` of the shape (priors, draws, points). `s` has the shape (points, priors)."""
-        for aimed, kernel in self.aimed:
-            logs[:, aimed] += replace(kernel, log_x=kernel.log_x[k]).log_laplace(s).transpose(1, 2, 0)
-
-    def add_cumulant_series(self, cumulants: Array, s: Array) -> None:
-        """To those of the shape (size, rows, draws, groups). `s` has the shape (rows, groups)."""
-        for aimed, kernel in self.aimed:
-            terms = kernel.cumulant_series(s.T.reshape(-1, *kernel.log_x.shape[:2]), len(cumulants))
-            cumulants[:, :, aimed] += np.moveaxis(terms, 1, -1).reshape(cumulants[:, :, aimed].shape)
-
-    def draw(self, k: Integers, chosen: Integers, rng: np.random.Generator) -> Array:
-        """Under one prior, what a group keeps of the last jumps of the chosen draws in the sets k."""
-        masses = np.zeros(len(k))
-        for aimed, kernel in self.aimed:
-            kept = aimed[chosen] & (rng.random(len(k)) < kernel.p)
-            place = aimed.cumsum()[chosen] - 1  # among the aimed draws
-            masses += kept * np.exp(kernel.log_x[k, 0, place])
-        return masses
+        log_intensity, last = jumps.pool(log(size[..., 0, aimed]).clip(LOG_ZERO))  # log xρ(x), and the kernel
+        log_favour = log((size > 0) * _favour_over_size(size, total, before))
+        log_factors[..., aimed] += log_intensity + log_favour[..., 0, aimed]
+        yield LastJumps(aimed, replace(last, log_x=last.log_x + np.log(jumps.scale)[:, None]), log_factors)
+        before = aim

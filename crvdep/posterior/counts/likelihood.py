@@ -12,12 +12,12 @@ from ...core.arrays import Array
 from ...marginals.gamma import is_gamma
 from ...models.additive import Additive
 from ...models.thinned import Thinned
-from ...numerics.logarithms import LOG_ZERO, log, log_sum
+from ...numerics.logarithms import log, log_sum
 from ..fitting.average import in_blocks
 from ..fitting.prior import FamilyPrior, log_normal, spread_at
 from ..latent.nodes import Latent
 from ..numerics.importance import Johnson, PointValues, joined
-from .base_mass import over_the_base
+from .hierarchy import Concentration
 from .last_jump import common_rates
 from .weighted_jumps import WeightedJumps, in_turns, work_of
 
@@ -25,6 +25,7 @@ LOG_MEAN_SD = 2.0
 
 _MANY = 8  # groups, from which their rates pin down how much they differ
 _WIDEST = 30  # a greater spread has no prior mass to speak of
+_NODES = 16  # for the base of a hierarchy, which give three digits
 _LEAST_EFFORT = 32  # draws of the jumps, for each set at each point
 _MOST_EFFORT = 1024
 _NOISE = 1.2  # the relative variance of an evidence, above which draws are a better buy than points
@@ -117,28 +118,27 @@ class _Density:
         mean = n.sum() / (shares @ e).sum() * np.exp(LOG_MEAN_SD * score.clip(-10, 10))
         return spread, mean, log_prior + np.log(unit) + log_normal(score[:, None])
 
-    def _exactly(self, latent: Latent, t: Array, scale: Array) -> tuple[Array, Array, Array]:
+    def _exactly(self, latent: Latent, t: Array, scale: Array) -> PointValues:
         """For each set and prior: the log-weight of the counts, its noise, and the means of μ and μ²."""
-        assert latent.hierarchy
-        alpha, rate = map(np.asarray, latent.hierarchy)
-        sets = zip(t[..., None], self.counts.n, self.counts.e, strict=True)
-        rate = rate / scale[:, None]
-        logs, moments = zip(*(over_the_base(alpha, rate, *one_set) for one_set in sets), strict=True)
-        return np.array(logs), 0 * t, np.array(moments)
+        n, e = self.counts.n[:, None], self.counts.e[:, None]
+        found = Concentration(latent, t[..., None], n, e * scale[:, None], _NODES)
+        mean, sd = np.array([found.mean, found.sd]) * scale[:, None]
+        logs = found.log_weight + n.sum(axis=2) * np.log(scale)
+        return {"logs": logs, "noise": 0 * t, "moments": np.stack([mean, mean**2 + sd**2], 2)}
 
-    def _sampled(self, latent: Latent, t: Array, scale: Array, rng: np.random.Generator) -> list[Array]:
+    def _sampled(self, latent: Latent, t: Array, scale: Array, rng: np.random.Generator) -> PointValues:
         """As `_exactly`. The noise is the relative variance of the mean weight, and shows as 1 at most."""
         n, e = self.counts.n, self.counts.e
         parts = []
         for sets in in_turns(n):
             jumps = WeightedJumps(latent, t[sets], scale, n[sets], e[sets], self.effort, rng)
-            log_totals = log_sum(jumps.log_weights, 1)
-            weights = np.exp(jumps.log_weights - log_totals[:, None].clip(LOG_ZERO))
+            logs = log_sum(jumps.log_weights, 2) - math.log(self.effort)
+            weights = special.softmax(jumps.log_weights, axis=2)
             noise = np.vecdot(weights, weights) - 1 / self.effort
-            # Over the draws m, for each row r, power k and group i.
-            moments = np.einsum("rm,krmi->rki", weights, jumps.moments)
-            parts.append({"logs": log_totals - math.log(self.effort), "noise": noise, "moments": moments})
-        return [by_row.reshape(*t.shape, *by_row.shape[1:]) for by_row in joined(parts).values()]
+            # Over the draws m, for each set s, prior p, power k and group i.
+            moments = np.einsum("spm,kispm->spki", weights, jumps.moments)
+            parts.append({"logs": logs, "noise": noise, "moments": moments})
+        return joined(parts)
 
     def _at(self, points: Array, rng: np.random.Generator) -> PointValues:
         parts, places = [], []
@@ -149,7 +149,7 @@ class _Density:
             scale = mass / (a * priors.m1)
             t = np.outer(self.counts.shares, a)
             by_set = self._exactly(latent, t, scale) if self.exact else self._sampled(latent, t, scale, rng)
-            logs, noise, moments = by_set
+            logs, noise, moments = by_set.values()
             values = {
                 "height": log_prior + logs.sum(axis=0) + self.counts.log_constant,
                 "noise": noise.sum(axis=0),

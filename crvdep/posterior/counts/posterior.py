@@ -21,8 +21,6 @@ from .weighted_jumps import WeightedJumps, in_turns, work_of
 
 MOST_EVENTS = 10_000  # the work grows as their square
 _EXPOSURE = Range(0, 1e30)
-#: The first that applies is taken. The last is the only one that is not exact, and always applies.
-_ROUTES = blocks, hierarchy, recursion, sampled
 _EFFORT = 128  # draws of the jumps, under each prior of a fit
 _DRAWING = 500  # milliseconds, roughly, for going back to those priors
 
@@ -45,7 +43,12 @@ def rate_error(model: Model) -> float:
 
 
 def _route(problem: Problem) -> ModuleType:
-    return next(route for route in _ROUTES if route.applies(problem))
+    """Only the last is not exact."""
+    if blocks.applies(problem):
+        return blocks
+    if problem.latent.hierarchy:
+        return hierarchy
+    return recursion if recursion.applies(problem) else sampled
 
 
 def moments(model: Model, t: float, n: Array, exposure: Array, shifts: tuple[int, ...] = ()) -> Moments:

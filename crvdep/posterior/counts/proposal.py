@@ -1,16 +1,12 @@
-"""Weighted draws of the number of latent jumps at each node, for every row, aimed at the counts.
+"""Weighted draws of the number of latent jumps at each node, aimed at the counts.
 
-They are Poisson, with the prior's intensity times e^θ, where θ is the tilt of the saddle point.
-
-The saddle point of many groups overstates how much they differ. So θ gets a further αm − βv, where a jump
-adds m to the mean and v to the variance. α keeps the mean. β maximises the *promise* of the expected draw,
-which is its weight if each tilted mass were gamma, less the Kullback–Leibler cost of the move.
+They are Poisson, with the prior's intensity times e^θ, where θ is the tilt of the saddle point. That would
+explain the Poisson noise of the counts by rare large jumps, so they are first moved toward their pooled rate.
 """
 
-from collections import Counter
+from functools import partial
 
 import numpy as np
-from scipy import special
 
 from ...core.arrays import Array, Integers
 from ...numerics.laws import poisson
@@ -18,94 +14,73 @@ from ...numerics.logarithms import LOG_ZERO, exp, log
 from .saddle import saddle_point
 from .set_jumps import SetJumps
 
-#: A further log-tilt for each band of sizes, which pilot draws have taught. It serves any nodes.
-Lesson = Counter[int]
+#: In the logarithm of a jump's size. They are wide enough for a pilot to have jumps in each.
+BANDS = np.arange(-60, 60, 0.25)
 
-_RARE = 1e-7  # a node that expects fewer jumps than this in every row gets none
+_NOISE = 2  # Poisson deviations, by which a count is moved at most. So an outlier keeps its jump
 _DEALT = 4  # a mean below which it is quicker to draw one count for all the draws, and deal it out
-_MANY = 12  # groups, from which the tilt is narrowed. With fewer, the expected draw is a poor guide
-_BETAS = np.r_[0, np.geomspace(0.3, 400, 19)]  # times the variance; each moves it by about a deviation
-_BAND = 0.25  # in the log-size: wide enough for a pilot to have jumps in it
 
 
-def _poisson_rows(means: Array, size: int, rng: np.random.Generator) -> Array:
-    """Poisson draws with these means, shape (rows, size, nodes)."""
-    rows, nodes = means.shape
-    row, node = np.nonzero(means < _DEALT)
-    totals = rng.poisson(size * means[row, node])
-    places = np.repeat(row * size * nodes + node, totals) + nodes * rng.integers(size, size=totals.sum())
-    draws = np.bincount(places, minlength=rows * size * nodes).reshape(rows, size, nodes).astype(float)
-    row, node = np.nonzero(means >= _DEALT)
-    draws[row, :, node] = poisson(np.repeat(means[row, node, None], size, axis=1), rng)
+def _poisson_draws(means: Array, size: int, rng: np.random.Generator) -> Array:
+    """So many with each mean, along a new axis."""
+    dealt = means < _DEALT
+    totals = rng.poisson(size * means * dealt).ravel()
+    places = np.repeat(size * np.arange(means.size), totals) + rng.integers(size, size=totals.sum())
+    draws = np.bincount(places, minlength=means.size * size).reshape(*means.shape, size).astype(float)
+    draws[~dealt] = poisson(np.tile(means[~dealt, None], size), rng)
     return draws
 
 
-def _log_promise(moments: Array, n: Integers, room: Array) -> Array:
-    """Up to a constant for each row, from each tilted mass's mean and half variance. `room` is e − s."""
-    mean, half_variance = moments
-    rate = mean / (2 * half_variance)
-    shape = mean * rate
-    logs = special.gammaln(shape + n) - special.gammaln(shape)
-    logs -= shape * np.log1p(room / rate) + n * np.log(rate + room)
-    promise = np.sum(logs, axis=2, where=room > 0)
-    return np.where(np.isfinite(promise), promise, LOG_ZERO)  # a draw with no jumps has no such law
+def _denoised(n: Integers, e: Array) -> Array:
+    pooled = e * n.sum(axis=0) / e.sum(axis=0).clip(1e-300)
+    reach = _NOISE * np.sqrt(pooled + 1)
+    return pooled.clip(n - reach, n + reach)
 
 
-def _narrowing(typical: Array, shared: Array, private: Array, n: Integers, room: Array) -> Array:
-    """The best αm − βv for each row. The options for β lie along the second axis.
+def _gain(log_means: Array, log_tilts: Array) -> Array:
+    """How many more jumps are expected after a tilt. The plain difference could lose all its digits."""
+    greater = np.exp(log_means + log_tilts.clip(0))
+    return np.vecdot(greater, np.copysign(np.expm1(-abs(log_tilts)), log_tilts))
 
-    `typical` has the expected jumps at each node. The first axis of `shared` and `private` has the tilted
-    mean and half variance: of one jump, shape (2, rows, nodes, d), and of the private mass, (2, rows, 1, d).
-    """
-    m, v = shared.mean(axis=3)[:, :, None]  # over the groups
-    old_mean, old_variance = np.vecdot(typical, m), np.vecdot(typical, v)
-    moves = np.nan_to_num(-_BETAS[:, None] * v / old_variance[..., None])
-    for _ in range(6):  # Newton's method for α, on the log of the mean. One that is unsettled has no promise
-        by_node = typical * m * exp(moves)
-        mean = by_node.sum(axis=2)
-        slope = np.vecdot(by_node, m) / mean
-        moves -= m * (np.log(mean / old_mean) / slope)[..., None]
-    moves = np.nan_to_num(moves).clip(-30, 30)
-    copies = typical * np.exp(moves)
-    # Of two Poisson laws: Σ λ′ log(λ′/λ) − λ′, but for the constant Σ λ.
-    divergence = np.vecdot(copies, moves - 1)
-    gains = _log_promise(copies @ shared + private, n, room) - divergence
-    return moves[np.arange(len(moves)), gains.argmax(axis=1)]
+
+def _cumulants(jumps: SetJumps, s: Array) -> tuple[Array, Array, Array]:
+    """Those of the masses, for `saddle_point`, whose axes are the reverse of ours."""
+    shared, private = jumps.cumulant_series(s.T, 3)
+    log_laplace, jump_means, _ = shared
+    log_tilts = log_laplace.sum(axis=0)  # of each node's intensity
+    copies = np.exp(jumps.log_means + log_tilts)
+    mean, half_variance = private[1:] + np.vecdot(shared[1:], copies)
+    # The covariance: by way of the number of jumps, and then given that number.
+    effects = jump_means.swapaxes(0, 2)
+    covariance = (jump_means * copies).swapaxes(0, 2) @ effects.mT
+    covariance += 2 * half_variance.T[..., None] * np.eye(len(mean))
+    return (_gain(jumps.log_means, log_tilts) + private[0].sum(axis=0)).T, mean.T, covariance
 
 
 class Proposal:
-    def __init__(self, jumps: SetJumps, n: Integers, e: Array, lesson: Lesson) -> None:
-        s = saddle_point(jumps, n, e)
-        shared, private = jumps.cumulant_series(s, 3, np.arange(n.shape[1]))
-        log_tilts = np.nan_to_num(shared[0].sum(axis=1)).clip(LOG_ZERO)
-        means = exp(jumps.log_means + log_tilts)
-        #: Those at which any jumps are drawn.
-        self.nodes = nodes = np.flatnonzero(means.max(axis=0) > _RARE)
-        means = means[:, nodes]
-        shared = shared[1:, ..., nodes].mT
-        mean_sizes = shared[0, 0].mean(axis=1)  # in the first row, since a lesson serves only one
-        self.bands = np.nan_to_num(log(mean_sizes) // _BAND).tolist()
-
-        further = np.array([lesson[band] for band in self.bands])
-        if n.shape[1] >= _MANY:
-            private = private[1:, :, None]
-            further = further + _narrowing(means[:, None], shared, private, n[:, None], (e - s)[:, None])
-        log_tilts[:, nodes] += further
-        self.log_tilts = log_tilts[:, None, nodes]
-        self.gain = jumps.gain(log_tilts)[:, None]
-        #: The expected number of jumps at those nodes.
-        self.typical = means * np.exp(further)
+    def __init__(self, jumps: SetJumps, n: Integers, e: Array, lesson: Array | None) -> None:
+        """A `lesson` has a further log-tilt for each of the `BANDS`, so that it serves any nodes."""
+        s = saddle_point(partial(_cumulants, jumps), _denoised(n, e).T, e.T.repeat(len(jumps.scale), 0))
+        (log_laplace, sizes), _ = jumps.cumulant_series(s.T, 2)
+        self.log_tilts = np.nan_to_num(log_laplace.sum(axis=0)).clip(LOG_ZERO)
+        if lesson is not None:
+            self.bands = np.digitize(log(sizes.mean(axis=0)).ravel(), BANDS[1:])
+            self.log_tilts += lesson[self.bands]
+        #: The expected number of jumps at each node.
+        self.means = exp(jumps.log_means + self.log_tilts)
+        self.gain = _gain(jumps.log_means, self.log_tilts)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """The draws, shape (rows, size, nodes), and the log of the prior over the proposal."""
-        copies = _poisson_rows(self.typical, size, rng)
-        return copies, self.gain - np.vecdot(copies, self.log_tilts)
+        """The copies, shape (sets, priors, nodes, size), and the log of the prior over the proposal."""
+        copies = _poisson_draws(self.means, size, rng)
+        return copies, self.gain[..., None] - (self.log_tilts[:, :, None] @ copies)[:, :, 0]
 
-    def lesson(self, copies: Array, weights: Array) -> dict[int, float]:
-        """For one row, a step of the cross-entropy method: the best Poisson law has the posterior's means."""
-        bands, band = np.unique(self.bands, return_inverse=True)
+    def lesson(self, copies: Array, weights: Array) -> Array:
+        """A step of the cross-entropy method: the best Poisson law has the posterior's means."""
         effective = 1 / (weights @ weights)
-        wanted = effective * np.bincount(band, weights @ copies)
-        proposed = effective * np.bincount(band, self.typical[0])
+        wanted, proposed = (
+            effective * np.bincount(self.bands, means.ravel(), len(BANDS))
+            for means in (copies @ weights, self.means)
+        )
         beyond_noise = (wanted - proposed) ** 2 > 2 * proposed  # a needless tilt only adds variance
-        return dict(zip(bands, np.log((wanted + 1) / (proposed + 1)) * beyond_noise, strict=True))
+        return np.log((wanted + 1) / (proposed + 1)) * beyond_noise

@@ -15,7 +15,7 @@ from ...numerics.laws import REPLICATES
 from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
 from ..numerics.importance import effective, tempering
 from .moments import Moments, Problem
-from .proposal import Lesson
+from .proposal import BANDS
 from .weighted_jumps import WeightedJumps
 
 _BATCH = 1024  # draws
@@ -30,15 +30,15 @@ _SMALL = 0.05  # no draw is aimed at a mean of e^(−wμ) below this, so its err
 def _batches(problem: Problem, rng: np.random.Generator) -> Iterator[WeightedJumps]:
     """Without end, each with one row. Some pilots come first, and teach the proposal."""
     latent, t, n, e, _ = problem
-    lesson = Lesson()
+    lesson = np.zeros(len(BANDS))
     batch = partial(WeightedJumps, latent, np.array([[t]]), np.ones(1), n[None], e[None], _BATCH, rng, lesson)
     for _ in range(_PILOTS):
         pilot = batch()
-        log_weights = pilot.log_weights[0].clip(LOG_ZERO)
+        log_weights = pilot.log_weights.ravel()
         if effective(log_weights) > _BATCH / 2:
             break
         weights = special.softmax(tempering(log_weights, _FEWEST_EFFECTIVE / 2) * log_weights)
-        lesson.update(pilot.proposal.lesson(pilot.copies[0], weights))
+        lesson += pilot.proposal.lesson(pilot.copies, weights)
     while True:
         yield batch()
 
@@ -50,11 +50,7 @@ def _averages(problem: Problem, batch: WeightedJumps) -> Array:
         log_chances, *_ = batch.given_jumps(batch.e + w)
         log_ratios = log_chances - batch.log_chances.clip(LOG_ZERO)
         values.append(np.nan_to_num(exp(log_ratios.clip(max=0))))
-    return special.softmax(batch.log_weights[0].clip(LOG_ZERO)) @ np.concatenate(values)
-
-
-def applies(problem: Problem) -> bool:
-    return True
+    return np.squeeze(values) @ special.softmax(batch.log_weights.ravel())
 
 
 def moments(problem: Problem) -> Moments:
@@ -62,7 +58,7 @@ def moments(problem: Problem) -> Moments:
     results = []
     while True:
         for batch in progress(islice(batches, REPLICATES), "Weighting draws", REPLICATES):
-            results.append((batch.log_weights[0], batch.log_bounds[0], _averages(problem, batch)))
+            results.append((batch.log_weights.ravel(), batch.log_bounds.ravel(), _averages(problem, batch)))
         log_weights, log_bounds, averages = map(np.array, zip(*results, strict=True))
         log_total = log_sum(log_weights.ravel(), 0).clip(LOG_ZERO)
         shares = np.exp(log_weights - log_total).sum(axis=1)
@@ -93,6 +89,8 @@ def moments(problem: Problem) -> Moments:
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
     """Each batch gives draws in proportion to its weight."""
     batches = list(islice(_batches(problem, rng), 4 + min(size // 100, 3 * REPLICATES)))
-    sizes = rng.multinomial(size, special.softmax([log_sum(batch.log_weights[0], 0) for batch in batches]))
+    sizes = rng.multinomial(
+        size, special.softmax([log_sum(batch.log_weights.ravel(), 0) for batch in batches])
+    )
     draws = [batch.draw(share, rng)[:, 0] for batch, share in zip(batches, sizes, strict=True)]
     return rng.permutation(np.concatenate(draws))

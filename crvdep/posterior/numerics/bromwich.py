@@ -30,17 +30,6 @@ def periods(n: Integers, e: Array) -> Array:
     return 2.0 ** np.ceil(np.log2(reach * n / e))
 
 
-def _polar(log_modulus: Array, angle: Array) -> Complex:
-    """By the tangent of half the angle. NumPy has vector code for that, and none for a complex exp."""
-    modulus = np.exp(log_modulus)
-    tangent = np.tan(angle / 2)
-    chord = 2 * modulus / (1 + tangent**2)  # the modulus times 1 + cos
-    values = np.empty(chord.shape, complex)
-    values.real = chord - modulus
-    values.imag = chord * tangent
-    return values
-
-
 @np.errstate(all="ignore")  # far from the counts
 def bromwich(log_laplace: Callable[[Complex], Complex], n: Integers, e: Array, tilt: Array) -> Array:
     """log E[g(μ)], an upper bound on it, and the factors by which one and two more events change E[g(μ)].
@@ -65,13 +54,13 @@ def bromwich(log_laplace: Callable[[Complex], Complex], n: Integers, e: Array, t
     on_real_axis = logs[..., :3]
     real = np.where(on_real_axis.imag == 0, on_real_axis.real, np.nan)
     at_probes, at_damping = np.split(real, [2], axis=2)
-    transform = _polar(logs[..., 2:].real - at_damping, logs[..., 2:].imag)
+    transform = np.exp(logs[..., 2:] - at_damping)
     # The sums are in units of the integrand at γ, over the period.
     log_unit = at_damping - (np.log(to_pole) * (n + 1) + np.log(period))[:, None]
 
     # (1 − iω/(e − γ))^(−n−1), by its modulus and its argument.
     ratio = frequencies[..., None] / to_pole[:, None]
-    weights = _polar(-(n + 1) * np.log1p(ratio**2) / 2, (n + 1) * np.arctan(ratio))
+    weights = np.exp((n + 1) * (1j * np.arctan(ratio) - np.log1p(ratio**2) / 2))
     weights[:, 1:] *= 2  # for the lower half of the line
     total, one_more, two_more = ((transform @ (weights / (e - line[..., None]) ** j)).real for j in range(3))
 

@@ -9,7 +9,6 @@ from studies import counties
 
 import crvdep as cd
 from crvdep.datasets import pumps, trees
-from crvdep.posterior.counts.base_mass import over_the_base
 from crvdep.posterior.counts.weighted_jumps import WeightedJumps
 from crvdep.posterior.fitting.prior import FamilyPrior
 from crvdep.posterior.latent.sharp_peaks import SharpPeaks
@@ -55,38 +54,14 @@ COUNTS = [
 @pytest.mark.parametrize(("model", "n", "e"), COUNTS, ids=lambda x: repr(x)[:30])
 def test_counts_have_the_exact_evidence_and_moments(model, n, e):
     exact = cd.poisson_posterior(model, n, e)
-    jumps = weighted(model, n, e, 512, 16)
-    mean, square = np.einsum("rm,krmi->ki", special.softmax(jumps.log_weights), jumps.moments)
+    jumps = weighted(model, n, e, 512, max(16, model.d))  # with many groups, fewer draws are effective
+    mean, square = np.einsum("spm,kispm->ki", special.softmax(jumps.log_weights), jumps.moments)
     assert log_weight(jumps) + special.xlogy(n, e).sum() == pytest.approx(exact.log_evidence, abs=0.08)
     assert (mean - exact.mean) / exact.sd == pytest.approx(0, abs=0.06)
     assert np.sqrt(square - mean**2) == pytest.approx(exact.sd, rel=0.06)
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_the_rule_over_the_base_has_the_closed_form(seed):
-    rng = np.random.default_rng(seed)
-    d = int(rng.choice([2, 5, 60]))
-    alpha, a, mean = np.exp(rng.uniform([-9, -6, -4], [11, 10, 4.5]))
-    n, e = rng.poisson(mean * rng.gamma(2, 0.5, d)), np.exp(rng.normal(np.log(mean / a), 1, d))
-    model = cd.Hierarchical(alpha, d=d, a=a)
-    exact = cd.poisson_posterior(model, n, e)
-    (log_weight,), ((mean, square),) = over_the_base(
-        *np.reshape([*model.latent().hierarchy, a], (3, 1, 1)), n, e
-    )
-    assert log_weight + special.xlogy(n, e).sum() == pytest.approx(exact.log_evidence, abs=1e-3)
-    assert (mean - exact.mean) / exact.sd == pytest.approx(0, abs=2e-3)
-    assert square == pytest.approx(exact.mean**2 + exact.sd**2, rel=0.02)
-
-
-@pytest.mark.parametrize("t", [1e9, 1e15, 1e25])
-def test_a_base_that_is_certain_leaves_negative_binomials(t):
-    n, e = np.array([9, 21]), np.array([2.0, 1.0])
-    (found,), _ = over_the_base(*np.reshape([30 / t, 3, t], (3, 1, 1)), n, e)
-    assert found + n @ np.log(e) == pytest.approx(stats.nbinom.logpmf(n, 30, 3 / (3 + e)).sum(), abs=1e-3)
-
-
 def test_many_groups_have_the_exact_evidence():
-    """The saddle point alone would seldom draw jumps with as little variance as these counts show."""
     n, e = counties(80, 3000, np.random.default_rng(0))
     model = cd.Hierarchical(2, d=80, a=3)
     found = log_weight(weighted(model, n, e / 3, 128, 8)) + special.xlogy(n, e / 3).sum()
@@ -98,7 +73,7 @@ def test_poisson_noise_among_many_like_groups_does_not_make_the_evidence_noisy(f
     n, e = np.random.default_rng(0).poisson(1.5, (8, 20)), np.full((8, 20), 1.5)
     model = cd.calibrate(family, 0.9, definition="published", d=20, a=6)
     each = [weighted(model, n, e, 64, 1, seed, 6 / 8, 8 / 6).log_weights for seed in range(12)]
-    assert special.logsumexp(each, axis=2).sum(axis=1).std() < 1
+    assert special.logsumexp(each, axis=(2, 3)).sum(axis=1).std() < 1
 
 
 @pytest.mark.parametrize("family", [cd.Compound, cd.Additive, cd.Thinned, cd.Hierarchical])
