@@ -38,11 +38,16 @@ class _Mass:
         self.log_e = log_exposure(np.array([e]))
         #: If it is a gamma variable, its rate under the weight e^(−eμ).
         self.rate = jumps.rate + e if isinstance(jumps, GammaJumps) and not jumps.sigma else None
-        self.log_no_event = -t * float(jumps.unseen(self.log_e)[0])
+        #: tψ(e), which is kept apart from the weights lest it take the digits of their ratios.
+        self.exponent = t * float(jumps.unseen(self.log_e)[0])
 
     def shifted(self, w: float) -> "_Mass":
-        """With w more exposure."""
-        return _Mass(self.jumps, self.t, self.n, self.e + w) if w else self
+        """With w more exposure, and weights that leave out the same exponent."""
+        if not w:
+            return self
+        mass = _Mass(self.jumps, self.t, self.n, self.e + w)
+        mass.log_m += self.exponent - mass.exponent
+        return mass
 
     @cached_property
     def log_c(self) -> Array:
@@ -53,7 +58,7 @@ class _Mass:
 
     @cached_property
     def log_m(self) -> Array:
-        """log E[μᵐ e^(−eμ)/m!] up to m = n + 2, without `log_no_event`."""
+        """log E[μᵐ e^(−eμ)/m!] up to m = n + 2, plus the `exponent`."""
         if self.rate is None:
             return log_exp_line(self.log_c)
         m = np.arange(self.n + 3)
@@ -82,38 +87,35 @@ def _masses(problem: Problem, order: int) -> tuple[Integers, list[_Mass], _Mass 
     assert isinstance(latent, Subsets)
     subset = latent.blocks()
     assert subset is not None
-    jumps = latent.one_group(problem.needs(order))
+    mass = partial(_Mass, latent.one_group(problem.needs(order)))
     subsets, block = np.unique(subset, return_inverse=True)
-    block_n = np.bincount(block, n).astype(int)
-    private = list(map(partial(_Mass, jumps), t * latent.weights[subsets], block_n, np.bincount(block, e)))
+    private = map(mass, t * latent.weights[subsets], np.bincount(block, n).astype(int), np.bincount(block, e))
     common = np.delete(latent.weights, subsets).sum()
-    return block, private, _Mass(jumps, t * common, n.sum(), e.sum()) if common else None
+    return block, list(private), mass(t * common, n.sum(), e.sum()) if common else None
 
 
 def _moments_at(problem: Problem, order: int) -> Moments:
     block, private, common = _masses(problem, order)
     tree = Tree.of([mass.factor(mass.n) for mass in private]) if common else None
-    log_no_events = [mass.log_no_event for mass in private]
 
-    def log_weights(w: float, more: int) -> Array:
-        """Had each block w more exposure and, by rows, 0, …, `more` more events; without the old −tψ."""
+    def log_weights(w: float) -> Array:
+        """Had each block w more exposure and, by rows, 0, 1 and 2 more events."""
         masses = [mass.shifted(w) for mass in private]
-        change = np.array([mass.log_no_event for mass in masses]) - log_no_events
         if not (common and tree):
-            return np.transpose([mass.log_m[mass.n : mass.n + more + 1] for mass in masses]) + change
-        shared = common.shifted(w)
-        logs = [
-            [log_sum(mass.factor(n) + log_others[: n + 1], 0) for n in range(mass.n, mass.n + more + 1)]
-            for mass, log_others in zip(masses, tree.outside(shared.log_moments), strict=True)
-        ]
-        return np.transpose(logs) + change + (shared.log_no_event - common.log_no_event)
+            return np.transpose([mass.log_m[-3:] for mass in masses])
+        return np.transpose(
+            [
+                [log_sum(mass.factor(n) + log_others[: n + 1], 0) for n in range(mass.n, mass.n + 3)]
+                for mass, log_others in zip(masses, tree.outside(common.shifted(w).log_moments), strict=True)
+            ]
+        )
 
-    logs = log_weights(0, 2)
-    log_shifted = np.reshape([log_weights(w, 0) - logs[0] for w in problem.shifts], (-1, len(private)))
+    logs = log_weights(0)
+    log_shifted = np.reshape([log_weights(w)[0] - logs[0] for w in problem.shifts], (-1, len(private)))
     n = np.array([mass.n for mass in private])
     # With a common mass each block's weight is that of all the counts. Without one it is a factor of that.
-    log_weight = logs[0, 0] + common.log_no_event if common else logs[0].sum()
-    log_weight += sum(log_no_events)
+    log_weight = logs[0, 0] - common.exponent if common else logs[0].sum()
+    log_weight -= sum(mass.exponent for mass in private)
     log_weight += special.gammaln(n + 1).sum() - special.gammaln(problem.n + 1).sum()
     return from_logs(log_weight, n[block], logs[:, block], log_shifted[:, block])
 

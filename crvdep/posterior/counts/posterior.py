@@ -54,7 +54,7 @@ def _route(problem: Problem) -> ModuleType:
 def moments(model: Model, t: float, n: Array, exposure: Array, shifts: tuple[int, ...] = ()) -> Moments:
     """The posterior of the masses of a set with aP₀(A) = t."""
     if t == 0:
-        return Moments(0.0, np.zeros(model.d), np.zeros(model.d), np.zeros((len(shifts), model.d)), 0.0, 0.0)
+        return Moments(0.0, 0.0 * n, 0.0 * n, np.zeros((len(shifts), model.d)), 0.0, 0.0)
     problem = Problem(model.latent(), t, n.astype(int), exposure, shifts)
     result = _route(problem).moments(problem)
     # An error in the rates counts once for each jump, and there are about |log m| of them, or a few.
@@ -72,6 +72,10 @@ class DrawableMasses(Drawable):
         """A prior for each draw, from as many as the time allows. The last version is the dearest."""
         work = work_of(self._sets[-1][1]) if self._sets else 0  # of its counts
         return self._chosen(size, int(np.clip(_DRAWING / (3 + 4 * work), 32, 128)), rng)
+
+    def _rates(self, chosen: Integers, rng: np.random.Generator) -> Array:
+        """What `sample` gives, with a prior chosen for each draw."""
+        raise NotImplementedError
 
     def _masses(self, chosen: Integers, rng: np.random.Generator) -> Iterator[tuple[Integers, int, Array]]:
         """For each prior: the draws that it serves, its version, and their masses; shape (draws, sets, d)."""

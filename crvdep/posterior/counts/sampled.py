@@ -12,7 +12,7 @@ from ...core.arrays import Array
 from ...core.estimate import AccuracyError, scatter
 from ...core.progress import progress
 from ...numerics.laws import REPLICATES
-from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
+from ...numerics.logarithms import LOG_ZERO, exp, log
 from ..numerics.importance import effective, tempering
 from .moments import Moments, Problem
 from .proposal import BANDS
@@ -28,7 +28,7 @@ _SMALL = 0.05  # no draw is aimed at a mean of e^(−wμ) below this, so its err
 
 
 def _batches(problem: Problem, rng: np.random.Generator) -> Iterator[WeightedJumps]:
-    """Without end, each with one row. Some pilots come first, and teach the proposal."""
+    """Without end, each with one set and one prior. Some pilots come first, and teach the proposal."""
     latent, t, n, e, _ = problem
     lesson = np.zeros(len(BANDS))
     batch = partial(WeightedJumps, latent, np.array([[t]]), np.ones(1), n[None], e[None], _BATCH, rng, lesson)
@@ -60,7 +60,7 @@ def moments(problem: Problem) -> Moments:
         for batch in progress(islice(batches, REPLICATES), "Weighting draws", REPLICATES):
             results.append((batch.log_weights.ravel(), batch.log_bounds.ravel(), _averages(problem, batch)))
         log_weights, log_bounds, averages = map(np.array, zip(*results, strict=True))
-        log_total = log_sum(log_weights.ravel(), 0).clip(LOG_ZERO)
+        log_total = special.logsumexp(log_weights)
         shares = np.exp(log_weights - log_total).sum(axis=1)
         if scatter(shares) <= _GOAL or len(results) * (10 + len(problem.n)) >= _MOST_WORK:
             break
@@ -90,7 +90,7 @@ def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
     """Each batch gives draws in proportion to its weight."""
     batches = list(islice(_batches(problem, rng), 4 + min(size // 100, 3 * REPLICATES)))
     sizes = rng.multinomial(
-        size, special.softmax([log_sum(batch.log_weights.ravel(), 0) for batch in batches])
+        size, special.softmax([special.logsumexp(batch.log_weights) for batch in batches])
     )
     draws = [batch.draw(share, rng)[:, 0] for batch, share in zip(batches, sizes, strict=True)]
     return rng.permutation(np.concatenate(draws))

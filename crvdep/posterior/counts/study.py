@@ -18,43 +18,46 @@ from ..fitting.limits import require_events, require_groups
 from ..fitting.study import Columns, Findings, Study, Variables, summary_size, unknowns_behind
 from ..fitting.weighted import Summary, Weighted
 from .likelihood import Counts
-from .posterior import PoissonPosterior
+from .posterior import DrawableMasses, PoissonPosterior
 
 
-def mean_and_sd(moments: Weighted) -> tuple[Summary, Summary]:
-    """From each point's means of μ and μ²."""
+def mean_and_sd(moments: Weighted) -> Array:
+    """Those two, and then their errors, from each point's means of μ and μ²."""
     first, second = moments.values.swapaxes(0, 1)
-    mean = moments.of(first).mean()
-    variance, error = moments.of(second - 2 * mean.value * first + mean.value**2).mean()
+    mean, mean_error = moments.of(first).mean()
+    variance, error = moments.of(second - 2 * mean * first + mean**2).mean()
     sd = np.sqrt(variance.clip(0))
-    return mean, Summary(sd, np.sqrt(sd**2 + error) - sd)
+    return np.array([[mean, sd], [mean_error, np.sqrt(sd**2 + error) - sd]])
 
 
-def draw_cost(n: Array) -> float:
-    """That of one draw, in the values that `summary_size` counts.
+class MassStudy(Study):
+    """The draws behind a summary of counts or of survival."""
 
-    Rejection takes more tries as a likelihood narrows.
-    """
-    return 40 * np.sum(1 + np.sqrt(n).clip(max=30) / 2)
+    posterior: DrawableMasses
+
+    @cached_property
+    def chosen(self) -> Integers:
+        _, n, _ = self.posterior._sets[self.posterior._unknowns["version"].max()]
+        values = 40 * np.sum(
+            1 + np.sqrt(n).clip(max=30) / 2
+        )  # rejection takes longer as a likelihood narrows
+        return self.posterior._priors_for(summary_size(values), np.random.default_rng(0))
+
+    @cached_property
+    def rates(self) -> Weighted:
+        """Or the hazards."""
+        draws = self.posterior._rates(self.chosen, np.random.default_rng(1))
+        return Weighted.evenly(draws, np.unique(self.chosen, return_inverse=True)[1])
 
 
 @dataclass(frozen=True, eq=False)
-class CountStudy(Study):
+class CountStudy(MassStudy):
     posterior: PoissonPosterior
     groups: tuple[Hashable, ...]
     n: Array
     e: Array
     #: Of the posterior's `mean` and of its `sd`.
     errors: Array
-
-    @cached_property
-    def chosen(self) -> Integers:
-        return self.posterior._priors_for(summary_size(draw_cost(self.n)), np.random.default_rng(0))
-
-    @cached_property
-    def rates(self) -> Weighted:
-        draws = self.posterior._rates(self.chosen, np.random.default_rng(1))
-        return Weighted.evenly(draws, np.unique(self.chosen, return_inverse=True)[1])
 
     def describe(self) -> str:
         return f"{self.n.sum():,.0f} events in {len(self.groups)} groups"
@@ -150,8 +153,7 @@ def fit_counts(
     sets = np.ones(1), n[None], e[None]
     likelihood = Counts(*sets, log_constant=special.xlogy(n, e).sum())
     fitted = Fitted(family_priors(family, definition, index_law, a, len(n), fixed), {"": likelihood})
-    summaries = np.array(mean_and_sd(fitted.means()))[:, :, 0]  # of the one set
-    (mean, sd), errors = summaries.swapaxes(0, 1)
+    (mean, sd), errors = mean_and_sd(fitted.means())[:, :, 0]  # of the one set
     posterior = PoissonPosterior(mean, sd, fitted.log_evidence, float(np.max(errors / [mean, mean + sd])))
     posterior = fitted.keep_in(posterior, _sets=[sets])
     return fitted.fit(posterior, "counts", groups=groups, n=n, e=e, errors=errors)

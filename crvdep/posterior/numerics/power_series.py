@@ -9,7 +9,8 @@ where n and q may be vectors of powers, and |n| is the sum of n. No term is nega
 
 import itertools
 import math
-from functools import lru_cache, reduce
+from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 import scipy
@@ -48,9 +49,9 @@ def _panjer(c: Array) -> Array:
     origin, *powers = np.ndindex(outer)
     m[origin] = _panjer(c[origin]).ravel()
     for n in powers:
-        factors = weighted[tuple(slice(k + 1) for k in n)].reshape(-1, size)
-        earlier = m[tuple(slice(k, None, -1) for k in n)].reshape(-1, size)
-        products = factors.T @ earlier.copy()  # a reversed view would not go to BLAS
+        below = tuple(slice(k + 1) for k in n)
+        earlier = m[below].reshape(-1, size)[::-1].copy()  # a reversed view would not go to BLAS
+        products = weighted[below].reshape(-1, size).T @ earlier
         m[n] = np.bincount(places, products.ravel(), size + 1)[:size] / sum(n)
     return m.reshape(c.shape)
 
@@ -110,63 +111,49 @@ def draw_patterns(
 
     The result is the row that each q came from, and the q themselves.
     """
-    shape = log_c.shape
-    log_weighted = log_c + log(np.indices(shape).sum(axis=0))
-    log_weighted.flat[0] = -np.inf
-    remaining = np.ravel_multi_index(tuple(n.T), shape)
-    owners = [np.zeros(0, dtype=np.intp)]
-    patterns = [np.zeros(0, dtype=np.intp)]
+    log_weighted = log_c + log(np.indices(log_c.shape).sum(axis=0))
+    remaining = np.ravel_multi_index(tuple(n.T), log_c.shape)
+    owners, patterns = [remaining[:0]], [n[:0]]
     while remaining.any():  # powers are held as places in the flat table, which subtract as they do
         state = remaining.max()  # from the top down, so that no state comes twice
         rows = np.flatnonzero(remaining == state)
-        powers = np.unravel_index(state, shape)
-        factors = log_weighted[tuple(slice(k + 1) for k in powers)]
-        earlier = log_m[tuple(slice(k, None, -1) for k in powers)]
-        terms = factors + earlier
-        term = choose(terms.reshape(1, -1), np.zeros_like(rows), rng)
-        pattern = np.ravel_multi_index(np.unravel_index(term, terms.shape), shape)
+        below = tuple(slice(k + 1) for k in np.unravel_index(state, log_c.shape))
+        terms = log_weighted[below] + np.flip(log_m[below])
+        q = np.unravel_index(choose(terms.reshape(1, -1), 0 * rows, rng), terms.shape)
         owners.append(rows)
-        patterns.append(pattern)
-        remaining[rows] -= pattern
-    q = np.unravel_index(np.concatenate(patterns), shape)
-    return np.concatenate(owners), np.transpose(q)
+        patterns.append(np.transpose(q))
+        remaining[rows] -= np.ravel_multi_index(q, log_c.shape)
+    return np.concatenate(owners), np.concatenate(patterns)
 
 
-def _runs(logs: Array) -> list[tuple[int, float, Array]]:
-    """Runs over which floats can hold a sequence and its products, as (start, log-scale, values)."""
+def _runs(logs: Array, slope: float) -> Iterator[tuple[int, float, Array]]:
+    """Runs over which floats can hold a tilted sequence and its products, as (start, log-scale, values)."""
+    logs = logs - slope * np.arange(len(logs))
     levels = (logs.max() - logs) // _RUN
-    ends = [0, *np.flatnonzero(levels[1:] != levels[:-1]) + 1, len(logs)]
-    runs = [(start, logs[start:stop]) for start, stop in itertools.pairwise(ends)]
-    return [(start, run[0], np.exp(run - run[0])) for start, run in runs]
+    for start, stop in itertools.pairwise([0, *np.flatnonzero(levels[1:] != levels[:-1]) + 1, len(logs)]):
+        yield start, logs[start], np.exp(logs[start:stop] - logs[start])
 
 
 def log_convolve(a: Array, b: Array) -> Array:
     """The logarithms of the coefficients of a product, from the finite logarithms of its factors'."""
     longer = max(a, b, key=len)
     slope = (longer[-1] - longer[0]) / len(longer)  # a change of variable, which makes the runs long
-    runs_a = _runs(a - slope * np.arange(len(a)))
-    runs_b = _runs(b - slope * np.arange(len(b)))
     result = np.full(len(a) + len(b) - 1, -np.inf)
-    for (i, log_scale_x, x), (j, log_scale_y, y) in itertools.product(runs_a, runs_b):
+    for (i, log_scale_x, x), (j, log_scale_y, y) in itertools.product(_runs(a, slope), _runs(b, slope)):
         product = np.log(np.convolve(x, y)) + log_scale_x + log_scale_y
         part = result[i + j : i + j + len(product)]
         np.logaddexp(part, product, out=part)
     return result + slope * np.arange(len(result))
 
 
-@lru_cache(maxsize=256)
-def _log_stirling(q: int) -> Array:
-    """The coefficients of (z + 1)(z + 2)…(z + q − 1), which are Stirling's numbers of the first kind."""
-    logs = np.r_[0, np.full(q - 1, -np.inf)]
-    for j in range(1, q):
-        logs[: j + 1] = np.logaddexp(logs[: j + 1] + math.log(j), np.r_[-np.inf, logs[:j]])
-    return logs
-
-
 @lru_cache(maxsize=256)  # a fit tries many priors on the same counts
 def log_rising_product(counts: tuple[int, ...]) -> Array:
     """The coefficients of Π z(z + 1)…(z + q − 1) over positive counts q, from its lowest power."""
-    return reduce(log_convolve, map(_log_stirling, counts), np.zeros(1))
+    logs = np.zeros(1)
+    for q in counts:
+        for j in range(1, q):
+            logs = np.logaddexp(np.append(logs + math.log(j), -np.inf), np.append(-np.inf, logs))
+    return logs
 
 
 def log_series(a: Array) -> Array:

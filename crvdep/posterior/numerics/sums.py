@@ -4,6 +4,7 @@ Each leaf holds the weights of one number. A node holds those of the sum of its 
 this sum is s, the first half is k with the chance u[k] v[s − k] / w[s].
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,11 +42,14 @@ class Tree(NamedTuple):
             leaves += half.outside(correlation[len(other.logs) - 1 : len(logs)])
         return leaves
 
-    def _terms(self, other: "Tree", totals: Integers) -> Array:
-        """The log-weight of each of its sums, where the other's make up each total."""
-        rest = totals[:, None] - np.arange(len(self.logs))
+    def _given(self, half: "Tree", other: "Tree", totals: Integers) -> Iterator[tuple[Integers, Array]]:
+        """For a block of its totals at a time, the log-chance of each sum of one half."""
         padded = np.r_[other.logs, -np.inf]  # the last entry serves both ends
-        return self.logs + padded[rest.clip(-1, len(other.logs))]
+        step = 1 + _BLOCK // len(half.logs)
+        for start in range(0, len(totals), step):
+            block = totals[start : start + step]
+            rest = block[:, None] - np.arange(len(half.logs))
+            yield block, half.logs + padded[rest.clip(-1, len(other.logs))] - self.logs[block, None]
 
     def leaf_chances(self, chances: Array) -> list[Array]:
         """For each leaf, the chances of its values, from each row of chances of the sum."""
@@ -54,11 +58,10 @@ class Tree(NamedTuple):
         totals = np.flatnonzero(chances.max(axis=0) > _NEGLIGIBLE)
         leaves = []
         for half, other in (self.halves, self.halves[::-1]):
-            parts = []
-            for block in np.array_split(totals, 1 + len(totals) * len(half.logs) // _BLOCK):
-                given_total = np.exp(half._terms(other, block) - self.logs[block, None])
-                parts.append(chances[:, block] @ given_total)
-            leaves += half.leaf_chances(np.sum(parts, axis=0))
+            of_half = np.zeros((len(chances), len(half.logs)))
+            for block, logs in self._given(half, other, totals):
+                of_half += chances[:, block] @ np.exp(logs)
+            leaves += half.leaf_chances(of_half)
         return leaves
 
     def split(self, totals: Integers, rng: np.random.Generator) -> list[Integers]:
@@ -66,11 +69,8 @@ class Tree(NamedTuple):
         if not self.halves:
             return [totals]
         left, right = self.halves
-        first = np.zeros(len(totals), dtype=int)
-        distinct, rows = np.unique(totals, return_inverse=True)
-        step = 1 + _BLOCK // len(left.logs)
-        for start in range(0, len(distinct), step):
-            in_block = rows // step == start // step
-            log_weights = left._terms(right, distinct[start : start + step])
-            first[in_block] = choose(log_weights, rows[in_block] - start, rng)
+        first = np.zeros_like(totals)
+        for block, logs in self._given(left, right, np.unique(totals)):
+            inside = np.isin(totals, block)
+            first[inside] = choose(logs, np.searchsorted(block, totals[inside]), rng)
         return left.split(first, rng) + right.split(totals - first, rng)

@@ -1,8 +1,10 @@
 """What censored times show without a model: who is at risk, Kaplan–Meier, and where to cut the time axis."""
 
 import math
+from functools import partial
 
 import numpy as np
+from scipy import stats
 
 from ...core.arrays import Array, Integers
 from .lifetimes import Subjects, coarse_steps
@@ -15,42 +17,21 @@ _FEWEST_LEFT = 5  # at risk there in each sizeable group, for the same reason
 _SIZEABLE = 20  # a smaller group would pull the horizon in for all
 
 
-def _sorted_times(subjects: Subjects, group: int) -> Array:
-    return np.sort(subjects.time[subjects.row == group])
-
-
-def _reaching(sorted_times: Array, times: Array) -> Integers:
-    """How many of the former are at or beyond each of the latter."""
-    return len(sorted_times) - np.searchsorted(sorted_times, times)
-
-
-def at_risk(subjects: Subjects, times: Array) -> Array:
-    """The number in each group that is followed to each time or beyond, shape (d, len(times))."""
-    return np.array([_reaching(_sorted_times(subjects, i), times) for i in range(len(subjects.groups))])
-
-
 def risk_sets(subjects: Subjects, grid: Array) -> Integers:
     """The number at risk on the step up to each time of a grid. One who is censored within it counts half."""
-    cell = subjects.row, np.searchsorted(grid, subjects.time)
-    leaving = np.zeros((len(subjects.groups), len(grid) + 1), dtype=int)
-    np.add.at(leaving, cell, 1)
-    censored_within = np.zeros_like(leaving)
-    np.add.at(censored_within, cell, (subjects.event == 0) & ~np.isin(subjects.time, grid))
-    at_start = np.cumsum(leaving[:, ::-1], axis=1)[:, ::-1]
-    return (at_start - censored_within // 2)[:, :-1]
+    tally = partial(subjects.tally, np.searchsorted(grid, subjects.time), len(grid))
+    at_start = np.cumsum(tally(1)[:, ::-1], axis=1)[:, ::-1]
+    censored_within = tally((subjects.event == 0) & ~np.isin(subjects.time, grid))
+    return (at_start - censored_within // 2).astype(int)
 
 
 def kaplan_meier(time: Array, event: Array, times: Array) -> Array:
-    """Π (1 − deaths / at risk), over the event times up to each of `times`."""
-    event_times, deaths = np.unique(time[event == 1], return_counts=True)
-    risk = _reaching(np.sort(time), event_times)
-    survival = np.r_[1, np.cumprod(1 - deaths / risk)]
-    return survival[np.searchsorted(event_times, times, side="right")]
+    return stats.ecdf(stats.CensoredData.right_censored(time, event == 0)).sf.evaluate(times)
 
 
 def plain_summary(time: Array, event: Array, start: float, at: float) -> tuple[float, float]:
     """Kaplan–Meier's survival at `at`, and the area under it from `start`; NaN past the follow-up."""
-    knots = np.r_[start, np.unique(time[(event == 1) & (time < at)]), at]
+    knots = np.r_[start, np.unique(time[time < at]), at]
     curve = kaplan_meier(time, event, knots)
     if at > time.max() and curve[-1] > 0:
         return math.nan, math.nan
@@ -83,8 +64,8 @@ def nested_edges(subjects: Subjects) -> list[Array]:
 def horizon(subjects: Subjects, start: float) -> float:
     """The latest round time at which enough are still at risk."""
     latest = np.quantile(subjects.time, 1 - _SHARE_LEFT, method="lower")
-    for i in np.flatnonzero(np.bincount(subjects.row) >= _SIZEABLE).tolist():
-        latest = min(latest, _sorted_times(subjects, i)[-_FEWEST_LEFT])
+    for i in np.flatnonzero(np.bincount(subjects.row) >= _SIZEABLE):
+        latest = min(latest, np.sort(subjects.time[subjects.row == i])[-_FEWEST_LEFT])
     if latest <= start:
         return float(subjects.time.max())
     decimals = 1 - math.floor(math.log10(latest - start))  # two digits of the span

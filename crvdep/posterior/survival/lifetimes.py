@@ -1,6 +1,8 @@
 """Right-censored times, checked and reduced to events and exposure by group and interval."""
 
 from collections.abc import Hashable
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,12 @@ class Subjects(NamedTuple):
     #: The place of each one's group.
     row: Integers
 
+    def tally(self, column: Integers, columns: int, values: np.ndarray | int) -> Array:
+        """Sums over the subjects, by their group and their `column`."""
+        table = np.zeros((len(self.groups), columns))
+        np.add.at(table, (self.row, column), values)
+        return table
+
 
 class LifeTable(NamedTuple):
     """`events` and `exposure` have a row for each group. Exposure is time at risk, in interval lengths."""
@@ -40,24 +48,15 @@ def _require_rising(edges: Array, spacing: float) -> None:
     """`spacing` is the relative spacing of the floats given."""
     if edges.ndim != 1 or not 2 <= len(edges) <= MOST_INTERVALS + 1:
         raise ValueError(f"edges must be a list of 2 to {MOST_INTERVALS + 1} times, got shape {edges.shape}")
-    widths = np.diff(edges)
-    if np.any(widths <= 0):
-        k = np.argmax(widths <= 0)
-        raise ValueError(f"edges must rise, but edges[{k + 1}] is {edges[k + 1]:g} after {edges[k]:g}")
-    rounding = _storage_error(edges, spacing)
-    too_close = widths <= rounding[:-1] + rounding[1:]
-    if too_close.any():
-        k = too_close.argmax()
-        raise ValueError(
-            f"edges must rise by more than rounding, but edges[{k + 1}] is {edges[k + 1]} after {edges[k]}, "
-            f"and time and edges hold {-np.log10(spacing):.0f} digits; drop one of the two, or use float64 "
-            "and a nearer origin"
-        )
-
-
-def _storage_error(edges: Array, spacing: float) -> Array:
-    """How far rounding may have moved each edge, or a time on it."""
-    return 2 * spacing * np.abs(edges)
+    for k, (before, edge) in enumerate(pairwise(edges), 1):
+        if edge <= before:
+            raise ValueError(f"edges must rise, but edges[{k}] is {edge:g} after {before:g}")
+        if edge - before <= 2 * spacing * (abs(before) + abs(edge)):
+            raise ValueError(
+                f"edges must rise by more than rounding, but edges[{k}] is {edge} after {before}, and time "
+                f"and edges hold {-np.log10(spacing):.0f} digits; drop one of the two, or use float64 and a "
+                "nearer origin"
+            )
 
 
 def _on_edges(times: Array, edges: Array, spacing: float) -> Array:
@@ -67,7 +66,7 @@ def _on_edges(times: Array, edges: Array, spacing: float) -> Array:
     longest = np.abs(times - edges[0]).max(initial=0)
     shorter_side = np.minimum(np.r_[longest, widths], np.r_[widths, np.inf])
     share = _SLACK if spacing == EPSILON else _COARSE_SLACK
-    slack = _storage_error(edges, spacing) + share * shorter_side
+    slack = 2 * spacing * np.abs(edges) + share * shorter_side
 
     midpoints = edges[:-1] + widths / 2
     nearest = np.searchsorted(midpoints, times)
@@ -143,13 +142,7 @@ def life_table(subjects: Subjects, edges: ArrayLike, spacing: float) -> LifeTabl
     times = _within_steps(subjects._replace(time=times), ends[0])
     widths = np.diff(ends)
     last_interval = (np.searchsorted(ends, times) - 1).clip(0)
-
-    def totals(values: Array | int) -> Array:
-        """Sums over the subjects, by their group and their last interval."""
-        table = np.zeros((len(subjects.groups), len(widths)))
-        np.add.at(table, (subjects.row, last_interval), values)
-        return table
-
+    totals = partial(subjects.tally, last_interval, len(widths))
     events = totals(subjects.event)
     leaving = totals(1)
     passing_through = leaving.sum(axis=1, keepdims=True) - leaving.cumsum(axis=1)

@@ -8,6 +8,7 @@ risk over |A|. The intervals are independent, and the survival S = exp(−Σ μ�
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from ...core.estimate import Estimate
 from ...core.progress import progress
 from ...models.base import Model
 from ...numerics.laws import as_law, generator
+from ..counts.moments import Moments
 from ..counts.posterior import MOST_EVENTS, DrawableMasses, moments, require_groups, require_sum_at_most
 from ..stored import checked_size, interval_draws, tails
 from .lifetimes import LifeTable, life_table, subjects_of
@@ -99,9 +101,9 @@ class SurvivalPosterior(DrawableMasses):
         ndarray, shape (size, d, k)
         """
         rng = generator(rng)
-        return self._hazards(self._priors_for(checked_size(size, self.hazard.size), rng), rng)
+        return self._rates(self._priors_for(checked_size(size, self.hazard.size), rng), rng)
 
-    def _hazards(self, chosen: Integers, rng: np.random.Generator) -> Array:
+    def _rates(self, chosen: Integers, rng: np.random.Generator) -> Array:
         hazards = np.empty((len(chosen), *self.hazard.shape))
         cuts = vars(self).get("_cuts", [self.edges])  # a fit has several versions, each with its edges
         for rows, version, masses in self._masses(chosen, rng):
@@ -162,10 +164,10 @@ def _base_masses(base: Any, edges: Array, edge_labels: list[Hashable]) -> Array:
 
 
 def _require_possible(table: LifeTable, masses: Array) -> None:
-    for k, events in enumerate(table.events.T):
-        place = f"the events from {table.edges[k]:g} to {table.edges[k + 1]:g}"
+    for (start, stop), events, mass in zip(pairwise(table.edges), table.events.T, masses, strict=True):
+        place = f"the events from {start:g} to {stop:g}"
         require_sum_at_most(place, events, MOST_EVENTS)
-        if events.any() and masses[k] == 0:
+        if events.any() and mass == 0:
             raise ValueError(f"base must have mass where there are events, but has none for {place}")
 
 
@@ -176,24 +178,6 @@ def _survival(log_shifted: Array) -> tuple[Array, Array]:
     # The variance over the mean square, which keeps its digits where both moments are near 1 or near 0.
     variance_share = np.abs(np.expm1(np.minimum(2 * log_mean - log_square, 0)))  # a minus would give −0.0
     return np.exp(log_mean), np.exp(log_square / 2) * np.sqrt(variance_share)
-
-
-def _posterior(model: Model, table: LifeTable, masses: Array) -> SurvivalPosterior:
-    """`masses` has aP₀ of each interval."""
-    groups, edges, events, exposure = table
-    widths = np.diff(edges)
-    intervals = [
-        moments(model, masses[k], events[:, k], exposure[:, k], shifts=(1, 2))
-        for k in progress(range(len(masses)), "Fitting the intervals")
-    ]
-    hazard = np.stack([interval.mean for interval in intervals], axis=1) / widths
-    hazard_sd = np.stack([interval.sd for interval in intervals], axis=1) / widths
-    survival, survival_sd = _survival(np.stack([interval.log_shifted for interval in intervals], axis=2))
-
-    log_density = log_density_factor(events, widths) + sum(interval.log_weight for interval in intervals)
-    log_evidence = Estimate(log_density, sum(interval.weight_error for interval in intervals))
-    error = 2 * sum(interval.error for interval in intervals)  # a product's errors add; 2 is a margin
-    return SurvivalPosterior(groups, edges, hazard, hazard_sd, survival, survival_sd, log_evidence, error)
 
 
 def survival_posterior(
@@ -253,7 +237,19 @@ def survival_posterior(
     table = life_table(subjects, edges, precision(time))
     masses = model.a * _base_masses(base, table.edges, labels_of(edges))
     _require_possible(table, masses)
-    posterior = _posterior(model, table, masses)
-    sets = masses, table.events.T, table.exposure.T
+    groups, edges, events, exposure = table
+    sets = masses, events.T, exposure.T
+    intervals = [
+        moments(model, *interval, shifts=(1, 2))
+        for interval in progress(zip(*sets, strict=True), "Fitting the intervals", len(masses))
+    ]
+    found = Moments._make(np.stack(field, axis=-1) for field in zip(*intervals, strict=True))
+    widths = np.diff(edges)
+    curves = found.mean / widths, found.sd / widths, *_survival(found.log_shifted)
+    evidence = Estimate(
+        log_density_factor(events, widths) + np.sum(found.log_weight), np.sum(found.weight_error)
+    )
+    error = 2 * float(np.sum(found.error))  # a product's errors add; 2 is a margin
+    posterior = SurvivalPosterior(groups, edges, *curves, evidence, error)
     store(posterior, _models=[model], _unknowns={"a": np.ones(1)}, _sets=[sets])  # the masses hold a
     return posterior

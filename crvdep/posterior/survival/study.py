@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Hashable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +12,15 @@ from ...core.arguments import NON_NEGATIVE, Range, precision, store
 from ...core.arrays import Array, Integers
 from ...core.estimate import Estimate
 from ..counts.likelihood import Counts
-from ..counts.study import draw_cost, mean_and_sd
+from ..counts.study import MassStudy, mean_and_sd
 from ..fitting.average import Candidate
 from ..fitting.check import ALL, REPLICATED, Statistic
 from ..fitting.fit import Fit
 from ..fitting.fitted import Families, Fitted, family_priors
 from ..fitting.limits import require_events, require_groups
-from ..fitting.study import Columns, Findings, Panels, Study, Variables, summary_size, unknowns_behind
+from ..fitting.study import Columns, Findings, Panels, Variables, unknowns_behind
 from ..fitting.weighted import Summary, Weighted
-from .follow_up import at_risk, horizon, kaplan_meier, nested_edges, plain_summary, risk_sets
+from .follow_up import horizon, kaplan_meier, nested_edges, plain_summary, risk_sets
 from .lifetimes import Subjects, life_table, subjects_of
 from .posterior import SurvivalPosterior, log_density_factor, on_finest
 
@@ -31,6 +31,10 @@ _STEPS = 50  # of the grid on which it is: so many among the events, and as many
 
 def _known(values: Array) -> list[Estimate | None]:
     return [None if np.isnan(value) else Estimate(value) for value in values]
+
+
+def _survival_columns(draws: Weighted) -> Columns:
+    return {"survival": draws.mean().estimates(), "sd": draws.sd().estimates(), **draws.interval()}
 
 
 def _choices(
@@ -45,8 +49,10 @@ def _choices(
     return at, subjects.groups[0] if reference is None else reference
 
 
-class SurvivalStudy(Study):
+class SurvivalStudy(MassStudy):
     """Its draws are on the finest intervals with weight. `intervals` has the weight of each number."""
+
+    posterior: SurvivalPosterior
 
     def __init__(
         self,
@@ -64,30 +70,20 @@ class SurvivalStudy(Study):
         self.hazard_error = hazard_error
         self.at, self.reference = _choices(self.subjects, posterior.edges, at, reference)
 
-    @cached_property
-    def chosen(self) -> Integers:
-        _, events, _ = self.posterior._sets[self.posterior._unknowns["version"].max()]
-        return self.posterior._priors_for(summary_size(draw_cost(events)), np.random.default_rng(0))
-
-    @cached_property
-    def hazards(self) -> Weighted:
-        draws = self.posterior._hazards(self.chosen, np.random.default_rng(1))
-        return Weighted.evenly(draws, np.unique(self.chosen, return_inverse=True)[1])
-
     def _spent(self, times: ArrayLike) -> Array:
         """The time in each interval, up to a time or to each of several."""
         edges = self.posterior.edges
         return np.subtract.outer(times, edges[:-1]).clip(0, np.diff(edges)).T
 
     def surviving(self, times: ArrayLike, groups: int | slice = slice(None)) -> Weighted:
-        return self.hazards.of(np.exp(-self.hazards.values[:, groups] @ self._spent(times)))
+        return self.rates.of(np.exp(-self.rates.values[:, groups] @ self._spent(times)))
 
     def restricted_mean(self) -> Weighted:
         """The area under each curve up to the horizon: on each interval, that under an exponential."""
         spent = self._spent(self.at)
-        masses = self.hazards.values * spent
+        masses = self.rates.values * spent
         at_start = np.exp(masses - np.cumsum(masses, axis=2))
-        return self.hazards.of(at_start * special.exprel(-masses) @ spent)
+        return self.rates.of(at_start * special.exprel(-masses) @ spent)
 
     def describe(self) -> str:
         events, size = self.subjects.event.sum(), len(self.subjects.event)
@@ -96,16 +92,14 @@ class SurvivalStudy(Study):
     def findings(self) -> Findings:
         _, time, event, row = self.subjects
         survival = self.surviving(self.at)
-        area = self.restricted_mean()
         columns: Columns = {
             "group": self.groups,
             "subjects": np.bincount(row).tolist(),
             "events": np.bincount(row, event).astype(int).tolist(),
-            "at_risk": at_risk(self.subjects, np.array([self.at]))[:, 0].tolist(),
-            "survival": survival.mean().estimates(),
-            "sd": survival.sd().estimates(),
-            **survival.interval(),
+            "at_risk": np.bincount(row, time >= self.at).astype(int).tolist(),
+            **_survival_columns(survival),
         }
+        area = self.restricted_mean()
         reference = [self.groups.index(self.reference)]
         others = {
             "survival_difference": survival.of(survival.values - survival.values[:, reference]),
@@ -115,10 +109,9 @@ class SurvivalStudy(Study):
         for name, draws in others.items():
             columns |= {name: draws.mean().estimates(), **draws.interval(f"{name}_")}
 
-        members = [row == i for i in range(len(self.groups))]
         start = self.posterior.edges[0]
-        plain = np.array([plain_summary(time[mask], event[mask], start, self.at) for mask in members])
-        for name, values in zip(("survival", "restricted_mean"), plain.T, strict=True):
+        plain = [plain_summary(time[row == i], event[row == i], start, self.at) for i in np.unique(row)]
+        for name, values in zip(("survival", "restricted_mean"), np.transpose(plain), strict=True):
             columns[f"{name}_kaplan_meier"] = _known(values)
             columns[f"{name}_difference_kaplan_meier"] = _known(values - values[reference])
 
@@ -148,19 +141,15 @@ class SurvivalStudy(Study):
         return Findings(columns, "survival", f"chance of no event\nby time {self.at:g}", printed, settings)
 
     def tables(self) -> dict[str, Columns]:
-        edges = self.posterior.edges
+        edges = self.posterior.edges.tolist()
         d = len(self.groups)
-        curves = self.surviving(edges[1:])
         columns: Columns = {
             "group": [group for group in self.groups for _ in edges[1:]],
-            "from": edges[:-1].tolist() * d,
-            "to": edges[1:].tolist() * d,
+            "from": edges[:-1] * d,
+            "to": edges[1:] * d,
             "hazard": Summary(self.posterior.hazard, self.hazard_error).estimates(),
-            "survival": curves.mean().estimates(),
-            "sd": curves.sd().estimates(),
-            **curves.interval(),
         }
-        return {"curves": columns}
+        return {"curves": columns | _survival_columns(self.surviving(edges[1:]))}
 
     def statistics(self, rng: np.random.Generator) -> list[Statistic]:
         """The events are drawn again, step by step, among those who were at risk."""
@@ -169,7 +158,7 @@ class SurvivalStudy(Study):
         grid = np.unique([np.quantile(times, levels, method="lower") for times in (time[event == 1], time)])
         risk = risk_sets(self.subjects, grid)
         spent = np.diff(self._spent(grid), prepend=0)
-        hazards = self.hazards.values[:REPLICATED]
+        hazards = self.rates.values[:REPLICATED]
         chances = -np.expm1(-hazards @ spent)
         deaths = rng.binomial(risk, chances)
 
@@ -190,7 +179,7 @@ class SurvivalStudy(Study):
         unknowns = unknowns_behind(self.posterior, self.chosen)
         by_group: dict = {"group": self.groups}
         return unknowns | {
-            "hazard": (self.hazards.values, by_group | {"until": self.posterior.edges[1:].tolist()}),
+            "hazard": (self.rates.values, by_group | {"until": self.posterior.edges[1:].tolist()}),
             "survival": (self.surviving(self.at).values, by_group),
             "restricted_mean": (self.restricted_mean().values, by_group),
         }
@@ -285,7 +274,7 @@ def fit_survival(
     def hazard_moments(candidate: Candidate) -> Array:
         return on_finest(candidate.sample.found["means"], cuts[candidate.version], finest, powers)
 
-    (hazard, hazard_error), (sd, _) = mean_and_sd(fitted.means(hazard_moments))
+    (hazard, sd), (hazard_error, _) = mean_and_sd(fitted.means(hazard_moments))
     version = fitted.means(lambda candidate: np.full(len(candidate.sample), candidate.version))
     weights = np.bincount(version.values, version.weights, len(cuts))
     intervals = {len(ends) - 1: float(weight) for ends, weight in zip(cuts, weights, strict=True)}
