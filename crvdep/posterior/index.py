@@ -5,29 +5,28 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from ..core.arguments import UNIT, Range
 from ..core.arrays import Array, Seed
 from ..core.estimate import AccuracyError, Estimate
 from ..models.base import Model
 from ..numerics.laws import HasLaw, Law
-from ..numerics.logarithms import log
+from ..numerics.logarithms import exp
 from ..priors.arguments import Size, real_points, uniforms
 from ..priors.curve import Bounds, IndexCurve
 from ..priors.laws import law_of_index, mass_within
-from .index_evidence import Cells, Evidence, FitFunction, middles, prior_mass
+from .index_evidence import Cells, Evidence, middles, prior_mass
 
 _PARTS = 256  # cells between each two fits
 _UNSEEN = 0.01  # a share of the posterior in doubt that is too much to answer, if `fit` fails there,
 _HOPELESS = 0.5  # and one that is too much anywhere
-_LEAST_LOG_PRIOR = -645  # of a cell, which is then about to underflow
-
-NO_DENSITY = -1e4  # as a logarithm; −∞ could not be interpolated
+_LEAST_PRIOR = 1e-280  # of a cell, which is then about to underflow
+_NO_DENSITY = -1e4  # as a logarithm; −∞ could not be interpolated
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,69 +175,36 @@ class IndexPosterior(HasLaw):
         return self.ppf(uniforms(size, rng))
 
 
-def _gaps(cells: Cells, other: Cells) -> Array:
-    """In the four results: the mean, the standard deviation, the log evidence and the distribution."""
-    at_edges = np.abs(np.interp(other.index, cells.index, cells.cdf) - other.cdf)
-    in_cdf = at_edges[1:-1][other.weights[1:] > 0].max(initial=0)  # at the inner edges where mass begins
-    return np.abs([cells.mean - other.mean, cells.sd - other.sd, cells.log_total - other.log_total, in_cdf])
+def tabulated(law: Law, edges: Array, weights: Array, log_ratio: Array, **results: Any) -> IndexPosterior:
+    """From each cell's posterior mass, and the logarithm of that over its prior mass."""
+    cdf = np.r_[0, weights.cumsum()]
+    at_edges = np.interp(edges, middles(edges), log_ratio.clip(_NO_DENSITY))
+    return IndexPosterior(**results, _law=law, _index=edges, _cdf=cdf / cdf[-1], _log_ratio=at_edges)
 
 
-def _evidence_errors(cells: Cells) -> Array:
-    """The most that the errors of the log evidence can move each result, whatever their correlations.
-
-    If the weights w change by at most g, and keep a sum of at least Z, then E f moves by Σ g·|f − E f| / Z.
-    """
-    error = cells.roughness + cells.noise
-    gains = np.exp(cells.log_gains(error)) / (cells.weights @ np.exp(-error))  # g/Z
-    deviations = middles(cells.index) - cells.mean
-    in_mean = gains @ np.abs(deviations)
-    in_variance = gains @ np.abs(deviations**2 - cells.sd**2) + in_mean**2
-    in_sd = in_variance / cells.sd  # since |s′ − s| = |s′² − s²|/(s′ + s)
-    # For the distribution at an edge, f is 1 below it and 0 above.
-    cdf, below = np.cumsum([cells.weights, gains], axis=1)
-    in_cdf = np.max(below * (1 - cdf) + (gains.sum() - below) * cdf)
-    return np.array([in_mean, in_sd, gains.sum(), in_cdf])
-
-
-def _index_errors(cells: Cells, law: Law, error: float) -> Array:
-    """How far each result moves if the index is shifted by its error, or stretched by it about the mean."""
-    low, *inner, high = cells.index
-
-    def effect(move: Array | float) -> Array:
-        index = np.r_[low, np.sort(np.add(inner, move)).clip(low, high), high]
-        return _gaps(cells, replace(cells, index=index, log_prior=log(prior_mass(law, index))))
-
-    stretch = error * np.tanh((np.array(inner) - cells.mean) / cells.sd)  # nowhere more than the error
-    return np.maximum(effect(error), effect(-error)) + effect(stretch)
-
-
-def _require_known(evidence: Evidence, cells: Cells) -> None:
+def _require_known(evidence: Evidence, cells: Cells, doubt: Array) -> None:
     """Refuse a posterior that rests on a guess."""
-    log_doubt = cells.log_gains(cells.roughness + cells.noise)
-    worst = cells.x[log_doubt.argmax()]
-    if np.logaddexp.reduce(log_doubt[cells.unknown]) > math.log(_UNSEEN):
+    worst = cells.x[doubt.argmax()]
+    if doubt[cells.unknown].sum() > _UNSEEN:
         nearest = min(evidence.failures, key=lambda x: abs(x - worst))
         raise AccuracyError(
             f"fit failed at the parameter {evidence.parameter(nearest):.6g}, where the posterior may have "
             "mass. To leave such parameters out of the prior, narrow bounds. It said: "
             f"{evidence.failures[nearest]}"
         ) from evidence.failures[nearest]
-    if special.logsumexp(log_doubt) > math.log(_HOPELESS):
+    if doubt.sum() > _HOPELESS:
         raise AccuracyError(
             f"the log evidence is too rough or too noisy near the parameter {evidence.parameter(worst):.6g}, "
             f"after {len(evidence.known)} fits. Make fit more accurate, and return an Estimate if it is "
             "sampled"
         )
-    if cells.weights[cells.log_prior < _LEAST_LOG_PRIOR].sum() > 1e-7:
-        raise AccuracyError(
-            f"the data put the index beyond {cells.mean:.3g}, where index_law has too little mass "
-            "for floats; choose a wider one"
-        )
+    if cells.weights()[cells.prior < _LEAST_PRIOR].sum() > 1e-7:
+        raise AccuracyError("the data put the index where index_law has too little mass for floats; widen it")
 
 
 def index_posterior(
     family: Callable[..., Model],
-    fit: FitFunction,
+    fit: Callable[[Model], Any],
     index_law: object = "uniform",
     *,
     definition: str,
@@ -311,22 +277,36 @@ def index_posterior(
     prior_mass_in_reach = mass_within(curve, law)
     evidence = Evidence(curve, law, fit)
     cells = evidence.cells(_PARTS)
-    _require_known(evidence, cells)
+    weights = cells.weights()
+    doubt = cells.weights(cells.roughness + cells.noise) - weights
+    _require_known(evidence, cells, doubt)
 
-    discretisation = 2 * _gaps(cells, evidence.cells(_PARTS // 2))
-    errors = _evidence_errors(cells) + discretisation + _index_errors(cells, law, curve.error)
-    in_mean, in_sd, in_log_evidence, in_cdf = errors.tolist()
-    log_evidence, _, _ = evidence.spline(cells.x)
-    possible = np.r_[cells.weights, cells.weights[-1]] > 0  # an edge goes with the cell above it, if any
-    return IndexPosterior(
-        mean=Estimate(cells.mean, in_mean),
-        sd=Estimate(cells.sd, in_sd),
-        log_evidence=Estimate(cells.log_total - math.log(prior_mass_in_reach), in_log_evidence),
-        model=curve.model(float(np.clip(curve.parameter(cells.mean), *curve.bounds))),
-        error=min(in_cdf, 1.0),
+    # The error of the midpoint rule is of second order in what a weight changes across its cell.
+    change = cells.prior * np.abs(np.gradient(exp(cells.log_ratio)))
+    doubt += change * np.minimum(change / weights / 12, 1)
+    doubt[[0, -1]] += 4 * (change / np.gradient(cells.x))[[0, -1]]  # the end cells reach beyond the last fits
+    # If the weights change by at most g, and keep a sum of at least Z, then E f moves by Σ g·|f − E f|/Z.
+    doubt /= cells.weights(-cells.roughness - cells.noise).sum()
+
+    widths = np.diff(cells.edges).clip(1e-16)
+    mean = weights @ middles(cells.edges)
+    deviations = middles(cells.edges) - mean
+    sd = math.sqrt(weights @ (deviations**2 + widths**2 / 12))
+    in_place = weights @ widths**2 / sd + curve.error  # the prior is uneven in a cell, and the index inexact
+    in_mean = doubt @ np.abs(deviations) + in_place
+    in_sd = (doubt @ np.abs(deviations**2 - sd**2) + in_mean**2) / sd + in_place
+    doubt += change * curve.error / widths  # the mass that the error of the index moves between cells
+    cdf, below = np.cumsum([weights, doubt], axis=1)
+    in_cdf = np.max(below * (1 - cdf) + (doubt.sum() - below) * cdf)
+    return tabulated(
+        law,
+        cells.edges,
+        weights,
+        cells.log_ratio,
+        mean=Estimate(mean, in_mean),
+        sd=Estimate(sd, in_sd),
+        log_evidence=Estimate(cells.log_total - math.log(prior_mass_in_reach), doubt.sum()),
+        model=curve.model(float(np.clip(curve.parameter(mean), *curve.bounds))),
+        error=float(min(in_cdf, 1)),
         definition=definition,
-        _law=law,
-        _index=cells.index,
-        _cdf=cells.cdf / cells.cdf[-1],
-        _log_ratio=np.where(possible, log_evidence - cells.log_total, NO_DENSITY),
     )

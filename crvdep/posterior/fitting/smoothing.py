@@ -11,11 +11,13 @@ import numpy as np
 from scipy import special
 
 from ...core.arguments import store
-from ...core.arrays import Array, Booleans
+from ...core.arrays import Array
 from ...core.estimate import Estimate
 from ...models.base import Model
 from ...numerics.logarithms import log
-from ..index import NO_DENSITY, IndexPosterior
+from ..index import IndexPosterior, tabulated
+from ..index_evidence import prior_mass
+from ..numerics.importance import effective
 from ..stored import resampled
 from .prior import FamilyPrior, from_score
 from .weighted import TAILS, Weighted
@@ -24,7 +26,7 @@ _KERNELS = 200  # for each candidate
 _GRID = np.linspace(-7, 7, 141)  # in a candidate's standard deviations
 _LEVELS = np.array([TAILS[0], 0.2, 0.5, 0.8, TAILS[1]])  # at which the error is measured
 _LEAST_WEIGHT = 1e-4  # a candidate with less gets no kernels
-_BROAD = 0.7  # if two deviations of the posterior's score exceed this, each end gets one wide cell:
+_BROAD = 0.35  # if the deviation of the posterior's score exceeds this, each end gets one wide cell:
 _END_SCORE = 1.5  # it lies beyond this score,
 _END_MASS = 0.02  # and holds at most this mass
 
@@ -34,22 +36,14 @@ def pooled(parts: Sequence[Weighted]) -> Weighted:
     return Weighted(values, weights / weights.sum(), replicate)
 
 
-def _kernels(part: Weighted, scores: Array, redundancy: float) -> Array:
-    """One candidate's kernels: centres, widths and weights. In a chain, `redundancy` points count as one."""
-    order = scores.argsort()
-    centres = scores[order[resampled(log(part.weights[order]), _KERNELS)]]
-    effective = part.weights.sum() ** 2 / (part.weights @ part.weights) / redundancy
-    bandwidth = min(1.06 / effective**0.2, 1)  # Silverman's
+def _kernel_cdf(part: Weighted, redundancy: float, scores: Array) -> Array:
+    """One candidate's mass below each score. In a chain, `redundancy` points count as one."""
+    order = part.values.argsort()
+    centres = part.values[order[resampled(log(part.weights[order]), _KERNELS)]]
+    bandwidth = min(1.06 * (redundancy / effective(log(part.weights))) ** 0.2, 1)  # Silverman's
     shrunk = centres.mean() + (centres - centres.mean()) * math.sqrt(1 - bandwidth**2)
     width = bandwidth * centres.std() + 1e-9
-    return np.array(np.broadcast_arrays(shrunk, width, part.weights.sum() / _KERNELS))
-
-
-def _in_end_cells(scores: Array, cdf: Array) -> Booleans:
-    """Near an end of its scale the evidence is nearly constant, and the points few. So one cell serves."""
-    two_deviations = np.ptp(np.interp([0.16, 0.84], cdf, scores))
-    mass_beyond = np.where(scores < 0, cdf, 1 - cdf)
-    return (two_deviations > _BROAD) & (np.abs(scores) >= _END_SCORE) & (mass_beyond <= _END_MASS)
+    return special.ndtr((scores[:, None] - shrunk) / width).mean(axis=1) * part.weights.sum()
 
 
 def smoothed(
@@ -71,47 +65,38 @@ def smoothed(
         tail = np.minimum(below, above) / (below + above)
         return np.sign(above - below) * special.ndtri(tail.clip(1e-300))
 
-    weighty = [part for part in parts if part.weights.sum() > _LEAST_WEIGHT]
-    kernels = [_kernels(part, score(part.values), redundancy) for part in weighty]
-    centre, width, weight = np.hstack(kernels)
-    weight /= weight.sum()
+    scored = [part.of(score(part.values)) for part in parts if part.weights.sum() > _LEAST_WEIGHT]
     # Each candidate brings a grid of scores about its own posterior. Of them all, two grids' worth stay.
-    grids = [centres.mean() + math.hypot(centres.std(), widths[0]) * _GRID for centres, widths, _ in kernels]
+    grids = [part.mean().value + part.sd().value * _GRID for part in scored]
     grid = np.sort(grids, axis=None)[:: math.ceil(len(grids) / 2)]
-    edges, distinct = np.unique(from_score(law, (low, high), grid), return_index=True)
-    grid = grid[distinct]
-    z = (grid[:, None] - centre) / width
-    cdf = np.minimum(special.ndtr(z) @ weight, 1)
-    density = np.exp(-(z**2).clip(max=1400) / 2) @ (weight / width)  # times √(2π), and short of underflow
+    cdf = sum(_kernel_cdf(part, redundancy, grid) for part in scored) / sum(x.weights.sum() for x in scored)
 
-    kept = (low < edges) & (edges < high) & ~_in_end_cells(grid, cdf)
-    edges, grid, cdf, density = edges[kept], grid[kept], cdf[kept], density[kept]
-
-    # The ratio of the posterior to the prior: of their densities at the edges, where the prior's is normal,
-    in_reach = law.cdf(high) - law.cdf(low)  # the ratio is to the whole prior, not the truncated one
-    log_ratio = log(density).clip(NO_DENSITY) + grid**2 / 2 - math.log(in_reach)
-    # and of their masses in the two end cells.
-    posterior_masses = np.array([cdf[0], 1 - cdf[-1]])
-    prior_masses = np.array([law.cdf(edges[0]) - law.cdf(low), law.sf(edges[-1]) - law.sf(high)])
-    in_end_cells = log(posterior_masses / prior_masses.clip(1e-300)).clip(NO_DENSITY)
-    at_low, at_high = np.minimum(in_end_cells, log_ratio[[0, -1]])  # so that no end is a false peak
+    # Near an end of its scale the evidence is nearly constant, and the points few. So one cell serves.
+    at_end = (np.abs(grid) >= _END_SCORE) & (np.where(grid < 0, cdf, 1 - cdf) <= _END_MASS)
+    inner = ~at_end | (pooled(scored).sd().value < _BROAD)
+    edges, distinct = np.unique(
+        np.r_[low, high, from_score(law, (low, high), grid[inner])], return_index=True
+    )
+    cdf = np.r_[0, 1, cdf[inner]][distinct]
+    weights = np.diff(cdf).clip(0)
+    log_ratio = log(weights / prior_mass(law, edges).clip(1e-300))
 
     # The error of the distribution is its noise, and its gap from that of the points themselves.
     indices = pooled(parts)
     unsmoothed, noise = indices.of(indices.values[:, None] <= np.interp(_LEVELS, cdf, edges)).mean()
     errors = noise + np.abs(unsmoothed - _LEVELS)
     mean, sd = (Estimate(float(x), float(error) + miss) for x, error in (indices.mean(), indices.sd()))
-    posterior = IndexPosterior(
-        mean,
-        sd,
-        log_evidence,
-        model,
+    posterior = tabulated(
+        law,
+        edges,
+        weights,
+        log_ratio,
+        mean=mean,
+        sd=sd,
+        log_evidence=log_evidence,
+        model=model,
         error=min(errors.max(), 1),
         definition=priors[0].curves[0].definition,
-        _law=law,
-        _index=np.r_[low, edges, high],
-        _cdf=np.r_[0, cdf, 1],
-        _log_ratio=np.r_[at_low, log_ratio, at_high],
     )
     store(posterior, _tail_errors=errors[[0, -1]])
     return posterior
