@@ -18,8 +18,6 @@ from ...core.estimate import AccuracyError
 from ...numerics.quadrature import gauss_panels
 from .importance import Johnson
 
-TAILS_TOO_LONG = "the tails of the posterior are too long for floats; raise a"
-
 _FURTHEST = 1e9  # beyond this the integrand has lost its digits
 _E_FOLDS = 22  # the fall at which a tail is cut, for seven digits
 _PANEL = 0.9  # in τ: each panel reaches about 2.5 times as far as the last
@@ -39,7 +37,7 @@ def sector_rule(log_f: Callable[[Array], Array], peak: Johnson) -> Callable[[int
         if log_f(peak.mean + reach * rays).max() + _PANEL * panels < top - _E_FOLDS:
             break
         if reach * rays.max() > _FURTHEST:
-            raise AccuracyError(TAILS_TOO_LONG)
+            raise AccuracyError("the tails of the posterior are too long for floats; raise a")
     corners = _PANEL * np.indices((panels + 1,) * m).T
     points = peak.mean + np.einsum("...k,skx->s...x", np.sinh(corners), sides)
     heights = log_f(points.reshape(-1, m)).reshape(points.shape[:-1]) + corners.sum(axis=-1)
