@@ -192,13 +192,14 @@ class Fit(Cached, Generic[Posterior]):
         return [*parts, verdict] if self.check() else [verdict, *parts]
 
     def __repr__(self) -> str:
-        return report.as_text(self._parts(whole=False))
+        return "\n\n".join(map(report.as_text, self._parts(whole=False)))
 
     def _repr_html_(self) -> str:
-        return report.as_html(self._parts(whole=False))
+        body = "".join(map(report.as_html, self._parts(whole=False)))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'  # a $ in a label is text
 
     def whole_report(self) -> str:
-        return report.as_text(self._parts(whole=True))
+        return "\n\n".join(map(report.as_text, self._parts(whole=True)))
 
 
 def family_columns(

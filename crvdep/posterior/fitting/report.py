@@ -2,8 +2,7 @@
 
 import html
 import math
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -70,53 +69,39 @@ def frame(columns: Columns, errors: bool) -> "pandas.DataFrame":
 
 class PrintedTable(NamedTuple):
     heading: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    #: All text. The first column is the index, and its header is the name of the columns.
+    cells: "pandas.DataFrame"
     footer: str
 
 
 def printed_table(
     columns: Columns, heading: str, headers: dict[str, str], whole: bool, scale: float = 0.0
 ) -> PrintedTable:
+    import pandas
+
     values = list(zip(*(columns[name] for name in headers), strict=True))
     kept = values if whole or len(values) <= _MOST_ROWS else values[: _MOST_ROWS - 1]
     rows = [[shown(cell, scale) for cell in row] for row in kept]
     if len(kept) < len(values):
-        rows.append([f"({len(values) - len(kept)} more)"] + [""] * (len(headers) - 1))
-    return PrintedTable(heading, list(headers.values()), rows, caveat(sum(kept, ()), scale))
+        rows.append([f"({len(values) - len(kept)} more)"])
+    first, *others = headers.values()
+    cells = pandas.DataFrame(rows).fillna("").set_index(0).rename_axis(None)
+    cells.columns = pandas.Index(others, name=first)
+    return PrintedTable(heading, cells, caveat(sum(kept, ()), scale))
 
 
-def _width(text: str) -> int:
-    """In a terminal, where a Chinese character takes two places and an accent none."""
-    letters = [letter for letter in text if unicodedata.category(letter) != "Mn"]
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in letters)
-
-
-def as_text(parts: Sequence[str | PrintedTable]) -> str:
-    def laid_out(table: PrintedTable) -> str:
-        cells = [table.header, *table.rows]
-        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-        lines = []
-        for row in cells:
-            pads = [" " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True)]
-            flush_left = row[0] + pads[0]
-            flush_right = [pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True)]
-            lines.append("  ".join([flush_left, *flush_right]).rstrip())
-        return "\n".join([table.heading, *lines, table.footer]).strip("\n")
-
-    return "\n\n".join(part if isinstance(part, str) else laid_out(part) for part in parts)
-
-
-def as_html(parts: Sequence[str | PrintedTable]) -> str:
+def as_text(part: str | PrintedTable) -> str:
     import pandas
 
-    def paragraph(text: str) -> str:
-        return text and "<p>" + html.escape(text).replace("\n", "<br>") + "</p>"
+    if isinstance(part, str):
+        return part
+    widths = [len(header) + 1 for header in part.cells.columns]  # so that the headers are two spaces apart
+    with pandas.option_context("display.unicode.east_asian_width", True):
+        lines = map(str.rstrip, part.cells.to_string(col_space=widths).splitlines())
+    return "\n".join([part.heading, *lines, part.footer]).strip("\n")
 
-    def laid_out(table: PrintedTable) -> str:
-        with pandas.option_context("display.max_colwidth", None):
-            cells = pandas.DataFrame(table.rows, columns=table.header).to_html(index=False, border=0)
-        return paragraph(table.heading) + cells + paragraph(table.footer)
 
-    body = "".join(paragraph(part) if isinstance(part, str) else laid_out(part) for part in parts)
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'  # a $ in a label is text
+def as_html(part: str | PrintedTable) -> str:
+    if isinstance(part, str):
+        return part and "<p>" + html.escape(part).replace("\n", "<br>") + "</p>"
+    return as_html(part.heading) + part.cells.to_html(border=0, bold_rows=False) + as_html(part.footer)
