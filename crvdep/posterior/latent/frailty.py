@@ -21,13 +21,11 @@ from .rule_kernel import RuleKernel
 
 #: Panel edges for the law of log E.
 _LOG_E = np.array([-36, -24, -15, -9, -5, -2.5, -1, 0.2, 1.2, 2, 2.7, 3.3, 3.8])
-#: At a small θ a leader's E lies beyond those, so it gets edges so many standard deviations from its mean.
-_LEADER_DEVIATIONS = np.arange(-4, 9, 2)
 _MOST_VALUES = 2e7  # in the rules of all the levels together
 _E_FOLDS = 36  # below the lowest level that matters: e⁻³⁶ is rounding
 _BELOW_LEAST = 3  # e-folds below 1/d, the usual least of d exponentials, where the panels start to widen
 _GREATEST_E = 40  # a leader's E has no mass above twice its mean plus this
-_WIDEST = 4  # in log r: edges that are half of this apart are never merged
+_WIDEST = 4  # in log r, of a panel among the levels that the counts need
 
 
 def _level_edges(log_tails: Array, theta: float, d: int) -> Array:
@@ -35,23 +33,13 @@ def _level_edges(log_tails: Array, theta: float, d: int) -> Array:
     mean_e = 1 + 1 / theta  # of a leader
     # Given all d jumps, r^θ is a scaled Gamma(d + 1/θ). This is two standard deviations of log r.
     width = 2 / (theta * math.sqrt(d + 1 / theta))
-    shift = math.log(mean_e) / theta  # from log U(v) to log r
-    lowest = log_tails.min() + shift
-    highest = log_tails.max() + shift
-    start = lowest - (math.log(d) + _BELOW_LEAST) / theta
-    stop = highest + math.log(2 + _GREATEST_E / mean_e) / theta + width
-    candidates = np.r_[
-        start - graded(min(width, 2), _E_FOLDS),
-        np.arange(start, lowest, width),
-        log_tails + shift,
-        log_tails + shift - math.log(d) / theta,  # where the least of d exponentials puts a jump
-        np.arange(highest, stop, width / 2),
-    ]
-    edges = [candidates.min()]
-    for edge in np.sort(candidates):
-        if edge - edges[-1] > 0.49 * min(width, _WIDEST):  # under a half, so that steps of width/2 all stay
-            edges.append(edge)
-    return np.array(edges)
+    levels = log_tails + math.log(mean_e) / theta  # from log U(v) to log r
+    spacing = min(width, _WIDEST) / 2  # closer edges would show nothing more
+    levels = spacing * np.round(levels / spacing)
+    start = levels.min() - (math.log(d) + _BELOW_LEAST) / theta
+    stop = levels.max() + math.log(2 + _GREATEST_E / mean_e) / theta + width
+    below = np.r_[start - graded(min(width, 2), _E_FOLDS), np.arange(start, levels.min(), width)]
+    return np.unique(np.r_[below, levels, np.arange(levels.max(), stop, width / 2)])
 
 
 def _kernel(table: Table, theta: float, log_r: Array, size_edges: Array, order: int) -> Kernel:
@@ -60,11 +48,7 @@ def _kernel(table: Table, theta: float, log_r: Array, size_edges: Array, order: 
     def log_e_at(log_tail: Array) -> Array:
         return np.minimum(theta * (log_r - log_tail), 700)
 
-    log_e_edges = _LOG_E
-    if theta < 1:
-        mean_e = 1 + 1 / theta  # and its variance
-        log_e_edges = np.r_[_LOG_E, np.log((mean_e + _LEADER_DEVIATIONS * math.sqrt(mean_e)).clip(1))]
-    tails = np.exp((log_r - log_e_edges / theta).clip(-690, 690))
+    tails = np.exp((log_r - _LOG_E / theta).clip(-690, 690))
     ends = size_edges[[0, -1]]
     # The panels of each level break both where the counts need it and where the law of E does.
     e_edges = table.axis.coordinate(table.log_inverse(tails)).clip(*ends)
