@@ -11,11 +11,10 @@ from ...marginals.base import Marginal
 from ...marginals.gamma import is_gamma
 from ...marginals.table import Table
 from ...models.plane import Plane
-from ...numerics.logarithms import log, softplus
+from ...numerics.logarithms import LOG_ZERO, log, log_sum, softplus
 from ...numerics.special import log_pochhammer
 from .kernels import GammaKernel, Kernel, Parameter, PointKernel
 from .nodes import Latent, Needs, Nodes, line
-from .palm import pair_latent
 from .rule import E_FOLDS, rule, rule_edges
 from .rule_kernel import RuleKernel
 
@@ -124,14 +123,29 @@ def scored_latent(directing: Table, scores: Table, product: Table) -> Latent:
 
 
 def density_latent(table: Table, plane: Plane) -> Latent:
-    """One group's jump, with the other's along a line of the plane."""
+    """The jump of the group that leads, as in `palm.py`, with the other's by a rule along a line."""
 
-    def partners(log_x: Array, group: int, needs: Needs) -> tuple[Array, Array]:
-        log_edges = table.axis.log_size(rule_edges(table, needs))
-        log_ratios, masses = plane.rule(log_x, group, log_edges, needs.order)
-        return log_x[:, None] + log_ratios, log(masses)
+    def nodes(needs: Needs) -> Nodes:
+        log_x, log_masses = rule(table, needs)
+        edges = rule_edges(table, needs)
+        log_shares = []
+        # For each group, its log-sizes and their log-weights: where the first leads, then the second.
+        laws: tuple[list, list] = [], []
+        for leader in (0, 1):
+            log_ratios, masses = plane.rule(log_x, leader, table.axis.log_size(edges), needs.order)
+            log_weights = log(masses) - log(masses.sum(axis=1, keepdims=True)).clip(LOG_ZERO)
+            log_weights += special.log_expit(-2 * log_ratios)  # x²/(x² + y²)
+            log_share = log_sum(log_weights, 1)
+            log_shares.append(log_share)
+            certain = log(np.eye(1, masses.shape[1]))  # the leader has one size, padded to the partner's row
+            laws[leader].append(np.broadcast_arrays(log_x[:, None], certain))
+            laws[1 - leader].append(
+                (log_x[:, None] + log_ratios, log_weights - log_share[:, None].clip(LOG_ZERO))
+            )
+        kernels = [RuleKernel(table, edges, needs.order, *np.concatenate(law, axis=1)) for law in laws]
+        return Nodes(np.ravel(log_masses + log_shares), kernels)
 
-    return pair_latent(table, partners)
+    return Latent(nodes)
 
 
 def listed_latent(points: Array, masses: Array) -> Latent:

@@ -1,8 +1,8 @@
 """The integral of a `Partition` under one prior, with the chances of the next observation.
 
-For one or two exposures it is a Gauss rule in sectors about the peak, and for more an importance sample. With
-the loads L, the next observation of group i is species j with the chance E[Lᵢⱼ] / Σⱼ E[Lᵢⱼ], where the
-denominator must come out as nᵢ.
+For one or two exposures it is a Gauss rule in sectors about the peak, and for more, or with sampled nodes,
+an importance sample. With the loads L, the next observation of group i is species j with the chance
+E[Lᵢⱼ] / Σⱼ E[Lᵢⱼ], where the denominator must come out as nᵢ.
 """
 
 from dataclasses import replace
@@ -23,7 +23,6 @@ from .partition import Integrand
 ROUGH = 4
 
 _ORDERS = 6, 8, 11, 15, 20  # over u and over the latent value; each rule checks the one before
-_NOISY_ORDERS = 4, 5, 6  # the noise of sampled nodes does not fall with the order, and shows only in three
 _SETTLED = 5e-7  # half the error that is promised
 _LEAST_ERROR = 1e-9  # two rules may agree to more digits than they have
 _HOPELESS = 0.5  # an error that leaves no digit
@@ -72,9 +71,7 @@ def _by_quadrature(integrand: Integrand, peak: Johnson) -> Integral:
         in_total = abs(new.log_total - old.log_total) if integrand.new is None else 0  # else it is not used
         return max(in_total, np.abs(new.chances - old.chances).max())
 
-    # A goal of 0 is never met, so all the noisy orders are taken.
-    orders, goal = (_NOISY_ORDERS, 0) if integrand.latent.sampled else (_ORDERS, _SETTLED)
-    integral, error, _ = refine(by_order, orders, lambda _: goal, change)
+    integral, error, _ = refine(by_order, _ORDERS, lambda _: _SETTLED, change)
     error += integral.error + _LEAST_ERROR
     return integral._replace(log_total=Estimate(integral.log_total, error), error=error)
 
@@ -101,7 +98,7 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
 
     # The lowest order of the latent rule that is right at the peak.
     for order in (ROUGH, *_ORDERS[:3]):
-        bias = 2 * abs(height(order + 2) - height(order))
+        bias = 2 * np.ptp([height(order + k) for k in range(3)])  # two sampled rules may agree by luck
         if bias < _NODE_ERROR or integrand.latent.sampled:
             break
     integrand = replace(integrand, order=order)
@@ -135,7 +132,8 @@ def integrate(integrand: Integrand, start: Array) -> Integral:
     peak = laplace(integrand, start, rough=integrand.new is not None)  # a new group's peak is broad
     if peak is None:
         raise AccuracyError("the data are too unlikely under this prior for floats; try less dependence")
-    integral = (_by_quadrature if len(start) <= 2 else _by_sampling)(integrand, peak)
+    exact = len(start) <= 2 and not integrand.latent.sampled
+    integral = (_by_quadrature if exact else _by_sampling)(integrand, peak)
     if not max(integral.error, integral.log_total.error if integrand.new is None else 0) < _HOPELESS:
         raise AccuracyError(
             "the posterior did not settle: the prior contradicts the counts too strongly, or a is too small "
