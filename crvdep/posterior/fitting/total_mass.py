@@ -17,40 +17,10 @@ from ...core.progress import progress
 from ...models.base import Model, checked
 from ...priors.curve import Bounds
 
-_FIRST_STEP = 0.7  # of the search, in log a
-_LAST_STEP = 0.03  # the evidence is flat at its peak, so a finer `a` would change nothing
+#: In log a. The evidence is flat at its peak, so a finer last step would change nothing.
+_SEARCH = {"initial_tr_radius": 0.7, "final_tr_radius": 0.03, "maxfev": 80}
+_BESIDE = 0.12  # a failure so near the end of the search may hide the peak
 _USUAL_FITS = 12  # for the line of progress
-_MOST_FITS = 80  # a search that takes more has no peak to find
-
-
-def _peak(height: Callable[[float], float], start: float, ends: Array) -> float:
-    """Where a dear and slightly noisy function is highest, by quadratic models in a trust region."""
-    heights: list[float] = []
-    failures: dict[float, Exception] = {}
-    ticks = progress(itertools.count(), "Fitting a", total=_USUAL_FITS + 1, weight=lambda k: k < _USUAL_FITS)
-
-    def depth(x: Array) -> float:
-        next(ticks)
-        try:
-            value = height(x[0])
-            if not math.isfinite(value):
-                raise RuledOut(f"the log evidence is {value}")
-        except (AccuracyError, RuledOut) as error:
-            failures[x[0]] = error
-            return 10 - min(heights) if heights else math.inf  # a cliff would spoil the quadratic model
-        heights.append(value)
-        return -value
-
-    options = {"initial_tr_radius": _FIRST_STEP, "final_tr_radius": _LAST_STEP, "maxfev": _MOST_FITS}
-    with contextlib.closing(ticks):
-        found = scipy.optimize.minimize(depth, [start], method="COBYQA", bounds=[ends], options=options)
-    (peak,) = found.x
-    near = [error for x, error in failures.items() if not heights or abs(x - peak) < 4 * _LAST_STEP]
-    if near:
-        raise AccuracyError(f"a cannot be fitted, since the search ends where {near[0]}") from near[0]
-    if not found.success:
-        raise AccuracyError(f"the evidence showed no peak in {_MOST_FITS} fits; choose a yourself")
-    return peak
 
 
 def fit_a(model: Model, fit: Callable[[Model], Any], *, bounds: Bounds = (1e-3, 1e4)) -> Model:
@@ -95,9 +65,31 @@ def fit_a(model: Model, fit: Callable[[Model], Any], *, bounds: Bounds = (1e-3, 
     if ends.shape != (2,) or not ends[0] < ends[1]:
         raise ValueError(f"bounds must be a pair (low, high) with low < high, got {bounds!r}")
 
-    def height(log_a: float) -> float:
-        result = fit(replace(model, a=math.exp(log_a)))
-        return float(getattr(result, "log_evidence", result))
+    heights: list[float] = []
+    failures: dict[float, Exception] = {}
+    ticks = progress(itertools.count(), "Fitting a", total=_USUAL_FITS + 1, weight=lambda k: k < _USUAL_FITS)
 
-    log_a = _peak(height, np.clip(math.log(checked(model).a), *ends), ends)
+    def depth(log_a: Array) -> float:
+        next(ticks)
+        try:
+            result = fit(replace(model, a=math.exp(log_a[0])))
+            height = float(getattr(result, "log_evidence", result))
+            if not math.isfinite(height):
+                raise RuledOut(f"the log evidence is {height}")
+        except (AccuracyError, RuledOut) as error:
+            failures[log_a[0]] = error
+            return 10 - min(heights, default=-math.inf)  # a cliff would spoil the quadratic model
+        heights.append(height)
+        return -height
+
+    # Quadratic models in a trust region suit a function that is dear and slightly noisy.
+    start = np.log([checked(model).a]).clip(*ends)
+    with contextlib.closing(ticks):
+        found = scipy.optimize.minimize(depth, start, method="COBYQA", bounds=[ends], options=_SEARCH)
+    (log_a,) = found.x
+    for place, failure in failures.items():
+        if not heights or abs(place - log_a) < _BESIDE:
+            raise AccuracyError(f"a cannot be fitted, since the search ends where {failure}") from failure
+    if not found.success:
+        raise AccuracyError(f"the evidence showed no peak in {found.nfev} fits; choose a yourself")
     return replace(model, a=float(f"{math.exp(log_a):.3g}"))  # so that the a which is printed is the a in use

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import special
 
-from ...core.arrays import Array, Complex, Integers
+from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
 from ...marginals.table import Table
 from ...numerics.laws import binomial, choose
@@ -56,12 +56,14 @@ class RuleKernel:
         #: For E[v f(v)]. Far down a panel spans many powers of ten, and only the integrand over v is smooth.
         self.size_biased = weights(masses * np.exp(table.axis.log_size(z)))
 
-    def _log_miss(self, s: Array) -> Array:
-        """log E[e^(−sv)]. The smaller of two complementary chances has the more digits."""
+    def log_laplace(self, s: np.ndarray) -> np.ndarray:
+        """The smaller of two complementary chances has the more digits."""
         load = s[..., None] * self.points
-        hit = s[..., None] * (special.exprel(-load) @ self.size_biased)  # 1 − e^(−sv) = sv·exprel(−sv)
+        hit = -special.expm1(-load) / self.points @ self.size_biased
         miss = self.absent + np.exp(-load) @ self.weights
-        return np.where(hit < 0.5, np.log1p(-hit.clip(max=0.5)), log(miss.clip(0)).clip(LOG_ZERO))
+        with np.errstate(invalid="ignore", divide="ignore"):  # some weights are negative
+            logs = np.where(abs(hit) < 0.5, special.log1p(-hit), np.log(miss))
+        return np.where(np.isfinite(logs), logs, LOG_ZERO)
 
     def _group_log_chances(self, log_u: Array, counts: Array) -> Array:
         """Of each of these counts in one group, shape (counts, batch, nodes)."""
@@ -74,7 +76,7 @@ class RuleKernel:
         top = terms.max(axis=-1, keepdims=True)
         sums = (np.exp(terms - top) @ self.size_biased).clip(0)  # some weights are negative
         logs = log(sums).clip(LOG_ZERO) + top + log_u[:, None] - special.gammaln(events + 1)
-        logs[counts == 0] = self._log_miss(np.exp(log_u))
+        logs[counts == 0] = self.log_laplace(np.exp(log_u))
         return logs[:, column]
 
     def log_chances(self, log_u: Array, patterns: Patterns) -> Array:
@@ -92,16 +94,9 @@ class RuleKernel:
             loads.append(np.moveaxis(np.vecdot(weights, means[place]), 0, -1))
         return np.stack(loads, axis=-1)
 
-    def log_laplace(self, s: Complex) -> Complex:
-        """As `_log_miss`, for a complex s."""
-        load = s[..., None] * self.points
-        hit = -special.expm1(-load) / self.points @ self.size_biased
-        miss = self.absent + np.exp(-load) @ self.weights
-        return np.where(abs(hit) < 0.5, special.log1p(-hit), np.log(miss + 1e-300))
-
     def cumulant_series(self, s: Array, size: int) -> Array:
         """The logarithm of the series whose term q is E[v^q e^(−sv)]/q!."""
-        log_miss = self._log_miss(s)
+        log_miss = self.log_laplace(s)
         x = self.points
         tilt = np.exp(-s[..., None] * x)
         moments = [tilt * x ** (q - 1) / math.factorial(q) @ self.size_biased for q in range(1, size)]
