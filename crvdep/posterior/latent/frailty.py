@@ -34,10 +34,11 @@ def _level_edges(log_tails: Array, theta: float, d: int) -> Array:
     # Given all d jumps, r^θ is a scaled Gamma(d + 1/θ). This is two standard deviations of log r.
     width = 2 / (theta * math.sqrt(d + 1 / theta))
     levels = log_tails + math.log(mean_e) / theta  # from log U(v) to log r
-    spacing = min(width, _WIDEST) / 2  # closer edges would show nothing more
-    levels = spacing * np.round(levels / spacing)
     start = levels.min() - (math.log(d) + _BELOW_LEAST) / theta
     stop = levels.max() + math.log(2 + _GREATEST_E / mean_e) / theta + width
+    levels = np.r_[levels, levels - math.log(d) / theta]  # and where the least of d exponentials puts a jump
+    spacing = min(width, _WIDEST) / 2  # closer edges would show nothing more
+    levels = spacing * np.round(levels / spacing)
     below = np.r_[start - graded(min(width, 2), _E_FOLDS), np.arange(start, levels.min(), width)]
     return np.unique(np.r_[below, levels, np.arange(levels.max(), stop, width / 2)])
 
