@@ -289,7 +289,7 @@ def index_posterior(
     doubt /= cells.weights(-cells.roughness - cells.noise).sum()
 
     widths = np.diff(cells.edges).clip(1e-16)
-    mean = weights @ middles(cells.edges)
+    mean = float(weights @ middles(cells.edges))
     deviations = middles(cells.edges) - mean
     sd = math.sqrt(weights @ (deviations**2 + widths**2 / 12))
     in_place = weights @ widths**2 / sd + curve.error  # the prior is uneven in a cell, and the index inexact

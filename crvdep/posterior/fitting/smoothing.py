@@ -69,7 +69,8 @@ def smoothed(
     # Each candidate brings a grid of scores about its own posterior. Of them all, two grids' worth stay.
     grids = [part.mean().value + part.sd().value * _GRID for part in scored]
     grid = np.sort(grids, axis=None)[:: math.ceil(len(grids) / 2)]
-    cdf = sum(_kernel_cdf(part, redundancy, grid) for part in scored) / sum(x.weights.sum() for x in scored)
+    cdf = np.sum([_kernel_cdf(part, redundancy, grid) for part in scored], axis=0)
+    cdf /= sum(part.weights.sum() for part in scored)
 
     # Near an end of its scale the evidence is nearly constant, and the points few. So one cell serves.
     at_end = (np.abs(grid) >= _END_SCORE) & (np.where(grid < 0, cdf, 1 - cdf) <= _END_MASS)
