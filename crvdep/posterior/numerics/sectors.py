@@ -41,24 +41,18 @@ def sector_rule(log_f: Callable[[Array], Array], peak: Johnson) -> Callable[[int
     corners = _PANEL * np.indices((panels + 1,) * m).T
     points = peak.mean + np.einsum("...k,skx->s...x", np.sinh(corners), sides)
     heights = log_f(points.reshape(-1, m)).reshape(points.shape[:-1]) + corners.sum(axis=-1)
-    # How far each cell's highest corner lies below the top. `heights` includes the Jacobian, about e^τ.
+    # A cell counts if a corner is high enough. `heights` includes the Jacobian, about e^τ.
     windows = np.lib.stride_tricks.sliding_window_view(heights, (1, *[2] * m))
-    falls = heights.max() - windows.reshape(*windows.shape[: m + 1], -1).max(axis=-1)
-    sector, *cell = np.nonzero(falls < _E_FOLDS)
+    highest = windows.reshape(*windows.shape[: m + 1], -1).max(axis=-1)
+    sector, *cell = np.nonzero(highest > heights.max() - _E_FOLDS)
 
     def rule(order: int) -> tuple[Array, Array]:
-        # A cell that lies lower needs fewer digits.
-        orders = np.ceil(order * (1 - 0.75 * (falls[sector, *cell] - 2).clip(0) / _E_FOLDS))
-        points, log_weights = [], []
-        for cell_order in np.unique(orders).astype(int):
-            nodes, weights = gauss_panels(np.array([0, _PANEL]), cell_order)
-            grid = np.indices((cell_order,) * m).reshape(m, -1).T
-            chosen = orders == cell_order
-            tau = corners[*cell][chosen, None] + nodes[grid]
-            points.append(peak.mean + (np.sinh(tau) @ sides[sector[chosen]]).reshape(-1, m))
-            log_weights.append(np.log(weights[grid] * np.cosh(tau) * rays.max()).sum(axis=-1).ravel())
-        x = np.concatenate(points)
+        nodes, weights = gauss_panels(np.array([0, _PANEL]), order)
+        grid = np.indices((order,) * m).reshape(m, -1).T
+        tau = corners[*cell][:, None] + nodes[grid]
+        x = peak.mean + np.concatenate(np.sinh(tau) @ sides[sector])
+        log_weights = np.log(weights[grid] * np.cosh(tau) * rays.max()).sum(axis=-1).ravel()
         outward = x.max(axis=1).argsort()  # the far ones are dear, and stay together
-        return x[outward], np.concatenate(log_weights)[outward]
+        return x[outward], log_weights[outward]
 
     return rule

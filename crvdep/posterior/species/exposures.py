@@ -25,6 +25,7 @@ ROUGH = 4
 _ORDERS = 6, 8, 11, 15, 20  # over u and over the latent value; each rule checks the one before
 _SETTLED = 5e-7  # half the error that is promised
 _LEAST_ERROR = 1e-9  # two rules may agree to more digits than they have
+_NEGLIGIBLE = 25  # a term so many e-folds below the total needs no loads, which are dear
 _HOPELESS = 0.5  # an error that leaves no digit
 
 _NODE_ERROR = 5e-3  # for a sample, the latent rule need only beat its error
@@ -64,7 +65,8 @@ def _by_quadrature(integrand: Integrand, peak: Johnson) -> Integral:
         finer = replace(integrand, order=order)
         log_terms = finer(x)["height"] + log_weights
         log_total = log_sum(log_terms, 0).clip(LOG_ZERO)
-        chances, miss = _chances(integrand, finer.summed_loads(x, log_weights - log_total))
+        felt = log_terms > log_total - _NEGLIGIBLE
+        chances, miss = _chances(integrand, finer.summed_loads(x[felt], log_weights[felt] - log_total))
         return Integral(Estimate(float(log_total)), chances, miss, x, log_terms)
 
     def change(new: Integral, old: Integral) -> float:
