@@ -83,9 +83,9 @@ def printed_table(
     kept = values if whole or len(values) <= _MOST_ROWS else values[: _MOST_ROWS - 1]
     rows = [[shown(cell, scale) for cell in row] for row in kept]
     if len(kept) < len(values):
-        rows.append([f"({len(values) - len(kept)} more)"])
+        rows.append([f"({len(values) - len(kept)} more)"] + [""] * (len(headers) - 1))
     first, *others = headers.values()
-    cells = pandas.DataFrame(rows).fillna("").set_index(0).rename_axis(None)
+    cells = pandas.DataFrame(rows).set_index(0).rename_axis(None)
     cells.columns = pandas.Index(others, name=first)
     return PrintedTable(heading, cells, caveat(sum(kept, ()), scale))
 
