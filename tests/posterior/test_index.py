@@ -79,6 +79,11 @@ def test_the_errors_cover_the_truth_with_few_noisy_fits(seed):
     assert found.error < 0.06
 
 
+def test_the_errors_cover_the_mass_beyond_the_last_fit():
+    found = index_posterior(Additive, binomial(1242, 0.21), stats.beta(0.5, 0.3), definition="published")
+    assert_beta(found, (0.5, 0.3), 1242, 0.21)
+
+
 def test_two_modes_in_a_falling_family():
     one, two = stats.beta(200, 800), stats.beta(700, 100)
 
