@@ -61,7 +61,7 @@ class FromDensity(Model):
     ValueError
         If the marginals differ, or have no second moment.
     AccuracyError
-        If the density has a feature that is too narrow or too rough to integrate.
+        If the density has mass too close to an axis, or a feature that is too narrow or too rough.
 
     See Also
     --------
@@ -82,7 +82,6 @@ class FromDensity(Model):
     d: int = field(default=2, init=False)
     marginal: Marginal = field(init=False, compare=False)
 
-    tolerance = 1e-9
     _tested = True
 
     def __post_init__(self) -> None:
@@ -91,7 +90,12 @@ class FromDensity(Model):
         store(self, marginal=Tabulated(table))
         super().__post_init__()
         self._require_equal_marginals()
-        self._require_agreeing_moments()
+        if self._miss > _AGREEMENT:
+            raise AccuracyError(
+                f"two ways of integrating density differ by {self._miss:.0e}. Either it has mass closer to "
+                "an axis than floats can follow, as a Lévy copula on gamma marginals does, or a feature that "
+                "is too narrow or too rough. Use Clayton or FromJumps, or subclass Model"
+            )
 
     @cached_property
     def _plane(self) -> Plane:
@@ -127,17 +131,16 @@ class FromDensity(Model):
                 f"and the second {second[k]:.9g}"
             )
 
-    def _require_agreeing_moments(self) -> None:
+    @cached_property
+    def _miss(self) -> float:
         """The sum and the marginal slice the plane differently, so their moments check one another."""
         mean_miss = self._sums.moments[1] / (2 * self.marginal.m1) - 1
         second_miss = (self._sums.moments[2] + 2 * self._spread) / (4 * self.marginal.m2) - 1
-        miss = np.abs([mean_miss, second_miss]).max()
-        if miss > _AGREEMENT:
-            raise AccuracyError(
-                f"two ways of integrating density differ by {miss:.0e}. Either it has mass closer to an axis "
-                "than floats can follow, as a Lévy copula on gamma marginals does, or a feature that is too "
-                "narrow or too rough. Use Clayton or FromJumps, or subclass Model"
-            )
+        return max(abs(mean_miss), abs(second_miss))
+
+    @property
+    def tolerance(self) -> float:  # type: ignore[override]
+        return max(self._miss, 1e-9)
 
     @property
     def symmetric(self) -> bool:  # type: ignore[override]

@@ -103,6 +103,19 @@ def test_mass_out_of_reach_of_floats_is_refused():
         cd.FromDensity(clayton)
 
 
+def test_mass_barely_in_reach_of_floats_joins_the_error():
+    theta, marginal = 0.7, cd.GeneralizedGamma(0.2)
+
+    def clayton(x, y):
+        log_u, log_v = np.log(marginal.tail(np.array([x, y])))
+        log_copula = -(2 + 1 / theta) * np.logaddexp(-theta * log_u, -theta * log_v)
+        log_copula -= (1 + theta) * (log_u + log_v)
+        return (1 + theta) * np.exp(log_copula + np.log(marginal.density(np.array([x, y]))).sum(axis=0))
+
+    found = index(cd.FromDensity(clayton))
+    assert abs(found - index(cd.Clayton(theta, marginal=marginal))) <= found.error < 1e-7
+
+
 def test_jumps_against_an_assignment():
     """With equal masses and every jump away from the origin, the best plan is a permutation."""
     x = 5 + np.random.default_rng(0).random(40)
