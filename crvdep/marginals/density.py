@@ -21,6 +21,8 @@ class MarginalFromDensity(Tabulated):
 
     The density may be singular at either end of its support. Its second moment must be finite, and
     it may grow at 0 no faster than :math:`x^{-1.99}`. Far below its typical size, it goes on as a power law.
+    At a singular end b, write the distance as ``b - x``: the rounding in ``1 - x / b`` costs digits, which
+    shows in every `.error`, and a steep singularity is then refused.
 
     Parameters
     ----------
