@@ -54,13 +54,6 @@ def _edges_around_bends(low: float, high: float, order: int) -> Array:
     return np.unique(edges.round(3))  # a slope across a sliver of a panel would be noise
 
 
-def _log_exponential_rule(order: int) -> tuple[Array, Array]:
-    """A trapezoid rule in log E, after a double-exponential map that thins out the nodes near E = 0."""
-    step = 1.6 / order
-    t = np.arange(-2.8, 3.1, step)  # log E runs from −19 to 3.4, as in `_LOG_E_EDGES`
-    return t - np.exp(-t) + 0.3, step * (1 + np.exp(-t))
-
-
 @dataclass(frozen=True, repr=False)
 class Clayton(Model):
     r"""The Clayton Lévy copula, under which large jumps come together more than small ones do.
@@ -254,7 +247,7 @@ class Clayton(Model):
 
         The mean over E₁ is smooth in the other size for any θ, so one interpolant serves every w of a u.
         """
-        log_nodes, widths = _log_exponential_rule(order)
+        log_nodes, widths = gauss_panels(_LOG_E_EDGES, order)
         top = self.marginal.table.landmarks[-1] - math.log(40)  # the tail's scale, if it ends at e⁻⁴⁰
         joint_tail, tau = np.empty((2, len(log_u)))
         for one_log_u in np.unique(log_u):
