@@ -6,7 +6,7 @@ G = (1 + λ)T, the weight of the counts is
 
     (1 + λ)^(−t) E[Πᵢ (c)_nᵢ] / Πᵢ nᵢ! (b + eᵢ)^nᵢ,     where G is Gamma(t).
 
-The trapezoid rule takes this mean, in a variable u for which log G is a sinh(u) about its peak.
+The trapezoid rule takes this mean, in a variable u such that log G lies sinh(u) widths from its peak.
 """
 
 import math

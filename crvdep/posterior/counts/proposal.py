@@ -32,6 +32,7 @@ def _poisson_draws(means: Array, size: int, rng: np.random.Generator) -> Array:
 
 
 def _denoised(n: Integers, e: Array) -> Array:
+    """The counts that the pooled rate expects, as far as they are within noise of those observed."""
     pooled = e * n.sum(axis=0) / e.sum(axis=0).clip(1e-300)
     reach = _NOISE * np.sqrt(pooled + 1)
     return pooled.clip(n - reach, n + reach)
@@ -68,6 +69,7 @@ class Proposal:
             self.log_tilts += lesson[self.bands]
         #: The expected number of jumps at each node.
         self.means = exp(jumps.log_means + self.log_tilts)
+        #: How many more those are than under the prior.
         self.gain = _gain(jumps.log_means, self.log_tilts)
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -89,8 +89,7 @@ def moments(problem: Problem) -> Moments:
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
     """Each batch gives draws in proportion to its weight."""
     batches = list(islice(_batches(problem, rng), 4 + min(size // 100, 3 * REPLICATES)))
-    sizes = rng.multinomial(
-        size, special.softmax([special.logsumexp(batch.log_weights) for batch in batches])
-    )
+    log_totals = special.logsumexp([batch.log_weights.ravel() for batch in batches], axis=1)
+    sizes = rng.multinomial(size, special.softmax(log_totals))
     draws = [batch.draw(share, rng)[:, 0] for batch, share in zip(batches, sizes, strict=True)]
     return rng.permutation(np.concatenate(draws))

@@ -88,12 +88,13 @@ class WeightedJumps:
         self.log_chances = np.where(sound, log_chances, -np.inf)
         n = self.n[..., None]
         self.moments = np.where(sound, [one_more * (n + 1), two_more * (n + 1) * (n + 2)], 0)
-        #: For each draw, and a bound on it where a chance was lost.
+        #: For each draw, and a bound on each where a chance was lost.
         self.log_weights = self._log_weights(self.log_chances)
         self.log_bounds = self._log_weights(log_bounds)
 
     def _log_weights(self, log_chances: Array) -> Array:
-        return np.fmax(self.log_ratio + log_chances.sum(axis=0), LOG_ZERO)
+        """A draw with no weight lies below `LOG_ZERO`, so that it counts for nothing even among its like."""
+        return np.fmax(self.log_ratio + log_chances.sum(axis=0), 2 * LOG_ZERO)
 
     @np.errstate(all="ignore")
     def given_jumps(self, e: Array) -> Array:

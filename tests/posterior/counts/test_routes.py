@@ -7,7 +7,7 @@ from registry import families
 from scipy import special, stats
 
 import crvdep as cd
-from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled
+from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled, weighted_jumps
 from crvdep.posterior.counts.moments import Problem
 from crvdep.posterior.numerics.power_series import log_exp_line
 
@@ -144,3 +144,11 @@ def test_a_long_series_is_the_negative_binomial(t):
     q = np.arange(1, 2000)
     found = log_exp_line(np.r_[0, np.log(t / q) - 3 * q])
     assert found[1:] == pytest.approx(np.cumsum(np.log((t + (q - 1)) / q) - 3), rel=1e-12, abs=1e-9)
+
+
+def test_draws_that_all_have_no_weight_are_refused(monkeypatch):
+    monkeypatch.setattr(weighted_jumps, "exp_series", np.zeros_like)
+    with pytest.raises(cd.RuledOut, match="too unlikely for floats"):
+        cd.fit_counts([1, 6], [2, 3], cd.Compound, definition="published")
+    with pytest.raises(cd.AccuracyError, match="draws carry all the weight"):
+        cd.poisson_posterior(cd.Compound(1, d=10), [3] * 10, 1)
