@@ -19,6 +19,7 @@ from ...core.arrays import Array, Complex, Integers
 #: For a smaller count the integrand falls too slowly up the line.
 FEWEST = 20
 _E_FOLDS = 17  # the alias, and the nodes left out, are this far below the likelihood's peak
+_NOISE = 1e-12  # of each term, relative to the first. A transform that comes from a rule has few more digits
 _MARGIN = 100  # a sum must be so many times its errors
 
 
@@ -64,11 +65,11 @@ def bromwich(log_laplace: Callable[[Complex], Complex], n: Integers, e: Array, t
     weights[:, 1:] *= 2  # for the lower half of the line
     total, one_more, two_more = ((transform @ (weights / (e - line[..., None]) ** j)).real for j in range(3))
 
-    # The errors of a sum: its alias, the nodes left out, and rounding. The peak is max g(x)e^(sx).
+    # The errors of a sum: its alias, the nodes left out, and noise. The peak is max g(x)e^(sx).
     log_peaks = n * np.log(n / (e - probes[..., None])) - n - special.gammaln(n + 1)
     log_aliases = at_probes[..., None] + (log_peaks - _E_FOLDS * np.c_[[1, 2]])[:, None]
     alias = np.exp(np.fmin.reduce(log_aliases, axis=2) - log_unit)
     left_out = abs(transform[..., -8:]).max(axis=2, keepdims=True) * abs(weights[:, None, -1])
-    floor = _MARGIN * (1e-15 * line.shape[1] + left_out + alias)
+    floor = _MARGIN * (_NOISE * line.shape[1] + left_out + alias)
     log_mean, log_bound = np.log([np.where(total > floor, total, 0), np.maximum(total, floor)]) + log_unit
     return np.array([log_mean, log_bound, one_more / total, two_more / total])
