@@ -11,15 +11,11 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     # sphinx-proof merges its data by itself, but its domain does not say so.
     ProofDomain.merge_domaindata = lambda *_: None
     app.add_search_language(search.Unaccented)
-    app.connect(
-        "builder-inited", printing.use_stored_outputs, priority=400
-    )  # before MyST-NB reads its settings
-    app.connect(
-        "doctree-read", layout.drop_exercise_heading, priority=400
-    )  # before the contents are collected
+    # Before MyST-NB reads its settings, and before the contents are collected.
+    app.connect("builder-inited", printing.use_stored_outputs, priority=400)
+    app.connect("doctree-read", layout.drop_exercise_heading, priority=400)
     app.connect("doctree-read", layout.arrange_cells)
     app.connect("doctree-read", layout.add_command)
-    app.connect("doctree-resolved", search.join_letters)
     app.connect("html-page-context", search.equip_search_page)
     app.connect("build-finished", search.write_passages)
     app.connect("build-finished", assets.ship, priority=900)  # after other extensions have copied theirs

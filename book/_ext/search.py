@@ -4,7 +4,6 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 from docutils import nodes
@@ -29,17 +28,6 @@ class Unaccented(SearchEnglish):
     def stem(self, word: str) -> str:
         letters = unicodedata.normalize("NFD", word)
         return super().stem("".join(letter for letter in letters if not unicodedata.combining(letter)))
-
-
-def join_letters(app: Sphinx, doctree: nodes.document, _: str) -> None:
-    """An accent in BibTeX leaves a name in three pieces, which would be indexed as three words."""
-    for citation in doctree.findall(nodes.citation):
-        for element in list(citation.findall(nodes.TextElement)):
-            joined: list[nodes.Node] = []
-            for is_text, run in groupby(element, lambda child: isinstance(child, nodes.Text)):
-                pieces = list(run)
-                joined += [nodes.Text("".join(pieces))] if is_text else pieces
-            element[:] = joined
 
 
 def _terms(doctree: nodes.document) -> Iterator[tuple[str, str]]:
