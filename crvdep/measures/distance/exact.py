@@ -8,11 +8,13 @@ F and G come from their Laplace transforms or by FFT, on finer and finer lattice
 """
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 import scipy
+from numpy.polynomial import Polynomial
 
 from ...core.arguments import UNIT
 from ...core.arrays import Array
@@ -37,6 +39,7 @@ _NEARLY_NORMAL = 1e-3  # of a·d·M₂: laws too narrow for any lattice are this
 _LONE_JUMPS = 1e-10  # two at once are then too rare to count, so the masses are the jumps
 
 _LATTICES = (10, 16, 32, 64, 128)  # the steps of each, in the order in which they are tried
+_MANY_JUMPS = (10, 200)  # make a narrow law, which the first lattice would miss, and then the second
 _QUANTILES = 64  # points on a survival curve, for each step of the lattice
 _DEVIATIONS = 18  # the window of an FFT holds this many standard deviations,
 _LARGEST_JUMPS = 6  # and this many of the largest jumps, so that nothing wraps round
@@ -151,6 +154,21 @@ def _cost_by_lattice(model: Model, most: float, steps: int) -> Callable[[float],
     return lambda t: t * across + d * quantile_gap(mean_mass.survival(t), one_mass.survival(t))
 
 
+def _routes(model: Model, jumps: float) -> list[tuple[_Route, Sequence[int], float]]:
+    """The routes to try for masses of about so many jumps, each with its lattices and its floor."""
+    if model.mean_jumps() or model.sampled:
+        return [(_cost_by_lattice, _LATTICES[1:], _ATOMIC_FLOOR if model.mean_jumps() else _SAMPLED_FLOOR)]
+    floor = max(_INVERSION_FLOOR, model.tolerance)
+    first = bisect(_MANY_JUMPS, jumps)
+    if model.marginal.smooth:
+        return [(_cost_by_inversion, _LATTICES[first:], floor)]
+    # An end to the marginal's support puts kinks in the law, which slow the inversion or defeat it.
+    return [
+        (_cost_by_inversion, _LATTICES[max(first, 1) :], floor),
+        (_cost_by_lattice, _LATTICES[1:], _ATOMIC_FLOOR),
+    ]
+
+
 def _supremum(
     route: _Route, lattices: Sequence[int], model: Model, low: float, high: float, atol: float
 ) -> Refined[float]:
@@ -166,13 +184,15 @@ def _supremum(
     # The search needs only a lattice that sees the rise over its interval to two digits.
     noise = max(atol, at_high.error, at_high.value * (1 - low / high) / 100)
     coarse = next(f for f in map(on_lattice, lattices) if abs(f(high) - at_high.value) <= noise)
-    points = high - (high - low) * np.array([0.5, 0.1, 0])
-    if np.diff([coarse(t) for t in points]).min() > -atol:
+    points = np.linspace(low, high, 5)[[0, 1, 3, 4]]  # Chebyshev's four
+    cubic = Polynomial.fit(points, [coarse(t) for t in points], 3)
+    _, slopes = cubic.deriv().linspace(20)
+    if slopes.min() * (high - low) > -atol:
         return at_high
     peak = scipy.optimize.minimize_scalar(
         lambda t: -coarse(t), bounds=(low, high), options={"xatol": 1e-6 * high}
     )
-    return max(at_high, refined(peak.x))
+    return max(at_high, refined(max([peak.x, *points], key=coarse)))
 
 
 def _beyond_normal(model: Model) -> float:
@@ -196,19 +216,14 @@ def _squared_distance(model: Model, t: float, *, supremum: bool) -> Estimate:
 
     # A set with less mass than this falls short of the lower bound for the whole space.
     least_t = t * min(lower / upper, 0.999) if supremum else t
-    listed = model.mean_jumps() or model.sampled
-    routes: list[tuple[_Route, Sequence[int], float]] = []
-    if not listed:
-        routes.append((_cost_by_inversion, _LATTICES, max(_INVERSION_FLOOR, model.tolerance)))
-    # An end to the marginal's support puts kinks in the law, which may defeat the inversion.
-    if listed or not model.marginal.smooth:
-        routes.append((_cost_by_lattice, _LATTICES[1:], _SAMPLED_FLOOR if model.sampled else _ATOMIC_FLOOR))
-    for route, lattices, floor in routes:
+    results = []
+    for route, lattices, floor in _routes(model, jumps):
         value, error, settled = _supremum(route, lattices, model, least_t, t, (_GOAL - 1) * floor * scale)
-        # An inversion that did not settle may have a bias that its lattices hide.
+        results.append(Estimate(value, error + (floor + formula_error(model)) * scale))
         if settled or (route is _cost_by_lattice and error <= _ROUGHEST * scale):
-            square = Estimate(value, error + (floor + formula_error(model)) * scale)
-            return clamp(square, lower, upper, "the squared distance")
+            # An inversion that did not settle may be biased, so it stands only if the FFT confirms it.
+            confirmed = [result for result in results if abs(result - value) <= result.error / 2]
+            return clamp(min(confirmed, key=lambda x: x.error), lower, upper, "the squared distance")
 
     skewness = _beyond_normal(model)
     if skewness <= _NEARLY_NORMAL * scale:
