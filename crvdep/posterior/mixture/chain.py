@@ -8,7 +8,7 @@ A sweep
 4. lets one group choose its clusters anew, if groups can lack a jump that others share;
 5. seats all the observations. One that falls in the dust, by the prior's density, opens a cluster.
 
-The jumps, u, the laws and the seats are overrelaxed where they can be: a draw lies opposite to the last.
+The jumps, u and the seats are overrelaxed where they can be: a draw lies opposite to the last.
 """
 
 import math
@@ -25,7 +25,6 @@ from ...numerics.logarithms import log
 from ..latent.nodes import UNEXPOSED, Jumps, Needs, RatesAtNodes
 from ..latent.patterns import Patterns
 from ..latent.subsets import Subsets
-from ..numerics.overrelaxation import log_gamma_at, opposite_levels
 from ..species.exposures import ROUGH
 from ..species.measure import Measure, Truncation
 from ..species.partition import FURTHEST, Partition, depth_for, needs_for
@@ -33,6 +32,7 @@ from ..species.unseen import unseen_cells
 from .collapsed import redrawn_exposures, redrawn_prior
 from .data import Measurements
 from .holdings import redrawn_shares
+from .overrelaxation import log_gamma_at, opposite_levels
 from .prior import Hyperprior, Prior
 from .seating import Menu, Seating, menu
 from .split_merge import RULES, Points, split_or_merge
@@ -42,7 +42,7 @@ _FAINT = 0.003  # the observations that an empty atom expects, below which it jo
 _MOST_ATOMS = 5e4  # in one sweep. With more, a run takes hours
 _SPLIT_EVERY = 6  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # sweeps, in a fit, whose collapsed steps move u too; or else every sweep
-_LOOSE = 12  # sweeps between collapsed steps, where the data hardly see the total masses, which would crawl
+_LOOSE = 24  # sweeps between collapsed steps, where the data hardly see the total masses, which would crawl
 _TIED = 180  # and where the prior is fixed, and its shared jumps tie those masses together
 
 
@@ -60,6 +60,8 @@ class Draw(NamedTuple):
     #: The greatest log-exposure, which shows whether the chain came near the end of floats.
     reach: float
     widths: Array | float = 1.0
+    #: Another draw of the unknowns. The rest was not drawn under it, but unlike `unknowns` it seldom repeats.
+    spare: tuple[float, ...] = ()
 
     @property
     def clusters(self) -> float:
@@ -100,7 +102,6 @@ class Sweeper:
         self._truncated: Truncation | None = None
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
-        self.last_laws: Array | None = None
         self.collapse_every = _TIED if isinstance(self.latent, Subsets) and not hyperprior else _LOOSE
 
     def _log_u(self, without_data: float = UNEXPOSED) -> Array:
@@ -180,7 +181,7 @@ class Sweeper:
         labels = split_or_merge(self.everyone, state.labels, rule, self.log_rates, self.d, state.rng)
         if labels is not state.labels:
             state.labels = compact(labels)
-            self.last_jumps = self.last_laws = None
+            self.last_jumps = None
 
     def _redraw_widths(self, ends: tuple[float, float]) -> None:
         sums = self.everyone.sums(self.state.labels)
@@ -189,7 +190,6 @@ class Sweeper:
         self.everyone = self.everyone._replace(normals=normals)
         self.features[:, -1] = normals.log_predictive(self.everyone.x)
         self.seating.set_last_feature(self.features[:, -1])
-        self.last_laws = None
 
     def _collapsed_step(self) -> None:
         state = self.state
@@ -219,7 +219,7 @@ class Sweeper:
         """The coefficients of each atom's log-density. Last comes the dust, whose own is the last feature."""
         sums = self.everyone.sums(self.state.labels, atoms)
         coefficients = np.zeros((atoms + 1, self.features.shape[1]))
-        coefficients[:-1, :-1] = self.everyone.normals.draw(sums, self.state.rng, self.last_laws)
+        coefficients[:-1, :-1] = self.everyone.normals.draw(sums, self.state.rng)
         coefficients[-1, -1] = 1
         return coefficients
 
@@ -278,12 +278,13 @@ class Sweeper:
         seats = self.seating.draw(coefficients, choices, present, rng)
         occupied = np.flatnonzero(np.bincount(seats, minlength=len(atoms))[: len(atoms)])
         self.last_jumps = measure.log_jumps[atoms[occupied]]
-        self.last_laws = coefficients[occupied, :-1]
         in_dust = np.flatnonzero(seats == len(atoms))
         seats[in_dust] += np.arange(len(in_dust))  # each opens a cluster
         state.labels = compact(seats)
         laws = coefficients[:-1, :-1]
-        return Draw(laws, choices, state.labels, state.prior.unknowns, state.log_u.max(), state.widths)
+        prior = state.prior
+        spare = prior.spares[state.sweeps % len(prior.spares)]
+        return Draw(laws, choices, state.labels, prior.unknowns, state.log_u.max(), state.widths, spare)
 
 
 def _small(draw: Draw) -> Draw:

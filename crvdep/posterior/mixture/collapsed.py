@@ -2,7 +2,8 @@
 
 Their law is that of a table of species. Some particles are drawn about its peak, and the present state takes
 the place of one of them. To choose one by its importance weight keeps that law, however rough the proposal.
-In a fit the particles of all the families compete.
+In a fit the particles of all the families compete. Any further choice among them has the same law, and costs
+nothing. Such *spare* draws give the index and the families' weights with several times less noise.
 """
 
 import contextlib
@@ -11,6 +12,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
+from ...numerics.laws import choose
 from ...numerics.logarithms import log_sum
 from ..numerics.importance import Johnson, PointValues, joined
 from ..numerics.laplace import Density, centred, laplace
@@ -20,6 +22,7 @@ from ..species.partition import FURTHEST, Integrand, Partition, typical_exposure
 from .prior import FAMILY, Hyperprior, Prior
 
 _PARTICLES = 32
+_RESAMPLED = 24  # one for each sweep until the next such step
 _DEAR_PARTICLES = 8  # in a family that must build a model for each
 # In log u, a peak of variance v may have far longer tails. So some particles get v·(1 + stretch·v).
 _STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
@@ -72,9 +75,9 @@ def particles(
     return found | {"point": x, "weight": weight}
 
 
-def _one_of(found: PointValues, rng: np.random.Generator) -> PointValues:
-    """A particle, by its weight. The greatest of those, each with Gumbel noise added, is such a draw."""
-    chosen = np.argmax(found["weight"] + rng.gumbel(size=len(found["weight"])))
+def _resampled(found: PointValues, rng: np.random.Generator) -> PointValues:
+    """Independent draws from the particles, by their weights."""
+    chosen = choose(found["weight"][None], np.zeros(_RESAMPLED, int), rng)
     return {name: values[chosen] for name, values in found.items()}
 
 
@@ -82,7 +85,7 @@ def redrawn_exposures(partition: Partition, prior: Prior, log_u: Array, rng: np.
     """`log_u` has an entry for each group with data."""
     integrand = Integrand(partition, prior.model.latent(), prior.a, ROUGH)
     start = typical_exposures(prior.model, prior.a, partition.n[partition.observed])
-    return _one_of(particles(integrand, start, 0, _PARTICLES, log_u, rng), rng)["point"]
+    return _resampled(particles(integrand, start, 0, _PARTICLES, log_u, rng), rng)["point"][0]
 
 
 def redrawn_prior(
@@ -102,12 +105,13 @@ def redrawn_prior(
         return found | {"family": np.full(size, family)}
 
     families = {}
-    for family in range(len(hyperprior.priors)):
+    for family in hyperprior.priors:
         with contextlib.suppress(AccuracyError):  # the clusters or a particle are beyond its floats
             families[family] = within(family)
     own = families.get(int(prior.unknowns[FAMILY]))
     if own is None or own["weight"][0] == -np.inf:  # no step could come back here, so none may leave
         return prior, log_u
-    chosen = _one_of(joined(families.values()), rng)
-    score = chosen["point"][0]
-    return hyperprior.at(int(chosen["family"]), score, float(chosen["spread"])), chosen["log_u"]
+    chosen = _resampled(joined(families.values()), rng)
+    drawn = hyperprior.at(chosen["family"][0], chosen["point"][0, 0], chosen["spread"][0])
+    spares = zip(*(chosen[name].tolist() for name in ("family", "index", "spread", "a")), strict=True)
+    return drawn._replace(spares=list(spares)), chosen["log_u"][0]

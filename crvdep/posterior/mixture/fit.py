@@ -6,7 +6,7 @@ it predicts each row from the others.
 """
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,8 @@ from .posterior import MixturePosterior
 from .prior import FAMILY, INDEX, TOTAL_MASS, Hyperprior
 from .run import Run, Unweighed, monte_carlo_error, pooled, rounds, run
 
-_FEWEST_DRAWS = 40  # of a family, for its own index to be given
+_FEWEST_DRAWS = 40  # of a family, for its own index to be given,
+_FEWEST_REPLICATES = 6  # and the halves of chains that they must come from, for its error to show
 _SELDOM = "the chains were seldom in it, so it has no index of its own"
 _PREDICTIONS = 5e6  # rows times draws, of one chain
 _ROUGH = 16  # however light a family is, its own chains may be at most so many times too short
@@ -40,16 +41,6 @@ _BY_PREDICTION = (
     "the families are weighed by how well they predict each row from the others (leave-one-out), since the "
     "chains seldom pass between them here, and so cannot weigh them by their evidence"
 )
-
-
-def _rounds_alone(
-    data: Measurements, hyperprior: Hyperprior, family: int, rng: np.random.Generator
-) -> Iterator[Run]:
-    """Their draws keep the number that the family has in `hyperprior`."""
-    alone = Hyperprior([hyperprior.names[family]], [hyperprior.priors[family]])
-    for found in rounds(data, alone.first(), rng, alone):
-        draws = [[x._replace(unknowns=(family, *x.unknowns[INDEX:])) for x in chain] for chain in found.draws]
-        yield found._replace(draws=draws)
 
 
 def _predictive_weights(log_densities: Array) -> Array:
@@ -86,7 +77,7 @@ def _together(
     chains = run(data, hyperprior.first(), rng, hyperprior)
     components = {}
     for k in range(len(hyperprior.names)):
-        inside = 1.0 * (chains.unknowns[..., FAMILY] == k)
+        inside = 1.0 * (chains.spares[..., FAMILY] == k)
         error = float(monte_carlo_error(inside))
         if len(hyperprior.names) > 1 and np.ptp(inside) == 0:  # the rule of three, for what never happened
             error += 3 / _effective(chains)
@@ -98,7 +89,8 @@ def _each_alone(
     data: Measurements, hyperprior: Hyperprior, rng: np.random.Generator, failures: dict[str, Exception]
 ) -> tuple[Run, dict[int, _Component]]:
     """The run that adds most error goes on. A family that does not settle is added to the `failures`."""
-    growing = [_rounds_alone(data, hyperprior, k, rng) for k in range(len(hyperprior.names))]
+    alone = [hyperprior._replace(priors={k: prior}) for k, prior in hyperprior.priors.items()]
+    growing = [rounds(data, one.first(), rng, one) for one in alone]
     runs, inverses = {}, {}
     neediest = list(range(len(growing)))
     while True:
@@ -127,10 +119,14 @@ def _effective(chains: Run) -> float:
 
 def _indices(family: int, chains: Run) -> Weighted:
     """Of the draws in one family. Each half of a chain is a replicate."""
-    unknowns, _, replicate = Weighted.evenly(np.concatenate(chains.unknowns))
+    unknowns, _, replicate = Weighted.evenly(np.concatenate(chains.spares))
     inside = unknowns[:, FAMILY] == family
     size = inside.sum()
     return Weighted(unknowns[inside, INDEX], np.full(size, 1 / max(size, 1)), replicate[inside])
+
+
+def _enough(indices: Weighted) -> bool:
+    return len(set(indices.values)) >= _FEWEST_DRAWS and len(set(indices.replicate)) >= _FEWEST_REPLICATES
 
 
 def _summed_up(
@@ -143,17 +139,17 @@ def _summed_up(
 ) -> Fit[MixturePosterior]:
     best = max(components, key=lambda k: components[k].weight)
     chains = components[best].run
-    of_best = chains.unknowns[chains.unknowns[..., FAMILY] == best]
+    of_best = chains.spares[chains.spares[..., FAMILY] == best]
     a = float(np.median(of_best[:, TOTAL_MASS]))
     model, miss = hyperprior.priors[best].centre(of_best[:, INDEX].mean(), 0.0, a)
 
     samples = {hyperprior.names[k]: _indices(k, x.run) for k, x in components.items()}
     weights = {hyperprior.names[k]: x.weight for k, x in components.items()}
     parts = [sample._replace(weights=sample.weights * weights[name]) for name, sample in samples.items()]
-    redundancy = chains.unknowns[..., INDEX].size / _effective(chains)
-    index = smoothed(parts, hyperprior.priors, None, model, miss, redundancy)
+    redundancy = chains.spares[..., INDEX].size / _effective(chains)
+    index = smoothed(parts, list(hyperprior.priors.values()), None, model, miss, redundancy)
 
-    indices = {name: x for name, x in samples.items() if len(np.unique(x.values)) >= _FEWEST_DRAWS}
+    indices = {name: x for name, x in samples.items() if _enough(x)}
     reasons = {name: str(failures.get(name, _SELDOM)) for name in names}
     families = family_columns(names, {}, weights, indices, reasons)
     left_out = [f"{name} is left out of the average: {error}" for name, error in failures.items()]
@@ -226,7 +222,7 @@ def fit_mixture(
         priors[name] = prior
     if not priors:
         raise next(iter(failures.values()))
-    hyperprior = Hyperprior(list(priors), list(priors.values()))
+    hyperprior = Hyperprior(list(priors), dict(enumerate(priors.values())))
     rng = generator(rng)
     try:
         chains, components = _together(data, hyperprior, rng)

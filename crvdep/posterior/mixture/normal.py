@@ -18,9 +18,7 @@ from scipy import special
 
 from ...core.arguments import POSITIVE, REAL, Range, store
 from ...core.arrays import Array, Booleans
-from ..numerics.overrelaxation import opposite_chi_squares, opposite_normals
 
-_WELL_KNOWN = 10  # points, from which a cluster's law is far enough from singular to be overrelaxed
 _WIDTH_STEPS = 0.05, 0.4  # in log c, whose posterior deviation is about 0.3
 _WIDTHS_TRIED = 16
 
@@ -103,7 +101,6 @@ class Normals:
         self.centre = centre
         self.root = np.linalg.cholesky(base.scale)
         self.mean = self.standard(base.mean[None])[0]
-        self._below = np.tri(self.p, k=-1)
         self._set_widths(np.ones(self.p))
 
     def _set_widths(self, widths: Array) -> None:
@@ -172,29 +169,15 @@ class Normals:
         """The coefficients of each cluster's law at its posterior mean and mean precision."""
         mean, _, df, scale = self._updated(sums)
         bartlett = np.sqrt(df)[:, None, None] * np.eye(self.p)
-        return _coefficients(mean, _cholesky(scale), bartlett, 0.0)
+        return _coefficients(mean, scale, bartlett, 0.0)
 
-    def draw(self, sums: Array, rng: np.random.Generator, last: Array | None = None) -> Array:
-        """The coefficients of a law for each cluster, by Bartlett's decomposition of its precision.
-
-        `last` may hold earlier draws from the same posteriors, for the first rows. The result then lies
-        opposite to them.
-        """
+    def draw(self, sums: Array, rng: np.random.Generator) -> Array:
+        """The coefficients of a law for each cluster, by Bartlett's decomposition of its precision."""
         mean, kappa, df, scale = self._updated(sums)
-        lower = _cholesky(scale)
-        freedom = df[:, None] - np.arange(self.p)
-        chi_squares = rng.chisquare(freedom)
-        # The diagonal of these is spare, and serves for the mean.
-        normals = rng.standard_normal(scale.shape)
-        if last is not None:
-            known = np.flatnonzero(sums[: len(last), 0] >= _WELL_KNOWN)
-            old, shift = _variates(last[known], mean[known], lower[known])
-            chi_squares[known] = opposite_chi_squares(freedom[known], _diagonals(old) ** 2, rng)
-            _diagonals(old)[:] = shift * np.sqrt(kappa[known, None])
-            normals[known] = opposite_normals(old, normals[known])
-        bartlett = normals * self._below
-        _diagonals(bartlett)[:] = np.sqrt(chi_squares + 1e-300)
-        return _coefficients(mean, lower, bartlett, _diagonals(normals) / np.sqrt(kappa)[:, None])
+        chi_squares = rng.chisquare(df[:, None] - np.arange(self.p)) + 1e-300
+        bartlett = np.tril(rng.standard_normal(scale.shape), -1)
+        bartlett += np.sqrt(chi_squares)[..., None] * np.eye(self.p)
+        return _coefficients(mean, scale, bartlett, rng.standard_normal(mean.shape) / np.sqrt(kappa)[:, None])
 
     def moments(self, coefficients: Array) -> tuple[Array, Array]:
         """The means and the covariances of these laws, in the units of the data."""
@@ -210,41 +193,15 @@ def features(x: Array) -> Array:
     return np.column_stack([np.ones(len(x)), x, products.reshape(len(x), x.shape[1] ** 2)])
 
 
-def _cholesky(matrices: Array) -> Array:
-    if matrices.shape[1] == 1:  # one column is the usual case, and needs no call of LAPACK for each cluster
-        return np.sqrt(matrices)
-    return np.linalg.cholesky(matrices).astype(float, copy=False)
-
-
-def _solve(matrices: Array, right: Array) -> Array:
-    if matrices.shape[1] == 1:
-        return right / matrices
-    return np.linalg.solve(matrices, right).astype(float, copy=False)
-
-
-def _diagonals(matrices: Array) -> Array:
-    """A view, which can be written to."""
-    return np.einsum("kii->ki", matrices)
-
-
-def _coefficients(mean: Array, lower: Array, bartlett: Array, shift: Array | float) -> Array:
+def _coefficients(mean: Array, scale: Array, bartlett: Array, shift: Array | float) -> Array:
     """With scale = LLᵀ, the precision is RRᵀ for R = L⁻ᵀ·bartlett, and Rᵀ(μ − mean) is the `shift`."""
     count, p = mean.shape
-    root = _solve(lower.swapaxes(1, 2), bartlett)
+    lower = np.linalg.cholesky(scale)
+    root = np.linalg.solve(lower.mT, bartlett)
     whitened = (mean[:, None] @ root)[:, 0] + shift
     log_determinant = np.log(bartlett.diagonal(0, 1, 2) / lower.diagonal(0, 1, 2))
     coefficients = np.empty((count, 1 + p + p * p))
     coefficients[:, 0] = (log_determinant - whitened**2 / 2).sum(axis=1) - p / 2 * math.log(2 * math.pi)
     coefficients[:, 1 : 1 + p] = (root @ whitened[:, :, None])[..., 0]
-    coefficients[:, 1 + p :] = (root @ root.swapaxes(1, 2)).reshape(count, -1) / -2
+    coefficients[:, 1 + p :] = (root @ root.mT).reshape(count, -1) / -2
     return coefficients
-
-
-def _variates(coefficients: Array, mean: Array, lower: Array) -> tuple[Array, Array]:
-    """The way back: `bartlett` and `shift`."""
-    p = mean.shape[1]
-    precision = -2 * coefficients[:, 1 + p :].reshape(-1, p, p)
-    upper = lower.swapaxes(1, 2)
-    bartlett = _cholesky(upper @ precision @ lower)
-    slope = coefficients[:, 1 : 1 + p, None] - precision @ mean[..., None]
-    return bartlett, _solve(bartlett, upper @ slope)[..., 0]

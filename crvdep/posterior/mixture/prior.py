@@ -1,6 +1,7 @@
 """The prior of a mixture. In a fit it is unknown: one of some families, at an index and a spread."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -30,13 +31,16 @@ class Prior(NamedTuple):
     #: The unknowns that it stands for if it is not fixed, and the normal score of its index.
     unknowns: tuple[float, ...] = ()
     score: float = 0.0
+    #: More draws of the unknowns from the step that drew these.
+    spares: Sequence[tuple[float, ...]] = ((),)
 
 
 class Hyperprior(NamedTuple):
     """Where a method takes `unknowns`, they are those of some draws, in the shape (chain, draw, unknowns)."""
 
     names: Sequence[str]
-    priors: Sequence[FamilyPrior]
+    #: Those of the families that a chain may visit, by their places among the names.
+    priors: Mapping[int, FamilyPrior]
 
     def at(self, family: int, score: float, spread: float) -> Prior:
         """A given `a` overrules the spread."""
@@ -45,16 +49,17 @@ class Hyperprior(NamedTuple):
         model = prior.model(parameter, 0.0)
         unit = model.marginal.m2 / model.marginal.m1**2  # the squared spread at a = 1
         a = prior.a or unit / spread**2
-        return Prior(model, a, (family, index, (unit / a) ** 0.5, a), score)
+        unknowns = family, index, (unit / a) ** 0.5, a
+        return Prior(model, a, unknowns, score, [unknowns])
 
     def first(self) -> list[Prior]:
         """A prior for each chain to start from."""
-        return [self.at(k % len(self.priors), *start) for k, start in enumerate(_FIRST)]
+        return [self.at(family, *start) for family, start in zip(cycle(self.priors), _FIRST)]
 
     def watched(self, unknowns: Array) -> dict[str, Array]:
         """The quantities on which the chains must agree, by their names."""
         watched = {"index": unknowns[..., INDEX], "a": unknowns[..., TOTAL_MASS]}
-        if len(self.names) > 1:
+        if len(self.priors) > 1:
             for k, name in enumerate(self.names):
                 watched[f"weight of {name}"] = 1.0 * (unknowns[..., FAMILY] == k)
         return watched
@@ -69,7 +74,7 @@ class Hyperprior(NamedTuple):
     def require_within_reach(self, unknowns: Array, reach: Array) -> None:
         """The priors that were never drawn must not matter."""
         family, index, spread, _ = np.moveaxis(unknowns, 2, 0)
-        near = [self.out_of_reach(k, index / _MARGIN, spread, reach) for k in range(len(self.priors))]
+        near = [self.out_of_reach(k, index / _MARGIN, spread, reach) for k in self.priors]
         if np.choose(family.astype(int), near).mean() > _MOST_NEAR:
             raise AccuracyError(
                 "the posterior lies so near independence that its measures need too many atoms; choose the "

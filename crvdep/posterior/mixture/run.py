@@ -83,16 +83,20 @@ class Run(NamedTuple):
 
     @property
     def unknowns(self) -> Array:
-        return _unknowns(self.draws)
+        return np.array([[draw.unknowns for draw in chain] for chain in self.draws])
+
+    @property
+    def spares(self) -> Array:
+        return _spares(self.draws)
 
     @property
     def reach(self) -> Array:
         return np.array([[draw.reach for draw in chain] for chain in self.draws])
 
 
-def _unknowns(draws: list[list[Draw]]) -> Array:
+def _spares(draws: list[list[Draw]]) -> Array:
     """Shape (chain, draw, unknowns)."""
-    return np.array([[draw.unknowns for draw in chain] for chain in draws])
+    return np.array([[draw.spare for draw in chain] for chain in draws])
 
 
 def monte_carlo_error(values: Array) -> Array:
@@ -114,7 +118,7 @@ def _watched(data: Measurements, draws: list[list[Draw]], hyperprior: Hyperprior
         widths = np.array([[draw.widths for draw in chain] for chain in draws])
         watched |= {f"width in {name}": widths[..., j] for j, name in enumerate(data.columns)}
     if hyperprior is not None:
-        watched |= hyperprior.watched(_unknowns(draws))
+        watched |= hyperprior.watched(_spares(draws))
     for i, group in enumerate(data.groups):
         for k, level in enumerate(_LANDMARKS):
             watched[f"density of {group} at {level:.0%}"] = heights[:, :, i, k]
@@ -135,7 +139,7 @@ def _diagnostics(watched: dict[str, Array]) -> Diagnostics:
 def _cost(data: Measurements, hyperprior: Hyperprior | None) -> float:
     """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
     seating = len(data.y) * (1 + len(data.columns) / 4) / 7000
-    priors = 0 if hyperprior is None else len(hyperprior.priors) * (6 + len(data.groups)) / 12
+    priors = 0 if hyperprior is None else len(hyperprior.priors) * (6 + len(data.groups)) / 24
     return 1 + len(data.columns) / 4 + seating + len(data.groups) / 30 + priors
 
 

@@ -12,15 +12,15 @@ from crvdep.posterior.mixture.prior import Hyperprior
 
 def hyperprior_of(families, d):
     makers = family_priors(families, "published", "uniform", None, d, {})
-    return Hyperprior(list(makers), [make() for make in makers.values()])
+    return Hyperprior(list(makers), dict(enumerate(make() for make in makers.values())))
 
 
-def drawn_unknowns(table, families, steps):
+def drawn_priors(table, families, steps):
     hyperprior, rng = hyperprior_of(families, len(table)), np.random.default_rng(0)
     prior, log_u = hyperprior.first()[0], np.log(table.sum(axis=1))
     for _ in range(steps):
         prior, log_u = collapsed.redrawn_prior(collapsed.Partition(table), prior, log_u, hyperprior, rng)
-        yield prior.unknowns
+        yield prior
 
 
 @pytest.mark.parametrize("alpha", [0.02, 0.3, 10])
@@ -37,11 +37,14 @@ def test_the_steps_have_the_law_of_a_fit_of_species():
     table = np.array([[44, 123, 0, 0], [59, 0, 64, 1], [51, 0, 0, 0]])
     families = [cd.Compound, cd.Additive, cd.Thinned]
     truth = cd.fit_species(table, families, definition="published", marginal=cd.Gamma())
-    family, index, _, a = np.transpose(list(drawn_unknowns(table, families, 1500)))
-    assert np.bincount(family.astype(int)) / 1500 == pytest.approx(truth.families["weight"], abs=0.04)
-    assert index.mean() == pytest.approx(truth.index.mean, abs=0.025)
-    assert index.std() == pytest.approx(truth.index.sd, abs=0.02)
-    assert np.median(a[family == 1]) == pytest.approx(truth.a, rel=0.15)
+    priors = list(drawn_priors(table, families, 1500))
+    taken, spare = [x.unknowns for x in priors], np.concatenate([x.spares for x in priors[:400]])
+    for family, index, _, a in map(np.transpose, (taken, spare)):
+        weights = np.bincount(family.astype(int)) / len(family)
+        assert weights == pytest.approx(truth.families["weight"], abs=0.04)
+        assert index.mean() == pytest.approx(truth.index.mean, abs=0.025)
+        assert index.std() == pytest.approx(truth.index.sd, abs=0.02)
+        assert np.median(a[family == 1]) == pytest.approx(truth.a, rel=0.15)
 
 
 @pytest.mark.long
@@ -49,7 +52,7 @@ def test_the_prior_keeps_moving_in_many_groups():
     """There the peak lies several deviations from the mass."""
     rng = np.random.default_rng(0)
     table = rng.multinomial(20, rng.dirichlet([2] * 4, 80))
-    _, index, _, _ = np.transpose(list(drawn_unknowns(table, cd.Compound, 200)))
+    _, index, _, _ = np.transpose([prior.unknowns for prior in drawn_priors(table, cd.Compound, 200)])
     truth = cd.fit_species(table, cd.Compound, definition="published", marginal=cd.Gamma()).index
     assert len(np.unique(index)) > 60
     assert index[20:].mean() == pytest.approx(truth.mean, abs=truth.sd / 2)

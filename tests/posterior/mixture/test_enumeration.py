@@ -36,9 +36,8 @@ MODELS = [
 
 
 @pytest.fixture(autouse=True)
-def every_law_overrelaxed(monkeypatch):
-    """These clusters are tiny. The chains stay in this process, since no other would see a patch."""
-    monkeypatch.setattr(normal, "_WELL_KNOWN", 1)
+def in_this_process():
+    """No other would see a patch."""
     with joblib.parallel_config(backend="sequential"):
         yield
 
@@ -182,14 +181,13 @@ def test_a_learnt_width_agrees_with_the_sum_over_partitions_and_widths(monkeypat
     assert (posterior.density_error(x) < 0.3 * exact).all()
 
 
-def test_opposite_laws_have_the_posterior_law():
+def test_drawn_laws_have_the_posterior_law():
     base = cd.NormalInverseWishart([1, 0], 0.4, 4.5, [[1, 0.4], [0.4, 2]])
     rng = np.random.default_rng(0)
     y = rng.multivariate_normal([3, -1], [[1, 0.8], [0.8, 1]], 12)
     normals = normal.Normals(base, y.mean(axis=0))
     sums = np.tile(normal.features(normals.standard(y)).sum(axis=0), (20_000, 1))
-    first = normals.draw(sums, rng)
-    means, covariances = normals.moments(normals.draw(sums, rng, first))
+    means, covariances = normals.moments(normals.draw(sums, rng))
 
     kappa = base.kappa + 12
     offset = y.mean(axis=0) - base.mean
@@ -199,7 +197,6 @@ def test_opposite_laws_have_the_posterior_law():
     assert covariances.var(axis=0) == pytest.approx(law.var(), rel=0.1)
     assert means.mean(axis=0) == pytest.approx(base.mean + 12 / kappa * offset, abs=0.01)
     assert np.cov(means.T) == pytest.approx(law.mean() / kappa, rel=0.05)
-    assert np.corrcoef(means[:, 0], normals.moments(first)[0][:, 0])[0, 1] < -0.7
 
 
 @pytest.fixture
@@ -225,13 +222,12 @@ def test_families_that_no_chain_passes_between_are_weighed_by_prediction(familie
 
 @pytest.mark.long
 def test_a_family_that_does_not_settle_alone_is_named_and_the_other_is_kept(families_apart, monkeypatch):
-    def all_but_the_second(measured, law, family, rng):
-        if family == 1:
+    def all_but_the_second(measured, first, rng, law):
+        if 1 in law.priors:
             raise cd.AccuracyError("the chains still disagree")
-        yield from rounds_alone(measured, law, family, rng)
+        yield from run.rounds(measured, first, rng, law)
 
-    rounds_alone = mixture._rounds_alone
-    monkeypatch.setattr(mixture, "_rounds_alone", all_but_the_second)
+    monkeypatch.setattr(mixture, "rounds", all_but_the_second)
     fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
     assert "hierarchical is left out of the average: the chains still disagree" in fit.notes
     assert "still disagree" in fit.families.loc["hierarchical", "note"]
