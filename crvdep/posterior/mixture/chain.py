@@ -224,7 +224,7 @@ class Sweeper:
         return coefficients
 
     def _choose_clusters(
-        self, log_jumps: Array, afresh: Afresh | None, log_totals: Array, shares: Array, coefficients: Array
+        self, log_jumps: Array, afresh: Afresh, log_totals: Array, shares: Array, coefficients: Array
     ) -> Integers:
         """One group's turn at `holdings.py`. It changes that group's row of `shares`, and gives new seats.
 
@@ -236,8 +236,7 @@ class Sweeper:
         group = np.flatnonzero(self.observed)[turn]
         members = self.data.row == group
         free = np.flatnonzero(np.bincount(state.labels[~members]))
-        others_lack_one = np.isneginf(np.delete(log_jumps[free], group, axis=1)).any()
-        if afresh is None or not others_lack_one:
+        if np.delete(log_jumps[free], group, axis=1).min(initial=0) > -np.inf:  # no other group lacks one
             return state.labels
 
         def from_prior(clusters: Integers) -> Array:
@@ -273,7 +272,9 @@ class Sweeper:
 
         shares, atoms = self._without_faint_atoms(measure, len(table))
         coefficients = self._laws(len(atoms))
-        present = self._choose_clusters(log_jumps, afresh, measure.log_totals, shares, coefficients)
+        present = state.labels
+        if afresh:
+            present = self._choose_clusters(log_jumps, afresh, measure.log_totals, shares, coefficients)
         choices = menu(shares)
         seats = self.seating.draw(coefficients, choices, present, rng)
         occupied = np.flatnonzero(np.bincount(seats, minlength=len(atoms))[: len(atoms)])

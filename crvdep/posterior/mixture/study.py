@@ -150,36 +150,39 @@ class MixtureStudy(Study):
             "diagnostics": posterior._run.diagnostics._asdict(),
         }
 
-    def _measured(self, modelled: Array) -> list[Statistic]:
-        """The statistics of the check, each with its one value in these data."""
+    def _measured(self, modelled: Array) -> tuple[Array, Array, Array, Array]:
+        """Each group's quantiles, each column's usual gap and negative values, and the concordances."""
         data = self.data
         y = data.in_units(np.where(data.logged, modelled.clip(*_LOG_RANGE), modelled))
-        statistics = []
-        for i in np.flatnonzero(data.sizes).tolist():
-            quantiles = np.quantile(y[data.row == i], list(_LEVELS.values()), axis=0)
-            for level, row in zip(_LEVELS, quantiles, strict=True):
-                for name, value, logged in zip(data.columns, row, data.logged, strict=True):
-                    scale = np.log if logged else np.asarray
-                    statistics.append(Statistic(f"the {level} of {name}", data.groups[i], value, scale=scale))
-        for j, name in enumerate(data.columns):
-            gap = f"the usual gap between neighbouring values of {name}"
-            statistics.append(Statistic(gap, ALL, np.array(usual_gap(y[:, j])), scale=np.log))
-            if not data.logged[j] and data.y[:, j].min() >= 0:
-                negative = f"the negative values of {name}"
-                statistics.append(Statistic(negative, ALL, (y[:, j] < 0).sum(), scale=_log_count))
-        signs = np.sign(y - np.median(y, axis=0)).T
-        for (one, x), (other, z) in itertools.combinations(zip(data.columns, signs, strict=True), 2):
-            statistics.append(Statistic(f"the concordance of {one} and {other}", ALL, np.mean(x * z)))
-        return statistics
+        quantiles = [np.quantile(y[data.row == i], list(_LEVELS.values()), 0) for i in np.unique(data.row)]
+        gaps = [usual_gap(column) for column in y.T]
+        signs = np.sign(y - np.median(y, axis=0))
+        return np.array(quantiles), np.array(gaps), np.sum(y < 0, axis=0), signs.T @ signs / len(y)
 
     def statistics(self, rng: np.random.Generator) -> list[Statistic]:
+        data = self.data
         draws = self.posterior._draws
-        normals = self.data.normals
+        normals = data.normals
         chosen = np.linspace(0, len(draws) - 1, REPLICATED).astype(int)
-        replicates = (replicate(normals, draws[k], self.data.row, rng) for k in progress(chosen, "Checking"))
-        observed = self._measured(self.data.y)
-        values = [[x.values for x in self._measured(y)] for y in itertools.chain([self.data.y], replicates)]
-        return [x._replace(values=column) for x, column in zip(observed, np.transpose(values), strict=True)]
+        replicates = (replicate(normals, draws[k], data.row, rng) for k in progress(chosen, "Checking"))
+        measured = map(self._measured, itertools.chain([data.y], replicates))
+        quantiles, gaps, negatives, concordances = (np.stack(x, axis=-1) for x in zip(*measured, strict=True))
+
+        statistics = []
+        for group, by_level in zip(itertools.compress(data.groups, data.sizes), quantiles, strict=True):
+            for level, by_column in zip(_LEVELS, by_level, strict=True):
+                for name, values, logged in zip(data.columns, by_column, data.logged, strict=True):
+                    scale = np.log if logged else np.asarray
+                    statistics.append(Statistic(f"the {level} of {name}", group, values, scale=scale))
+        for j, name in enumerate(data.columns):
+            gap = f"the usual gap between neighbouring values of {name}"
+            statistics.append(Statistic(gap, ALL, gaps[j], scale=np.log))
+            if not data.logged[j] and data.y[:, j].min() >= 0:
+                negative = f"the negative values of {name}"
+                statistics.append(Statistic(negative, ALL, negatives[j], scale=_log_count))
+        for (j, one), (k, other) in itertools.combinations(enumerate(data.columns), 2):
+            statistics.append(Statistic(f"the concordance of {one} and {other}", ALL, concordances[j, k]))
+        return statistics
 
     def variables(self) -> Variables:
         posterior = self.posterior
