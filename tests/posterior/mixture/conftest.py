@@ -7,4 +7,3 @@ from crvdep.posterior.mixture import run
 def short(monkeypatch):
     """Chains that stop as soon as they agree."""
     monkeypatch.setattr(run, "_QUICK", 0)
-    monkeypatch.setattr(run, "_FIRST_LENGTH", 400)

@@ -19,7 +19,6 @@ Y = np.random.default_rng(0).normal(np.repeat([-4, 0, 0, 4], 10), 0.3)
 def posterior():
     with pytest.MonkeyPatch.context() as patch, joblib.parallel_config(backend="sequential"):
         patch.setattr(run, "_QUICK", 0)
-        patch.setattr(run, "_FIRST_LENGTH", 400)
         return cd.mixture_posterior(MODEL, Y, GROUP)
 
 
