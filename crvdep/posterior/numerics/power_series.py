@@ -10,7 +10,7 @@ where n and q may be vectors of powers, and |n| is the sum of n. No term is nega
 import itertools
 import math
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 import scipy
@@ -146,14 +146,19 @@ def log_convolve(a: Array, b: Array) -> Array:
     return result + slope * np.arange(len(result))
 
 
+@lru_cache(maxsize=256)
+def _log_stirling(q: int) -> Array:
+    """The coefficients of (z + 1)(z + 2)…(z + q − 1), which are Stirling's numbers of the first kind."""
+    logs = np.r_[0, np.full(q - 1, -np.inf)]
+    for j in range(1, q):
+        logs[: j + 1] = np.logaddexp(logs[: j + 1] + math.log(j), np.r_[-np.inf, logs[:j]])
+    return logs
+
+
 @lru_cache(maxsize=256)  # a fit tries many priors on the same counts
 def log_rising_product(counts: tuple[int, ...]) -> Array:
     """The coefficients of Π z(z + 1)…(z + q − 1) over positive counts q, from its lowest power."""
-    logs = np.zeros(1)
-    for q in counts:
-        for j in range(1, q):
-            logs = np.logaddexp(np.append(logs + math.log(j), -np.inf), np.append(-np.inf, logs))
-    return logs
+    return reduce(log_convolve, map(_log_stirling, counts), np.zeros(1))
 
 
 def log_series(a: Array) -> Array:
