@@ -5,6 +5,7 @@ an importance sample. With the loads L, the next observation of group i is speci
 E[Lᵢⱼ] / Σⱼ E[Lᵢⱼ], where the denominator must come out as nᵢ.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -33,7 +34,9 @@ _GOAL = 0.025  # the error in the log evidence at which sampling stops,
 _GOAL_WITH_TAILS = 0.03  # if it is within this with the mass that the sample missed,
 _MOST_WORK = 2000  # or after so many blocks of points, which take some seconds
 _CAUTION = 1.5  # sampling stops when the error looks small, which flatters it
-_FEWEST_EFFECTIVE = 100  # with fewer points, their scatter no longer shows the error
+_FEWEST_EFFECTIVE = 100  # with fewer points, their scatter no longer shows the error;
+_HEAVY = 0.7  # nor does it if the largest weights have a Pareto tail with this index,
+_WIDE = 3.0  # beside such a deviation in log u: the mass then lies in tails that no point has reached
 _PROBES = 128  # points that look for mass beyond a sample's reach,
 _STRETCH = 4.0  # by lying so many times as far from the middle
 
@@ -94,6 +97,13 @@ def _beyond(integrand: Integrand, sample: ImportanceSample) -> tuple[Array, Arra
     return x[far], log_weights[far], exp(heights + log_weights)[far].sum()
 
 
+def _hides_its_error(sample: ImportanceSample) -> bool:
+    largest = np.sort(sample.log_weights)[-3 * math.isqrt(len(sample)) :]
+    tail_index = np.mean(largest - largest[0])  # Hill's estimate
+    deviation = np.linalg.norm(sample.law.root, axis=1).max()
+    return sample.effective < _FEWEST_EFFECTIVE or bool(tail_index > _HEAVY and deviation > _WIDE)
+
+
 def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     def height(order: int) -> float:
         return replace(integrand, order=order)(peak.mean[None])["height"][0]
@@ -109,7 +119,7 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     budget = _MOST_WORK * min(integrand.partition.block, 100) / (1 if integrand.latent.lined else 4)
     while True:
         spent = sample.work >= budget / 2  # the next step may double it
-        if spent or (sample.error <= _GOAL and sample.effective >= _FEWEST_EFFECTIVE):
+        if spent or (sample.error <= _GOAL and not _hides_its_error(sample)):
             far, far_weights, missed = _beyond(integrand, sample)
             if spent or sample.error + missed <= _GOAL_WITH_TAILS:
                 break
@@ -120,7 +130,7 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     total = np.sum(loads, axis=0)
     chances, _ = _chances(integrand, total)
     jackknife = [_chances(integrand, total - replicate)[0] for replicate in loads]
-    bias += _LEAST_ERROR + _HOPELESS * (sample.effective < _FEWEST_EFFECTIVE)  # which `integrate` refuses
+    bias += _LEAST_ERROR + _HOPELESS * _hides_its_error(sample)  # which `integrate` refuses
     in_chances = replicate_error(jackknife).max()
     if len(far):
         with_far, _ = _chances(integrand, total + integrand.summed_loads(far, far_weights))

@@ -99,6 +99,17 @@ def test_two_observations_tie_as_the_base_does(alpha, a):
     assert abs(tied + np.log1p(a)) <= tied.error < 1e-7
 
 
+@pytest.mark.parametrize(
+    ("model", "table"),
+    [(cd.Exchangeable(d=8, a=0.005), SPARSE), (AnyModel(3, d=3, a=0.05), SPARSE[:3])],
+    ids=["a ridge", "a funnel"],
+)
+def test_a_sample_that_misses_a_long_tail_is_refused(model, table):
+    """Its log evidence would be too low by 1 and by 1.5, several times what its scatter shows."""
+    with pytest.raises(cd.AccuracyError, match="Try a larger a"):
+        species_posterior(model, table)
+
+
 def test_a_tail_beyond_floats_is_refused():
     with pytest.raises(cd.AccuracyError, match="too long for floats; raise a"):
         species_posterior(cd.Hierarchical(2, a=0.05), [[6000], [6000]])
