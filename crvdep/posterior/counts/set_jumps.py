@@ -11,7 +11,6 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Complex, Integers
-from ...numerics.logarithms import LOG_ZERO
 from ..latent.kernels import Kernel
 from ..latent.nodes import UNEXPOSED, Latent, Needs, Nodes
 from ..latent.subsets import GammaJumps, Subsets
@@ -80,7 +79,7 @@ class SetJumps:
         s = s * self.scale
         per_jump = kernel.log_laplace(s).transpose(1, 2, 0).copy()
         # Like a pole, a value that floats cannot hold spoils only the draws that have that node.
-        per_jump[~np.isfinite(per_jump) | (per_jump.real <= LOG_ZERO)] = 1j
+        per_jump[~np.isfinite(per_jump)] = 1j
         logs = (copies.mT @ per_jump.view(float)).view(complex)  # a real product, at half the work
         if self.private:
             logs -= (self.private.t[k] * self.private.exponent(s)).T[:, None]

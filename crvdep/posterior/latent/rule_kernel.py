@@ -62,8 +62,7 @@ class RuleKernel:
         hit = -special.expm1(-load) / self.points @ self.size_biased
         miss = self.absent + np.exp(-load) @ self.weights
         with np.errstate(invalid="ignore", divide="ignore"):  # some weights are negative
-            logs = np.where(abs(hit) < 0.5, special.log1p(-hit), np.log(miss))
-        return np.where(np.isfinite(logs), logs, LOG_ZERO)
+            return np.where(abs(hit) < 0.5, special.log1p(-hit), np.log(miss))
 
     def _group_log_chances(self, log_u: Array, counts: Array) -> Array:
         """Of each of these counts in one group, shape (counts, batch, nodes)."""
@@ -76,7 +75,7 @@ class RuleKernel:
         top = terms.max(axis=-1, keepdims=True)
         sums = (np.exp(terms - top) @ self.size_biased).clip(0)  # some weights are negative
         logs = log(sums).clip(LOG_ZERO) + top + log_u[:, None] - special.gammaln(events + 1)
-        logs[counts == 0] = self.log_laplace(np.exp(log_u))
+        logs[counts == 0] = np.fmax(self.log_laplace(np.exp(log_u)), LOG_ZERO)
         return logs[:, column]
 
     def log_chances(self, log_u: Array, patterns: Patterns) -> Array:
@@ -96,7 +95,7 @@ class RuleKernel:
 
     def cumulant_series(self, s: Array, size: int) -> Array:
         """The logarithm of the series whose term q is E[v^q e^(−sv)]/q!."""
-        log_miss = self.log_laplace(s)
+        log_miss = np.fmax(self.log_laplace(s), LOG_ZERO)
         x = self.points
         tilt = np.exp(-s[..., None] * x)
         moments = [tilt * x ** (q - 1) / math.factorial(q) @ self.size_biased for q in range(1, size)]
