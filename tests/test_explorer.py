@@ -42,7 +42,7 @@ def test_the_explorer_holds_each_familys_measures_and_jumps(monkeypatch):
     k = own["stops"].index(0.25)
     index = wid(Additive(0.25, d=3))
     assert own["measures"][3][k]["wid_talk"] == round(index, 3)
-    assert np.shape(own["jumps"]) == (21, 2 * 220)
+    assert np.shape(own["jumps"]) == (21, 220, 2)
     assert list(sent(explorer_html(data))) == ["compound", "additive"]
 
 

@@ -42,7 +42,7 @@ def _knots(stops: Sequence[float]) -> list[float]:
 
 def _describe(family: Family, dims: list[int]) -> Description:
     # In every family, the jumps of two groups do not depend on how many others there are.
-    jumps = np.array([typical_jumps(family.make(stop), n=_DOTS).ravel() for stop in family.stops])
+    jumps = np.array([typical_jumps(family.make(stop), n=_DOTS) for stop in family.stops])
     knots = _knots(family.stops)
     measures = {}
     tables = {}
@@ -69,7 +69,7 @@ def _describe(family: Family, dims: list[int]) -> Description:
 
 
 def explorer_data(dims: Sequence[int] | int) -> dict[str, Description]:
-    """At each stop of each family: typical jumps as x, y, x, y, …, and for each d, the measures.
+    """For each family and each stop of its parameter: typical jumps, and for each d, the measures.
 
     The `tables` hold the measures and their errors at the `knots`, in units of 1e-7.
     """
@@ -79,10 +79,14 @@ def explorer_data(dims: Sequence[int] | int) -> dict[str, Description]:
     return {name: _describe(family, checked) for name, family in FAMILIES.items()}
 
 
+def _for_the_page(family: Description) -> dict[str, object]:
+    page = {key: family[key] for key in ("symbol", "stops", "jumps", "knots", "tables")}
+    return page | {"jumps": [np.ravel(jumps).tolist() for jumps in family["jumps"]]}
+
+
 def explorer_html(data: Mapping[str, Description]) -> str:
     """A self-contained fragment of HTML."""
-    sent = "symbol", "stops", "jumps", "knots", "tables"
-    return fragment("explorer.js", {name: {key: own[key] for key in sent} for name, own in data.items()})
+    return fragment("explorer.js", {name: _for_the_page(family) for name, family in data.items()})
 
 
 def show_explorer(data: Mapping[str, Description]) -> None:

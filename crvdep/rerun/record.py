@@ -18,12 +18,12 @@ Record = dict[str, Any]
 
 
 def figure_settings(style: Any = None, width: Any = None) -> Values:
-    """The keywords of `for_paper`, checked. A file gives its settings, so that a record does without it."""
+    """The keywords of `for_paper`, checked. A style file becomes its content, so a record needs no file."""
     if style is not None or width is not None:
         from ..reporting import paper  # Matplotlib takes a second to load
 
         style = paper.read_style(style)
-        paper.settings(style, width)
+        paper.settings(style, width)  # raises if either is invalid
     return {"style": style, "width": width}
 
 
@@ -62,8 +62,8 @@ def read_run(chapter: Chapter, path: Path) -> tuple[Values, Values, list[str]]:
             raise ValueError(f"{path} was written by a later crvdep; upgrade to read it")
         if record["chapter"] != chapter.name:
             raise ValueError(f"{path} records a run of {record['chapter']}, not of {chapter.name}")
-        figures = dict(record.get("figures", {}))  # version 1 has none
-        return dict(record["parameters"]), figures, _changes(record, make_record(chapter, {}, {}))
+        figures = {**record.get("figures", {})}  # version 1 has none
+        return {**record["parameters"]}, figures, _changes(record, make_record(chapter, {}, {}))
     except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} is a damaged record: {error!r}") from error
 

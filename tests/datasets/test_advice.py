@@ -108,7 +108,10 @@ def test_a_stray_far_cell_is_refused_before_the_sheet_is_laid_out(tmp_path):
 
     cell = '<table:table-cell office:value-type="float" office:value="1"/>'
     rows = f'<table:table-row>{cell}</table:table-row><table:table-row table:number-rows-repeated="899998"/>'
-    rows += f'<table:table-row><table:table-cell table:number-columns-repeated="99"/>{cell}</table:table-row>'
+    merged = '<table:covered-table-cell table:number-columns-repeated="99"/>'
+    rows += (
+        f"<table:table-row-group><table:table-row>{merged}{cell}</table:table-row></table:table-row-group>"
+    )
     with zipfile.ZipFile(path := tmp_path / "wards.ods", "w") as archive:
         archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
     with pytest.raises(ValueError, match="row 900,000 and column 100"):

@@ -77,7 +77,7 @@ def test_a_workbook_keeps_its_numbers_and_asks_for_its_sheet(tmp_path, suffix):
     table = pd.DataFrame({"group": ["NA", "007"], "count": [5, 1000], "exposure": [950, 1.125]})
     with pd.ExcelWriter(path := tmp_path / f"wards{suffix}") as book:
         table.to_excel(book, sheet_name="falls 2024", index=False, startrow=2, startcol=1)
-        table[:1].to_excel(book, sheet_name="draft", index=False)
+        table[:1].to_excel(book, sheet_name="None", index=False)
     with pytest.raises(ValueError, match="--sheet 'falls 2024'"):
         read_counts(path)
     for sheet in ("falls 2024", 0):

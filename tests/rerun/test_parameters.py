@@ -142,6 +142,7 @@ def test_a_no_break_space_may_stand_in_text_and_in_comments(tmp_path):
         ("run compound -f file", '{"record_version": 3}', "later crvdep"),
         ("run compound -f file", '{"record_version": 1, "chapter": "wid"}', "a run of wid"),
         ("run compound -f file", '{"record_version": 1', "damaged record"),
+        ("run wid -f file", '{"record_version": 1, "chapter": "wid", "parameters": "abc"}', "damaged record"),
         ("sweep compound file", "phi: [0,5, 1,5]", "one number or two"),
         ("run compound -f file", "# 1,5\nphis: [0,5,\n  2]", "line 2: a comma between digits"),
         ("run compound -f file", "phis: {k: 1}", "phis must be a list"),

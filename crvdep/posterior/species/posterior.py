@@ -283,10 +283,10 @@ def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
     r"""The posterior of each group's shares :math:`P_i = \mu_i/\mu_i(\mathbb X)`, given counts of species.
 
     Each group's observations are independent draws from its :math:`P_i`, and equal draws are one species.
-    There is no Markov chain. With data in one or two groups the result comes from quadrature, to 1e-6; with
-    more, from weighted quasi-random draws with a fixed seed. Each group with no data takes one more integral,
-    in which it counts as a group. `Hierarchical` is right to 1e-7 for any number of groups, with up to 10,000
-    observations. The rate of the marginal does not matter.
+    There is no Markov chain. With data in one or two groups the result comes from quadrature, to 1e-6. With
+    more, or for a model of your own without `latent`, it comes from weighted quasi-random draws with a fixed
+    seed. Each group with no data takes one more integral, in which it counts as a group. `Hierarchical` is
+    right to 1e-7 for any number of groups, with up to 10,000 observations. The marginal's rate is immaterial.
 
     Parameters
     ----------

@@ -1,7 +1,8 @@
 """The jumps that brought no observation, sorted into cells in each of which they are alike.
 
 Their intensity is a e^(−u·v) ρ(dv). What is asked of a cell is a moment E (wᵢvᵢ)ᵖ, summed over the groups or
-over the cells.
+over the cells. There wᵢ is a group's further observations over its total mass, so a jump expects wᵢvᵢ hits.
+Every log u is finite: a group with no data is at `UNEXPOSED`.
 """
 
 from typing import Protocol
@@ -19,7 +20,8 @@ from ..latent.subsets import Subsets
 #: The slope of a moment from the power 1 to this one gives E[v log v].
 ABOVE_ONE = 1 + 1e-5
 
-_POWERS = 0, 1, 2, ABOVE_ONE
+_POWERS = 0, 1, 2, ABOVE_ONE  # the only ones that may be asked for
+_MOST_LOG_MOMENT = 300  # so that its square is still a float
 _COUNTS = Patterns(np.array(_POWERS)[:, None])
 
 
@@ -38,6 +40,7 @@ class UnseenCells(Protocol):
 
 
 def unseen_cells(latent: Latent, needs: Needs, log_u: Array, a: float) -> UnseenCells:
+    # The data's counts do not matter here. This many keep the nodes close, since they stand for all sizes.
     needs = needs._replace(most=RESOLUTION)
     if isinstance(latent, Subsets):
         return _InSubsets(latent, latent.alone.nodes(needs), log_u, a)
@@ -45,7 +48,7 @@ def unseen_cells(latent: Latent, needs: Needs, log_u: Array, a: float) -> Unseen
 
 
 class _AtNodes:
-    """A cell is a node. A moment of the power p is the chance of p events, times p!/uᵖ."""
+    """A cell is a node. Given no event, E vᵖ is p!/uᵖ times the chance of p events over that of none."""
 
     def __init__(self, nodes: Nodes, log_u: Array, a: float) -> None:
         self.nodes = nodes
@@ -54,12 +57,13 @@ class _AtNodes:
         for kernel, groups in nodes.alike:
             logs[:, groups] = kernel.log_chances(log_u[None, groups], _COUNTS)
         self.rates = a * exp(nodes.log_masses + logs[0].sum(axis=0))
-        # Given no event: the first power is 0.
+        # Where a miss has no chance, the floor makes the ratio 0/0 come out as 0.
         logs += _COUNTS.log_factorials[:, None, None] - logs[0].clip(LOG_ZERO / 10)
         self.log_moments = dict(zip(_POWERS, logs, strict=True))
 
     def _moments(self, power: float, log_w: Array) -> Array:
-        return exp(np.minimum(self.log_moments[power] + power * (log_w - self.log_u)[:, None], 300))
+        logs = self.log_moments[power] + power * (log_w - self.log_u)[:, None]
+        return exp(np.minimum(logs, _MOST_LOG_MOMENT))
 
     def by_cell(self, power: float, log_w: Array) -> Array:
         return self._moments(power, log_w).sum(axis=0)
@@ -72,7 +76,7 @@ class _AtNodes:
 
 
 class _InSubsets:
-    """A cell is a subset with a size."""
+    """A cell is a subset with a size, which all its members keep."""
 
     def __init__(self, subsets: Subsets, sizes: Nodes, log_u: Array, a: float) -> None:
         assert isinstance(sizes.kernels[0], PointKernel)
@@ -86,7 +90,7 @@ class _InSubsets:
         return (self.members @ self._moments(power, log_w)).ravel()
 
     def _moments(self, power: float, log_w: Array) -> Array:
-        return exp(np.minimum(power * (log_w[:, None] + self.log_x), 300))
+        return exp(np.minimum(power * (log_w[:, None] + self.log_x), _MOST_LOG_MOMENT))
 
     def by_group(self, power: float, log_w: Array, rates: Array) -> Array:
         return np.vecdot(self.members.T @ rates.reshape(len(self.members), -1), self._moments(power, log_w))
