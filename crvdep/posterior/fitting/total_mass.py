@@ -75,7 +75,7 @@ def fit_a(model: Model, fit: Callable[[Model], Any], *, bounds: Bounds = (1e-3, 
             result = fit(replace(model, a=math.exp(log_a[0])))
             height = float(getattr(result, "log_evidence", result))
             if not math.isfinite(height):
-                raise RuledOut(f"the log evidence is {height}")
+                raise AccuracyError(f"the log evidence is {height}")
         except (AccuracyError, RuledOut) as error:
             failures[log_a[0]] = error
             return 10 - min(heights, default=-math.inf)  # a cliff would spoil the quadratic model

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from ...core.arrays import Array, Integers
 from .lifetimes import Subjects, coarse_steps
@@ -26,7 +26,8 @@ def risk_sets(subjects: Subjects, grid: Array) -> Integers:
 
 
 def kaplan_meier(time: Array, event: Array, times: Array) -> Array:
-    return stats.ecdf(stats.CensoredData.right_censored(time, event == 0)).sf.evaluate(times)
+    censored = scipy.stats.CensoredData.right_censored(time, event == 0)
+    return scipy.stats.ecdf(censored).sf.evaluate(times)
 
 
 def plain_summary(time: Array, event: Array, start: float, at: float) -> tuple[float, float]:
