@@ -21,6 +21,7 @@ from .nodes import Needs
 E_FOLDS = 32
 
 _MOST_SIGMA = 0.96  # of a marginal of one's own, for the same reason
+_MOST_LOG_MASS = 650  # the last panel overshoots. Times more mass, a load's floor of e⁻⁷⁰⁰ would count
 _PANEL = 2.5  # in standard deviations of the narrowest peak
 _MOST_PANELS = 20_000  # every pattern is summed over all the nodes
 _STEEP = 20  # where a density falls by this factor within a panel, the table has lost its relative accuracy
@@ -81,5 +82,5 @@ def rule(table: Table | AtomicTable, needs: Needs) -> tuple[Array, Array]:
         return np.log(table.sizes), np.log(table.masses)
     z, weights = gauss_panels(rule_edges(table, needs), needs.order)
     log_masses = table.log_intensity(z) + np.log(weights)
-    positive = log_masses > -np.inf
-    return table.axis.log_size(z[positive]), log_masses[positive]
+    kept = (-np.inf < log_masses) & (log_masses < _MOST_LOG_MASS)
+    return table.axis.log_size(z[kept]), log_masses[kept]

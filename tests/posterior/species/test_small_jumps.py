@@ -32,6 +32,16 @@ def test_nearly_equal_groups_have_the_unseen_share_of_the_pooled_data(family, pa
     assert cd.species_posterior(model, TABLE).unseen[0] == pytest.approx(pooled, abs=3e-6)
 
 
+@pytest.mark.parametrize("scale", [1e-7, 1, 1e4])
+def test_a_marginal_of_your_own_keeps_its_exponent_at_the_greatest_sigma(scale):
+    """With no events, the evidence is e^(−ψ), and ψ(u) = ((1 + u)^σ − 1)/σ."""
+    marginal = cd.MarginalFromDensity(
+        lambda x: (x / scale) ** -1.95 * np.exp(-x / scale) / scale / math.gamma(0.05), scale=scale
+    )
+    found = cd.poisson_posterior(cd.Exchangeable(marginal=marginal), [0, 0], np.array([1, 2]) / scale)
+    assert found.log_evidence == pytest.approx(-(4**0.95 - 1) / 0.95, abs=1e-8)
+
+
 @pytest.mark.parametrize("posterior", [cd.species_posterior, cd.poisson_posterior])
 def test_a_marginal_with_too_much_mass_below_floats_is_refused(posterior):
     marginal = cd.MarginalFromDensity(lambda x: x**-1.98 * np.exp(-x))
