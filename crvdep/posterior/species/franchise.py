@@ -28,8 +28,7 @@ from .exposures import Integral
 MOST_OBSERVATIONS = 10_000  # the work grows as their square
 
 _E_FOLDS = 45  # the fall at which a term is far below rounding
-_ORDER = 10  # Gauss nodes to a panel. No panel is wider than three widths of a peak,
-_ERROR = 1e-9  # so the rule is this good at least
+_ORDERS = 7, 10  # Gauss nodes to a panel. The gap between the two rules is the error
 _FURTHEST = 1e6  # in log u, beyond which a group is one atom
 
 
@@ -86,12 +85,17 @@ class Franchise:
 
     def integrate(self, alpha: float, a: float) -> Integral:
         """Its chances are for each species, and its points are values of log c."""
-        log_t, weights = gauss_panels(self._edges(alpha, a), _ORDER)
-        log_c = log_t + math.log(alpha)
-        log_terms = self.log_terms(a, log_c) + (log_gamma_density(a, log_t) + np.log(weights))[:, None]
-        log_total = float(log_sum(log_terms.ravel(), 0))
-        # The chance of H tables and that the next observation opens one, by group and by H.
-        opens = self.opening(log_c).T @ np.exp(log_terms - log_total)
+        edges = self._edges(alpha, a)
+        by_order = []
+        for order in _ORDERS:
+            log_t, weights = gauss_panels(edges, order)
+            log_c = log_t + math.log(alpha)
+            log_terms = self.log_terms(a, log_c) + (log_gamma_density(a, log_t) + np.log(weights))[:, None]
+            log_total = log_sum(log_terms.ravel(), 0)
+            joint = np.exp(log_terms - log_total)
+            by_order.append((log_total, self.opening(log_c).T @ joint))
+        # `opens` is the chance of H tables and that the next observation opens one, by group and by H.
+        (rough_total, rough_opens), (_, opens) = by_order
         # A new table serves a species that has h tables with chance h/(a + H), and a new one with a/(a + H).
         per_table = opens / (a + self.tables)
         by_species = zip(self.tree.leaf_chances(per_table), self.fewest, strict=True)
@@ -99,5 +103,8 @@ class Franchise:
         at_old_table = self.counts * ((1 - opens.sum(axis=1)) / self.n.clip(1))[:, None]
         chances = np.c_[at_old_table + at_new_table, a * per_table.sum(axis=1)]
         magnitude = abs(log_total) + self.tables[-1] * math.log(2 + a + self.n.sum()) + a**0.5
-        error = _ERROR + 32 * EPSILON * magnitude
-        return Integral(Estimate(log_total, error), chances, error, log_c, log_sum(log_terms, 1))
+        rounding = 1e-10 + 32 * EPSILON * magnitude
+        gap = np.abs(opens - rough_opens).sum(axis=1).max()
+        error = gap + np.abs(chances.sum(axis=1) - 1).max() + rounding
+        log_evidence = Estimate(float(log_total), abs(log_total - rough_total) + rounding)
+        return Integral(log_evidence, chances, error, log_c, log_sum(log_terms, 1))
