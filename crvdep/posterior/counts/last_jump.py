@@ -1,110 +1,71 @@
-"""Draws that are completed by a last jump, whose size brings their total S to a rate r of several groups.
+"""Draws that are completed by a last jump, whose size brings their total S to the groups' lowest rate r.
 
 If large counts show nearly one rate, a few jumps that all the groups keep explain them. But S must then hit
 r within the narrow likelihood, which plain draws seldom do. So some draws J get a further jump x = S − ΣJ,
-where S has a Cauchy density q about r. The jumps have the intensity tρ, and each gets a *favour* φ. By
-Mecke's formula, any f has
+where S has a Cauchy density q about r. The jumps have the intensity tρ, and by Mecke's formula any f has
 
-    E f(J) = E ∫ f(J + x) · φ(x)/Σφ · tρ(dx).
+    E f(J) = E ∫ f(J + x) · x/S · tρ(dx).
 
-Let a share α of the draws be *aimed* in this way, and let R = Σφ·q(S)/t. A plain draw weighs 1/(1 − α + αR),
-and an aimed one φ(x)ρ(x) times that. That is unbiased, so it can be done again for the rate of other groups.
-The favour of a jump is its size, and more if the others add up to the rate before.
+Let a share α of the draws be *aimed* in this way, and let R = S·q(S)/t. A plain draw weighs 1/(1 − α + αR),
+and an aimed one xρ(x) times that.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, Booleans, Integers
+from ...core.arrays import Array, Integers
 from ...numerics.logarithms import LOG_ZERO, log
 from ..latent.kernels import PointKernel
 from .set_jumps import SetJumps
 
-_LARGE = 30  # a mean count, from which the likelihood is narrow
+#: A mean count, from which the likelihood is narrow.
+LARGE = 30
+_ONE_IN = 4
+#: Among the draws, whose number is a multiple of that.
+AIMED = slice(None, None, _ONE_IN)
+
 _ALIKE = 4  # Poisson deviations, within which a count shows a rate
-#: For one, two and three rates: the share of the groups that must show them.
-_SHOWING = 2 / 3, 5 / 6, 8 / 9
 
 
-def common_rates(n: Integers, e: Array) -> list[Booleans]:
-    """The groups of each rate, if the counts are large and most of them show a few rates. Rows are sets."""
-    if n.mean() < _LARGE:
-        return []
+def share_at_one_rate(n: Integers, e: Array) -> float:
+    """Of the counts, those that show the median rate of their row."""
     e = e.clip(1e-300)
-    left = np.ones(n.shape, dtype=bool)
-    alike = []
-    for share in _SHOWING[: (n.shape[1] + 1) // 2]:  # a rate needs about two groups
-        weights = e * (left | ~left.any(axis=1, keepdims=True))  # a set with no group left repeats a rate
-        expected = e * np.quantile(n / e, 0.5, axis=1, keepdims=True, weights=weights, method="inverted_cdf")
-        alike.append(np.abs(n - expected) <= _ALIKE * np.sqrt(expected))
-        left &= ~alike[-1]
-        if np.mean(~left) >= share:
-            return alike
-    return []
+    expected = e * np.quantile(n / e, 0.5, axis=1, keepdims=True, weights=e, method="inverted_cdf")
+    return float(np.mean(np.abs(n - expected) <= _ALIKE * np.sqrt(expected)))
 
 
-def _aims(n: Integers, e: Array, alike: list[Booleans]) -> Array:
-    """The centres and the widths of the laws of S, from the lowest rate up; shape (2, rates, sets)."""
-    members = np.array(alike)  # by rate, set and group
-    events = np.vecdot(members, n).clip(1)  # a set with none aims at one,
-    rates = events / np.vecdot(members, e).clip(1e-100)  # and a set with no exposure aims out of reach
+def _aim(n: Integers, e: Array) -> Array:
+    """For each set, the centre and the width of the law of S."""
+    e = e.clip(1e-100)  # so a set with no exposure aims out of reach
+    # The root of a count has the deviation ½.
+    low, high = ((np.sqrt(n) + end / 2).clip(0) ** 2 / e for end in (-_ALIKE, _ALIKE))
+    lowest = low <= high.min(axis=1, keepdims=True)
+    events = np.vecdot(lowest, n).clip(1)
+    rate = events / np.vecdot(lowest, e)
     # Between the pooled rate's noise and a group's.
-    widths = rates * members.sum(axis=2) ** 0.25 / np.sqrt(events)
-    return np.take_along_axis(np.array([rates, widths]), rates.argsort(axis=0)[None], 1)
-
-
-def _cauchy(x: Array, centre: Array, width: Array) -> Array:
-    return width / np.pi / (width**2 + (x - centre) ** 2)
-
-
-def _favour_over_size(x: Array, total: Array, before: Array) -> Array:
-    """φ(x)/x. The factor `total` frees the density of its unit."""
-    return 1 + total * _cauchy(total - x, *before)
-
-
-class LastJumps(NamedTuple):
-    """Those of one rate. Their kernel has a size for each set, prior and aimed draw."""
-
-    aimed: Booleans
-    kernel: PointKernel
-    #: Of the weights of all the draws.
-    log_factors: Array
+    return np.array([rate, rate * lowest.sum(axis=1) ** 0.25 / np.sqrt(events)])
 
 
 def last_jumps(
     jumps: SetJumps, copies: Array, n: Integers, e: Array, rng: np.random.Generator
-) -> Iterator[LastJumps]:
-    """For each common rate, if the groups keep or drop whole jumps. The draws are a multiple of 8."""
-    if not (jumps.pool and (alike := common_rates(n, e))):
-        return
-    kernel = jumps.nodes.kernels[0]
-    assert isinstance(kernel, PointKernel)
-    # Here the sizes are not scaled, and the jumps lie along the axis of the nodes.
-    aims = _aims(n, e, alike).swapaxes(0, 1)[..., None, None, None] / jumps.scale[:, None, None]
-    node_sizes = np.exp(kernel.log_x)[:, None]
-    at_nodes = copies * node_sizes
-    total = at_nodes.sum(axis=2, keepdims=True)
-    added = total[:, :, :0]  # no last jump yet
-    one_in = 4 if len(aims) == 1 else 2  # of the draws is aimed at each rate
-    before = np.array([-1, 0])  # a law that no total comes near
-    for k, aim in enumerate(aims):
-        rate, width = aim
-        aimed = np.arange(copies.shape[3]) // one_in**k % one_in == 0  # by digit k, so that all combine
-        wanted = rate + width * rng.standard_cauchy(total.shape)
-        size = aimed * (wanted - total).clip(0)  # a draw that is too large gets no weight
-        total = total + size
-        added = np.concatenate([added, size], axis=2)
+) -> tuple[PointKernel | None, Array | float]:
+    """Their kernel, with a size for each set, prior and aimed draw; and the log-factors of all the weights.
 
-        favours = np.sum(at_nodes * _favour_over_size(node_sizes, total, before), axis=2)
-        favours += np.sum(added * _favour_over_size(added, total, before), axis=2)
-        density_ratio = favours * _cauchy(total, rate, width)[:, :, 0] / jumps.t[..., None]
-        log_factors = -np.log1p((density_ratio - 1) / one_in)
+    There are some only if the counts are large, and the groups keep or drop whole jumps.
+    """
+    if not jumps.pool or n.mean() < LARGE:
+        return None, 0.0
+    at_nodes = jumps.nodes.kernels[0]
+    assert isinstance(at_nodes, PointKernel)
+    rate, width = _aim(n, e)[..., None, None] / jumps.scale[:, None]  # here the sizes are not scaled
+    total = np.exp(at_nodes.log_x) @ copies
+    wanted = rate + width * rng.standard_cauchy(total[..., AIMED].shape)
+    size = (wanted - total[..., AIMED]).clip(0)
+    total[..., AIMED] += size
 
-        log_intensity, last = jumps.pool(log(size[..., 0, aimed]).clip(LOG_ZERO))  # log xρ(x), and the kernel
-        log_favour = log((size > 0) * _favour_over_size(size, total, before))
-        log_factors[..., aimed] += log_intensity + log_favour[..., 0, aimed]
-        yield LastJumps(aimed, replace(last, log_x=last.log_x + np.log(jumps.scale)[:, None]), log_factors)
-        before = aim
+    cauchy = width / np.pi / (width**2 + (total - rate) ** 2)
+    log_factors = -np.log1p((total * cauchy / jumps.t[..., None] - 1) / _ONE_IN)
+    log_intensity, kernel = jumps.pool(log(size).clip(LOG_ZERO))  # log xρ(x)
+    log_factors[..., AIMED] += np.where(size > 0, log_intensity, -np.inf)  # the draw was too large
+    return replace(kernel, log_x=kernel.log_x + np.log(jumps.scale)[:, None]), log_factors

@@ -4,6 +4,7 @@ The jumps are scaled so that the mean of a group's total mass is log-normal abou
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import special
@@ -17,13 +18,15 @@ from ..fitting.average import in_blocks
 from ..fitting.prior import FamilyPrior, log_normal, spread_at
 from ..latent.nodes import Latent
 from ..numerics.importance import Johnson, PointValues, joined
+from .cells import WeightedCells, lumpy
 from .hierarchy import Concentration
-from .last_jump import common_rates
+from .last_jump import LARGE, share_at_one_rate
 from .weighted_jumps import WeightedJumps, in_turns, work_of
 
 LOG_MEAN_SD = 2.0
 
 _MANY = 8  # groups, from which their rates pin down how much they differ
+_FEW = 5  # groups, for which cells are quicker than jumps
 _WIDEST = 30  # a greater spread has no prior mass to speak of
 _NODES = 16  # for the base of a hierarchy, which give three digits
 _LEAST_EFFORT = 32  # draws of the jumps, for each set at each point
@@ -55,7 +58,8 @@ class Counts:
         """
         shares_jumps = isinstance(prior.middle, Additive | Thinned) and is_gamma(prior.middle.marginal)
         free_spread = prior.a is None and len(self.n) == 1  # several sets show it by how they differ
-        if shares_jumps and free_spread and len(common_rates(self.n, self.e)) == 1:
+        one_rate = self.n.mean() >= LARGE and share_at_one_rate(self.n, self.e) >= 2 / 3
+        if shares_jumps and free_spread and one_rate:
             return [_Density(self, prior, own_jumps) for own_jumps in ("many", "few")]
         return [_Density(self, prior)]
 
@@ -73,7 +77,10 @@ class _Density:
         self.own_jumps = own_jumps
         self.counts = counts
         self.prior = prior
-        self.exact = prior.middle.latent().hierarchy is not None
+        _, _, latent = next(prior.batches(np.zeros((1, 1))))
+        self.exact = latent.hierarchy is not None
+        # Cells are not tilted to the counts, so they need a prior that is free to suit them.
+        self.by_cells = bool(latent.thinning) and counts.n.shape[1] <= _FEW and prior.a is None
         self.effort = _LEAST_EFFORT
         self.bias = 0.001 if self.exact else 0.005  # of the latent nodes, by comparison with the exact routes
 
@@ -83,6 +90,8 @@ class _Density:
         n = self.counts.n
         if self.exact:
             work = len(n) / 100 + n.size / 1000
+        elif self.by_cells:
+            work = n.size / 15 * self.effort / _LEAST_EFFORT
         else:
             work = work_of(n) * (1 + self.effort / _LEAST_EFFORT) / 2
         return work + 5 * (not self.prior.batched)  # for building a model
@@ -118,27 +127,27 @@ class _Density:
         mean = n.sum() / (shares @ e).sum() * np.exp(LOG_MEAN_SD * score.clip(-10, 10))
         return spread, mean, log_prior + np.log(unit) + log_normal(score[:, None])
 
-    def _exactly(self, latent: Latent, t: Array, scale: Array) -> PointValues:
+    def _exactly(self, latent: Latent, t: Array, scale: Array) -> tuple[Array, Array, Array]:
         """For each set and prior: the log-weight of the counts, its noise, and the means of μ and μ²."""
         n, e = self.counts.n[:, None], self.counts.e[:, None]
         found = Concentration(latent, t[..., None], n, e * scale[:, None], _NODES)
         mean, sd = np.array([found.mean, found.sd]) * scale[:, None]
-        logs = found.log_weight + n.sum(axis=2) * np.log(scale)
-        return {"logs": logs, "noise": 0 * t, "moments": np.stack([mean, mean**2 + sd**2], 2)}
+        return found.log_weight + n.sum(axis=2) * np.log(scale), 0 * t, np.stack([mean, mean**2 + sd**2], 2)
 
-    def _sampled(self, latent: Latent, t: Array, scale: Array, rng: np.random.Generator) -> PointValues:
-        """As `_exactly`. The noise is the relative variance of the mean weight, and shows as 1 at most."""
+    def _sampled(
+        self, latent: Latent, t: Array, scale: Array, by_cells: bool, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        """As `_exactly`."""
         n, e = self.counts.n, self.counts.e
+        route = WeightedCells if by_cells else WeightedJumps
         parts = []
         for sets in in_turns(n):
-            jumps = WeightedJumps(latent, t[sets], scale, n[sets], e[sets], self.effort, rng)
-            logs = log_sum(jumps.log_weights, 2) - math.log(self.effort)
-            weights = special.softmax(jumps.log_weights, axis=2)
-            noise = np.vecdot(weights, weights) - 1 / self.effort
+            draws = route(latent, t[sets], scale, n[sets], e[sets], self.effort, rng)
+            logs = log_sum(draws.log_weights, 2) - math.log(draws.log_weights.shape[2])
             # Over the draws m, for each set s, prior p, power k and group i.
-            moments = np.einsum("spm,kispm->spki", weights, jumps.moments)
-            parts.append({"logs": logs, "noise": noise, "moments": moments})
-        return joined(parts)
+            moments = np.einsum("spm,kispm->spki", special.softmax(draws.log_weights, axis=2), draws.moments)
+            parts.append((logs, draws.noise, moments))
+        return map(np.concatenate, zip(*parts, strict=True))
 
     def _at(self, points: Array, rng: np.random.Generator) -> PointValues:
         parts, places = [], []
@@ -148,8 +157,14 @@ class _Density:
             a = np.full(len(rows), self.prior.a) if self.prior.a else priors.m2 / (priors.m1 * spread) ** 2
             scale = mass / (a * priors.m1)
             t = np.outer(self.counts.shares, a)
-            by_set = self._exactly(latent, t, scale) if self.exact else self._sampled(latent, t, scale, rng)
-            logs, noise, moments = by_set.values()
+            by_cells = self.by_cells | lumpy(latent, t, self.counts.n, self.counts.e)
+            if by_cells.any() and not by_cells.all():  # a batch takes one route
+                return joined(self._at(point[None], rng) for point in points)
+            logs, noise, moments = (
+                self._exactly(latent, t, scale)
+                if self.exact
+                else self._sampled(latent, t, scale, by_cells[0], rng)
+            )
             values = {
                 "height": log_prior + logs.sum(axis=0) + self.counts.log_constant,
                 "noise": noise.sum(axis=0),
@@ -168,6 +183,9 @@ class _Density:
         values = in_blocks(self._at, points, max(int(_BLOCK / self.cost), 1), self.cost)
         likeliest = np.argsort(values["height"])[-len(points) // 4 :]
         most_noise = _NOISE_OF_ONE_SET if len(self.counts.n) == 1 else _NOISE
-        if np.median(values["noise"][likeliest]) > most_noise:
+        noise = np.median(values["noise"][likeliest]) / most_noise
+        if noise > 1:
             self.effort = min(2 * self.effort, _MOST_EFFORT)
+        elif noise < 1 / 3:  # the first rounds, far from the data, are the noisiest
+            self.effort = max(self.effort // 2, _LEAST_EFFORT)
         return values

@@ -16,6 +16,7 @@ from ...models.validation import MOST_POSTERIOR_GROUPS, formula_error
 from ...numerics.laws import generator
 from ..stored import Drawable, checked_size, interval_draws, tails
 from . import blocks, hierarchy, recursion, sampled
+from .cells import WeightedCells, lumpy
 from .moments import Moments, Problem
 from .weighted_jumps import WeightedJumps, in_turns, work_of
 
@@ -88,9 +89,11 @@ class DrawableMasses(Drawable):
             masses = np.zeros((len(rows), *n.shape))
             if "scale" in unknowns:  # a fit has too many priors for the exact routes
                 scale = unknowns["scale"][None]
+                route = WeightedCells if lumpy(latent, t[:, None], n, e) else WeightedJumps
                 for k in in_turns(n):
-                    jumps = WeightedJumps(latent, t[k, None], scale, n[k], e[k], _EFFORT, rng)
-                    masses[:, k] = jumps.draw(len(rows), rng)
+                    masses[:, k] = route(latent, t[k, None], scale, n[k], e[k], _EFFORT, rng).draw(
+                        len(rows), rng
+                    )
             else:
                 for j in np.flatnonzero(t):
                     problem = Problem(latent, t[j], n[j], e[j])

@@ -12,8 +12,9 @@ from ...core.arrays import Array
 from ...core.estimate import AccuracyError, scatter
 from ...core.progress import progress
 from ...numerics.laws import REPLICATES
-from ...numerics.logarithms import LOG_ZERO, exp, log
+from ...numerics.logarithms import exp, log
 from ..numerics.importance import effective, tempering
+from .cells import WeightedCells, lumpy
 from .moments import Moments, Problem
 from .proposal import BANDS
 from .weighted_jumps import WeightedJumps
@@ -27,11 +28,14 @@ _MOST_HIDDEN = 0.1  # of the weight, by rounding
 _SMALL = 0.05  # no draw is aimed at a mean of e^(−wμ) below this, so its error is that of this value
 
 
-def _batches(problem: Problem, rng: np.random.Generator) -> Iterator[WeightedJumps]:
+def _batches(problem: Problem, rng: np.random.Generator) -> Iterator[WeightedJumps | WeightedCells]:
     """Without end, each with one set and one prior. Some pilots come first, and teach the proposal."""
     latent, t, n, e, _ = problem
+    arguments = latent, np.array([[t]]), np.ones(1), n[None], e[None], _BATCH, rng
+    while lumpy(latent, np.array([[t]]), n[None], e[None]):
+        yield WeightedCells(*arguments)
     lesson = np.zeros(len(BANDS))
-    batch = partial(WeightedJumps, latent, np.array([[t]]), np.ones(1), n[None], e[None], _BATCH, rng, lesson)
+    batch = partial(WeightedJumps, *arguments, lesson)
     for _ in range(_PILOTS):
         pilot = batch()
         log_weights = pilot.log_weights.ravel()
@@ -43,13 +47,9 @@ def _batches(problem: Problem, rng: np.random.Generator) -> Iterator[WeightedJum
         yield batch()
 
 
-def _averages(problem: Problem, batch: WeightedJumps) -> Array:
+def _averages(problem: Problem, batch: WeightedJumps | WeightedCells) -> Array:
     """The posterior means of μ, μ² and each e^(−wμ), with a column for each group."""
-    values = list(batch.moments)
-    for w in problem.shifts:
-        log_chances, *_ = batch.given_jumps(batch.e + w)
-        log_ratios = log_chances - batch.log_chances.clip(LOG_ZERO)
-        values.append(np.nan_to_num(exp(log_ratios.clip(max=0))))
+    values = [*batch.moments, *map(batch.shifted, problem.shifts)]
     return np.squeeze(values) @ special.softmax(batch.log_weights.ravel())
 
 

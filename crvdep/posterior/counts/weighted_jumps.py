@@ -16,12 +16,12 @@ from scipy import special
 
 from ...core.arrays import Array, Complex, Integers
 from ...numerics.laws import choose
-from ...numerics.logarithms import LOG_ZERO, log_sum
+from ...numerics.logarithms import LOG_ZERO, exp, log_sum
 from ..latent.kernels import Kernel
 from ..latent.nodes import Latent, blocks
 from ..numerics.bromwich import FEWEST, bromwich, periods
 from ..numerics.power_series import exp_series
-from .last_jump import last_jumps
+from .last_jump import AIMED, last_jumps
 from .moments import needs_of
 from .proposal import Proposal
 from .saddle import saddle_point
@@ -80,8 +80,8 @@ class WeightedJumps:
         self.e = e.T[..., None]
         self.proposal = Proposal(self.jumps, self.n, self.e, lesson)
         self.copies, self.log_ratio = self.proposal.draw(size, rng)
-        self.last = list(last_jumps(self.jumps, self.copies, n, e, rng))
-        self.log_ratio += sum(last.log_factors for last in self.last)
+        self.last, log_factors = last_jumps(self.jumps, self.copies, n, e, rng)
+        self.log_ratio += log_factors
         log_chances, log_bounds, one_more, two_more = self.given_jumps(self.e)
         sound = np.isfinite(log_chances + one_more + two_more)
         #: For each group and draw: log E[μⁿ e^(−eμ)/n!], and the posterior means of μ and μ².
@@ -91,6 +91,18 @@ class WeightedJumps:
         #: For each draw, and a bound on each where a chance was lost.
         self.log_weights = self._log_weights(self.log_chances)
         self.log_bounds = self._log_weights(log_bounds)
+
+    @property
+    def noise(self) -> Array:
+        """The relative variance of the mean weight, which shows as 1 at most."""
+        weights = special.softmax(self.log_weights, axis=2)
+        return np.vecdot(weights, weights) - 1 / weights.shape[2]
+
+    def shifted(self, w: float) -> Array:
+        """The posterior mean of e^(−wμ), for each group and draw."""
+        log_chances, *_ = self.given_jumps(self.e + w)
+        log_ratios = log_chances - self.log_chances.clip(LOG_ZERO)
+        return np.nan_to_num(exp(log_ratios.clip(max=0)))
 
     def _log_weights(self, log_chances: Array) -> Array:
         """A draw with no weight lies below `LOG_ZERO`, so that it counts for nothing even among its like."""
@@ -123,8 +135,8 @@ class WeightedJumps:
         shared[..., ~self.copies.any(axis=3)] = 0  # that of a vast jump may have overflowed
         # The sum over the nodes, for each group and draw.
         cumulants = np.matmul(shared, self.copies, axes=[(1, 4), (2, 3), (1, 4)]) + private[..., None]
-        for aimed, kernel, _ in self.last:
-            cumulants[..., aimed] += kernel.cumulant_series(e, size)
+        if self.last:
+            cumulants[..., AIMED] += self.last.cumulant_series(e, size)
         powers = np.add.outer(range(3), n[..., None])
         chance, one_more, two_more = np.take_along_axis(exp_series(cumulants), powers, axis=0)
         log_chance = cumulants[0] + np.log(chance)  # `exp_series` leaves out the constant term
@@ -133,8 +145,9 @@ class WeightedJumps:
     def _by_line(self, k: int, groups: Integers, e: Array, tilt: Array) -> Array:
         def log_laplace(s: Complex) -> Complex:
             logs = self.jumps.log_laplace(k, self.jumps.nodes.kernels[groups[0]], self.copies[k], s)
-            for aimed, kernel, _ in self.last:
-                logs[:, aimed] += replace(kernel, log_x=kernel.log_x[k]).log_laplace(s).transpose(1, 2, 0)
+            if self.last:
+                last = replace(self.last, log_x=self.last.log_x[k])
+                logs[:, AIMED] += last.log_laplace(s).transpose(1, 2, 0)
             return logs
 
         return np.moveaxis(bromwich(log_laplace, self.n[groups, k, 0], e[groups, k, 0], tilt), 3, 1)
@@ -208,8 +221,8 @@ class WeightedJumps:
     def _draw_given(self, kernel: Kernel, k: Integers, chosen: Integers, rng: np.random.Generator) -> Array:
         """A group's mass in each of the sets k, given the jumps of the chosen draw."""
         masses = self.jumps.draw(k, kernel, self.copies[k, 0, :, chosen], rng)
-        for aimed, last, _ in self.last:
-            kept = aimed[chosen] & (rng.random(len(k)) < last.p)
-            place = aimed.cumsum()[chosen] - 1  # among the aimed draws
-            masses += kept * np.exp(last.log_x[k, 0, place])
+        if self.last:
+            place, past_aimed = np.divmod(chosen, AIMED.step)
+            kept = (past_aimed == 0) & (rng.random(len(k)) < self.last.p)
+            masses += kept * np.exp(self.last.log_x[k, 0, place])
         return masses

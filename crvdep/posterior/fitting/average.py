@@ -100,6 +100,13 @@ class Candidate(NamedTuple):
         return self.density.cost * self.sample.work
 
 
+def needed_family(family: str, cause: Exception) -> AccuracyError:
+    return AccuracyError(
+        f"the {family} family suits these data, but cannot be computed: {cause}. An average without it "
+        "could be far off. To take one all the same, name the other families"
+    )
+
+
 def _best(candidates: Sequence[Candidate]) -> float:
     return max((candidate.log_evidence for candidate in candidates), default=-math.inf)
 
@@ -118,7 +125,10 @@ class Average:
         self.candidates: list[Candidate] = []
         #: Why a family, or one version of it, could not be computed.
         self.failures: dict[tuple[str, int | None], Exception] = {}
-        for family in progress(priors, "Comparing the families"):
+        # A hierarchy has the cheapest evidence, so it finds the way for the others.
+        for family in progress(
+            sorted(priors, key=lambda name: name != "hierarchical"), "Comparing the families"
+        ):
             try:
                 self._scout(family, priors[family]())
             except (AccuracyError, TypeError, ValueError) as error:
@@ -131,10 +141,6 @@ class Average:
         """A family's candidates, the best first."""
         members = [candidate for candidate in self.candidates if candidate.family == family]
         return sorted(members, key=lambda candidate: -candidate.log_evidence)
-
-    def _leave_out(self, family: str, version: int, error: Exception) -> None:
-        self.failures[family, version] = error
-        self.candidates = [x for x in self.candidates if (x.family, x.version) != (family, version)]
 
     def _scout(self, family: str, prior: FamilyPrior) -> None:
         """The first family is the pioneer: it works outward from the most promising version.
@@ -153,7 +159,10 @@ class Average:
                     for density in self.versions[version](prior):
                         self.candidates.append(self._rough(family, prior, version, density, relatives))
                 except (AccuracyError, RuledOut) as error:
-                    self._leave_out(family, version, error)
+                    self.failures[family, version] = error
+                    self.candidates = [
+                        x for x in self.candidates if (x.family, x.version) != (family, version)
+                    ]
             untried -= waiting
             ranked = self.ranked(family)
             leaders = {best.version for best in ranked[:1]} - {home} if pioneer else _leading(ranked)
@@ -168,22 +177,21 @@ class Average:
         sample = ImportanceSample(density, law, size, np.random.default_rng(len(self.candidates)))
         candidate = Candidate(family, version, prior, density, sample)
         while sample.effective < FEW:
-            outdone = sample.log_integral < _best(self.ranked(family)) - _OUTDONE
-            if outdone and sample.rounds > 2 and sample.effective > 3:
-                break
-            if candidate.work > _UTMOST_WORK and sample.log_integral < _best(self.candidates) - _OUTDONE:
-                raise AccuracyError("its evidence is far below the best, and its index is slow to find")
-            if not sample.effective and sample.rounds > 2:
+            if sample.rounds > 2 and not sample.effective:
                 raise RuledOut(
                     "the data are impossible, or too unlikely for floats, at every point that was tried"
                 )
-            if sample.rounds > _MOST_ROUNDS:
-                raise AccuracyError("its evidence is too noisy to be sampled on these data")
+            located = sample.rounds > 2 and sample.effective > 3
+            if located and sample.log_integral < _best(self.ranked(family)) - _OUTDONE:
+                break
+            behind = sample.log_integral < _best(self.candidates) - _OUTDONE
+            if sample.rounds > _MOST_ROUNDS or (behind and candidate.work > _UTMOST_WORK):
+                break
             sample.improve()
         return candidate
 
     def _refine(self) -> bool:
-        """One step, if there is anything left to do."""
+        """One step, if there is anything left to do. A candidate that needs it cannot be left out."""
         if not self.candidates:
             raise next(iter(self.failures.values()))
         candidate = self._neediest()
@@ -191,10 +199,10 @@ class Average:
             return False
         try:
             if candidate.sample.rounds > _MOST_ROUNDS or len(candidate.sample) > _MOST_POINTS:
-                raise AccuracyError("its evidence is too noisy to be weighed on these data")
+                raise AccuracyError("its evidence is too noisy to be weighed")
             candidate.sample.improve()
         except (AccuracyError, RuledOut) as error:
-            self._leave_out(candidate.family, candidate.version, error)
+            raise needed_family(candidate.family, error) from error
         return True
 
     def _neediest(self) -> Candidate | None:

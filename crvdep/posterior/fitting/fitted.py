@@ -20,7 +20,7 @@ from ...models.thinned import Thinned
 from ...priors.curve import bounds_of
 from ...priors.laws import law_of_index
 from ...priors.scale import match_moments
-from ..numerics.importance import REPLICATES, replicate_error
+from ..numerics.importance import FEW, REPLICATES, replicate_error
 from ..stored import Drawable, resampled
 from .average import Average, Candidate, Likelihood
 from .fit import Fit, family_columns
@@ -199,8 +199,14 @@ class Fitted(Average):
         priors = [candidate.prior for candidate in self.candidates]
         index = smoothed(_parts(_found("index"), self.candidates), priors, self.log_evidence, model, miss)
 
-        indices = {name: _pooled("index", members) for name, members in by_family.items()}
+        found = {
+            name: members for name, members in by_family.items() if members[0].sample.effective > FEW / 2
+        }
+        indices = {name: _pooled("index", members) for name, members in found.items()}
         reasons = {name: str(error) for (name, _), error in self.failures.items()}
+        reasons |= dict.fromkeys(
+            by_family, "its evidence is far below the best, and its index is slow to find"
+        )
         families = family_columns(self.names, evidences, _family_weights(evidences), indices, reasons)
         notes = self._notes()
         return Fit(index, a, model, posterior, notes, _families=families, _kind=kind, _data=data)

@@ -14,7 +14,7 @@ from ...models.plane import Plane
 from ...numerics.logarithms import LOG_ZERO, log, log_sum, softplus
 from ...numerics.special import log_pochhammer
 from .kernels import GammaKernel, Kernel, Parameter, PointKernel
-from .nodes import Latent, Needs, Nodes, line
+from .nodes import Latent, Needs, Nodes, Thinning, line
 from .rule import E_FOLDS, rule, rule_edges
 from .rule_kernel import RuleKernel
 
@@ -74,7 +74,8 @@ def thinned_gamma_latent(p: Parameter, sigma: Parameter, rate: float = 1.0) -> L
     def nodes(needs: Needs) -> Nodes:
         return line(needs, *_reach(needs, rate), E_FOLDS / (1 - np.max(sigma)), at)
 
-    return Latent(nodes, lined=True, pool=lambda log_size: at(log_size + math.log(rate)))
+    thinning = None if np.any(sigma) else Thinning(np.ravel(p), rate, additive=False)
+    return Latent(nodes, lined=True, pool=lambda log_size: at(log_size + math.log(rate)), thinning=thinning)
 
 
 def thinned_latent(p: float, marginal: Marginal) -> Latent:

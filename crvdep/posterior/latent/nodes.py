@@ -218,6 +218,15 @@ def line(
     return Nodes(log_masses, [kernel] * needs.d, (lambda k: at_nodes(k)[1]) if unresolved else None)
 
 
+class Thinning(NamedTuple):
+    """Gamma processes of this rate, where a second group has each jump of the first with the chance p."""
+
+    p: Array
+    rate: float
+    #: Whether all the groups then have it. If not, each chooses for itself.
+    additive: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Latent:
     """ρ as a mixture, over a latent value, of jumps whose coordinates are independent."""
@@ -231,6 +240,8 @@ class Latent:
     hierarchy: tuple[Array | float, Array | float] | None = None
     #: Where they are sizes that each group keeps or drops, the log-intensity and the kernel at any log-size.
     pool: Callable[[Array], tuple[Array, PointKernel]] | None = None
+
+    thinning: Thinning | None = None
 
     def __post_init__(self) -> None:
         store(self, nodes=lru_cache(maxsize=4)(self.nodes))  # some are dear

@@ -6,7 +6,7 @@ closed form.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from ...numerics.laws import choose, log_gamma_draws
 from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum, softplus
 from .families import thinned_gamma_latent, thinned_latent
 from .kernels import Parameter, PointKernel, as_column
-from .nodes import Jumps, Latent, Needs, Nodes, Rates
+from .nodes import Jumps, Latent, Needs, Nodes, Rates, Thinning
 from .patterns import Patterns
 
 
@@ -183,4 +183,5 @@ def additive_latent(z: Array, sigma: Array, d: int, rate: float = 1.0) -> Subset
     """For a batch of priors, in columns: each group alone, and then all together."""
     weights = np.vstack([np.tile(1 - z.T, (d, 1)), z.T])
     members = np.vstack([np.eye(d), np.ones(d)]) > 0
-    return _subsets(weights, members, thinned_gamma_latent(1.0, sigma, rate), (sigma[:, 0], rate))
+    latent = _subsets(weights, members, thinned_gamma_latent(1.0, sigma, rate), (sigma[:, 0], rate))
+    return latent if sigma.any() else replace(latent, thinning=Thinning(z[:, 0], rate, additive=True))

@@ -151,6 +151,16 @@ def test_kaplan_meier_stands_beside_each_estimate():
     assert repr(fit).splitlines()[2].startswith("These data say little about the index")
 
 
+@pytest.mark.long
+def test_the_thinned_family_is_found_where_large_counts_show_three_rates():
+    """Each rate is a sum of some of three jumps, which no other family can explain."""
+    n = np.random.default_rng(1).poisson(np.repeat([3000, 5100, 8700], 3))
+    fit = counts(n, 1, [cd.Hierarchical, cd.Thinned])
+    assert fit.notes == ()
+    assert fit.families.loc["thinned", "weight"] > 0.8
+    assert fit.posterior.mean == pytest.approx(np.repeat(n.reshape(3, 3).mean(axis=1), 3), rel=0.01)
+
+
 def mine(p, **fixed):
     return cd.Thinned(p, **fixed)
 

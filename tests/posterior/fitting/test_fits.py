@@ -17,7 +17,7 @@ from scipy import special, stats
 import crvdep as cd
 from crvdep.datasets import leukaemia
 from crvdep.models import subset_latent
-from crvdep.posterior.fitting import average, study
+from crvdep.posterior.fitting import average, fitted, study
 from crvdep.posterior.fitting.report import caveat, shown
 from crvdep.posterior.survival.follow_up import horizon, kaplan_meier, nested_edges, risk_sets
 from crvdep.posterior.survival.lifetimes import subjects_of
@@ -296,10 +296,21 @@ def test_a_family_with_weight_gets_points_until_it_can_stand(out_of_work, monkey
 
 def test_a_family_far_behind_is_given_up_when_the_work_runs_out(out_of_work, monkeypatch):
     """Each species is in two groups of four, which the additive family can hardly explain."""
-    monkeypatch.setattr(average, "FEW", 200)  # so that its first round does not settle it
+    for module in (average, fitted):
+        monkeypatch.setattr(module, "FEW", 400)  # so that its first round does not settle it
     pairs = np.kron(np.eye(2), [[9, 5, 3, 2, 1], [8, 6, 2, 3, 1]])
     fit = species(pairs, [cd.Hierarchical, cd.Additive])
     assert "far below the best" in fit.families.loc["additive", "note"]
+    assert fit.notes == ()
+
+
+def test_a_family_that_suits_the_data_is_never_left_out(monkeypatch):
+    monkeypatch.setattr(average, "_HOPELESS", 0)
+    monkeypatch.setattr(average, "_MOST_POINTS", 256)
+    with pytest.raises(
+        cd.AccuracyError, match=r"family suits these data.*too noisy.*name the other families"
+    ):
+        counts(*WARDS, [cd.Hierarchical, cd.Additive])
 
 
 def test_a_family_that_cannot_be_computed_is_named(rough):
