@@ -29,7 +29,7 @@ from ..species.exposures import ROUGH
 from ..species.measure import Measure, Truncation
 from ..species.partition import FURTHEST, Partition, depth_for, needs_for
 from ..species.unseen import unseen_cells
-from .collapsed import redrawn_exposures, redrawn_prior
+from .collapsed import PRIOR_EVERY, redrawn_exposures, redrawn_prior
 from .data import Measurements
 from .holdings import redrawn_shares
 from .overrelaxation import log_gamma_at, opposite_levels
@@ -42,8 +42,7 @@ _FAINT = 0.003  # the observations that an empty atom expects, below which it jo
 _MOST_ATOMS = 5e4  # in one sweep. With more, a run takes hours
 _SPLIT_EVERY = 6  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # sweeps, in a fit, whose collapsed steps move u too; or else every sweep
-_LOOSE = 24  # sweeps between collapsed steps, where the data hardly see the total masses, which would crawl
-_TIED = 180  # and where the prior is fixed, and its shared jumps tie those masses together
+_TIED = 180  # sweeps between collapsed steps, if the prior is fixed and its shared jumps tie the total masses
 
 
 #: For groups that are independent given a latent value: for one group and some clusters, the logs of new
@@ -102,7 +101,7 @@ class Sweeper:
         self._truncated: Truncation | None = None
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
-        self.collapse_every = _TIED if isinstance(self.latent, Subsets) and not hyperprior else _LOOSE
+        self.collapse_every = _TIED if isinstance(self.latent, Subsets) and not hyperprior else PRIOR_EVERY
 
     def _log_u(self, without_data: float = UNEXPOSED) -> Array:
         log_u = np.full(self.d, without_data)

@@ -21,8 +21,10 @@ from ..species.likelihood import ByExposures
 from ..species.partition import FURTHEST, Integrand, Partition, typical_exposures
 from .prior import FAMILY, Hyperprior, Prior
 
+#: Sweeps between two such steps in a fit. Each of them gets a spare draw.
+PRIOR_EVERY = 30
+
 _PARTICLES = 32
-_RESAMPLED = 24  # one for each sweep until the next such step
 _DEAR_PARTICLES = 8  # in a family that must build a model for each
 # In log u, a peak of variance v may have far longer tails. So some particles get v·(1 + stretch·v).
 _STRETCHES = np.array([0.0, 3.0, 60.0, 1000.0])
@@ -75,29 +77,27 @@ def particles(
     return found | {"point": x, "weight": weight}
 
 
-def _resampled(found: PointValues, rng: np.random.Generator) -> PointValues:
-    """Independent draws from the particles, by their weights."""
-    chosen = choose(found["weight"][None], np.zeros(_RESAMPLED, int), rng)
-    return {name: values[chosen] for name, values in found.items()}
-
-
 def redrawn_exposures(partition: Partition, prior: Prior, log_u: Array, rng: np.random.Generator) -> Array:
     """`log_u` has an entry for each group with data."""
     integrand = Integrand(partition, prior.model.latent(), prior.a, ROUGH)
     start = typical_exposures(prior.model, prior.a, partition.n[partition.observed])
-    return _resampled(particles(integrand, start, 0, _PARTICLES, log_u, rng), rng)["point"][0]
+    found = particles(integrand, start, 0, _PARTICLES, log_u, rng)
+    return found["point"][np.argmax(found["weight"] + rng.gumbel(size=_PARTICLES))]
 
 
 def redrawn_prior(
     partition: Partition, prior: Prior, log_u: Array, hyperprior: Hyperprior, rng: np.random.Generator
 ) -> tuple[Prior, Array]:
-    """With its exposures. The families are equally likely before the data."""
+    """With its exposures. The families are equally likely before the data.
+
+    A prior that was never drawn does not compete: a start may lie so far out that it would never be left.
+    """
 
     def within(family: int) -> PointValues:
         density = ByExposures(partition, hyperprior.priors[family])
         size = _PARTICLES if density.prior.batched else _DEAR_PARTICLES
         present = None
-        if family == prior.unknowns[FAMILY]:
+        if family == prior.unknowns[FAMILY] and prior.drawn:
             present = density.point_of(prior.score, prior.model.latent(), prior.a, log_u)
         found = particles(density, density.guess(), density.unknowns, size, present, rng)
         reach = found["log_u"].max(axis=1)
@@ -109,9 +109,12 @@ def redrawn_prior(
         with contextlib.suppress(AccuracyError):  # the clusters or a particle are beyond its floats
             families[family] = within(family)
     own = families.get(int(prior.unknowns[FAMILY]))
-    if own is None or own["weight"][0] == -np.inf:  # no step could come back here, so none may leave
+    # If no step could come back here, none may leave.
+    if own is None or (own["weight"][0] if prior.drawn else own["weight"].max()) == -np.inf:
         return prior, log_u
-    chosen = _resampled(joined(families.values()), rng)
+    found = joined(families.values())
+    places = choose(found["weight"][None], np.zeros(PRIOR_EVERY, int), rng)
+    chosen = {name: values[places] for name, values in found.items()}
     drawn = hyperprior.at(chosen["family"][0], chosen["point"][0, 0], chosen["spread"][0])
     spares = zip(*(chosen[name].tolist() for name in ("family", "index", "spread", "a")), strict=True)
-    return drawn._replace(spares=list(spares)), chosen["log_u"][0]
+    return drawn._replace(spares=list(spares), drawn=True), chosen["log_u"][0]

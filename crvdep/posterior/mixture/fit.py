@@ -19,6 +19,7 @@ from ...core.estimate import AccuracyError, Estimate
 from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
+from ..fitting.average import WEIGHTY, needed_family
 from ..fitting.fit import Fit, family_columns
 from ..fitting.fitted import Families, family_priors
 from ..fitting.limits import require_groups
@@ -76,8 +77,9 @@ def _together(
 ) -> tuple[Run, dict[int, _Component]]:
     chains = run(data, hyperprior.first(), rng, hyperprior)
     components = {}
+    family = chains.spares[..., FAMILY]
     for k in range(len(hyperprior.names)):
-        inside = 1.0 * (chains.spares[..., FAMILY] == k)
+        inside = 1.0 * (family == k)
         error = float(monte_carlo_error(inside))
         if len(hyperprior.names) > 1 and np.ptp(inside) == 0:  # the rule of three, for what never happened
             error += 3 / _effective(chains)
@@ -88,22 +90,26 @@ def _together(
 def _each_alone(
     data: Measurements, hyperprior: Hyperprior, rng: np.random.Generator, failures: dict[str, Exception]
 ) -> tuple[Run, dict[int, _Component]]:
-    """The run that adds most error goes on. A family that does not settle is added to the `failures`."""
+    """The run that adds most error goes on. A light family that does not settle is added to the `failures`."""
     alone = [hyperprior._replace(priors={k: prior}) for k, prior in hyperprior.priors.items()]
     growing = [rounds(data, one.first(), rng, one) for one in alone]
     runs, inverses = {}, {}
     neediest = list(range(len(growing)))
+    weighty = []
     while True:
         for k in neediest:
             try:
                 runs[k] = next(growing[k])
                 inverses[k] = _inverse_densities(data, runs[k])
             except AccuracyError as error:
+                if len(runs) > 1 and k in weighty:
+                    raise needed_family(hyperprior.names[k], error) from error
                 failures[hyperprior.names[k]] = error
                 runs.pop(k, None)
         if not runs:
             raise failures[hyperprior.names[0]]
         weights = _weights_by_prediction(np.array([inverses[k] for k in runs]))
+        weighty = [k for k, weight in zip(runs, weights, strict=True) if weight > WEIGHTY]
         together = pooled(list(runs.values()), np.array(weights))
         needed = np.array([chains.diagnostics.needed for chains in runs.values()])
         if needed.max() <= (_ROUGH if together.diagnostics.needed <= 1 else 1):
@@ -139,14 +145,15 @@ def _summed_up(
 ) -> Fit[MixturePosterior]:
     best = max(components, key=lambda k: components[k].weight)
     chains = components[best].run
-    of_best = chains.spares[chains.spares[..., FAMILY] == best]
+    spares = np.concatenate(chains.spares)
+    of_best = spares[spares[:, FAMILY] == best]
     a = float(np.median(of_best[:, TOTAL_MASS]))
     model, miss = hyperprior.priors[best].centre(of_best[:, INDEX].mean(), 0.0, a)
 
     samples = {hyperprior.names[k]: _indices(k, x.run) for k, x in components.items()}
     weights = {hyperprior.names[k]: x.weight for k, x in components.items()}
     parts = [sample._replace(weights=sample.weights * weights[name]) for name, sample in samples.items()]
-    redundancy = chains.spares[..., INDEX].size / _effective(chains)
+    redundancy = len(spares) / _effective(chains)
     index = smoothed(parts, list(hyperprior.priors.values()), None, model, miss, redundancy)
 
     indices = {name: x for name, x in samples.items() if _enough(x)}

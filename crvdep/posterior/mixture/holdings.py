@@ -37,16 +37,15 @@ def redrawn_shares(
     """
     densities = exp(log_densities - log_densities.max(axis=0))
     level = rng.uniform(-_WINDOW, _WINDOW)
+    # For each step: what the centre redraws, and then each rival.
+    redrawn = np.zeros((_STEPS, 1 + _RIVALS, len(shares)), dtype=bool)
+    redrawn[..., free] = rng.random((*redrawn.shape[:2], len(free))) < _REDRAWN / len(free)
+    fresh = np.zeros(redrawn.shape)
+    fresh[redrawn] = from_prior(redrawn.nonzero()[2])
 
-    def near(masses: Array, size: int) -> Array:
-        rows, places = np.nonzero(rng.random((size, len(free))) < _REDRAWN / len(free))
-        drawn = np.tile(masses, (size, 1))
-        drawn[rows, free[places]] = from_prior(free[places])
-        return drawn
-
-    for _ in range(_STEPS):
-        (centre,) = near(shares, 1)
-        rivals = near(centre, _RIVALS)
+    for where, masses in zip(redrawn, fresh, strict=True):
+        centre = np.where(where[0], masses[0], shares)
+        rivals = np.where(where[1:], masses[1:], centre)
         totals = rivals.sum(axis=1)
         allowed = (np.exp(level - _WINDOW) < totals) & (totals < np.exp(level + _WINDOW))
         options = np.vstack([shares, rivals[allowed]])

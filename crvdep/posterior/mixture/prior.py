@@ -33,6 +33,8 @@ class Prior(NamedTuple):
     score: float = 0.0
     #: More draws of the unknowns from the step that drew these.
     spares: Sequence[tuple[float, ...]] = ((),)
+    #: Whether a step drew it. If not, a chain started there.
+    drawn: bool = False
 
 
 class Hyperprior(NamedTuple):

@@ -1,7 +1,7 @@
 """Run several chains from dispersed starts until they agree, and keep their draws.
 
-The chains lengthen in rounds. The first eighth of each is dropped, or the first half if that shows a slow
-start. They have settled when every watched quantity has a rank-normalised split R-hat near 1, and enough
+The chains lengthen in rounds. Their trial and their first eighth are dropped, or the first half if that shows a
+slow start. They have settled when every watched quantity has a rank-normalised split R-hat near 1, and enough
 effective draws.
 """
 
@@ -18,28 +18,29 @@ from ...core.estimate import AccuracyError
 from ...core.parallel import on_all_cores
 from ...core.progress import progress
 from .chain import Draw, State, advance
+from .collapsed import PRIOR_EVERY
 from .data import Measurements
 from .densities import densities
 from .prior import Hyperprior, Prior
-from .start import STARTS, after_trial, first_state
+from .start import STARTS, end_trial, first_state
 
 MOST_R_HAT = 1.05  # four chains with 100 effective draws come near 1.04 by chance alone
 FEWEST_EFFECTIVE = 100  # for the slowest quantity, whose mean is then known to 0.3 of its standard deviation
 _USUAL_R_HAT, _USUAL_ESS = 1.01, 400  # what is usually asked for
 _AMPLE = 1200  # effective draws, which are sought as long as that is quick
-_QUICK = 6e3  # milliseconds of all the cores together, by the estimate below
+_QUICK = 5e3  # milliseconds of all the cores together, by the estimate below
 _MOST_WORK = 2.4e6  # after which the chains are given up
 _TRIAL = 200  # sweeps, in which a chain shows which clusters it has found
 _FIRST_LENGTH = 400
 _WEIGHING = 1500, 12_000  # sweeps: from the first on, the weights must promise to settle by the last
-_GROWTH = 1.3  # of the chains, from one round to the next
+_GROWTH = 1.2, 2  # of the chains, from one round to the next
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.125  # of each chain: over three autocorrelation times, given those effective draws
 _SLOW_WARM_UP = 0.5  # for chains of which one took long to arrive
 _MOST_KEPT = 5000  # draws of a chain. With half as many, a long run would lose a tenth of its effective ones
 _MOST_LABELS = 4e7  # in those draws,
 _LABELS_A_GROUP = 150  # where a group's shares take about as much room as so many
-_MOST_WATCHED = 2500  # of those draws. The slow quantities decide, and more would say no more of them
+_MOST_WATCHED = 1000  # of those draws. The slow quantities decide, and more would say no more of them
 _LANDMARKS = 0.1, 0.3, 0.5, 0.7, 0.9  # the densities are watched at these quantiles of the data
 _FAR = 400  # a log-exposure that is near the end of floats,
 _MOST_FAR = 0.03  # and the share of the draws that may have one
@@ -139,7 +140,7 @@ def _diagnostics(watched: dict[str, Array]) -> Diagnostics:
 def _cost(data: Measurements, hyperprior: Hyperprior | None) -> float:
     """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
     seating = len(data.y) * (1 + len(data.columns) / 4) / 7000
-    priors = 0 if hyperprior is None else len(hyperprior.priors) * (6 + len(data.groups)) / 24
+    priors = 0 if hyperprior is None else len(hyperprior.priors) * (6 + len(data.groups)) / PRIOR_EVERY
     return 1 + len(data.columns) / 4 + seating + len(data.groups) / 30 + priors
 
 
@@ -163,7 +164,7 @@ class _Chains:
         self.states = states
         self.hyperprior = hyperprior
         self.draws: list[list[Draw]] = [[] for _ in states]
-        self.length = 0
+        self.length = self.trial = 0
         #: Every so many sweeps a draw is kept.
         self.stride = 1
 
@@ -185,7 +186,8 @@ class _Chains:
         step = math.ceil(len(self.draws[0]) / _MOST_WATCHED)
         thinned = [chain[step - 1 :: step] for chain in self.draws]
         watched = _watched(self.data, thinned, self.hyperprior)
-        quick, slow = (math.ceil(share * len(thinned[0])) for share in (_WARM_UP, _SLOW_WARM_UP))
+        shares = np.maximum([_WARM_UP, _SLOW_WARM_UP], self.trial / self.length)
+        quick, slow = np.ceil(shares * len(thinned[0])).astype(int)
 
         def after(start: int, names: Iterable[str]) -> Diagnostics:
             return _diagnostics({name: watched[name][:, start:] for name in names})
@@ -212,10 +214,11 @@ def rounds(
     chains = _Chains(data, list(on_all_cores(tasks)), hyperprior)
     if data.width_range or hyperprior:
         chains.lengthen(_TRIAL)
-        chains = _Chains(data, after_trial(data, chains.states, chains.draws), hyperprior)
+        end_trial(data, chains.states, chains.draws)
+        chains.trial = _TRIAL
     cost = len(STARTS) * _cost(data, hyperprior)
     judged_from, settled_by = _WEIGHING
-    length = _FIRST_LENGTH
+    length = chains.trial + _FIRST_LENGTH
     while True:
         chains.lengthen(length)
         draws, diagnostics = chains.after_warm_up()
@@ -225,7 +228,7 @@ def rounds(
         yield found
 
         needed = diagnostics.needed  # as a multiple of the present length
-        worth_more = diagnostics.ess.min() < _AMPLE and cost * length * _GROWTH < _QUICK
+        worth_more = diagnostics.ess.min() < _AMPLE and cost * length < _QUICK
         if needed <= 1 and not worth_more:
             return
         out_of_work = not cost * length * min(needed, 8) < _MOST_WORK
@@ -234,7 +237,7 @@ def rounds(
             raise Unweighed
         if out_of_work:
             raise _unsettled(diagnostics, length)
-        length = math.ceil(length * _GROWTH)
+        length = math.ceil(length * np.clip(needed**0.6, *_GROWTH))  # a short run judges its need roughly
 
 
 def run(

@@ -110,14 +110,12 @@ def first_state(data: Measurements, prior: Prior, start: Start, rng: np.random.G
     return State(_seats(data, sample, state), log_u, prior, rng, state.widths)
 
 
-def after_trial(data: Measurements, states: list[State], draws: list[list[Draw]]) -> list[State]:
+def end_trial(data: Measurements, states: list[State], draws: list[list[Draw]]) -> None:
     """A chain that predicts left-out rows far worse than the best takes that one's clusters."""
     judged = [chain[len(chain) // 2 :: len(chain) // (2 * _JUDGED) + 1] for chain in draws]
     scores = np.log([left_out_densities(data, chain) for chain in judged])
     best = int(scores.sum(axis=1).argmax())
     for state, lag in zip(states, scores[best] - scores, strict=True):
-        state.sweeps = 0
         if lag.mean() > _BEHIND * lag.std() / np.sqrt(len(lag)):
             state.labels, state.widths = states[best].labels, states[best].widths
             _possible(data, state)
-    return states

@@ -154,7 +154,9 @@ class MixtureStudy(Study):
         """Each group's quantiles, each column's usual gap and negative values, and the concordances."""
         data = self.data
         y = data.in_units(np.where(data.logged, modelled.clip(*_LOG_RANGE), modelled))
-        quantiles = [np.quantile(y[data.row == i], list(_LEVELS.values()), 0) for i in np.unique(data.row)]
+        quantiles = [
+            np.quantile(y[data.row == i], list(_LEVELS.values()), 0) for i in np.flatnonzero(data.sizes)
+        ]
         gaps = [usual_gap(column) for column in y.T]
         signs = np.sign(y - np.median(y, axis=0))
         return np.array(quantiles), np.array(gaps), np.sum(y < 0, axis=0), signs.T @ signs / len(y)

@@ -58,6 +58,16 @@ def test_the_prior_keeps_moving_in_many_groups():
     assert index[20:].mean() == pytest.approx(truth.mean, abs=truth.sd / 2)
 
 
+def test_a_start_that_no_particle_comes_near_is_left():
+    table = np.random.default_rng(0).multinomial(8000, [0.7, 0.25, 0.05], 12)
+    hyperprior, rng = hyperprior_of(cd.Compound, 12), np.random.default_rng(0)
+    start, log_u = hyperprior.first()[2], 9 + 3 * rng.standard_normal(12)
+    steps = [
+        collapsed.redrawn_prior(collapsed.Partition(table), start, log_u, hyperprior, rng) for _ in range(5)
+    ]
+    assert all(prior.score != start.score for prior, _ in steps)
+
+
 def test_a_prior_whose_atoms_would_be_refused_is_never_drawn():
     hyperprior = hyperprior_of([cd.Thinned, cd.Additive], 3)
     index, spread, reach = np.array(

@@ -221,6 +221,18 @@ def test_families_that_no_chain_passes_between_are_weighed_by_prediction(familie
 
 
 @pytest.mark.long
+def test_a_family_that_predicts_well_is_never_left_out(families_apart, monkeypatch):
+    def one_round(measured, first, rng, law):
+        found = next(run.rounds(measured, first, rng, law))
+        yield found._replace(diagnostics=found.diagnostics._replace(r_hat=found.diagnostics.r_hat + 1))
+        raise cd.AccuracyError("the chains still disagree")
+
+    monkeypatch.setattr(mixture, "rounds", one_round)
+    with pytest.raises(cd.AccuracyError, match=r"family suits these data.*still disagree"):
+        cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
+
+
+@pytest.mark.long
 def test_a_family_that_does_not_settle_alone_is_named_and_the_other_is_kept(families_apart, monkeypatch):
     def all_but_the_second(measured, first, rng, law):
         if 1 in law.priors:
