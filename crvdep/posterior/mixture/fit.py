@@ -90,7 +90,7 @@ def _together(
 def _each_alone(
     data: Measurements, hyperprior: Hyperprior, rng: np.random.Generator, failures: dict[str, Exception]
 ) -> tuple[Run, dict[int, _Component]]:
-    """The run that adds most error goes on. A light family that does not settle is added to the `failures`."""
+    """The run that adds most error goes on. A light family that does not settle joins the `failures`."""
     alone = [hyperprior._replace(priors={k: prior}) for k, prior in hyperprior.priors.items()]
     growing = [rounds(data, one.first(), rng, one) for one in alone]
     runs, inverses = {}, {}

@@ -1,8 +1,8 @@
 """Run several chains from dispersed starts until they agree, and keep their draws.
 
-The chains lengthen in rounds. Their trial and their first eighth are dropped, or the first half if that shows a
-slow start. They have settled when every watched quantity has a rank-normalised split R-hat near 1, and enough
-effective draws.
+The chains lengthen in rounds. Their trial and their first eighth are dropped, or the first half if that shows
+a slow start. They have settled when every watched quantity has a rank-normalised split R-hat near 1, and
+enough effective draws.
 """
 
 import math
