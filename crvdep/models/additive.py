@@ -58,7 +58,9 @@ class Additive(SharedJumps):
 
     def _subsets(self) -> SubsetList:
         # Each group alone, and then all together.
-        members = scipy.sparse.vstack([scipy.sparse.eye_array(self.d), np.ones((1, self.d))], "csr")
+        groups = np.arange(self.d)
+        row_starts = np.append(groups, [self.d, 2 * self.d])
+        members = scipy.sparse.csr_array((np.ones(2 * self.d), np.tile(groups, 2), row_starts))
         return np.append(np.full(self.d, 1 - self.z), self.z), members
 
     def _overlap(self, i: int, j: int) -> float:

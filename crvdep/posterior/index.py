@@ -281,7 +281,8 @@ def index_posterior(
     doubt = cells.weights(cells.roughness + cells.noise) - weights
     _require_known(evidence, cells, doubt)
 
-    # The error of the midpoint rule is of second order in what a weight changes across its cell.
+    # `doubt` bounds the error in each cell's weight. So far it has that of the evidence.
+    # The midpoint rule adds one of second order in what a weight changes across its cell.
     change = cells.prior * np.abs(np.gradient(exp(cells.log_ratio)))
     doubt += change * np.minimum(change / weights / 12, 1)
     doubt[[0, -1]] += 4 * (change / np.gradient(cells.x))[[0, -1]]  # the end cells reach beyond the last fits
@@ -292,21 +293,24 @@ def index_posterior(
     mean = float(weights @ middles(cells.edges))
     deviations = middles(cells.edges) - mean
     sd = math.sqrt(weights @ (deviations**2 + widths**2 / 12))
-    in_place = weights @ widths**2 / sd + curve.error  # the prior is uneven in a cell, and the index inexact
-    in_mean = doubt @ np.abs(deviations) + in_place
-    in_sd = (doubt @ np.abs(deviations**2 - sd**2) + in_mean**2) / sd + in_place
+    # Mass is also misplaced, since the prior is uneven within a cell, and the index is inexact.
+    misplacement = weights @ widths**2 / sd + curve.error
+    mean_error = doubt @ np.abs(deviations) + misplacement
+    sd_error = (doubt @ np.abs(deviations**2 - sd**2) + mean_error**2) / sd + misplacement
+
+    # For the distribution function, f is 1 below a point and 0 above it.
     doubt += change * curve.error / widths  # the mass that the error of the index moves between cells
-    cdf, below = np.cumsum([weights, doubt], axis=1)
-    in_cdf = np.max(below * (1 - cdf) + (doubt.sum() - below) * cdf)
+    cdf, doubt_below = weights.cumsum(), doubt.cumsum()
+    cdf_error = np.max(doubt_below * (1 - cdf) + (doubt.sum() - doubt_below) * cdf)
     return tabulated(
         law,
         cells.edges,
         weights,
         cells.log_ratio,
-        mean=Estimate(mean, in_mean),
-        sd=Estimate(sd, in_sd),
+        mean=Estimate(mean, mean_error),
+        sd=Estimate(sd, sd_error),
         log_evidence=Estimate(cells.log_total - math.log(prior_mass_in_reach), doubt.sum()),
         model=curve.model(float(np.clip(curve.parameter(mean), *curve.bounds))),
-        error=float(min(in_cdf, 1)),
+        error=float(min(cdf_error, 1)),
         definition=definition,
     )

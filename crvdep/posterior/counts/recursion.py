@@ -11,9 +11,9 @@ from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Integers, blocks
 from ...numerics.logarithms import LOG_ZERO, log_product
-from ..latent.nodes import Jumps, Nodes, blocks
+from ..latent.nodes import Jumps, Nodes
 from ..latent.patterns import Patterns, up_to
 from ..numerics.power_series import draw_patterns, log_exp_series
 from .moments import DRAW_ORDER, Moments, Problem, from_logs, log_exposure, settle

@@ -14,11 +14,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from ...core.arrays import Array, Complex, Integers
+from ...core.arrays import Array, Complex, Integers, blocks
 from ...numerics.laws import choose
 from ...numerics.logarithms import LOG_ZERO, exp, log_sum
 from ..latent.kernels import Kernel
-from ..latent.nodes import Latent, blocks
+from ..latent.nodes import Latent
 from ..numerics.bromwich import FEWEST, bromwich, periods
 from ..numerics.power_series import exp_series
 from .last_jump import AIMED, last_jumps

@@ -9,16 +9,15 @@ import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import special
 
-from ...core.arrays import Array
+from ...core.arrays import Array, blocks
 from ...core.estimate import AccuracyError, RuledOut
 from ...core.parallel import on_all_cores
 from ...core.progress import progress
-from ..latent.nodes import blocks
 from ..numerics.importance import FEW, ImportanceSample, Johnson, PointValues, joined, replicate_error
 from .prior import FamilyPrior
 
@@ -103,11 +102,15 @@ class Candidate(NamedTuple):
         return self.density.cost * self.sample.work
 
 
-def needed_family(family: str, cause: Exception) -> AccuracyError:
-    return AccuracyError(
-        f"the {family} family suits these data, but cannot be computed: {cause}. An average without it "
-        "could be far off. To take one all the same, name the other families"
-    )
+class FamilyNeeded(AccuracyError):
+    """A family that suits the data cannot be computed."""
+
+    @classmethod
+    def of(cls, family: str, cause: object) -> Self:
+        return cls(
+            f"the {family} family suits these data, but cannot be computed: {cause}. An average without it "
+            "could be far off. To take one all the same, name the other families"
+        )
 
 
 def _best(candidates: Sequence[Candidate]) -> float:
@@ -134,6 +137,8 @@ class Average:
         ):
             try:
                 self._scout(family, priors[family]())
+            except FamilyNeeded:
+                raise
             except (AccuracyError, TypeError, ValueError) as error:
                 self.failures[family, None] = error
         for step in progress(range(_USUAL_STEPS), "Refining"):  # the last one lasts until all is done
@@ -158,8 +163,9 @@ class Average:
         while waiting:
             for version in sorted(waiting, key=lambda version: abs(version - home)):
                 relatives = self.ranked(family) or pioneer
+                parts = self.versions[version](prior)
                 try:
-                    for density in self.versions[version](prior):
+                    for density in parts:
                         self.candidates.append(self._rough(family, prior, version, density, relatives))
                 except (AccuracyError, RuledOut) as error:
                     self.failures[family, version] = error
@@ -205,7 +211,7 @@ class Average:
                 raise AccuracyError("its evidence is too noisy to be weighed")
             candidate.sample.improve()
         except (AccuracyError, RuledOut) as error:
-            raise needed_family(candidate.family, error) from error
+            raise FamilyNeeded.of(candidate.family, error) from error
         return True
 
     def _neediest(self) -> Candidate | None:

@@ -124,26 +124,28 @@ def scored_latent(directing: Table, scores: Table, product: Table) -> Latent:
 
 
 def density_latent(table: Table, plane: Plane) -> Latent:
-    """The jump of the group that leads, as in `palm.py`, with the other's by a rule along a line."""
+    """The jump x of the group that leads, as in `palm.py`, with its partner's y by a rule along a line.
+
+    The nodes are each x of the first group, and then each x of the second.
+    """
 
     def nodes(needs: Needs) -> Nodes:
         log_x, log_masses = rule(table, needs)
         edges = rule_edges(table, needs)
-        log_shares = []
-        # For each group, its log-sizes and their log-weights: where the first leads, then the second.
-        laws: tuple[list, list] = [], []
+        # A law is a row of log-sizes for each node, over a row of log-chances.
+        as_leader, as_partner, log_shares = [], [], []
         for leader in (0, 1):
             log_ratios, masses = plane.rule(log_x, leader, table.axis.log_size(edges), needs.order)
             log_weights = log(masses) - log(masses.sum(axis=1, keepdims=True)).clip(LOG_ZERO)
-            log_weights += special.log_expit(-2 * log_ratios)  # x²/(x² + y²)
+            log_weights += special.log_expit(-2 * log_ratios)  # the leader's share, x²/(x² + y²)
             log_share = log_sum(log_weights, 1)
             log_shares.append(log_share)
-            certain = log(np.eye(1, masses.shape[1]))  # the leader has one size, padded to the partner's row
-            laws[leader].append(np.broadcast_arrays(log_x[:, None], certain))
-            laws[1 - leader].append(
-                (log_x[:, None] + log_ratios, log_weights - log_share[:, None].clip(LOG_ZERO))
-            )
-        kernels = [RuleKernel(table, edges, needs.order, *np.concatenate(law, axis=1)) for law in laws]
+            as_partner.append([log_x[:, None] + log_ratios, log_weights - log_share[:, None].clip(LOG_ZERO)])
+            certain = log(np.eye(1, masses.shape[1]))  # one size, padded to the length of the partner's row
+            as_leader.append(np.broadcast_arrays(log_x[:, None], certain))
+        first = np.concatenate([as_leader[0], as_partner[1]], axis=1)
+        second = np.concatenate([as_partner[0], as_leader[1]], axis=1)
+        kernels = [RuleKernel(table, edges, needs.order, *law) for law in (first, second)]
         return Nodes(np.ravel(log_masses + log_shares), kernels)
 
     return Latent(nodes)

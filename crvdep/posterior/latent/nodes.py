@@ -8,7 +8,7 @@ groups. Under the exposures u, jumps bring the pattern of counts q at the *rate*
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple, Protocol
@@ -16,7 +16,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...core.arguments import store
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Integers, blocks
 from ...core.estimate import AccuracyError
 from ...numerics.laws import choose, poisson
 from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
@@ -29,7 +29,6 @@ UNEXPOSED = -150.0
 
 _NEGLIGIBLE = -60  # a log-weight beside the largest; `exp` is slow where it underflows
 _LONGEST = 10_000  # e-folds of a line
-_BLOCK = 2**20  # values in memory at a time
 
 
 class Needs(NamedTuple):
@@ -139,12 +138,6 @@ class Nodes:
             logs = self.draw(node, np.zeros((len(node), len(log_u))), log_u, rng, copies[row, node, None])
             sums.append(np.logaddexp.reduceat(logs, np.flatnonzero(node == 0)))
         return np.concatenate(sums)
-
-
-def blocks(rows: np.ndarray, values: float, most: float = _BLOCK) -> Iterator[np.ndarray]:
-    """The rows in runs of at most `most` values, if each row takes so many `values`."""
-    step = max(int(most / values), 1)
-    return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
 class RatesAtNodes:

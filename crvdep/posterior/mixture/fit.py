@@ -19,7 +19,7 @@ from ...core.estimate import AccuracyError, Estimate
 from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
-from ..fitting.average import WEIGHTY, needed_family
+from ..fitting.average import WEIGHTY, FamilyNeeded
 from ..fitting.fit import Fit, family_columns
 from ..fitting.fitted import Families, family_priors
 from ..fitting.limits import require_groups
@@ -103,7 +103,7 @@ def _each_alone(
                 inverses[k] = _inverse_densities(data, runs[k])
             except AccuracyError as error:
                 if len(runs) > 1 and k in weighty:
-                    raise needed_family(hyperprior.names[k], error) from error
+                    raise FamilyNeeded.of(hyperprior.names[k], error) from error
                 failures[hyperprior.names[k]] = error
                 runs.pop(k, None)
         if not runs:

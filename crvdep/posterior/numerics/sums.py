@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Integers, blocks
 from ...numerics.laws import choose
 from .power_series import log_convolve
 
-_BLOCK = 2**22  # values in memory at a time
 _NEGLIGIBLE = 1e-20  # a sum with a smaller chance is lost in rounding
 
 
@@ -45,9 +44,7 @@ class Tree(NamedTuple):
     def _given(self, half: "Tree", other: "Tree", totals: Integers) -> Iterator[tuple[Integers, Array]]:
         """For a block of its totals at a time, the log-chance of each sum of one half."""
         padded = np.r_[other.logs, -np.inf]  # the last entry serves both ends
-        step = 1 + _BLOCK // len(half.logs)
-        for start in range(0, len(totals), step):
-            block = totals[start : start + step]
+        for block in blocks(totals, len(half.logs)):
             rest = block[:, None] - np.arange(len(half.logs))
             yield block, half.logs + padded[rest.clip(-1, len(other.logs))] - self.logs[block, None]
 

@@ -14,10 +14,9 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import Range, labels_of, one_of, same_order
-from ...core.arrays import Array, Booleans, Integers, Seed
+from ...core.arrays import Array, Booleans, Integers, Seed, blocks
 from ...core.estimate import Estimate
 from ...numerics.laws import generator
-from ..latent.nodes import blocks
 from ..stored import checked_size, tails
 from .draws import DrawableShares
 from .measure import Measure, Truncation

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Integers, blocks
 from ...models.base import Model
-from ..latent.nodes import UNEXPOSED, Jumps, Latent, Needs, blocks
+from ..latent.nodes import UNEXPOSED, Jumps, Latent, Needs
 from ..latent.patterns import Patterns
 from ..numerics.importance import PointValues, joined
 

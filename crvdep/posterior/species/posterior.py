@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ...core.arguments import NON_NEGATIVE, Range, labels_of, one_of, store
-from ...core.arrays import Array, Integers, Seed
+from ...core.arrays import Array, Integers, Seed, blocks
 from ...core.estimate import EPSILON, AccuracyError, Estimate, RuledOut
 from ...core.progress import progress
 from ...measures.correlation import require_normalizable
@@ -21,7 +21,7 @@ from ...models.validation import formula_error
 from ...numerics.laws import generator
 from ...numerics.logarithms import LOG_ZERO
 from ..counts.posterior import rate_error, require_groups, require_sum_at_most
-from ..latent.nodes import Latent, Needs, blocks
+from ..latent.nodes import Latent, Needs
 from ..latent.patterns import Patterns
 from ..stored import checked_size, interval_draws, resampled, tails
 from . import franchise

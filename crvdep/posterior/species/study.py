@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arguments import store
-from ...core.arrays import Array, Integers
+from ...core.arrays import Array, Integers, blocks
 from ...core.estimate import AccuracyError, Estimate
 from ...numerics.logarithms import exp
 from ..fitting.check import ALL, REPLICATED, Statistic
@@ -27,7 +27,7 @@ from ..fitting.study import (
     unknowns_behind,
 )
 from ..fitting.weighted import Summary, Weighted
-from ..latent.nodes import Nodes, blocks
+from ..latent.nodes import Nodes
 from ..latent.patterns import up_to
 from ..latent.sharp_peaks import RESOLUTION
 from ..numerics.importance import REPLICATES

@@ -313,6 +313,12 @@ def test_a_family_that_suits_the_data_is_never_left_out(monkeypatch):
         counts(*WARDS, [cd.Hierarchical, cd.Additive])
 
 
+def test_a_vast_table_of_one_species_is_not_fitted_without_the_family_that_suits_it():
+    assert species([[100], [100]], [cd.Additive, cd.Hierarchical]).families["weight"]["hierarchical"] > 0.8
+    with pytest.raises(cd.AccuracyError, match=r"hierarchical family suits.*10,000 observations"):
+        species([[20_000], [20_000]])
+
+
 def test_a_family_that_cannot_be_computed_is_named(rough):
     fit = counts([1, 0, 2] * 7, 1, [cd.Clayton, cd.Hierarchical])
     assert fit.families["weight"].tolist() == [0, 1]
