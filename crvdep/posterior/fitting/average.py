@@ -21,9 +21,6 @@ from ...core.progress import progress
 from ..numerics.importance import FEW, ImportanceSample, Johnson, PointValues, joined, replicate_error
 from .prior import FamilyPrior
 
-#: A share of the posterior, above which a family must be computed.
-WEIGHTY = 0.05
-
 # Work is in milliseconds, roughly. It is no measured time, so that the same data give the same answer.
 _WORTH_SHARING = 600  # a round that goes to all the cores,
 _TOO_LARGE = 1000  # unless one point takes so much, since each process would need gigabytes
@@ -219,7 +216,7 @@ class Average:
         shares = special.softmax([candidate.log_evidence for candidate in self.candidates])
         for candidate, share in zip(self.candidates, shares, strict=True):
             noisy = candidate.sample.error > _HOPELESS and share < 0.99
-            if share > WEIGHTY and (noisy or candidate.sample.effective < 2 * FEW):
+            if share > 0.05 and (noisy or candidate.sample.effective < 2 * FEW):
                 return candidate  # whatever it costs
         samples = [candidate.sample for candidate in self.candidates]
         work = np.array([candidate.work for candidate in self.candidates])

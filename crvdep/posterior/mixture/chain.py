@@ -29,7 +29,7 @@ from ..species.exposures import ROUGH
 from ..species.measure import Measure, Truncation
 from ..species.partition import FURTHEST, Partition, depth_for, needs_for
 from ..species.unseen import unseen_cells
-from .collapsed import PRIOR_EVERY, redrawn_exposures, redrawn_prior
+from .collapsed import LONGEST_WAIT, redrawn_exposures, redrawn_prior
 from .data import Measurements
 from .holdings import redrawn_shares
 from .overrelaxation import log_gamma_at, opposite_levels
@@ -83,6 +83,23 @@ def compact(labels: Integers) -> Integers:
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
+class Pace(NamedTuple):
+    #: Sweeps from one collapsed step to the next.
+    wait: int
+    #: Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result.
+    cost: float
+
+
+def pace(data: Measurements, hyperprior: Hyperprior | None) -> Pace:
+    """A collapsed step of a fit may fail many times in a row, so it gets up to a third of the work."""
+    sweep = (1 + len(data.y) / 7000) * (1 + len(data.columns) / 4) + len(data.groups) / 30
+    if hyperprior is None:
+        return Pace(LONGEST_WAIT, sweep)
+    step = len(hyperprior.priors) * (6 + len(data.groups))
+    wait = min(math.ceil(2 * step / sweep), LONGEST_WAIT)
+    return Pace(wait, sweep + step / wait)
+
+
 class Sweeper:
     """What the sweeps of one chain have in common. It changes the `state` that it is given."""
 
@@ -101,7 +118,8 @@ class Sweeper:
         self._truncated: Truncation | None = None
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
-        self.collapse_every = _TIED if isinstance(self.latent, Subsets) and not hyperprior else PRIOR_EVERY
+        tied = isinstance(self.latent, Subsets) and not hyperprior
+        self.collapse_every = _TIED if tied else pace(data, hyperprior).wait
 
     def _log_u(self, without_data: float = UNEXPOSED) -> Array:
         log_u = np.full(self.d, without_data)

@@ -21,8 +21,8 @@ from ..species.likelihood import ByExposures
 from ..species.partition import FURTHEST, Integrand, Partition, typical_exposures
 from .prior import FAMILY, Hyperprior, Prior
 
-#: Sweeps between two such steps in a fit. Each of them gets a spare draw.
-PRIOR_EVERY = 30
+#: The most sweeps between two such steps in a fit. Each of them gets a spare draw.
+LONGEST_WAIT = 30
 
 _PARTICLES = 32
 _DEAR_PARTICLES = 8  # in a family that must build a model for each
@@ -113,7 +113,7 @@ def redrawn_prior(
     if own is None or (own["weight"][0] if prior.drawn else own["weight"].max()) == -np.inf:
         return prior, log_u
     found = joined(families.values())
-    places = choose(found["weight"][None], np.zeros(PRIOR_EVERY, int), rng)
+    places = choose(found["weight"][None], np.zeros(LONGEST_WAIT, int), rng)
     chosen = {name: values[places] for name, values in found.items()}
     drawn = hyperprior.at(chosen["family"][0], chosen["point"][0, 0], chosen["spread"][0])
     spares = zip(*(chosen[name].tolist() for name in ("family", "index", "spread", "a")), strict=True)

@@ -19,7 +19,7 @@ from ...core.estimate import AccuracyError, Estimate
 from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
-from ..fitting.average import WEIGHTY, FamilyNeeded
+from ..fitting.average import FamilyNeeded
 from ..fitting.fit import Fit, family_columns
 from ..fitting.fitted import Families, family_priors
 from ..fitting.limits import require_groups
@@ -36,7 +36,6 @@ _FEWEST_DRAWS = 40  # of a family, for its own index to be given,
 _FEWEST_REPLICATES = 6  # and the halves of chains that they must come from, for its error to show
 _SELDOM = "the chains were seldom in it, so it has no index of its own"
 _PREDICTIONS = 5e6  # rows times draws, of one chain
-_ROUGH = 16  # however light a family is, its own chains may be at most so many times too short
 _RESAMPLES = 4000
 _BY_PREDICTION = (
     "the families are weighed by how well they predict each row from the others (leave-one-out), since the "
@@ -90,32 +89,30 @@ def _together(
 def _each_alone(
     data: Measurements, hyperprior: Hyperprior, rng: np.random.Generator, failures: dict[str, Exception]
 ) -> tuple[Run, dict[int, _Component]]:
-    """The run that adds most error goes on. A light family that does not settle joins the `failures`."""
-    alone = [hyperprior._replace(priors={k: prior}) for k, prior in hyperprior.priors.items()]
-    growing = [rounds(data, one.first(), rng, one) for one in alone]
-    runs, inverses = {}, {}
-    neediest = list(range(len(growing)))
-    weighty = []
+    """The run that adds most error goes on. A family that cannot start joins the `failures`."""
+    growing, runs = {}, {}
+    for k, prior in hyperprior.priors.items():
+        alone = hyperprior._replace(priors={k: prior})
+        growing[k] = rounds(data, alone.first(), rng, alone)
+        try:
+            runs[k] = next(growing[k])
+        except AccuracyError as error:
+            failures[hyperprior.names[k]] = error
+    if not runs:
+        raise failures[hyperprior.names[0]]
+    inverses = {k: _inverse_densities(data, chains) for k, chains in runs.items()}
     while True:
-        for k in neediest:
-            try:
-                runs[k] = next(growing[k])
-                inverses[k] = _inverse_densities(data, runs[k])
-            except AccuracyError as error:
-                if len(runs) > 1 and k in weighty:
-                    raise FamilyNeeded.of(hyperprior.names[k], error) from error
-                failures[hyperprior.names[k]] = error
-                runs.pop(k, None)
-        if not runs:
-            raise failures[hyperprior.names[0]]
-        weights = _weights_by_prediction(np.array([inverses[k] for k in runs]))
-        weighty = [k for k, weight in zip(runs, weights, strict=True) if weight > WEIGHTY]
+        weights = _weights_by_prediction(np.array(list(inverses.values())))
         together = pooled(list(runs.values()), np.array(weights))
-        needed = np.array([chains.diagnostics.needed for chains in runs.values()])
-        if needed.max() <= (_ROUGH if together.diagnostics.needed <= 1 else 1):
+        if together.diagnostics.needed <= 1:
             return together, dict(zip(runs, map(_Component, weights, runs.values()), strict=True))
-        errors = needed * np.maximum(np.square(weights), 1 / _ROUGH) * (needed > 1)
-        neediest = [list(runs)[errors.argmax()]]
+        needed = np.array([chains.diagnostics.needed for chains in runs.values()])
+        k = list(runs)[np.argmax(np.square(weights) * needed * (needed > 1))]
+        try:
+            runs[k] = next(growing[k])
+        except AccuracyError as error:
+            raise FamilyNeeded.of(hyperprior.names[k], error) from error
+        inverses[k] = _inverse_densities(data, runs[k])
 
 
 def _effective(chains: Run) -> float:

@@ -17,8 +17,7 @@ from ...core.arrays import Array
 from ...core.estimate import AccuracyError
 from ...core.parallel import on_all_cores
 from ...core.progress import progress
-from .chain import Draw, State, advance
-from .collapsed import PRIOR_EVERY
+from .chain import Draw, State, advance, pace
 from .data import Measurements
 from .densities import densities
 from .prior import Hyperprior, Prior
@@ -28,11 +27,11 @@ MOST_R_HAT = 1.05  # four chains with 100 effective draws come near 1.04 by chan
 FEWEST_EFFECTIVE = 100  # for the slowest quantity, whose mean is then known to 0.3 of its standard deviation
 _USUAL_R_HAT, _USUAL_ESS = 1.01, 400  # what is usually asked for
 _AMPLE = 1200  # effective draws, which are sought as long as that is quick
-_QUICK = 5e3  # milliseconds of all the cores together, by the estimate below
+_QUICK = 5e3  # milliseconds of all the cores together, by the estimate of `pace`
 _MOST_WORK = 2.4e6  # after which the chains are given up
 _TRIAL = 200  # sweeps, in which a chain shows which clusters it has found
 _FIRST_LENGTH = 400
-_WEIGHING = 1500, 12_000  # sweeps: from the first on, the weights must promise to settle by the last
+_WEIGHING = 1200, 12_000  # sweeps: from the first on, the weights must promise to settle by the last
 _GROWTH = 1.2, 2  # of the chains, from one round to the next
 _PIECE = 4e3  # milliseconds of one chain, after which it reports back
 _WARM_UP = 0.125  # of each chain: over three autocorrelation times, given those effective draws
@@ -137,13 +136,6 @@ def _diagnostics(watched: dict[str, Array]) -> Diagnostics:
     return Diagnostics(list(watched), np.where(constant, 1, r_hat), np.where(constant, values[0].size, ess))
 
 
-def _cost(data: Measurements, hyperprior: Hyperprior | None) -> float:
-    """Of a sweep, roughly, in milliseconds. It is no measured time, so that a seed fixes the result."""
-    seating = len(data.y) * (1 + len(data.columns) / 4) / 7000
-    priors = 0 if hyperprior is None else len(hyperprior.priors) * (6 + len(data.groups)) / PRIOR_EVERY
-    return 1 + len(data.columns) / 4 + seating + len(data.groups) / 30 + priors
-
-
 class Unweighed(AccuracyError):
     """The chains seldom pass between the families."""
 
@@ -173,7 +165,7 @@ class _Chains:
         while length / self.stride > min(_MOST_KEPT, _MOST_LABELS / size):
             self.stride *= 2
             self.draws = [chain[1::2] for chain in self.draws]
-        piece = math.ceil(_PIECE / _cost(self.data, self.hyperprior))
+        piece = math.ceil(_PIECE / pace(self.data, self.hyperprior).cost)
         stops = [*range(self.length + piece, length, piece), length]
         for stop in progress(stops, f"Running the chains to {length:,} sweeps"):
             go_on = partial(advance, self.data, hyperprior=self.hyperprior, until=stop, stride=self.stride)
@@ -216,7 +208,7 @@ def rounds(
         chains.lengthen(_TRIAL)
         end_trial(data, chains.states, chains.draws)
         chains.trial = _TRIAL
-    cost = len(STARTS) * _cost(data, hyperprior)
+    cost = len(STARTS) * pace(data, hyperprior).cost
     judged_from, settled_by = _WEIGHING
     length = chains.trial + _FIRST_LENGTH
     while True:

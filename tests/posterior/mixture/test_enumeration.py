@@ -233,15 +233,15 @@ def test_a_family_that_predicts_well_is_never_left_out(families_apart, monkeypat
 
 
 @pytest.mark.long
-def test_a_family_that_does_not_settle_alone_is_named_and_the_other_is_kept(families_apart, monkeypatch):
+def test_a_family_that_cannot_start_alone_is_named_and_the_other_is_kept(families_apart, monkeypatch):
     def all_but_the_second(measured, first, rng, law):
         if 1 in law.priors:
-            raise cd.AccuracyError("the chains still disagree")
+            raise cd.AccuracyError("too small for floats")
         yield from run.rounds(measured, first, rng, law)
 
     monkeypatch.setattr(mixture, "rounds", all_but_the_second)
     fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
-    assert "hierarchical is left out of the average: the chains still disagree" in fit.notes
-    assert "still disagree" in fit.families.loc["hierarchical", "note"]
+    assert "hierarchical is left out of the average: too small for floats" in fit.notes
+    assert "too small" in fit.families.loc["hierarchical", "note"]
     additive, _ = evidences_at_nodes().values()
     assert fit.index.mean == pytest.approx(additive @ NODES / additive.sum(), abs=0.06)
