@@ -38,6 +38,7 @@ class Grid(NamedTuple):
     lengths: Integers
     #: Empty for a workbook.
     separator: str
+    #: Whether the file has a quotation mark anywhere.
     quoted: bool
 
 
@@ -55,7 +56,7 @@ def _decoded(path: File, content: bytes, encoding: str) -> str:
 
 
 def _separator(text: str) -> str:
-    """The one that gives the most lines the same number of cells. Spaces serve only where no other does."""
+    """The one that gives the most lines the same number of cells. Spaces must give over twice as many."""
     lines = itertools.islice(io.StringIO(text, newline=""), SAMPLE)
     unquoted = [re.sub(" +", " ", re.sub('"[^"]*"', "x", line)).strip(" \r\n") for line in lines]
 
@@ -87,7 +88,7 @@ def read_grid(
     else:
         raise question(path, f"only a workbook ({', '.join(SUFFIXES)}) has sheets")
 
-    known = defaultdict(itertools.count(1).__next__, {"": 0})
+    known = defaultdict(itertools.count(1).__next__, {"": 0})  # a new text gets the next code
     code_of = cache(lambda cell: known[_tidy(cell)])
     lengths, cells = array("i"), array("i")
     filled_rows = 0
@@ -96,15 +97,15 @@ def read_grid(
             lengths.append(len(line))
             cells.extend(map(code_of, line))
             filled_rows += any(line)
-            if filled_rows > most_rows + SAMPLE:
+            if filled_rows > most_rows + SAMPLE:  # with room for titles and notes
                 raise question(path, f"it has more rows than the limit of {most_rows:,}")
     except csv.Error as error:
         cause = f"a quotation mark is misplaced or never closed ({error})"
         raise question(f"{path}, row {len(lengths) + 1}", cause) from error
     width = max(lengths, default=0)
-    if len(lengths) * width > MOST_BYTES:
+    if len(lengths) * width > MOST_BYTES:  # an even table has no more cells than bytes
         raise question(path, f"row {lengths.index(width) + 1} has {width:,} cells, far more than the others")
 
     codes = np.zeros((len(lengths), width), dtype=np.int32)
-    codes[np.arange(width) < np.c_[lengths]] = cells
+    codes[np.arange(width) < np.c_[lengths]] = cells  # so short rows end in empty cells
     return Grid(np.array(list(known), dtype=object), codes, np.array(lengths), separator, '"' in text)

@@ -22,17 +22,18 @@ _TIME = Role(
     "time", ("time", "days", "weeks", "months", "years"), "the time for which each subject was followed"
 )
 _GROUP = Role("group", ("group", "arm", "treatment"), "the groups", MOST_GROUPS)
-_STATUS = Role("event", ("event", "status"), "the events", 6)
+_STATUS = Role("event", ("event", "status"), "the events", 6)  # with at most so many codes
 _SPELLED_OUT = re.compile(r"(?i)event|dead|died|censored|alive")  # unlike 1 or yes, these cannot be reversed
-_OF_CENSORING = re.compile(r"(?i)ce?ns|alive|surviv")
+_OF_CENSORING = re.compile(r"(?i)ce?ns|alive|living|surviv|free")
 _OF_OUTCOMES = re.compile(r"(?i)\bcensor|\b(alive|dead|died)\b")
 _EVENT = re.compile(r"(?i)1([.,]0*)?|true|yes|event|dead|died")
 _CENSORED = re.compile(r"(?i)0([.,]0*)?|false|no|censored|alive")
 _WORD = r"([^\W\d_]+(?:[- ]free)?)"
-_LINK = r"\s*(?:[=:-]|if\b|for\b)\s*"
+_LINK = r"\s*(?:[=:-]|if\b|for\b)\s*"  # between a code and its meaning, as in "1 = died" or "1 if died"
+# R calls a start and a stop `time` and `time2`, and a left end of an interval is often `l`.
 _START = re.compile(r"start|entry|\benter|begin|trunc|\bt ?0\b|^(time ?[01]?|left|l|from|delay)$")
 _STOP = re.compile(r"stop|\bend\b|exit|^time ?2$")
-_BY_CHANCE = 8  # if so many rows would be out of order in unrelated columns, it is no chance that none is
+_BY_CHANCE = 8  # rows out of order that unrelated columns would expect. None then has a chance of about e⁻⁸
 _BUT_FOR_SLIPS = 0.98  # the share of entries that must come before their times
 
 
@@ -44,6 +45,7 @@ class Trial(NamedTuple):
 
 def _legend(text: str, link: str) -> list[tuple[str, str]]:
     """The codes and their meanings, from "died = 1", or else from "1 = died" with `link` for the =."""
+    # A code that a link follows begins a pair of its own, so "status: 1 = died" has no "status: 1".
     meaning_first = re.findall(rf"{_WORD}\s*[=:-]\s*([01])\b(?!{_LINK})", text)
     return [pair[::-1] for pair in meaning_first] or re.findall(rf"\b([01]){link}{_WORD}", text)
 
@@ -72,8 +74,11 @@ def _events(column: Column, event_value: Names | None) -> Booleans:
             raise column.ask("its name, or a note, suggests that 1 may not be the event", readings)
         event_value = [code for code in codes if _EVENT.fullmatch(code)]
     events = rows_with(column, event_value, fold=True)
-    event, censoring = (listed(sorted(set(column.cells[rows]))) or "in no row" for rows in (events, ~events))
-    column.table.remarks.append(f"An event is {event}, and censoring {censoring}.")
+
+    def codes_in(rows: Booleans) -> str:
+        return listed(sorted(set(column.cells[rows]))) or "in no row"
+
+    column.table.remarks.append(f"An event is {codes_in(events)}, and censoring {codes_in(~events)}.")
     return events
 
 
@@ -87,9 +92,11 @@ def _unused_status(column: Column) -> None:
 def _late_entry(column: Column) -> None:
     """A column of starts or of stops. Its name and its order show that, or an order too strict for chance."""
     known = np.isfinite(column.numbers)
-    if 2 * known.sum() <= np.sum(~column.gaps):  # blanks may stand for an entry at 0
+    mostly_numbers = 2 * known.sum() > np.sum(~column.gaps)  # blanks do not count: they may be entries at 0
+    if not mostly_numbers:
         return
     other, time = column.numbers[known], column.table.having("time")[0].numbers[known]
+    # The rows expected to be out of order: for each, the share of all the times that it does not precede.
     out_of_order_if_unrelated = np.searchsorted(np.sort(time), other, side="right").mean()
     named = _START.search(column.name) and np.mean(other <= time) >= _BUT_FOR_SLIPS
     no_coincidence = np.all(other < time) and out_of_order_if_unrelated >= _BY_CHANCE
@@ -167,16 +174,17 @@ def read_survival(
             assign_given(table, {"event": event})
             assign_usual(table, _STATUS)
         assign_usual(table, _TIME, _GROUP)
-        times = require(table, _TIME)
-        statuses = [] if uncensored else require(table, _STATUS, {flag("event", "1"): "nobody was censored"})
+        time_columns = require(table, _TIME)
+        if_none = {flag("event", "1"): "nobody was censored"}
+        event_columns = [] if uncensored else require(table, _STATUS, if_none)
         groups = read_labels(require(table, _GROUP), _GROUP)
 
-        events = _events(statuses[0], event_value) if statuses else np.full(len(table.rows), True)
+        events = _events(event_columns[0], event_value) if event_columns else np.full(len(table.rows), True)
         copies = read_copies(table)
         table.limit("events", copies[events].sum(), MOST_EVENTS)
         table.limit("subjects", copies.sum(), MOST_OBSERVATIONS)
-        columns = read_numbers(times)[:, 0], events, np.array(groups.names)[groups.codes]
+        by_row = read_numbers(time_columns)[:, 0], events, np.array(groups.names)[groups.codes]
         guards.guard(table, guards.mixed_variables, _late_entry, *guards.OF_SUBJECTS)
         if uncensored:
             guards.guard(table, _unused_status)
-        return Trial(*(np.repeat(values, copies.astype(int)) for values in columns))
+        return Trial(*(np.repeat(values, copies.astype(int)) for values in by_row))

@@ -204,6 +204,7 @@ REFUSED = [
     (read_counts, "group,deaths (per 1000),population\na,30,5000\n", "suggests rates"),
     (read_survival, "# event: 0 = died, 1 = censored\n" + TIMES, "or a note"),
     (read_survival, "# event is 1 if censored\n" + TIMES, "or a note"),
+    (read_survival, TIMES.replace("event", "status (relapse-free)"), "may not be the event"),
     (read_survival, "# 0 = dead, 1 = alive\n" + TIMES, "or a note"),
     (read_survival, TIMES.replace("event", "status (1 = event-free)"), "may not be the event"),
     (read_survival, TIMES.replace("event", "status (dead-0 alive-1)"), "may not be the event"),

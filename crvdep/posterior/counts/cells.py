@@ -1,12 +1,17 @@
 """Poisson counts under a thinned gamma process, by a particle filter that takes one group at a time.
 
 The groups so far divide their jumps into *cells*, by which of them keep a jump. A cell has a gamma mass g of
-shape s. The next group keeps the share u ~ Beta(sp, s(1 − p)) of it, and adds a gamma mass that is new:
+shape s, which is independent of how it splits. So whatever the counts so far, the next group keeps the share
+u ~ Beta(sp, s(1 − p)) of it. That group adds a new gamma mass, of the jumps that all the others dropped:
 
     μ = Σ u·g + new.
 
-A large count allows only a narrow range of μ. So some draws are *aimed*: μ is drawn from the
-likelihood, and one of these terms makes up the gap. The work and the noise then do not grow with the counts.
+The likelihood L = μⁿe^(−eμ)/n! of a large count is narrow. So term j is *aimed* with some chance αⱼ: μ is
+drawn from the density q = e^(n+1)·L, and that term, of prior density πⱼ, makes up the gap. A draw weighs
+
+    L / (1 − Σ αⱼ + q·Σ αⱼ/πⱼ),
+
+whose noise does not grow with the count. Beyond four groups the least cells are merged, which is inexact.
 An array has a row for each cell or group, and a column for each particle of each set under each prior.
 """
 
@@ -23,7 +28,7 @@ from .last_jump import LARGE, share_at_one_rate
 
 _PARTICLES = 4  # for each draw that is asked for, since they are cheaper and noisier than draws of jumps
 _AIMED = 0.3  # of the draws
-_BLUR = 6  # of the root of a count, whose own deviation is ½
+_BLUR = 6  # the range of a uniform noise on the root of a count, whose own deviation is ½
 _MOST_CELLS = 8
 _ENTROPY = 1.5  # of a group's choices in an e-fold of jump sizes. With more, their sum has a smooth law
 _TINY = 1e-100
@@ -34,7 +39,8 @@ def lumpy(latent: Latent, t: Array, n: Integers, e: Array) -> Booleans:
     if not latent.thinning or latent.thinning.additive or n.mean() < LARGE or share_at_one_rate(n, e) == 1:
         return np.zeros(t.shape[1], dtype=bool)
     p = latent.thinning.p
-    return t.mean(axis=0) / p * (special.entr(p) + special.entr(1 - p)) < _ENTROPY
+    jumps = t.mean(axis=0) / p  # of the pool, in an e-fold
+    return jumps * (special.entr(p) + special.entr(1 - p)) < _ENTROPY
 
 
 def _merged(g: Array, s: Array) -> tuple[Array, Array]:
@@ -50,18 +56,28 @@ def _merged(g: Array, s: Array) -> tuple[Array, Array]:
 
 
 def _next_group(
-    g: Array, s: Array, p: Array, shape: Array, common: Array, n: Array, e: Array, rng: np.random.Generator
+    g: Array,
+    s: Array,
+    p: Array,
+    new_shape: Array,
+    common: Array,
+    n: Array,
+    e: Array,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array, Array]:
-    """The shares u, the new mass of this `shape`, and the log-weight. μ has the `common` mass too."""
+    """The shares u, the new mass, and the log-weight. μ has the `common` mass too."""
     a, b = s * p, s * (1 - p)
     u = rng.beta(a, b)
-    new = rng.standard_gamma(shape)
+    new = rng.standard_gamma(new_shape)
     mass = common + np.sum(u * g, axis=0) + new
 
-    # A term is aimed as often as it can move μ: a cell that is one jump is kept or dropped whole.
-    reaches = np.vstack([g * np.sqrt(a * b / s / (1 + s)), (n + 1) / e * np.sqrt(shape / (1 + shape))])
-    chances = _AIMED * reaches / reaches.sum(axis=0)
-    aimed = np.diff(chances.cumsum(axis=0) > rng.random(len(n)), axis=0, prepend=False)
+    # Any α is valid. These follow how far a term can move μ by degrees, which is less for a small shape.
+    reach_of_cells = g * np.sqrt(p * (1 - p) * s / (1 + s))
+    reach_of_new = (n + 1) / e * np.sqrt(new_shape / (1 + new_shape))  # it may be all of the likely μ
+    reaches = np.vstack([reach_of_cells, reach_of_new])
+    alpha = _AIMED * reaches / reaches.sum(axis=0)
+    passed = alpha.cumsum(axis=0) > rng.random(len(n))
+    aimed = np.diff(passed, axis=0, prepend=False)  # the first term that passed, if any did
     steps = aimed * (rng.standard_gamma(n + 1) / e - mass)
     u += steps[:-1] / g
     new += steps[-1]
@@ -69,18 +85,27 @@ def _next_group(
     possible = np.all((u >= 0) & (u <= 1), axis=0) & (new >= 0)
     u, new = u.clip(0, 1), new.clip(0)
 
-    log_likelihood = special.xlogy(n, mass) - e * mass - special.gammaln(n + 1)
-    log_shares = (a - 1) * np.log(u + _TINY) + (b - 1) * np.log(1 - u + _TINY) - special.betaln(a, b)
-    log_new = (shape - 1) * np.log(new + _TINY) - new - special.gammaln(shape)
-    # The density of the aimed draws over the prior's, by any term that could have been aimed.
-    log_terms = np.vstack([log_shares - np.log(g), log_new])
-    log_aims = log_sum(np.log(chances) - log_terms, 0) + log_likelihood + (n + 1) * np.log(e)
-    log_weights = log_likelihood - np.logaddexp(math.log(1 - _AIMED), log_aims)
+    log_l = special.xlogy(n, mass) - e * mass - special.gammaln(n + 1)
+    log_q = log_l + (n + 1) * np.log(e)
+    log_beta = (a - 1) * np.log(u + _TINY) + (b - 1) * np.log(1 - u + _TINY) - special.betaln(a, b)
+    log_gamma = (new_shape - 1) * np.log(new + _TINY) - new - special.gammaln(new_shape)
+    log_pi = np.vstack([log_beta - np.log(g), log_gamma])  # of u·g, and of the new mass
+    log_weights = log_l - np.logaddexp(math.log(1 - _AIMED), log_q + log_sum(np.log(alpha) - log_pi, 0))
     return u, new, np.where(possible, log_weights, LOG_ZERO)
 
 
+def _order(n: Integers, e: Array, additive: bool, rng: np.random.Generator) -> Integers:
+    """Of the groups in each set. A rate most likely drops jumps from a higher one, or adds to the lowest.
+
+    A blur mixes like rates, or the first of them would all be too high or too low. It sends vague ones last.
+    """
+    direction = 1 if additive else -1
+    blurred = (np.sqrt(n) + direction * _BLUR * rng.random(n.shape)).clip(0) ** 2 / e.clip(1e-300)
+    return np.argsort(direction * blurred)
+
+
 class WeightedCells:
-    """Weighted draws of the masses. The arguments and the results are those of `WeightedJumps`."""
+    """It stands in for `WeightedJumps`, with more draws. Those are of the masses themselves."""
 
     @np.errstate(divide="ignore")  # a term that cannot move μ is never aimed
     def __init__(
@@ -97,30 +122,31 @@ class WeightedCells:
         p, rate, additive = latent.thinning
         size *= _PARTICLES
         layout = *t.shape, size
-        k, prior, _ = np.indices(layout).reshape(3, -1)  # of each particle
-        e = e.clip(_TINY)
-        # A rate is most likely made by dropping jumps from a higher one, or by adding to the lowest.
-        # Like rates come in any order, or the first of them would all be too high or too low.
-        rates = (np.sqrt(n) + _BLUR * rng.random(n.shape)) ** 2 / e
-        order = np.argsort(rates if additive else -rates)[k].T
+        k, prior, _ = np.indices(layout).reshape(3, -1)  # the set and the prior of each particle
+        order = _order(n, e, additive, rng)[k].T
         unit = scale[prior] / rate  # in which the gamma masses have the rate 1
-        n, e, t, p = n[k, order], e[k, order] * unit, t[k, prior], p[prior].clip(1e-15, 1 - 1e-15)
+        n, e = n[k, order], np.maximum(e[k, order] * unit, _TINY)
+        t, p = t[k, prior], p[prior].clip(1e-15, 1 - 1e-15)
 
         # The first mass is gamma, and its count negative binomial.
         masses = g = np.maximum(rng.standard_gamma(t + n[:1]) / (1 + e[0]), _TINY)
         s, common = t[None], 0 * t
         log_first = special.gammaln(t + n[0]) - special.gammaln(t) - special.gammaln(n[0] + 1)
-        log_weights = (log_first - (t + n[0]) * np.log1p(e[0]) + n.sum(axis=0) * np.log(unit)).reshape(layout)
+        log_first -= (t + n[0]) * np.log1p(e[0])
+        log_units = n.sum(axis=0) * np.log(unit)  # which every μⁿ lacks
+        log_weights = np.reshape(log_first + log_units, layout)
+        #: The relative variances of the steps' mean weights, added up. It only guides the effort.
         self.noise = np.zeros(layout[:2])
         for i in range(1, len(n)):
             if i > 1:
+                # Stratified resampling. The chances sum to 1 in each set and prior, so one search serves all.
                 ends = special.softmax(log_weights, axis=2).cumsum()[:-1]
-                chosen = ends.searchsorted((np.arange(len(t)) + rng.random()) / size)  # systematic resampling
+                chosen = ends.searchsorted((np.arange(len(t)) + rng.random(len(t))) / size)
                 g, s, masses, common = (x[..., chosen] for x in (g, s, masses, common))
                 g, s = _merged(g, s)
                 log_weights = log_sum(log_weights, 2)[..., None] - math.log(size)
-            shape = np.maximum(t * (1 - p) ** (1 if additive else i), _TINY)
-            u, new, log_step = _next_group(g, s, p, shape, common, n[i], e[i], rng)
+            new_shape = np.maximum(t * (1 - p) ** (1 if additive else i), _TINY)
+            u, new, log_step = _next_group(g, s, p, new_shape, common, n[i], e[i], rng)
             log_weights = log_weights + log_step.reshape(layout)
             self.noise += np.sum(special.softmax(log_weights, axis=2) ** 2, axis=2) - 1 / size
             kept = common + np.sum(u * g, axis=0)
@@ -129,9 +155,9 @@ class WeightedCells:
                 common, g, s = kept, g[:0], s[:0]
             else:
                 g = np.vstack([u * g, (1 - u) * g, new]).clip(_TINY)
-                s = np.vstack([s * p, s * (1 - p), shape]).clip(_TINY)
-        self.log_weights = self.log_bounds = log_weights
-        np.put_along_axis(masses, order, masses * unit, axis=0)
+                s = np.vstack([s * p, s * (1 - p), new_shape]).clip(_TINY)
+        self.log_weights = self.log_bounds = log_weights  # no chance is lost here
+        np.put_along_axis(masses, order, masses * unit, axis=0)  # back to the groups' own order and unit
         self.moments = np.array([masses, masses**2]).reshape(2, len(n), *layout)
 
     def shifted(self, w: float) -> Array:

@@ -2,7 +2,7 @@
 
 A subset S of weight w acts as one group, with the Lévy measure w·ρ₁ and the pooled exposure Σ_S uᵢ. Its
 events fall among its members in proportion to their exposures. For a generalised gamma marginal, all has a
-closed form.
+closed form. As in `kernels.py`, the *load* of a jump v is uv, and the draws are under one prior only.
 """
 
 import math
@@ -22,6 +22,8 @@ from .kernels import Parameter, PointKernel, as_column
 from .nodes import Jumps, Latent, Needs, Nodes, Rates, Thinning
 from .patterns import Patterns
 
+_MOST_EXPONENT = 600  # short of overflow
+
 
 class GammaJumps(NamedTuple):
     """One group with a generalised gamma marginal. An exposure u raises its rate from b to b + u.
@@ -39,7 +41,11 @@ class GammaJumps(NamedTuple):
     def unseen(self, log_u: Array) -> tuple[Array, Array]:
         log_odds = log_u[0] - math.log(self.rate)
         log_rise = softplus(log_odds)  # log((b + u)/b)
-        psi = self.rate**self.sigma * log_rise * special.exprel(np.minimum(self.sigma * log_rise, 600))
+        psi = (
+            self.rate**self.sigma
+            * log_rise
+            * special.exprel(np.minimum(self.sigma * log_rise, _MOST_EXPONENT))
+        )
         load = self.rate**self.sigma * exp(self.sigma * log_rise) * special.expit(log_odds)
         return psi, load[..., None]
 
@@ -53,8 +59,8 @@ class GammaJumps(NamedTuple):
 class _GammaRates:
     def __init__(self, jumps: GammaJumps, log_odds: Array, q: Array) -> None:
         sigma = jumps.sigma
-        #: The jump is gamma, with this shape and this rate.
-        self.shape = np.maximum(q, 1) - sigma  # a count of 0 has no rate
+        #: The jump that brought q events is gamma, with this shape and this log-rate.
+        self.shape = np.maximum(q, 1) - sigma  # nobody asks for q = 0, and this keeps it finite
         self.log_rate = math.log(jumps.rate) + softplus(log_odds)
         self.log_p = -softplus(-log_odds)  # p = u/(b + u)
         log_constant = special.gammaln(self.shape) - special.gammaln(q + 1) - special.gammaln(1 - sigma)
@@ -72,8 +78,7 @@ class SubsetJumps(NamedTuple):
     #: A row for each subset. The weights may have a column for each prior of a batch.
     weights: Array
     members: Booleans
-    #: Those of one group.
-    alone: Jumps
+    one_group: Jumps
 
     def pooled(self, log_u: Array) -> tuple[Array, Array]:
         """Each subset's log-exposure, as that of one group, and the log-share of each group in it.
@@ -93,7 +98,7 @@ class SubsetJumps(NamedTuple):
 
     def unseen(self, log_u: Array) -> tuple[Array, Array]:
         pooled, log_shares = self.pooled(log_u)
-        psi, loads = self.alone.unseen(pooled)
+        psi, loads = self.one_group.unseen(pooled)
         weights = self.weights_like(psi)
         loads = np.einsum("s...,sg...->...g", weights * loads[..., 0], np.exp(log_shares))
         return np.sum(weights * psi, axis=0), loads
@@ -102,7 +107,8 @@ class SubsetJumps(NamedTuple):
         sums = np.full((len(t), len(log_u)), -np.inf)
         exposures, _ = self.pooled(log_u)
         for weight, members, pooled in zip(self.weights, self.members, exposures.T, strict=True):
-            sums[:, members] = np.logaddexp(sums[:, members], self.alone.draw_unseen(pooled, weight * t, rng))
+            shared = self.one_group.draw_unseen(pooled, weight * t, rng)
+            sums[:, members] = np.logaddexp(sums[:, members], shared)
         return sums
 
 
@@ -110,26 +116,28 @@ class _SubsetRates:
     def __init__(self, jumps: SubsetJumps, log_u: Array, patterns: Patterns) -> None:
         self.members = jumps.members
         pooled, self.log_shares = jumps.pooled(log_u)
-        degrees, self.degree = np.unique(patterns.degree, return_inverse=True)
-        self.alone = jumps.alone.rates(pooled, Patterns(degrees[:, None]))
+        degrees, self.of_degree = np.unique(patterns.degree, return_inverse=True)
+        #: The rates of so many events in a subset as one group. `of_degree` has each pattern's row there.
+        self.pooled = jumps.one_group.rates(pooled, Patterns(degrees[:, None]))
         #: The part of each subset in each pattern's rate, shape (patterns, subsets, batch).
-        self.terms = self.alone.logs[self.degree] + log(jumps.weights_like(pooled[0]))
+        self.terms = self.pooled.logs[self.of_degree] + log(jumps.weights_like(pooled[0]))
         self.terms += np.tensordot(patterns.q, self.log_shares, (1, 1))
         self.log_sums = log_sum(self.terms, 1)
         log_multinomials = as_column(special.gammaln(patterns.degree + 1) - patterns.log_factorials, log_u)
-        self.logs = np.where(self.log_sums > LOG_ZERO / 2, self.log_sums + log_multinomials, -np.inf)
+        in_some_subset = self.log_sums > LOG_ZERO / 2
+        self.logs = np.where(in_some_subset, self.log_sums + log_multinomials, -np.inf)
 
     def loads(self) -> Array:
         chances = np.exp(self.terms - self.log_sums[:, None].clip(LOG_ZERO))
         # Shape (batch, patterns, subsets), and then (batch, subsets, d).
-        pooled_loads = np.moveaxis(self.alone.loads()[..., self.degree, 0], 0, -1)
+        pooled_loads = np.moveaxis(self.pooled.loads()[..., self.of_degree, 0], 0, -1)
         by_subset = np.moveaxis(chances, (0, 1), (-2, -1)) * pooled_loads
         return by_subset @ np.moveaxis(np.exp(self.log_shares), (0, 1), (-2, -1))
 
     def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
         (pattern,) = at
         subset = choose(self.terms, pattern, rng)
-        return self.alone.draw((self.degree[pattern], subset), rng) + log(1.0 * self.members[subset])
+        return self.pooled.draw((self.of_degree[pattern], subset), rng) + log(1.0 * self.members[subset])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -151,9 +159,9 @@ class Subsets(Latent):
         return SubsetJumps(self.weights, self.members, self.one_group(needs))
 
     def blocks(self) -> Integers | None:
-        """Each group's block, where the subsets are a partition of the groups and perhaps the whole."""
-        # The whole is a block only if it is the only subset.
-        parts = np.logical_or(~self.members.all(axis=1), self.members.all())
+        """The row of each group's block, if the subsets are a partition, with or without the whole."""
+        is_whole = self.members.all(axis=1)
+        parts = np.logical_or(~is_whole, is_whole.all())  # the whole is a block only if it is the only subset
         if (self.members[parts].sum(axis=0) != 1).any():
             return None
         return (self.members & parts[:, None]).argmax(axis=0)
@@ -163,6 +171,7 @@ def _subsets(
     weights: Array, members: Booleans, alone: Latent, gamma: tuple[Parameter, float] | None
 ) -> Subsets:
     def nodes(needs: Needs) -> Nodes:
+        assert weights.ndim == 1  # a batch of priors has only the closed forms
         sizes = alone.nodes(needs)
         kernel = sizes.kernels[0]
         assert isinstance(kernel, PointKernel)
@@ -180,7 +189,7 @@ def subsets_latent(marginal: Marginal, weights: Array, members: Array) -> Subset
 
 
 def additive_latent(z: Array, sigma: Array, d: int, rate: float = 1.0) -> Subsets:
-    """For a batch of priors, in columns: each group alone, and then all together."""
+    """Each group alone, and then all together. `z` and `sigma` have the shape (priors, 1)."""
     weights = np.vstack([np.tile(1 - z.T, (d, 1)), z.T])
     members = np.vstack([np.eye(d), np.ones(d)]) > 0
     latent = _subsets(weights, members, thinned_gamma_latent(1.0, sigma, rate), (sigma[:, 0], rate))
