@@ -12,6 +12,7 @@ from scipy import special
 from ...core.arrays import Array
 from ...marginals.gamma import is_gamma
 from ...models.additive import Additive
+from ...models.compound import Compound
 from ...models.thinned import Thinned
 from ...numerics.logarithms import log, log_sum
 from ..fitting.average import in_blocks
@@ -81,7 +82,9 @@ class _Density:
         self.exact = latent.hierarchy is not None
         # Cells are not tilted to the counts, so they need a prior that is free to suit them.
         self.by_cells = bool(latent.thinning) and counts.n.shape[1] <= _FEW and prior.a is None
-        self.effort = _LEAST_EFFORT
+        # Under a high index, many compound groups pin down a few large jumps, which few draws come near.
+        pinning = counts.n.shape[1] * isinstance(prior.middle, Compound)
+        self.effort = self.least_effort = 2 ** int(math.log2(max(3 * pinning, _LEAST_EFFORT)))
         self.bias = 0.001 if self.exact else 0.005  # of the latent nodes, by comparison with the exact routes
 
     @property
@@ -93,14 +96,16 @@ class _Density:
         elif self.by_cells:
             work = n.size / 15 * self.effort / _LEAST_EFFORT
         else:
-            work = work_of(n) * (1 + self.effort / _LEAST_EFFORT) / 2
+            work = work_of(n) * (3 + self.effort / _LEAST_EFFORT) / 4
         return work + 5 * (not self.prior.batched)  # for building a model
 
     def start(self, relative: Johnson | None) -> Johnson:
         """The first proposal: the prior, or a wider law about a relative's, whose index may lie elsewhere."""
         size = 2 + (self.prior.a is None)
         zeros = np.zeros(size)
-        if relative is None or self.own_jumps == "few":  # a relative lies in the other mode
+        if self.own_jumps == "few":  # which takes a high index. A relative lies in the other mode
+            return Johnson(2 * np.eye(size)[0], np.eye(size), zeros)
+        if relative is None:
             return Johnson(zeros, np.eye(size), zeros)
         sd = np.r_[1, 1.5 * np.linalg.norm(relative.root, axis=1)[1:]].clip(max=1)
         return Johnson(relative.mean, np.diag(sd), zeros)
@@ -187,5 +192,5 @@ class _Density:
         if noise > 1:
             self.effort = min(2 * self.effort, _MOST_EFFORT)
         elif noise < 1 / 3:  # the first rounds, far from the data, are the noisiest
-            self.effort = max(self.effort // 2, _LEAST_EFFORT)
+            self.effort = max(self.effort // 2, self.least_effort)
         return values

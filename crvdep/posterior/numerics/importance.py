@@ -112,6 +112,7 @@ class ImportanceSample:
 
     def _start(self, law: Johnson, size: int) -> None:
         self.law = law
+        self.first_size = size
         self.rounds += 1
         self.shifts = self.rng.integers(2**30, size=(REPLICATES, len(law.mean)))
         self.found = self._visit(0, size)
@@ -156,5 +157,6 @@ class ImportanceSample:
             return
         power = tempering(self.found["ratio"], FEW)
         law = self.law.fitted(self.found["point"], power * self.log_weights) if power else self.law
-        # More points help if the weights needed little tempering, or if none was enough.
-        self._start(law, 2 * len(self) if power > 0.6 or not power else len(self))
+        # More points help if the weights needed little tempering, or if none was enough; but not twice over.
+        grow = (power > 0.6 or not power) and len(self) == self.first_size
+        self._start(law, 2 * len(self) if grow else len(self))
