@@ -38,7 +38,7 @@ _FEWEST_EFFECTIVE = 100  # with fewer points, their scatter no longer shows the 
 _HEAVY = 0.7  # nor does it if the largest weights have a Pareto tail with this index,
 _WIDE = 3.0  # beside such a deviation in log u: the mass then lies in tails that no point has reached
 _PROBES = 128  # points that look for mass beyond a sample's reach,
-_STRETCH = 4.0  # by lying so many times as far from the middle
+_STRETCH = 4.0  # by lying up to so many times as far from the middle
 
 
 class Integral(NamedTuple):
@@ -89,8 +89,11 @@ def _beyond(integrand: Integrand, sample: ImportanceSample) -> tuple[Array, Arra
     """
     law = sample.law
     drawn = sample.found["point"][:_PROBES]
-    x = law.mean + _STRETCH * (drawn - law.mean)
-    log_proposal = law.log_density(drawn) - len(law.mean) * np.log(_STRETCH)
+    # A short axis is stretched less, or the probes would fall off a ridge before they reached its end.
+    axes, deviations, _ = np.linalg.svd(law.root)
+    stretches = 1 + (_STRETCH - 1) * deviations / deviations.max()
+    x = law.mean + (drawn - law.mean) @ (axes * stretches) @ axes.T
+    log_proposal = law.log_density(drawn) - np.log(stretches).sum()
     log_weights = -log_proposal - np.log(_PROBES) - sample.log_integral
     heights = integrand(x)["height"]
     far = heights - law.log_density(x) > sample.found["ratio"].max()
