@@ -127,7 +127,7 @@ def fit_counts(
     ValueError
         If there are fewer than two groups, no events, or not one exposure for each count.
     AccuracyError
-        If no family can be computed.
+        If no family can be computed, or one that suits the data cannot be weighed.
 
     See Also
     --------

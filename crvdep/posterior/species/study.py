@@ -276,7 +276,7 @@ def fit_species(
     ValueError
         If `counts` is not a table with two groups or more, is all 0, or is past a limit.
     AccuracyError
-        If no family can be computed.
+        If no family can be computed, or one that suits the data cannot be weighed.
 
     See Also
     --------

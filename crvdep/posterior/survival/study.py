@@ -238,7 +238,7 @@ def fit_survival(
     ValueError
         If there are fewer than two groups or no events, or a time lies outside the edges.
     AccuracyError
-        If no family can be computed.
+        If no family can be computed, or one that suits the data cannot be weighed.
 
     See Also
     --------
