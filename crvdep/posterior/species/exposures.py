@@ -38,7 +38,7 @@ _FEWEST_EFFECTIVE = 100  # with fewer points, their scatter no longer shows the 
 _HEAVY = 0.7  # nor does it if the largest weights have a Pareto tail with this index,
 _WIDE = 3.0  # beside such a deviation in log u: the mass then lies in tails that no point has reached
 _PROBES = 128  # points that look for mass beyond a sample's reach,
-_STRETCH = 4.0  # by lying up to so many times as far from the middle
+_STRETCH = 4.0  # by lying so many times as far from the middle
 
 
 class Integral(NamedTuple):
@@ -81,19 +81,19 @@ def _by_quadrature(integrand: Integrand, peak: Johnson) -> Integral:
     return integral._replace(log_total=Estimate(integral.log_total, error), error=error)
 
 
-def _beyond(integrand: Integrand, sample: ImportanceSample) -> tuple[Array, Array, float]:
+def _beyond(integrand: Integrand, sample: ImportanceSample, longest: int) -> tuple[Array, Array, float]:
     """Points and log-weights for where a point would outweigh all that were drawn, and that part's share.
 
     As in a rule of quadrature, the weights are without the integrand's height.
     The replicates all miss that part, so their scatter does not show it. It is large if the tails are long.
+    The probes are stretched along so many of the proposal's `longest` axes.
     """
     law = sample.law
     drawn = sample.found["point"][:_PROBES]
-    # A short axis is stretched less, or the probes would fall off a ridge before they reached its end.
-    axes, deviations, _ = np.linalg.svd(law.root)
-    stretches = 1 + (_STRETCH - 1) * deviations / deviations.max()
-    x = law.mean + (drawn - law.mean) @ (axes * stretches) @ axes.T
-    log_proposal = law.log_density(drawn) - np.log(stretches).sum()
+    axes, _, _ = np.linalg.svd(law.root)
+    axes = axes[:, :longest]
+    x = drawn + (_STRETCH - 1) * (drawn - law.mean) @ axes @ axes.T
+    log_proposal = law.log_density(drawn) - longest * np.log(_STRETCH)
     log_weights = -log_proposal - np.log(_PROBES) - sample.log_integral
     heights = integrand(x)["height"]
     far = heights - law.log_density(x) > sample.found["ratio"].max()
@@ -123,7 +123,9 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     while True:
         spent = sample.work >= budget / 2  # the next step may double it
         if spent or (sample.error <= _GOAL and not _hides_its_error(sample)):
-            far, far_weights, missed = _beyond(integrand, sample)
+            # Probes that are stretched on every axis fall off a ridge before they reach its end.
+            probes = (_beyond(integrand, sample, axes) for axes in (len(peak.mean), 1))
+            far, far_weights, missed = max(probes, key=lambda found: found[-1])
             if spent or sample.error + missed <= _GOAL_WITH_TAILS:
                 break
         sample.improve()
