@@ -156,7 +156,8 @@ class WeightedCells:
             else:
                 g = np.vstack([u * g, (1 - u) * g, new]).clip(_TINY)
                 s = np.vstack([s * p, s * (1 - p), new_shape]).clip(_TINY)
-        self.log_weights = self.log_bounds = log_weights  # no chance is lost here
+        # `log_bounds` bounds the weights whose integrals lost their digits. Here there are none.
+        self.log_weights = self.log_bounds = log_weights
         np.put_along_axis(masses, order, masses * unit, axis=0)  # back to the groups' own order and unit
         self.moments = np.array([masses, masses**2]).reshape(2, len(n), *layout)
 
