@@ -23,7 +23,9 @@ from scipy import special
 from ...core.arrays import Array, Booleans, Integers
 from ...numerics.laws import choose
 from ...numerics.logarithms import LOG_ZERO, log_sum
+from ...numerics.special import log_pochhammer
 from ..latent.nodes import Latent
+from ..numerics.importance import relative_variance
 from .last_jump import LARGE, share_at_one_rate
 
 _PARTICLES = 4  # for each draw that is asked for, since they are cheaper and noisier than draws of jumps
@@ -104,6 +106,13 @@ def _order(n: Integers, e: Array, additive: bool, rng: np.random.Generator) -> I
     return np.argsort(direction * blurred)
 
 
+def _survivors(log_weights: Array, rng: np.random.Generator) -> Integers:
+    """Stratified resampling. The chances sum to 1 in each set and prior, so one search serves all."""
+    ends = special.softmax(log_weights, axis=2).cumsum()[:-1]
+    places = np.arange(log_weights.size) + rng.random(log_weights.size)
+    return ends.searchsorted(places / log_weights.shape[2])
+
+
 class WeightedCells:
     """It stands in for `WeightedJumps`, with more draws. Those are of the masses themselves."""
 
@@ -131,24 +140,21 @@ class WeightedCells:
         # The first mass is gamma, and its count negative binomial.
         masses = g = np.maximum(rng.standard_gamma(t + n[:1]) / (1 + e[0]), _TINY)
         s, common = t[None], 0 * t
-        log_first = special.gammaln(t + n[0]) - special.gammaln(t) - special.gammaln(n[0] + 1)
-        log_first -= (t + n[0]) * np.log1p(e[0])
+        log_first = log_pochhammer(t, n[0]) - special.gammaln(n[0] + 1) - (t + n[0]) * np.log1p(e[0])
         log_units = n.sum(axis=0) * np.log(unit)  # which every μⁿ lacks
         log_weights = np.reshape(log_first + log_units, layout)
         #: The relative variances of the steps' mean weights, added up. It only guides the effort.
         self.noise = np.zeros(layout[:2])
         for i in range(1, len(n)):
             if i > 1:
-                # Stratified resampling. The chances sum to 1 in each set and prior, so one search serves all.
-                ends = special.softmax(log_weights, axis=2).cumsum()[:-1]
-                chosen = ends.searchsorted((np.arange(len(t)) + rng.random(len(t))) / size)
+                chosen = _survivors(log_weights, rng)
                 g, s, masses, common = (x[..., chosen] for x in (g, s, masses, common))
                 g, s = _merged(g, s)
                 log_weights = log_sum(log_weights, 2)[..., None] - math.log(size)
             new_shape = np.maximum(t * (1 - p) ** (1 if additive else i), _TINY)
             u, new, log_step = _next_group(g, s, p, new_shape, common, n[i], e[i], rng)
             log_weights = log_weights + log_step.reshape(layout)
-            self.noise += np.sum(special.softmax(log_weights, axis=2) ** 2, axis=2) - 1 / size
+            self.noise += relative_variance(log_weights)
             kept = common + np.sum(u * g, axis=0)
             masses = np.vstack([masses, kept + new])
             if additive:  # all the groups have what the first two share, and nothing else is shared

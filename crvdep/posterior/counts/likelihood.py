@@ -83,8 +83,8 @@ class _Density:
         # Cells are not tilted to the counts, so they need a prior that is free to suit them.
         self.by_cells = bool(latent.thinning) and counts.n.shape[1] <= _FEW and prior.a is None
         # Under a high index, many compound groups pin down a few large jumps, which few draws come near.
-        pinning = counts.n.shape[1] * isinstance(prior.middle, Compound)
-        self.effort = self.least_effort = 2 ** int(math.log2(max(3 * pinning, _LEAST_EFFORT)))
+        wanted = 3 * counts.n.shape[1] if isinstance(prior.middle, Compound) else 0
+        self.effort = self.least_effort = 2 ** int(math.log2(max(wanted, _LEAST_EFFORT)))
         self.bias = 0.001 if self.exact else 0.005  # of the latent nodes, by comparison with the exact routes
 
     @property
@@ -164,7 +164,9 @@ class _Density:
             t = np.outer(self.counts.shares, a)
             by_cells = self.by_cells | lumpy(latent, t, self.counts.n, self.counts.e)
             if by_cells.any() and not by_cells.all():  # a batch takes one route
-                return joined(self._at(point[None], rng) for point in points)
+                places += rows[by_cells], rows[~by_cells]
+                parts += (self._at(points[own], rng) for own in places[-2:])
+                continue
             logs, noise, moments = (
                 self._exactly(latent, t, scale)
                 if self.exact

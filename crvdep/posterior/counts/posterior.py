@@ -91,9 +91,8 @@ class DrawableMasses(Drawable):
                 scale = unknowns["scale"][None]
                 route = WeightedCells if lumpy(latent, t[:, None], n, e) else WeightedJumps
                 for k in in_turns(n):
-                    masses[:, k] = route(latent, t[k, None], scale, n[k], e[k], _EFFORT, rng).draw(
-                        len(rows), rng
-                    )
+                    draws = route(latent, t[k, None], scale, n[k], e[k], _EFFORT, rng)
+                    masses[:, k] = draws.draw(len(rows), rng)
             else:
                 for j in np.flatnonzero(t):
                     problem = Problem(latent, t[j], n[j], e[j])

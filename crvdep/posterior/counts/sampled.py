@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
-from itertools import islice
+from itertools import islice, repeat, starmap
 
 import numpy as np
 from scipy import special
@@ -32,19 +31,17 @@ def _batches(problem: Problem, rng: np.random.Generator) -> Iterator[WeightedJum
     """Without end, each with one set and one prior. Some pilots come first, and teach the proposal."""
     latent, t, n, e, _ = problem
     arguments = latent, np.array([[t]]), np.ones(1), n[None], e[None], _BATCH, rng
-    while lumpy(latent, np.array([[t]]), n[None], e[None]):
-        yield WeightedCells(*arguments)
+    if lumpy(latent, np.array([[t]]), n[None], e[None]):
+        return starmap(WeightedCells, repeat(arguments))
     lesson = np.zeros(len(BANDS))
-    batch = partial(WeightedJumps, *arguments, lesson)
     for _ in range(_PILOTS):
-        pilot = batch()
+        pilot = WeightedJumps(*arguments, lesson)
         log_weights = pilot.log_weights.ravel()
         if effective(log_weights) > _BATCH / 2:
             break
         weights = special.softmax(tempering(log_weights, _FEWEST_EFFECTIVE / 2) * log_weights)
         lesson += pilot.proposal.lesson(pilot.copies, weights)
-    while True:
-        yield batch()
+    return starmap(WeightedJumps, repeat((*arguments, lesson)))
 
 
 def _averages(problem: Problem, batch: WeightedJumps | WeightedCells) -> Array:

@@ -127,7 +127,7 @@ def fit_counts(
     ValueError
         If there are fewer than two groups, no events, or not one exposure for each count.
     AccuracyError
-        If no family can be computed, or one that suits the data cannot be weighed.
+        If a family cannot be weighed.
 
     See Also
     --------
@@ -152,7 +152,7 @@ def fit_counts(
     n, e = n.copy(), np.full(n.shape, e)
     sets = np.ones(1), n[None], e[None]
     likelihood = Counts(*sets, log_constant=special.xlogy(n, e).sum())
-    fitted = Fitted(family_priors(family, definition, index_law, a, len(n), fixed), {"": likelihood})
+    fitted = Fitted(family_priors(family, definition, index_law, a, len(n), fixed), [likelihood])
     (mean, sd), errors = mean_and_sd(fitted.means())[:, :, 0]  # of the one set
     posterior = PoissonPosterior(mean, sd, fitted.log_evidence, float(np.max(errors / [mean, mean + sd])))
     posterior = fitted.keep_in(posterior, _sets=[sets])

@@ -20,6 +20,7 @@ from ...numerics.logarithms import LOG_ZERO, exp, log_sum
 from ..latent.kernels import Kernel
 from ..latent.nodes import Latent
 from ..numerics.bromwich import FEWEST, bromwich, periods
+from ..numerics.importance import relative_variance
 from ..numerics.power_series import exp_series
 from .last_jump import AIMED, last_jumps
 from .moments import needs_of
@@ -91,12 +92,7 @@ class WeightedJumps:
         #: For each draw, and a bound on each where a chance was lost.
         self.log_weights = self._log_weights(self.log_chances)
         self.log_bounds = self._log_weights(log_bounds)
-
-    @property
-    def noise(self) -> Array:
-        """The relative variance of the mean weight, which shows as 1 at most."""
-        weights = special.softmax(self.log_weights, axis=2)
-        return np.vecdot(weights, weights) - 1 / weights.shape[2]
+        self.noise = relative_variance(self.log_weights)
 
     def shifted(self, w: float) -> Array:
         """The posterior mean of e^(−wμ), for each group and draw."""

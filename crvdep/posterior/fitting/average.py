@@ -7,9 +7,10 @@ as a fit needs.
 
 import math
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import special
@@ -99,15 +100,16 @@ class Candidate(NamedTuple):
         return self.density.cost * self.sample.work
 
 
-class FamilyNeeded(AccuracyError):
-    """A family that suits the data cannot be computed."""
-
-    @classmethod
-    def of(cls, family: str, cause: object) -> Self:
-        return cls(
-            f"the {family} family suits these data, but cannot be computed: {cause}. An average without it "
-            "could be far off. To take one all the same, name the other families"
-        )
+@contextmanager
+def weighing(family: str) -> Iterator[None]:
+    """A family whose evidence cannot be computed may be the best, so it is never left out."""
+    try:
+        yield
+    except AccuracyError as error:
+        raise AccuracyError(
+            f"the {family} family cannot be weighed: {error}. An average without it could be far off. To "
+            "take one all the same, name the other families"
+        ) from error
 
 
 def _best(candidates: Sequence[Candidate]) -> float:
@@ -126,18 +128,19 @@ class Average:
         """Families have equal prior weights, and so do versions."""
         self.versions = versions
         self.candidates: list[Candidate] = []
-        #: Why a family, or one version of it, could not be computed.
-        self.failures: dict[tuple[str, int | None], Exception] = {}
+        #: Why a family cannot take the data.
+        self.failures: dict[str, Exception] = {}
         # A hierarchy has the cheapest evidence, so it finds the way for the others.
-        for family in progress(
-            sorted(priors, key=lambda name: name != "hierarchical"), "Comparing the families"
-        ):
+        hierarchy_first = sorted(priors, key=lambda name: name != "hierarchical")
+        for family in progress(hierarchy_first, "Comparing the families"):
             try:
-                self._scout(family, priors[family]())
-            except FamilyNeeded:
-                raise
-            except (AccuracyError, TypeError, ValueError) as error:
-                self.failures[family, None] = error
+                with weighing(family):
+                    self._scout(family, priors[family]())
+            except (TypeError, ValueError) as error:
+                self.failures[family] = error
+                self.candidates = [candidate for candidate in self.candidates if candidate.family != family]
+        if not self.candidates:
+            raise next(iter(self.failures.values()))
         for step in progress(range(_USUAL_STEPS), "Refining"):  # the last one lasts until all is done
             while self._refine() and step == _USUAL_STEPS - 1:
                 pass
@@ -160,15 +163,12 @@ class Average:
         while waiting:
             for version in sorted(waiting, key=lambda version: abs(version - home)):
                 relatives = self.ranked(family) or pioneer
-                parts = self.versions[version](prior)
                 try:
-                    for density in parts:
+                    for density in self.versions[version](prior):
                         self.candidates.append(self._rough(family, prior, version, density, relatives))
-                except (AccuracyError, RuledOut) as error:
-                    self.failures[family, version] = error
-                    self.candidates = [
-                        x for x in self.candidates if (x.family, x.version) != (family, version)
-                    ]
+                except RuledOut:
+                    if not self.ranked(family):  # or else only this version has no evidence
+                        raise
             untried -= waiting
             ranked = self.ranked(family)
             leaders = {best.version for best in ranked[:1]} - {home} if pioneer else _leading(ranked)
@@ -197,18 +197,14 @@ class Average:
         return candidate
 
     def _refine(self) -> bool:
-        """One step, if there is anything left to do. A candidate that needs it cannot be left out."""
-        if not self.candidates:
-            raise next(iter(self.failures.values()))
+        """One step, if there is anything left to do."""
         candidate = self._neediest()
         if candidate is None:
             return False
-        try:
+        with weighing(candidate.family):
             if candidate.sample.rounds > _MOST_ROUNDS or len(candidate.sample) > _MOST_POINTS:
-                raise AccuracyError("its evidence is too noisy to be weighed")
+                raise AccuracyError("its evidence is too noisy")
             candidate.sample.improve()
-        except (AccuracyError, RuledOut) as error:
-            raise FamilyNeeded.of(candidate.family, error) from error
         return True
 
     def _neediest(self) -> Candidate | None:

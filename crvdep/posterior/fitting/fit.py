@@ -46,13 +46,13 @@ class Fit(Cached, Generic[Posterior]):
         Of the data, under the whole prior. None for a mixture.
     families : pandas.DataFrame
         For each family its `log_evidence`, its posterior `weight`, and the mean `index` with the `low` and
-        `high` ends of its central 95%. One that could not be computed has weight 0, and the reason in `note`.
+        `high` ends of its central 95%. One that cannot take the data has weight 0, and the reason in `note`.
     a : float
         The posterior median in the most probable family, before the jumps are scaled to the data.
     model : Model
         That family's prior at its mean index and the medians of the other unknowns, on the scale of the data.
     notes : tuple of str
-        What could not be computed, and why.
+        What was left out or done to the data, and why.
 
     See Also
     --------

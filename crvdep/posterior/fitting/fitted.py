@@ -35,6 +35,7 @@ Posterior = TypeVar("Posterior", bound=Drawable)
 
 _KEPT = 256  # priors that a fit keeps, to draw from
 _NEGLIGIBLE = 8  # a candidate so far below the whole log evidence is left out of the means
+_LIGHT = "it has little weight, and its index is slow to find"  # with more, it would have had more points
 _UNKNOWNS = "index", "spread", "sigma", "a", "scale", "log_u"
 
 
@@ -85,6 +86,10 @@ def family_priors(
     return {name: partial(prior, name) for name in named}
 
 
+def left_out(failures: Mapping[str, Exception]) -> list[str]:
+    return [f"{name} is left out of the average: {error}" for name, error in failures.items()]
+
+
 def _log_total(candidates: Sequence[Candidate]) -> float:
     return special.logsumexp([candidate.log_evidence for candidate in candidates])
 
@@ -133,12 +138,10 @@ class Fitted(Average):
     """The weighted points of all the candidates together."""
 
     def __init__(
-        self, priors: Mapping[str, Callable[[], FamilyPrior]], versions: Mapping[str, Likelihood]
+        self, priors: Mapping[str, Callable[[], FamilyPrior]], versions: Sequence[Likelihood]
     ) -> None:
-        """Each version goes by the words that tell it from the others."""
+        super().__init__(priors, versions)
         self.names = list(priors)
-        self.version_names = list(versions)
-        super().__init__(priors, list(versions.values()))
         families = {candidate.family for candidate in self.candidates}
         self.log_evidence = self._log_evidence(self.candidates, len(families))
         # Like priors lie together, so that even steps through them are a fair sample.
@@ -161,7 +164,7 @@ class Fitted(Average):
         return Weighted._make(column[means.weights > 1e-9] for column in means)
 
     def _log_evidence(self, among: Sequence[Candidate], families: int = 1) -> Estimate:
-        """The mean over the families and versions, in which a version that failed or was not tried is 0.
+        """The mean over the families and versions, in which a version that was not tried is 0.
 
         Its error is the scatter of the replicates, and the mean bias of the candidates' rules.
         """
@@ -182,15 +185,6 @@ class Fitted(Average):
         store(posterior, _models=models, _unknowns=unknowns, **data)
         return posterior
 
-    def _notes(self) -> tuple[str, ...]:
-        notes = []
-        for (name, version), error in self.failures.items():
-            # A version is named only if others of its family remain.
-            which = self.version_names[version] if self.ranked(name) and version is not None else ""
-            notes.append(f"{name}{which} is left out of the average: {error}")
-        notes += [note for candidate in self.candidates for note in candidate.prior.notes]
-        return tuple(dict.fromkeys(notes))
-
     def fit(self, posterior: Posterior, kind: str, **data: object) -> Fit[Posterior]:
         """`data` goes to the study of that kind."""
         by_family = {name: self.ranked(name) for name in self.names if self.ranked(name)}
@@ -203,10 +197,7 @@ class Fitted(Average):
             name: members for name, members in by_family.items() if members[0].sample.effective > FEW / 2
         }
         indices = {name: _pooled("index", members) for name, members in found.items()}
-        reasons = {name: str(error) for (name, _), error in self.failures.items()}
-        reasons |= dict.fromkeys(
-            by_family, "its evidence is far below the best, and its index is slow to find"
-        )
+        reasons = dict.fromkeys(by_family, _LIGHT) | {name: str(why) for name, why in self.failures.items()}
         families = family_columns(self.names, evidences, _family_weights(evidences), indices, reasons)
-        notes = self._notes()
+        notes = *left_out(self.failures), *dict.fromkeys(note for prior in priors for note in prior.notes)
         return Fit(index, a, model, posterior, notes, _families=families, _kind=kind, _data=data)

@@ -41,11 +41,8 @@ class GammaJumps(NamedTuple):
     def unseen(self, log_u: Array) -> tuple[Array, Array]:
         log_odds = log_u[0] - math.log(self.rate)
         log_rise = softplus(log_odds)  # log((b + u)/b)
-        psi = (
-            self.rate**self.sigma
-            * log_rise
-            * special.exprel(np.minimum(self.sigma * log_rise, _MOST_EXPONENT))
-        )
+        growth = np.minimum(self.sigma * log_rise, _MOST_EXPONENT)
+        psi = self.rate**self.sigma * log_rise * special.exprel(growth)
         load = self.rate**self.sigma * exp(self.sigma * log_rise) * special.expit(log_odds)
         return psi, load[..., None]
 

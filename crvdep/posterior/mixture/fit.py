@@ -15,13 +15,13 @@ from scipy import special
 
 from ...core.arguments import labels_of
 from ...core.arrays import Array, Seed
-from ...core.estimate import AccuracyError, Estimate
+from ...core.estimate import Estimate
 from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
-from ..fitting.average import FamilyNeeded
+from ..fitting.average import weighing
 from ..fitting.fit import Fit, family_columns
-from ..fitting.fitted import Families, family_priors
+from ..fitting.fitted import Families, family_priors, left_out
 from ..fitting.limits import require_groups
 from ..fitting.smoothing import smoothed
 from ..fitting.weighted import Weighted
@@ -87,19 +87,15 @@ def _together(
 
 
 def _each_alone(
-    data: Measurements, hyperprior: Hyperprior, rng: np.random.Generator, failures: dict[str, Exception]
+    data: Measurements, hyperprior: Hyperprior, rng: np.random.Generator
 ) -> tuple[Run, dict[int, _Component]]:
-    """The run that adds most error goes on. A family that cannot start joins the `failures`."""
+    """The run that adds most error goes on."""
     growing, runs = {}, {}
     for k, prior in hyperprior.priors.items():
         alone = hyperprior._replace(priors={k: prior})
         growing[k] = rounds(data, alone.first(), rng, alone)
-        try:
+        with weighing(hyperprior.names[k]):
             runs[k] = next(growing[k])
-        except AccuracyError as error:
-            failures[hyperprior.names[k]] = error
-    if not runs:
-        raise failures[hyperprior.names[0]]
     inverses = {k: _inverse_densities(data, chains) for k, chains in runs.items()}
     while True:
         weights = _weights_by_prediction(np.array(list(inverses.values())))
@@ -108,10 +104,8 @@ def _each_alone(
             return together, dict(zip(runs, map(_Component, weights, runs.values()), strict=True))
         needed = np.array([chains.diagnostics.needed for chains in runs.values()])
         k = list(runs)[np.argmax(np.square(weights) * needed * (needed > 1))]
-        try:
+        with weighing(hyperprior.names[k]):
             runs[k] = next(growing[k])
-        except AccuracyError as error:
-            raise FamilyNeeded.of(hyperprior.names[k], error) from error
         inverses[k] = _inverse_densities(data, runs[k])
 
 
@@ -156,8 +150,7 @@ def _summed_up(
     indices = {name: x for name, x in samples.items() if _enough(x)}
     reasons = {name: str(failures.get(name, _SELDOM)) for name in names}
     families = family_columns(names, {}, weights, indices, reasons)
-    left_out = [f"{name} is left out of the average: {error}" for name, error in failures.items()]
-    notes = *posterior.notes, *left_out
+    notes = *posterior.notes, *left_out(failures)
     return Fit(index, a, model, posterior, notes, _families=families, _kind="mixture", _data={"rows": rows})
 
 
@@ -218,9 +211,10 @@ def fit_mixture(
     failures: dict[str, Exception] = {}
     for name, make in makers.items():
         try:
-            prior = make()
+            with weighing(name):
+                prior = make()
             require_normalizable(prior.middle.marginal)
-        except (AccuracyError, TypeError, ValueError) as error:
+        except (TypeError, ValueError) as error:
             failures[name] = error
             continue
         priors[name] = prior
@@ -231,7 +225,7 @@ def fit_mixture(
     try:
         chains, components = _together(data, hyperprior, rng)
     except Unweighed:
-        chains, components = _each_alone(data, hyperprior, rng, failures)
+        chains, components = _each_alone(data, hyperprior, rng)
         data = data._replace(notes=(*data.notes, _BY_PREDICTION))
     hyperprior.require_within_reach(chains.unknowns, chains.reach)
     rows = tuple(labels_of(y) or range(len(data.y)))

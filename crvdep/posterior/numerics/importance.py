@@ -39,6 +39,12 @@ def effective(log_weights: Array) -> float:
     return weights.sum() ** 2 / max(weights @ weights, 1)
 
 
+def relative_variance(log_weights: Array) -> Array:
+    """That of the mean weight, along the last axis. It shows as 1 at most."""
+    weights = special.softmax(log_weights, axis=-1)
+    return np.vecdot(weights, weights) - 1 / weights.shape[-1]
+
+
 def tempering(log_weights: Array, fewest: float) -> float:
     """The power of the weights that leaves so many effective points, or 0 if none does."""
     return next((power for power in 0.7 ** np.arange(60) if effective(power * log_weights) >= fewest), 0.0)

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Integers
-from ...core.estimate import RuledOut
+from ...core.estimate import AccuracyError, RuledOut
 from ...numerics.logarithms import exp, log_sum
 from ...numerics.special import log_gamma_quantile
-from ..fitting.average import FamilyNeeded, in_blocks
+from ..fitting.average import in_blocks
 from ..fitting.prior import FamilyPrior, Priors, log_normal
 from ..latent.nodes import Latent
 from ..numerics.importance import Johnson, PointValues
@@ -46,8 +46,9 @@ class SpeciesLikelihood:
             if observations <= (_FRANCHISE if self.power > _TROUBLESOME else MOST_OBSERVATIONS):
                 return [_ByFranchise(self, prior)]
             if self.power < _HOPELESS:
-                limit = f"with about one species a group, it takes {MOST_OBSERVATIONS:,} observations at most"
-                raise FamilyNeeded.of("hierarchical", limit)
+                raise AccuracyError(
+                    f"with about one species a group, it takes {MOST_OBSERVATIONS:,} observations at most"
+                )
         return [ByExposures(self.partition, prior)]
 
 

@@ -276,7 +276,7 @@ def fit_species(
     ValueError
         If `counts` is not a table with two groups or more, is all 0, or is past a limit.
     AccuracyError
-        If no family can be computed, or one that suits the data cannot be weighed.
+        If a family cannot be weighed.
 
     See Also
     --------
@@ -302,7 +302,7 @@ def fit_species(
     seen = table.any(axis=0)
     likelihood = SpeciesLikelihood(table[:, seen])
     priors = family_priors(family, definition, index_law, a, len(table), fixed, free_sigma=True)
-    fitted = Fitted(priors, {"": likelihood})
+    fitted = Fitted(priors, [likelihood])
     columns = np.r_[seen, True]  # the last is for a new species
     chances, errors = np.zeros((2, len(table), len(columns)))
     chances[:, columns], errors[:, columns] = _chances(fitted, likelihood.partition)

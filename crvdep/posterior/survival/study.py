@@ -238,7 +238,7 @@ def fit_survival(
     ValueError
         If there are fewer than two groups or no events, or a time lies outside the edges.
     AccuracyError
-        If no family can be computed, or one that suits the data cannot be weighed.
+        If a family cannot be weighed.
 
     See Also
     --------
@@ -262,11 +262,11 @@ def fit_survival(
     cuts = [table.edges for table in tables]
     _choices(subjects, cuts[0], at, reference)  # so that a bad one is refused before the work
     sets = []
-    versions = {}
+    versions = []
     for _, ends, events, exposure in tables:
         widths = np.diff(ends)
         sets.append((widths / np.ptp(ends), events.T, exposure.T))
-        versions[f" with {len(widths)} intervals"] = Counts(*sets[-1], log_density_factor(events, widths))
+        versions.append(Counts(*sets[-1], log_density_factor(events, widths)))
     fitted = Fitted(family_priors(family, definition, index_law, a, len(subjects.groups), fixed), versions)
     finest = cuts[max(candidate.version for candidate in fitted.weighty)]
     powers = np.array([1, 2])[:, None, None]

@@ -300,7 +300,7 @@ def test_a_family_far_behind_is_given_up_when_the_work_runs_out(out_of_work, mon
         monkeypatch.setattr(module, "FEW", 400)  # so that its first round does not settle it
     pairs = np.kron(np.eye(2), [[9, 5, 3, 2, 1], [8, 6, 2, 3, 1]])
     fit = species(pairs, [cd.Hierarchical, cd.Additive])
-    assert "far below the best" in fit.families.loc["additive", "note"]
+    assert "little weight" in fit.families.loc["additive", "note"]
     assert fit.notes == ()
 
 
@@ -308,18 +308,29 @@ def test_a_family_that_suits_the_data_is_never_left_out(monkeypatch):
     monkeypatch.setattr(average, "_HOPELESS", 0)
     monkeypatch.setattr(average, "_MOST_POINTS", 256)
     with pytest.raises(
-        cd.AccuracyError, match=r"family suits these data.*too noisy.*name the other families"
+        cd.AccuracyError, match=r"family cannot be weighed.*too noisy.*name the other families"
     ):
         counts(*WARDS, [cd.Hierarchical, cd.Additive])
 
 
 def test_a_vast_table_of_one_species_is_not_fitted_without_the_family_that_suits_it():
     assert species([[100], [100]], [cd.Additive, cd.Hierarchical]).families["weight"]["hierarchical"] > 0.8
-    with pytest.raises(cd.AccuracyError, match=r"hierarchical family suits.*10,000 observations"):
+    with pytest.raises(cd.AccuracyError, match=r"hierarchical family cannot be weighed.*10,000 observations"):
         species([[20_000], [20_000]])
 
 
-def test_a_family_that_cannot_be_computed_is_named(rough):
+def test_a_family_that_fails_in_its_first_round_is_not_left_out():
+    class Frail(cd.Additive):
+        def latent(self):
+            if self.z not in (0, 0.5, 1):
+                raise cd.AccuracyError("too small for floats")
+            return super().latent()
+
+    with pytest.raises(cd.AccuracyError, match="frail family cannot be weighed: too small for floats"):
+        counts(*WARDS, [cd.Hierarchical, Frail])
+
+
+def test_a_family_that_cannot_take_the_data_is_named(rough):
     fit = counts([1, 0, 2] * 7, 1, [cd.Clayton, cd.Hierarchical])
     assert fit.families["weight"].tolist() == [0, 1]
     assert "d must be an integer in [2, 20]" in fit.families.loc["clayton", "note"]

@@ -228,20 +228,17 @@ def test_a_family_that_predicts_well_is_never_left_out(families_apart, monkeypat
         raise cd.AccuracyError("the chains still disagree")
 
     monkeypatch.setattr(mixture, "rounds", one_round)
-    with pytest.raises(cd.AccuracyError, match=r"family suits these data.*still disagree"):
+    with pytest.raises(cd.AccuracyError, match=r"family cannot be weighed.*still disagree"):
         cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
 
 
 @pytest.mark.long
-def test_a_family_that_cannot_start_alone_is_named_and_the_other_is_kept(families_apart, monkeypatch):
+def test_a_family_that_cannot_start_alone_is_not_left_out(families_apart, monkeypatch):
     def all_but_the_second(measured, first, rng, law):
         if 1 in law.priors:
             raise cd.AccuracyError("too small for floats")
         yield from run.rounds(measured, first, rng, law)
 
     monkeypatch.setattr(mixture, "rounds", all_but_the_second)
-    fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
-    assert "hierarchical is left out of the average: too small for floats" in fit.notes
-    assert "too small" in fit.families.loc["hierarchical", "note"]
-    additive, _ = evidences_at_nodes().values()
-    assert fit.index.mean == pytest.approx(additive @ NODES / additive.sum(), abs=0.06)
+    with pytest.raises(cd.AccuracyError, match="hierarchical family cannot be weighed: too small for floats"):
+        cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
