@@ -19,6 +19,7 @@ from .interpolation import tabulate
 Number = TypeVar("Number", float, Array, Complex)
 
 _LARGE = 30  # from here, five terms of Stirling's series are exact to rounding
+_VAST = 1e4  # from here, a difference of log-gammas has lost five digits
 _LOG_SMALL = -36  # below this quantile t, the chance is t^shape/Γ(shape + 1) to rounding
 _LOGIT_RANGE = 37.0  # no double in (0, 1) from a random generator lies beyond
 
@@ -39,12 +40,16 @@ def log_rising(x: float, p: Number) -> Number:
 def log_pochhammer(x: Array | float, q: Array | Integers | float) -> Array:
     """log(Γ(x + q)/Γ(x)) for x > 0, without the cancellation of a large x."""
     x = np.maximum(x, 1e-300)
-    plain = special.gammaln(x + q) - special.gammaln(x)
-    if x.max() < 1e4:
-        return plain
-    large = np.maximum(x, _LARGE)
-    stirling = (large + q - 0.5) * np.log1p(q / large) - q + _stirling(large + q) - _stirling(large)
-    return np.where(x < _LARGE, plain, stirling + q * np.log(large))
+    if x.max() < _VAST:
+        return special.gammaln(x + q) - special.gammaln(x)
+    # Each entry takes one formula, since a mixture of many rows spends much of its time here.
+    log_gamma = special.gammaln(x)
+    x, q = np.broadcast_arrays(x, q)
+    vast = x >= _VAST
+    logs = np.asarray(special.gammaln(np.where(vast, 1, x + q)) - log_gamma)
+    x, q = x[vast], q[vast]
+    logs[vast] = (x + q - 0.5) * np.log1p(q / x) + q * (np.log(x) - 1) - q / (x + q) / (12 * x)
+    return logs
 
 
 def log_gamma_density(shape: float, log_t: Array) -> Array:

@@ -42,6 +42,7 @@ _FAINT = 0.003  # the observations that an empty atom expects, below which it jo
 _MOST_ATOMS = 5e4  # in one sweep. With more, a run takes hours
 _SPLIT_EVERY = 6  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # sweeps, in a fit, whose collapsed steps move u too; or else every sweep
+_SHORTEST_WAIT = 8  # sweeps between collapsed steps. In fewer the partition hardly changes
 _TIED = 180  # sweeps between collapsed steps, if the prior is fixed and its shared jumps tie the total masses
 
 
@@ -96,7 +97,7 @@ def pace(data: Measurements, hyperprior: Hyperprior | None) -> Pace:
     if hyperprior is None:
         return Pace(LONGEST_WAIT, sweep)
     step = len(hyperprior.priors) * (6 + len(data.groups))
-    wait = min(math.ceil(2 * step / sweep), LONGEST_WAIT)
+    wait = int(np.clip(math.ceil(2 * step / sweep), _SHORTEST_WAIT, LONGEST_WAIT))
     return Pace(wait, sweep + step / wait)
 
 
