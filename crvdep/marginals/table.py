@@ -194,7 +194,7 @@ class Table:
 
     def integrated_inverse(self, r: Array) -> Array:
         """G(r) = ∫₀ʳ U⁻¹. It is the least of ry + excess(y), so an error in y = U⁻¹(r) is squared."""
-        log_y = self.log_inverse(r, polish=True)
+        log_y = self.log_inverse(r)
         return r * np.exp(log_y) + self.excess(log_y)
 
     @cached_property

@@ -59,8 +59,9 @@ def sampled_cost(model: Model, clouds: list[Cloud], target: Marginal, r: float =
 
     def cost_of(cloud: Cloud) -> Estimate:
         points, masses = cloud.largest(r) if r < math.inf else cloud
-        across = model.d * float(masses @ points.var(axis=1))
-        gap = atomic_gap(points.mean(axis=1), masses, target.table, r)
+        means = points @ np.full(model.d, 1 / model.d)  # NumPy's own mean is slow along short rows
+        across = float(np.sum(masses @ (points - means[:, None]) ** 2))
+        gap = atomic_gap(means, masses, target.table, r)
         along = scaled(gap, model.d)
         return Estimate(across + along, along.error)
 

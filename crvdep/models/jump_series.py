@@ -9,14 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import special
 
 from ..core.arrays import Array
 from ..core.estimate import AccuracyError
 from ..marginals.atomic import AtomicTable
 from ..marginals.table import Table
 from ..numerics.laws import REPLICATES, sobol
-from ..numerics.logarithms import LOG_ZERO
+from ..numerics.logarithms import LOG_ZERO, log_sum
 from .cloud import Cloud
 
 #: The most coordinates that one draw of a measure may take.
@@ -55,18 +54,19 @@ class JumpSeries:
     def led_by(self, log_x: Array, group: int, u: Array) -> Array:
         """Whole jumps in which this group has the size x."""
         assert self.companions is not None
-        others = self.companions(log_x, group, u)
-        if np.shape(others) != (len(log_x), self.d - 1) or not np.all(others < np.inf):
+        others = np.asarray(self.companions(log_x, group, u))
+        if others.shape != (len(log_x), self.d - 1) or not np.all(others < np.inf):
             raise ValueError(
                 f"companions must return logarithms, with no NaN, in shape {len(log_x), self.d - 1}, got "
-                f"shape {np.shape(others)} with greatest entry {np.max(others)}"
+                f"shape {others.shape} with greatest entry {others.max()}"
             )
-        return np.insert(others, group, log_x, axis=1)
+        return np.concatenate([others[:, :group], log_x[:, None], others[:, group:]], axis=1)
 
     def weighted(self, log_x: Array, group: int, u: Array) -> tuple[Array, Array]:
         """The same, and the log of the leader's share of its squared length: any group could have led it."""
         log_v = self.led_by(log_x, group, u)
-        return log_v, special.log_softmax(2 * log_v, axis=1)[:, group]
+        log_ratios = np.subtract(log_v.T, log_x, order="C")  # NumPy is slow along short rows
+        return log_v, -log_sum(2 * log_ratios, 0)
 
     def draw(self, log_x: Array, rng: np.random.Generator) -> Array:
         """A jump for each leading size; a rejected one is a row of −∞."""
@@ -127,12 +127,16 @@ class JumpSeries:
 
         Each group leads a block of rows.
         """
-        log_x, masses = self.leading_sizes(u[:, 0], depth)
-        log_v = np.empty((len(u), self.d))
-        for group, rows in enumerate(np.array_split(np.arange(len(u)), self.d)):
-            log_v[rows], log_shares = self.weighted(log_x[rows], group, u[rows, 1:])
-            masses[rows] *= np.exp(log_shares) / len(rows)
-        return log_v, masses
+        # A table is quickest on points that come in order.
+        blocks = [block[block[:, 0].argsort()] for block in np.array_split(u, self.d)]
+        leading = self.leading_sizes(np.concatenate(blocks)[:, 0], depth)
+        log_x, masses = (np.array_split(column, self.d) for column in leading)
+        log_v = []
+        for group, block in enumerate(blocks):
+            jumps, log_shares = self.weighted(log_x[group], group, block[:, 1:])
+            log_v.append(jumps)
+            masses[group] *= np.exp(log_shares) / len(block)
+        return np.concatenate(log_v), np.concatenate(masses)
 
     def atoms(self, a: float, tol: float, rng: np.random.Generator) -> tuple[Array, Array]:
         """The log-weights of one random measure, and the quantile of P₀ at which each atom sits.
@@ -168,7 +172,7 @@ class JumpSeries:
         if count * self.d**2 > MOST_COORDINATES:
             raise too_long(count * self.d, tol)
         shares = self._small_shares(np.full(count, log_cut), rng)
-        small = log_cut_mean + shares - special.logsumexp(shares, axis=0)
+        small = log_cut_mean + shares - log_sum(shares, 0)
         places = (np.arange(len(small)) % count + rng.random(len(small))) / count
         return np.r_[kept, small], np.r_[rng.random(len(kept)), places]
 

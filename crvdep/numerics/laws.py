@@ -1,6 +1,8 @@
 """Probability laws: first one view of SciPy's continuous distributions, then random draws."""
 
 from collections.abc import Callable
+from copy import copy
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,11 +68,16 @@ def generator(rng: Seed) -> np.random.Generator:
         raise type(error)(f"rng must be None, an integer in [0, inf) or a Generator, got {rng!r}") from error
 
 
-def sobol(size: int, columns: int, seed: int) -> Array:
-    """Scrambled quasi-random uniforms, none of them 0."""
+@lru_cache(maxsize=64)  # to scramble costs more than thousands of points
+def _scrambled(columns: int, seed: int) -> Any:
     from scipy.stats import qmc  # scipy.stats would double the time of `import crvdep`
 
-    return qmc.Sobol(columns, rng=seed).random(size) + 2.0**-31  # half a step of their 30 bits
+    return qmc.Sobol(columns, rng=seed)
+
+
+def sobol(size: int, columns: int, seed: int) -> Array:
+    """Scrambled quasi-random uniforms, none of them 0."""
+    return copy(_scrambled(columns, seed)).reset().random(size) + 2.0**-31  # half a step of their 30 bits
 
 
 # Draws, beyond the range of NumPy's own

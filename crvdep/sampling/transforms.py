@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from ..core.arguments import NON_NEGATIVE, REAL, instance
 from ..core.arrays import Array
 from ..core.progress import progress
+from ..numerics.logarithms import log_sum
 from .draws import Atoms
 
 _BLOCK = 2**20  # values of a kernel in memory at a time
@@ -55,7 +55,7 @@ def normalize(atoms: Atoms) -> Atoms:
             "finitely many jumps allows"
         )
     shifted = atoms.log_weights - largest  # first, or huge logarithms would swallow the sum
-    return Atoms(atoms.locations, shifted - special.logsumexp(shifted, axis=0))
+    return Atoms(atoms.locations, shifted - log_sum(shifted, 0))
 
 
 def survival_curves(atoms: Atoms, t: ArrayLike) -> Array:
