@@ -64,7 +64,9 @@ def match_moments(model: Model, *, mean: float, sd: float) -> Model:
         a = TOTAL_MASS.real("a", mean / rescaled.marginal.m1)
         rescaled = replace(rescaled, a=a)
     except ValueError as error:
-        raise ValueError(f"mean = {mean:g} and sd = {sd:g} are out of reach for {model}: {error}") from error
+        raise ValueError(
+            f"mean = {mean:g} and sd = {sd:g} are out of reach for {model}: {error}. Another unit may help"
+        ) from error
     if not model._tested:
         _require_only_scale_changed(model, rescaled, sd)
     return rescaled

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Integers
 from ...marginals.gamma import is_gamma
 from ...models.additive import Additive
 from ...models.compound import Compound
@@ -155,7 +155,8 @@ class _Density:
         return map(np.concatenate, zip(*parts, strict=True))
 
     def _at(self, points: Array, rng: np.random.Generator) -> PointValues:
-        parts, places = [], []
+        parts: list[PointValues] = []
+        places: list[Integers] = []
         for rows, priors, latent in self.prior.batches(points[:, :1]):
             unit_spread = np.sqrt(priors.m2) / priors.m1
             spread, mass, log_prior = self._unknowns(points[rows], priors.index, unit_spread)

@@ -11,6 +11,7 @@ from scipy import special
 
 from ...core.arguments import NON_NEGATIVE, POSITIVE, labels_of, paired
 from ...core.arrays import Array, Integers
+from ...marginals.gamma import RATE
 from ..fitting.check import ALL, Statistic
 from ..fitting.fit import Fit
 from ..fitting.fitted import Families, Fitted, family_priors
@@ -115,6 +116,7 @@ def fit_counts(
     counts : d whole numbers
         Up to 300 groups and a million events. The labels of a Series name the groups.
     exposure : d positive numbers, or one for all groups
+        In a unit that puts the pooled rate between 1e-12 and 1e12.
     family, definition, index_law, a, **fixed
         As for `fit_species`.
 
@@ -148,6 +150,8 @@ def fit_counts(
         raise ValueError(f"counts and exposure need an entry for each group, got {n.shape} and {e.shape}")
     require_groups(len(n))
     require_events(n.sum())
+    if not RATE.holds(rate := n.sum() / len(n) / e.mean()):
+        raise ValueError(f"the pooled rate must be in {RATE}, got {rate:.3g}; change the unit of exposure")
     groups = tuple(labels_of(counts) or labels_of(exposure) or range(len(n)))
     n, e = n.copy(), np.full(n.shape, e)
     sets = np.ones(1), n[None], e[None]

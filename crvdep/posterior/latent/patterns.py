@@ -1,6 +1,6 @@
 """Patterns of counts: what one jump brings to each group."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import scipy
@@ -52,6 +52,7 @@ class Patterns:
         return counts, times
 
 
+@lru_cache(maxsize=64)
 def up_to(size: int) -> Patterns:
     """The counts 0, 1, 2, … of one group."""
     return Patterns(np.arange(size)[:, None])

@@ -344,6 +344,8 @@ def test_a_family_that_cannot_take_the_data_is_named(rough):
     [
         (lambda: counts(np.ones(301), 1), "at most 300 groups"),
         (lambda: counts([1e6, 1], 1), "at most 1,000,000 events"),
+        (lambda: counts([3, 5], 1e-100), "pooled rate must be in .* change the unit"),
+        (lambda: counts([3, 5], 1e20), "pooled rate must be in .* change the unit"),
         (lambda: species(np.ones((2, 20_001))), "at most 20,000 species"),
         (lambda: species([[1e7], [1]]), "at most 10,000,000"),
         (lambda: species([[0], [0]]), "all are 0"),
