@@ -99,11 +99,11 @@ def _each_alone(
     inverses = {k: _inverse_densities(data, chains) for k, chains in runs.items()}
     while True:
         weights = _weights_by_prediction(np.array(list(inverses.values())))
-        together = pooled(list(runs.values()), np.array(weights))
-        if together.diagnostics.needed <= 1:
-            return together, dict(zip(runs, map(_Component, weights, runs.values()), strict=True))
+        together = pooled(data, list(runs.values()), np.array(weights), alone)
         needed = np.array([chains.diagnostics.needed for chains in runs.values()])
-        k = list(runs)[np.argmax(np.square(weights) * needed * (needed > 1))]
+        if together.diagnostics.needed <= 1 or needed.max() <= 1:
+            return together, dict(zip(runs, map(_Component, weights, runs.values()), strict=True))
+        k = list(runs)[np.argmax(np.where(needed > 1, np.square(weights) * needed, -1))]
         with weighing(hyperprior.names[k]):
             runs[k] = next(growing[k])
         inverses[k] = _inverse_densities(data, runs[k])
@@ -145,6 +145,11 @@ def _summed_up(
     weights = {hyperprior.names[k]: x.weight for k, x in components.items()}
     parts = [sample._replace(weights=sample.weights * weights[name]) for name, sample in samples.items()]
     redundancy = len(spares) / _effective(chains)
+    if _BY_PREDICTION in posterior.notes:  # the chains then do not show the errors of the weights
+        means = np.array([sample.values.mean() for sample in samples.values()])
+        miss += np.dot(
+            [weight.error for weight in weights.values()], abs(means - means @ list(weights.values()))
+        )
     index = smoothed(parts, list(hyperprior.priors.values()), None, model, miss, redundancy)
 
     indices = {name: x for name, x in samples.items() if _enough(x)}

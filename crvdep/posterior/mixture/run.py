@@ -219,17 +219,17 @@ def rounds(
             raise AccuracyError("the posterior reaches total masses that are too small for floats; raise a")
         yield found
 
-        needed = diagnostics.needed  # as a multiple of the present length
+        ahead = diagnostics.needed**0.6  # in present lengths. A short run judges its need roughly
         worth_more = diagnostics.ess.min() < _AMPLE and cost * length < _QUICK
-        if needed <= 1 and not worth_more:
+        if ahead <= 1 and not worth_more:
             return
-        out_of_work = not cost * length * min(needed, 8) < _MOST_WORK
+        out_of_work = not cost * length * min(ahead, 8) < _MOST_WORK
         slow = length >= judged_from and length * diagnostics.needed_for_weights > settled_by
         if diagnostics.needed_for_weights > 1 and (slow or out_of_work):
             raise Unweighed
         if out_of_work:
             raise _unsettled(diagnostics, length)
-        length = math.ceil(length * np.clip(needed**0.6, *_GROWTH))  # a short run judges its need roughly
+        length = math.ceil(length * np.clip(ahead, *_GROWTH))
 
 
 def run(
@@ -241,17 +241,14 @@ def run(
     return deque(rounds(data, priors, rng, hyperprior), maxlen=1).pop()
 
 
-def pooled(runs: Sequence[Run], weights: Array) -> Run:
-    """Draws from each by its weight, one run after another in every chain.
+def pooled(data: Measurements, runs: Sequence[Run], weights: Array, hyperprior: Hyperprior) -> Run:
+    """Chains that pass between the runs at random, by their weights. They are judged as any chains are."""
+    length = min(len(runs[int(weights.argmax())].draws[0]), _MOST_WATCHED)
+    visits = np.random.default_rng(0).choice(len(runs), (len(STARTS), length), p=weights)
 
-    The runs are independent. So their variances, as 1/ESS and R-hat² − 1, add up by the squared weights.
-    """
-    total = min(len(run.draws[0]) for run in runs)
-    sizes = np.rint(total * weights).astype(int)
-    draws: list[list[Draw]] = [[] for _ in STARTS]
-    for run, size in zip(runs, sizes, strict=True):
-        for together, chain in zip(draws, run.draws, strict=True):
-            together += [chain[k * len(chain) // size] for k in range(size)]
-    r_hat = np.sqrt(1 + weights**2 @ [run.diagnostics.r_hat**2 - 1 for run in runs])
-    ess = 1 / (weights**2 @ [1 / run.diagnostics.ess for run in runs])
-    return Run(draws, Diagnostics(runs[0].diagnostics.quantity, r_hat, ess), sum(run.sweeps for run in runs))
+    def draw(chain: int, step: int) -> Draw:
+        own = runs[visits[chain, step]].draws[chain]
+        return own[step * len(own) // length]
+
+    draws = [[draw(chain, step) for step in range(length)] for chain in range(len(STARTS))]
+    return Run(draws, _diagnostics(_watched(data, draws, hyperprior)), sum(run.sweeps for run in runs))
