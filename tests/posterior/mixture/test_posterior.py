@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -126,6 +127,27 @@ def test_a_model_that_cannot_be_normalised_is_refused():
 def test_a_prior_with_countless_empty_atoms_is_refused_at_once():
     with pytest.raises(cd.AccuracyError, match="would need"):
         cd.mixture_posterior(cd.Compound(1e-6), Y, GROUP)
+
+
+def test_a_pool_is_judged_beside_the_spread_between_its_runs(posterior):
+    """Each run's chains disagree on the index, by far less than the runs do."""
+    rng = np.random.default_rng(0)
+    index_only = SimpleNamespace(watched=lambda unknowns: {"index": unknowns[..., 0]})
+
+    def pool(weights, means):
+        runs = []
+        for mean in means:
+            chains = zip(posterior._run.draws, mean + np.array([-0.005, -0.005, 0.005, 0.005]), strict=True)
+            draws = [[x._replace(spare=(rng.normal(own, 0.01),)) for x in chain] for chain, own in chains]
+            runs.append(posterior._run._replace(draws=draws))
+        found = run.pooled(posterior._data, runs, np.array(weights), index_only)
+        return found.spares.mean(), found.diagnostics.r_hat[found.diagnostics.quantity.index("index")]
+
+    mean, r_hat = pool([0.6, 0.4], [0.3, 0.8])
+    assert mean == pytest.approx(0.5, abs=0.025)
+    assert r_hat < run.MOST_R_HAT
+    assert pool([1, 0], [0.3, 0.8])[1] > run.MOST_R_HAT
+    assert pool([0.6, 0.4], [0.3, 0.3])[1] > run.MOST_R_HAT
 
 
 def test_chains_that_disagree_are_refused(monkeypatch):
