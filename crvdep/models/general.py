@@ -1,7 +1,8 @@
 """Compound random measures with any directing measure and any scores.
 
-If U₀ is the tail of the directing measure, then U(x) = E U₀(x/m) and U₊(s) = E U₀(s/Σmᵢ). Both are
-convolutions on a lattice of log-sizes.
+If U₀ is the tail of the directing measure, and the mᵢ are scores, the marginal has the tail
+U(x) = E U₀(x/m₁), and the summed jump U₊(s) = E U₀(s/Σmᵢ).
+Both are convolutions on a lattice of log-sizes.
 """
 
 from dataclasses import dataclass, field, replace
@@ -32,7 +33,7 @@ def _score_table(scores: object) -> Table:
     law = as_law("scores", scores, "scipy.stats.lognorm(0.5)")
     if law.support[0] < 0:
         raise ValueError(f"scores must be positive, got a law whose support is {law.support}")
-    scale = SCALE.real("the scale of scores", law.isf(1e-6))
+    scale = SCALE.real("the 99.9999% point of scores", law.isf(1e-6))
     try:
         table = density_table(Density(law.pdf), "scores", Stretch(*law.support, scale), width=0.1, rtol=1e-8)
     except InfiniteMoment:
@@ -66,9 +67,11 @@ class GeneralCompound(Model):
     Raises
     ------
     TypeError
-        If `directing` has no density.
+        If `directing` has no density, or `scores` is not a continuous law.
     ValueError
         If the scores can be negative, or their tail is too heavy.
+    AccuracyError
+        If the scores or `directing` are too narrow to be tabulated.
 
     See Also
     --------
@@ -127,5 +130,6 @@ class GeneralCompound(Model):
         return replace(self, directing=self.directing.scaled(factor))
 
     def series(self) -> JumpSeries:
-        scores = self.marginal.scores.table
-        return directed_series(self, self.directing, lambda u: scores.log_inverse(scores.mass * u))
+        table = self.marginal.scores.table
+        # The score that is exceeded with the chance u. The table's mass is 1 only to six digits.
+        return directed_series(self, self.directing, lambda u: table.log_inverse(table.mass * u))

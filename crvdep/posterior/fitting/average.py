@@ -99,6 +99,10 @@ class Candidate(NamedTuple):
     def work(self) -> float:
         return self.density.cost * self.sample.work
 
+    @property
+    def exhausted(self) -> bool:
+        return self.sample.rounds > _MOST_ROUNDS or len(self.sample) > _MOST_POINTS
+
 
 @contextmanager
 def weighing(family: str) -> Iterator[None]:
@@ -191,7 +195,7 @@ class Average:
             if located and sample.log_integral < _best(self.ranked(family)) - _OUTDONE:
                 break
             behind = sample.log_integral < _best(self.candidates) - _OUTDONE
-            if sample.rounds > _MOST_ROUNDS or (behind and candidate.work > _UTMOST_WORK):
+            if candidate.exhausted or (behind and candidate.work > _UTMOST_WORK):
                 break
             sample.improve()
         return candidate
@@ -202,7 +206,7 @@ class Average:
         if candidate is None:
             return False
         with weighing(candidate.family):
-            if candidate.sample.rounds > _MOST_ROUNDS or len(candidate.sample) > _MOST_POINTS:
+            if candidate.exhausted:
                 raise AccuracyError("its evidence is too noisy")
             candidate.sample.improve()
         return True

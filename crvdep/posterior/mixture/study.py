@@ -21,7 +21,7 @@ from .start import STARTS
 
 _MOST_CLUSTERS = 8  # that get a column in the report
 _POINTS = 300  # of a density's curve
-_DRAWS = 250  # of each chain, behind such a curve
+_DRAWS = 250  # at least, of each chain that has so many, behind such a curve
 _FAR = 3  # interdecile ranges from the median, beyond which a value is left outside the picture
 _LOG_RANGE = -700, 700  # of floats, which a replicate from the prior's heavy tail may pass
 _LEVELS = {
@@ -44,7 +44,7 @@ def _view(values: Array, logged: bool) -> Array:
 
 
 def _log_count(counts: Array) -> Array:
-    """A scale on which none lies far from a few."""
+    """A scale on which 0 is far from 2 or 3. The factor lifts it above the least deviation in `compare`."""
     return 4 * np.log1p(counts)
 
 
@@ -100,6 +100,7 @@ class MixtureStudy(Study):
         members: Columns = {f"in_cluster_{k}": row.tolist() for k, row in enumerate(table[:_MOST_CLUSTERS])}
         if len(table) > _MOST_CLUSTERS:
             members["in_others"] = table[_MOST_CLUSTERS:].sum(axis=0).tolist()
+        # The legend has "0", "1" and so on, and the printed table "cluster 0".
         parts = {name: name.removeprefix("in_").removeprefix("cluster_") for name in members}
         headers = {name: name.removeprefix("in_").replace("_", " ") for name in ("group", *members)}
         heading = f"One partition sums up the posterior. It has {len(table)} cluster{'s' * (len(table) > 1)}"
@@ -151,7 +152,7 @@ class MixtureStudy(Study):
         }
 
     def _measured(self, modelled: Array) -> tuple[Array, Array, Array, Array]:
-        """Each group's quantiles, each column's usual gap and negative values, and the concordances."""
+        """Each group's quantiles; each column's usual gap and number of negatives; and Blomqvist's β."""
         data = self.data
         y = data.in_units(np.where(data.logged, modelled.clip(*_LOG_RANGE), modelled))
         quantiles = [
@@ -171,7 +172,7 @@ class MixtureStudy(Study):
         quantiles, gaps, negatives, concordances = (np.stack(x, axis=-1) for x in zip(*measured, strict=True))
 
         statistics = []
-        for group, by_level in zip(itertools.compress(data.groups, data.sizes), quantiles, strict=True):
+        for group, by_level in zip(itertools.compress(data.groups, data.sizes > 0), quantiles, strict=True):
             for level, by_column in zip(_LEVELS, by_level, strict=True):
                 for name, values, logged in zip(data.columns, by_column, data.logged, strict=True):
                     scale = np.log if logged else np.asarray

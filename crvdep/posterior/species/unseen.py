@@ -1,7 +1,7 @@
 """The jumps that brought no observation, sorted into cells in each of which they are alike.
 
 Their intensity is a e^(−u·v) ρ(dv). What is asked of a cell is a moment E (wᵢvᵢ)ᵖ, summed over the groups or
-over the cells. There wᵢ is a group's further observations over its total mass, so a jump expects wᵢvᵢ hits.
+over the cells. For mᵢ further observations and the total mass Tᵢ, a jump expects wᵢvᵢ hits, with wᵢ = mᵢ/Tᵢ.
 Every log u is finite: a group with no data is at `UNEXPOSED`.
 """
 
@@ -20,9 +20,9 @@ from ..latent.subsets import Subsets
 #: The slope of a moment from the power 1 to this one gives E[v log v].
 ABOVE_ONE = 1 + 1e-5
 
-_POWERS = 0, 1, 2, ABOVE_ONE  # the only ones that may be asked for
+_POWERS = 0, 1, 2, ABOVE_ONE  # the first gives the chance of a miss; only the others may be asked for
 _MOST_LOG_MOMENT = 300  # so that its square is still a float
-_COUNTS = Patterns(np.array(_POWERS)[:, None])
+_COUNTS = Patterns(np.array(_POWERS)[:, None])  # the formula for a chance holds at a fractional count too
 
 
 class UnseenCells(Protocol):
@@ -33,14 +33,14 @@ class UnseenCells(Protocol):
         """Σᵢ E (wᵢvᵢ)ᵖ, for a jump of each cell."""
 
     def by_group(self, power: float, log_w: Array, rates: Array) -> Array:
-        """Σ (wᵢvᵢ)ᵖ for each group, on average, if the cells have so many jumps."""
+        """For each group, E Σ (wᵢvᵢ)ᵖ over all the jumps, if each cell expects `rates` of them."""
 
     def draw(self, cells: Integers, rng: np.random.Generator) -> Array:
         """The logarithm of a jump from each of these cells, with a column for each group."""
 
 
 def unseen_cells(latent: Latent, needs: Needs, log_u: Array, a: float) -> UnseenCells:
-    # The data's counts do not matter here. This many keep the nodes close, since they stand for all sizes.
+    # These jumps have no counts. But a node stands for all the sizes near it, so the nodes must lie close.
     needs = needs._replace(most=RESOLUTION)
     if isinstance(latent, Subsets):
         return _InSubsets(latent, latent.alone.nodes(needs), log_u, a)
@@ -55,9 +55,9 @@ class _AtNodes:
         self.log_u = log_u
         logs = np.empty((len(_POWERS), len(log_u), len(nodes.log_masses)))
         for kernel, groups in nodes.alike:
-            logs[:, groups] = kernel.log_chances(log_u[None, groups], _COUNTS)
+            logs[:, groups] = kernel.log_chances(log_u[None, groups], _COUNTS)  # one group, at each exposure
         self.rates = a * exp(nodes.log_masses + logs[0].sum(axis=0))
-        # Where a miss has no chance, the floor makes the ratio 0/0 come out as 0.
+        # The floor lies above LOG_ZERO, so that where a miss has no chance, 0/0 comes out as 0 and not 1.
         logs += _COUNTS.log_factorials[:, None, None] - logs[0].clip(LOG_ZERO / 10)
         self.log_moments = dict(zip(_POWERS, logs, strict=True))
 

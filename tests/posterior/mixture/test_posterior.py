@@ -150,6 +150,13 @@ def test_a_pool_is_judged_beside_the_spread_between_its_runs(posterior):
     assert pool([0.6, 0.4], [0.3, 0.3])[1] > run.MOST_R_HAT
 
 
+def test_rounded_zeros_do_not_become_negative():
+    y = np.random.default_rng(0).exponential(8, 200).round()
+    spread = data.measurements(y, np.arange(200) % 2, None, 2).y[:, 0]
+    assert np.count_nonzero(y == 0) > 10
+    assert np.all((spread[y == 0] > 0) & (spread[y == 0] < 0.5))
+
+
 def test_chains_that_disagree_are_refused(monkeypatch):
     monkeypatch.setattr(run, "_FIRST_LENGTH", 20)
     monkeypatch.setattr(run, "_MOST_WORK", 100)
