@@ -14,6 +14,9 @@ import numpy as np
 from ...core.arrays import Array
 
 _NEAR = 0.15  # what Newton's next step promises to gain. Any tilt is unbiased, so a rough one will do
+_LEAST_DAMPING = (
+    1 + 1e-12
+)  # a factor on the diagonal. It is above 1 for groups that are equal but for rounding
 _MOST_STEPS = 30  # about five are the rule
 
 
@@ -22,27 +25,29 @@ def saddle_point(cumulants: Callable[[Array], Sequence[Array]], n: np.ndarray, e
     seen = n > 0  # a count of 0 is itself the tilt sᵢ = eᵢ
     identity = np.eye(n.shape[-1])
 
-    def at(s: Array) -> tuple:
-        """The function, Newton's step, and what that promises to gain."""
+    def at(s: Array) -> tuple[Array, Array, Array]:
+        """The function, its slope and its curvature."""
         log_laplace, mean, covariance = cumulants(s)
         room = np.where(seen, e - s, 1)
         slope = (n / room - mean) * seen
-        curvature = covariance * seen[..., None] * seen[..., None, :] * (1 + 1e-12 * identity)
+        curvature = covariance * seen[..., None] * seen[..., None, :]
         curvature += (n.clip(1) / room**2)[..., None] * identity
-        step = -np.linalg.solve(curvature, slope[..., None])[..., 0]
-        return log_laplace - np.vecdot(n, np.log(room)), step, -np.vecdot(step, slope) / 2
+        return log_laplace - np.vecdot(n, np.log(room)), slope, curvature
 
     s = np.where(seen, 0, e)
-    height, step, gain = at(s)
-    stride = np.ones(height.shape)  # the share of Newton's step that is tried
+    height, slope, curvature = at(s)
+    # Marquardt's damping turns a step that failed. Were it only shortened, one pole would stop every group.
+    damping = np.full(height.shape, _LEAST_DAMPING)
     for _ in range(_MOST_STEPS):
-        if not np.any(stride * gain > _NEAR):
+        damped = curvature * np.where(identity, damping[..., None, None], 1)
+        step = -np.linalg.solve(damped, slope[..., None])[..., 0]
+        if not np.any(-np.vecdot(step, slope) / 2 > _NEAR):
             break
-        crowding = np.nanmax(step / (e - s), axis=-1, initial=0.9)  # s must stay below e
-        trial = s + np.minimum(stride, 0.9 / crowding)[..., None] * step
-        new_height, _, new_gain = found = at(trial)
-        better = (new_height < height) & np.isfinite(new_gain)  # beyond a pole it is not
-        for old, new in zip((s, height, step, gain), (trial, *found), strict=True):
+        crowding = np.nanmax(step / (e - s), axis=-1, initial=0.9, keepdims=True)  # s must stay below e
+        trial = s + 0.9 / crowding * step
+        new_height, _, new_curvature = found = at(trial)
+        better = (new_height < height) & np.isfinite(new_curvature.sum(axis=(-2, -1)))  # unless past a pole
+        for old, new in zip((s, height, slope, curvature), (trial, *found), strict=True):
             old[better] = new[better]
-        stride = np.where(better, np.minimum(2 * stride, 1), stride / 3)
+        damping = np.where(better, np.maximum(damping / 2, _LEAST_DAMPING), 3 * damping)
     return s

@@ -9,6 +9,7 @@ from scipy import special, stats
 import crvdep as cd
 from crvdep.posterior.counts import blocks, hierarchy, recursion, sampled, weighted_jumps
 from crvdep.posterior.counts.moments import Problem
+from crvdep.posterior.numerics.importance import effective
 from crvdep.posterior.numerics.power_series import log_exp_line
 
 STABLE = cd.GeneralizedGamma(0.5)
@@ -152,3 +153,13 @@ def test_draws_that_all_have_no_weight_are_refused(monkeypatch):
         cd.fit_counts([1, 6], [2, 3], cd.Compound, definition="published")
     with pytest.raises(cd.AccuracyError, match="draws carry all the weight"):
         cd.poisson_posterior(cd.Compound(1, d=10), [3] * 10, 1)
+
+
+def test_one_high_count_does_not_keep_the_draws_from_rates_far_below_the_prior():
+    """The tilt of that group runs into its pole. The rates are near 0.3, and the prior's mean is 4."""
+    n = np.array([[114, 110, 140, 99, 85, 139, 186, 140]])
+    latent = cd.Compound(26, d=8).latent()
+    rng = np.random.default_rng(0)
+    e = np.full(n.shape, 394.0)
+    draws = weighted_jumps.WeightedJumps(latent, np.array([[4.0]]), np.ones(1), n, e, 1024, rng)
+    assert effective(draws.log_weights.ravel()) > 8  # without the tilt, one draw has all the weight
