@@ -27,8 +27,8 @@ _WORTH_SHARING = 600  # a round that goes to all the cores,
 _TOO_LARGE = 1000  # unless one point takes so much, since each process would need gigabytes
 _FIRST_ROUND = 20  # for a candidate, within 32 to 256 points
 _DEAR = 150, 4000  # the work after which a fit takes its second goals, and its third
-_MOST_WORK = 60_000  # after which the goals give way,
-_UTMOST_WORK = 1.2e6  # and after which so does a candidate that is far behind
+_MOST_WORK = 60_000  # after which the goals give way, and so does a candidate that is far behind,
+_UTMOST_WORK = 1.2e6  # or after this, if it has not yet located its peak
 
 #: The error in the mean index is to be a tenth of its deviation, but within these.
 _INDEX_GOALS = (0.006, 0.006), (0.01, 0.02), (0.01, 0.03)
@@ -195,7 +195,7 @@ class Average:
             if located and sample.log_integral < _best(self.ranked(family)) - _OUTDONE:
                 break
             behind = sample.log_integral < _best(self.candidates) - _OUTDONE
-            if candidate.exhausted or (behind and candidate.work > _UTMOST_WORK):
+            if candidate.exhausted or (behind and candidate.work > (_MOST_WORK if located else _UTMOST_WORK)):
                 break
             sample.improve()
         return candidate
