@@ -50,6 +50,9 @@ TIMED: dict[str, dict[str, Callable[[], cd.Fit]]] = {
         "a million deaths": lambda: survival(
             *studies.weibull_trial([430_000] * 3, np.array([1, 1, 0.7]), RNG())
         ),
+        "eight arms": lambda: survival(
+            *studies.weibull_trial([20_000] * 8, np.exp(0.2 * RNG().standard_normal(8)), RNG())
+        ),
         "20,000 taxa": lambda: species(studies.reads(300, 20_000, 10_000_000, RNG())),
     },
 }
