@@ -14,9 +14,7 @@ import numpy as np
 from ...core.arrays import Array
 
 _NEAR = 0.15  # what Newton's next step promises to gain. Any tilt is unbiased, so a rough one will do
-_LEAST_DAMPING = (
-    1 + 1e-12
-)  # a factor on the diagonal. It is above 1 for groups that are equal but for rounding
+_LEAST_DAMPING = 1 + 1e-12  # a factor on the diagonal; at 1, equal groups could make it singular
 _MOST_STEPS = 30  # about five are the rule
 
 
