@@ -195,7 +195,8 @@ class Average:
             if located and sample.log_integral < _best(self.ranked(family)) - _OUTDONE:
                 break
             behind = sample.log_integral < _best(self.candidates) - _OUTDONE
-            if candidate.exhausted or (behind and candidate.work > (_MOST_WORK if located else _UTMOST_WORK)):
+            allowed = _MOST_WORK if located else _UTMOST_WORK
+            if candidate.exhausted or (behind and candidate.work > allowed):
                 break
             sample.improve()
         return candidate

@@ -99,6 +99,7 @@ def _each_alone(
     inverses = {k: _inverse_densities(data, chains) for k, chains in runs.items()}
     while True:
         weights = _weights_by_prediction(np.array(list(inverses.values())))
+        # Any lone family will do here: it says what is watched.
         together = pooled(data, list(runs.values()), np.array(weights), alone)
         needed = np.array([chains.diagnostics.needed for chains in runs.values()])
         if together.diagnostics.needed <= 1 or needed.max() <= 1:
@@ -147,9 +148,8 @@ def _summed_up(
     redundancy = len(spares) / _effective(chains)
     if _BY_PREDICTION in posterior.notes:  # the chains then do not show the errors of the weights
         means = np.array([sample.values.mean() for sample in samples.values()])
-        miss += np.dot(
-            [weight.error for weight in weights.values()], abs(means - means @ list(weights.values()))
-        )
+        mean = means @ list(weights.values())
+        miss += abs(means - mean) @ [weight.error for weight in weights.values()]
     index = smoothed(parts, list(hyperprior.priors.values()), None, model, miss, redundancy)
 
     indices = {name: x for name, x in samples.items() if _enough(x)}

@@ -58,9 +58,9 @@ def untied(values: Array, name: Hashable, rng: np.random.Generator) -> tuple[Arr
     steps = np.where(ties > 1, gaps.clip(max=nearby), 0)[level]
     if levels[0] > 0:
         steps = np.minimum(steps, values)  # a positive column stays positive
-    spread = values + steps * rng.uniform(-0.5, 0.5, len(values))
+    jittered = values + steps * rng.uniform(-0.5, 0.5, len(values))
     if levels[0] == 0:
-        spread = np.abs(spread)  # and one that starts at 0 has only the upper half of that step
+        jittered = np.abs(jittered)  # and one that starts at 0 has only the upper half of that step
     usual = np.quantile(steps, 0.5, method="lower")
     note = f"column {name!r} is rounded to {usual:.6g}, so each value is put at random within its step"
-    return spread, [note] if usual > _VISIBLE * nearby else []
+    return jittered, [note] if usual > _VISIBLE * nearby else []
