@@ -118,9 +118,10 @@ class Compound(Model):
         """log J and the log-mass per unit of y = log((1 − J)/J), which has no singular end."""
         phi = self.phi
         sigma, rate = self.marginal.sigma, self.marginal.rate
-        log_j = -softplus(y)
+        bend = softplus(-np.abs(y))  # log J and log(1 − J) both lie so far below their asymptotes
+        log_j = -np.maximum(y, 0) - bend
         constant = sigma * math.log(rate / phi) - log_rising(phi, sigma) - math.lgamma(1 - sigma)
-        log_mass = constant - sigma * log_j - (phi + sigma) * softplus(-y)
+        log_mass = constant - sigma * log_j + (phi + sigma) * (np.minimum(y, 0) - bend)
         return log_j - math.log(rate), log_mass
 
     def _directing_edges(self) -> Array:

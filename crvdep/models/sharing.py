@@ -7,6 +7,7 @@ If the subsets of k groups have intensity w_k in all, and U is the tail of the m
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -89,6 +90,11 @@ class SharedJumps(Model, ABC):
         return None if parts is None else parts @ members
 
     def latent(self) -> "Latent":
+        return self._latent
+
+    @cached_property
+    def _latent(self) -> "Latent":
+        """Kept, since to list the subsets costs a fifth of a small posterior."""
         from ..posterior.latent.subsets import subsets_latent
 
         subsets = self._subsets()

@@ -111,7 +111,7 @@ def log_gamma_draws(shape: np.ndarray | float, rng: np.random.Generator) -> Arra
 def choose(log_weights: Array, rows: Integers, rng: np.random.Generator) -> Integers:
     """For each entry of `rows`, a column drawn with the weights of that row."""
     count, width = log_weights.shape
-    top = log_weights.max(axis=1, keepdims=True).clip(LOG_ZERO)
+    top = log_weights.max(axis=1, keepdims=True, initial=LOG_ZERO)
     cumulative = np.exp(log_weights - top).cumsum(axis=1)
     # The distribution function of row k is raised by k, so that one search serves all rows.
     ladder = cumulative / cumulative[:, -1:].clip(1e-300) + np.arange(count)[:, None]

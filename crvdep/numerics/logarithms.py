@@ -18,10 +18,10 @@ _UNDERFLOW = 1e-250  # a sum below this may have lost terms that count
 def log(x: float) -> float: ...
 @overload
 def log(x: np.ndarray | Sequence[float]) -> Array: ...
+@np.errstate(divide="ignore")
 def log(x: float | np.ndarray | Sequence[float]) -> float | Array:
     """The logarithm, with log 0 = −∞ and no warning: a weight of zero is an ordinary value here."""
-    with np.errstate(divide="ignore"):
-        return np.log(x)
+    return np.log(x)
 
 
 def exp(x: Array) -> Array:
@@ -37,14 +37,14 @@ def softplus(x: Array) -> Array:
 
 def log_sum(terms: Array, axis: int) -> Array:
     """log Σ exp(terms), several times as fast as SciPy's `logsumexp`."""
-    top = terms.max(axis=axis, keepdims=True).clip(LOG_ZERO)
+    top = terms.max(axis=axis, keepdims=True, initial=LOG_ZERO)
     return log(np.exp(terms - top).sum(axis=axis)) + top.squeeze(axis)
 
 
 def log_product(a: Array, b: Array) -> Array:
     """log(exp(a)ᵀ exp(b)): by one matrix product, and entry by entry where that underflows."""
-    top_a = a.max(axis=0).clip(LOG_ZERO)
-    top_b = b.max(axis=0).clip(LOG_ZERO)
+    top_a = a.max(axis=0, initial=LOG_ZERO)
+    top_b = b.max(axis=0, initial=LOG_ZERO)
     product = np.exp(a - top_a).T @ np.exp(b - top_b)
     result = log(product) + top_a[:, None] + top_b
     lost = product < _UNDERFLOW

@@ -20,9 +20,9 @@ import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
-from ...numerics.laws import choose
+from ...numerics.laws import choose, log_gamma_draws
 from ...numerics.logarithms import log
-from ..latent.nodes import UNEXPOSED, Jumps, Needs, RatesAtNodes
+from ..latent.nodes import UNEXPOSED, Jumps, RatesAtNodes
 from ..latent.patterns import Patterns
 from ..latent.subsets import Subsets
 from ..species.exposures import ROUGH
@@ -32,7 +32,7 @@ from ..species.unseen import unseen_cells
 from .collapsed import LONGEST_WAIT, redrawn_exposures, redrawn_prior
 from .data import Measurements
 from .holdings import redrawn_shares
-from .overrelaxation import log_gamma_at, opposite_levels
+from .overrelaxation import log_opposite
 from .prior import Hyperprior, Prior
 from .seating import Menu, Seating, menu
 from .split_merge import RULES, Points, split_or_merge
@@ -116,38 +116,54 @@ class Sweeper:
         self.features = np.c_[self.everyone.features, self.everyone.normals.log_predictive(self.everyone.x)]
         self.seating = Seating(self.features, data.row, self.d)
         self.latent = state.prior.model.latent()
-        self._truncated: Truncation | None = None
+        self._set_exposures(state.log_u)
         #: Those of the first clusters, while they are still a draw given the partition and u.
         self.last_jumps: Array | None = None
         tied = isinstance(self.latent, Subsets) and not hyperprior
         self.collapse_every = _TIED if tied else pace(data, hyperprior).wait
 
-    def _log_u(self, without_data: float = UNEXPOSED) -> Array:
-        log_u = np.full(self.d, without_data)
-        log_u[self.observed] = self.state.log_u
-        return log_u
-
-    def _needs(self) -> Needs:
-        return needs_for(self._log_u(), len(self.data.y), ROUGH, depth_for(self.sizes, self.state.prior.a))
+    def _set_exposures(self, log_u: Array) -> None:
+        """From those of the groups with data, and with all that depends on them."""
+        self.state.log_u = np.minimum(log_u, FURTHEST)
+        self.log_u = np.full(self.d, UNEXPOSED)
+        self.log_u[self.observed] = self.state.log_u
+        self.needs = needs_for(self.log_u, len(self.data.y), ROUGH, depth_for(self.sizes, self.state.prior.a))
+        self._truncated: Truncation | None = None
 
     def _jumps(self) -> Jumps:
         """Their nodes resolve every peak, so that each step keeps the same law."""
-        return (self.latent.jumps if isinstance(self.latent, Subsets) else self.latent.nodes)(self._needs())
+        return (self.latent.jumps if isinstance(self.latent, Subsets) else self.latent.nodes)(self.needs)
 
-    def _opposite(self, last: Array, fresh: Array, sizes: Integers) -> Array:
-        """Gamma jumps in the groups of the `fresh` ones, from the far side of the last ones."""
-        assert isinstance(self.latent, Subsets) and self.latent.gamma
-        sigma, rate = self.latent.gamma
-        # A jump is Gamma(size − σ), at the marginal's rate plus the exposures of the groups that have it.
-        log_old, log_new = (np.log(rate + np.isfinite(x) @ np.exp(self._log_u())) for x in (last, fresh))
-        levels = opposite_levels(sizes - sigma, np.exp(last.max(axis=1) + log_old), self.state.rng)
-        log_jumps = log_gamma_at(sizes - sigma, levels) - log_new
-        return np.where(np.isfinite(fresh), log_jumps[:, None], -np.inf)
+    def _gamma_jumps(self, subsets: Subsets, table: Integers) -> Array:
+        """A cluster's jump is in a subset S that holds its groups, and is Gamma(size − σ, rate + Σ_S u).
+
+        The chance of S is as its weight, over that rate to the power size − σ.
+        """
+        assert subsets.gamma
+        sigma, rate = subsets.gamma
+        rng = self.state.rng
+        sizes = table.sum(axis=1)
+        shapes = sizes - sigma
+        u = np.exp(self.log_u)
+        log_rates = np.log(rate + subsets.members @ u)
+        log_chances = np.log(subsets.weights) - shapes[:, None] * log_rates
+        log_chances[table @ ~subsets.members.T > 0] = -np.inf
+        subset = (log_chances + rng.gumbel(size=log_chances.shape)).argmax(axis=1)
+
+        log_gammas = log_gamma_draws(shapes, rng)
+        if self.last_jumps is not None:
+            # A cluster of one has a last jump only if that was too large for the dust, so it is no fair draw.
+            (old,) = np.nonzero(sizes[: len(self.last_jumps)] > 1)
+            last = self.last_jumps[old]
+            last_gammas = np.exp(last.max(axis=1) + np.log(rate + np.isfinite(last) @ u))
+            log_gammas[old] = log_opposite(shapes[old], last_gammas, rng)
+        return np.where(subsets.members[subset], (log_gammas - log_rates[subset])[:, None], -np.inf)
 
     def _seen_jumps(self, table: Integers) -> tuple[Array, Afresh | None]:
+        if isinstance(self.latent, Subsets) and self.latent.gamma:
+            return self._gamma_jumps(self.latent, table), None
         rng = self.state.rng
-        log_u = self._log_u()
-        rates = self._jumps().rates(log_u, Patterns(table))
+        rates = self._jumps().rates(self.log_u, Patterns(table))
         if isinstance(rates, RatesAtNodes):
             node = rates.draw_nodes(np.arange(len(table)), rng)
 
@@ -156,19 +172,13 @@ class Sweeper:
                 kernel = rates.nodes.kernels[group]
                 return kernel.draw(node[clusters], nothing, nothing + UNEXPOSED, rng, 1.0)[:, 0]
 
-            return rates.nodes.draw(node, table.astype(float), log_u, rng), afresh
-        log_jumps = rates.draw((np.arange(len(table)),), rng)
-        if self.last_jumps is not None and getattr(self.latent, "gamma", None):
-            # A cluster of one has a last jump only if that was too large for the dust, so it is no fair draw.
-            sizes = table[: len(self.last_jumps)].sum(axis=1)
-            old = np.flatnonzero(sizes > 1)
-            log_jumps[old] = self._opposite(self.last_jumps[old], log_jumps[old], sizes[old])
-        return log_jumps, None
+            return rates.nodes.draw(node, table.astype(float), self.log_u, rng), afresh
+        return rates.draw((np.arange(len(table)),), rng), None
 
     def _truncation(self) -> Truncation:
         if self._truncated is None:
-            unseen = unseen_cells(self.latent, self._needs(), self._log_u(), self.state.prior.a)
-            log_w = self._log_u(self.state.log_u.min())
+            unseen = unseen_cells(self.latent, self.needs, self.log_u, self.state.prior.a)
+            log_w = np.where(self.observed, self.log_u, self.state.log_u.min())
             self._truncated = Truncation(unseen, log_w, np.maximum(self.sizes, 1), _TOLERANCE)
             atoms = self._truncated.ends[-1]
             if atoms > _MOST_ATOMS and self.hyperprior is None:  # a fit soon leaves such a prior
@@ -178,19 +188,14 @@ class Sweeper:
                 )
         return self._truncated
 
-    def _move_exposures(self, log_u: Array) -> None:
-        self.state.log_u = np.minimum(log_u, FURTHEST)
-        self._truncated = None
-
     def _draw_exposures(self, log_totals: Array) -> None:
-        sizes = self.sizes[self.observed]
-        levels = opposite_levels(sizes, np.exp(self.state.log_u + log_totals), self.state.rng)
-        self._move_exposures(log_gamma_at(sizes, levels) - log_totals)
+        last_gammas = np.exp(self.state.log_u + log_totals)
+        self._set_exposures(log_opposite(self.sizes[self.observed], last_gammas, self.state.rng) - log_totals)
 
     def log_rates(self, q: Integers) -> Array:
         """log(a·u^q·τ_q), for rows of counts q."""
         patterns = Patterns(q)
-        log_rates = self._jumps().rates(self._log_u(), patterns).logs
+        log_rates = self._jumps().rates(self.log_u, patterns).logs
         return log_rates + patterns.log_factorials + math.log(self.state.prior.a)
 
     def _split_or_merge(self) -> None:
@@ -219,7 +224,7 @@ class Sweeper:
                 partition, state.prior, state.log_u, self.hyperprior, state.rng
             )
             self.latent = state.prior.model.latent()
-        self._move_exposures(log_u)
+        self._set_exposures(log_u)
         self.last_jumps = None
 
     def _without_faint_atoms(self, measure: Measure, clusters: int) -> tuple[Array, Integers]:
@@ -266,7 +271,7 @@ class Sweeper:
         shares[group] = masses / masses.sum()
         log_u = state.log_u.copy()
         log_u[turn] -= math.log(masses.sum())  # u·T is gamma, whatever T is
-        self._move_exposures(log_u)
+        self._set_exposures(log_u)
         seats = state.labels.copy()
         seats[members] = choose(log_densities.T + log(masses), np.arange(members.sum()), state.rng)
         return seats

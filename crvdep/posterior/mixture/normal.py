@@ -101,13 +101,14 @@ class Normals:
         self.centre = centre
         self.root = np.linalg.cholesky(base.scale)
         self.mean = self.standard(base.mean[None])[0]
+        self.at_mean = features(self.mean[None])[0]
         self._set_widths(np.ones(self.p))
 
     def _set_widths(self, widths: Array) -> None:
         self.widths = widths
         self.kappa = self.base_kappa * widths.min(axis=-1)
         #: The prior, as the features of imagined points.
-        self.prior = np.multiply.outer(self.kappa, features(self.mean[None])[0])
+        self.prior = np.multiply.outer(self.kappa, self.at_mean)
         self.prior[..., 1 + self.p :: self.p + 1] += widths  # on the diagonal of xxᵀ
 
     def with_widths(self, widths: Array | float) -> Self:
