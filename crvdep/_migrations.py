@@ -32,7 +32,7 @@ _HOMES = {
     "progress": "core.progress:progress",  # which a released chapter imports
 }
 
-State = dict[str, Any]
+_Stored = dict[str, Any]
 
 
 class Inert(tuple):
@@ -67,7 +67,7 @@ def _hierarchical_exposures(model: Any, a: float, table: Any, size: int) -> Any:
     return exact.exposures(found.points[resampled(found.log_weights, size)], rate, generator(0))
 
 
-def _one_prior(state: State, model: Any, *data: Any) -> None:
+def _one_prior(state: _Stored, model: Any, *data: Any) -> None:
     import numpy as np
 
     from .posterior.species.posterior import kept_exposures
@@ -85,7 +85,7 @@ def _one_prior(state: State, model: Any, *data: Any) -> None:
     state["_models"] = [model] * len(state["_unknowns"]["a"])
 
 
-def _many_priors(state: State, pool: Any) -> None:
+def _many_priors(state: _Stored, pool: Any) -> None:
     import numpy as np
 
     from .posterior.stored import resampled
@@ -112,7 +112,7 @@ def _many_priors(state: State, pool: Any) -> None:
     state |= {"_models": list(models), "_unknowns": unknowns}
 
 
-def _posterior(state: State) -> None:
+def _posterior(state: _Stored) -> None:
     """Its prior, or those of a fit, were a pickle of their own. Their classes may be unknown."""
     stored, *data = state.pop("_source")
     for cache in ("draws", "_ahead", "seen"):
@@ -124,9 +124,9 @@ def _posterior(state: State) -> None:
         _many_priors(state, source) if isinstance(source, Inert) else _one_prior(state, source, *data)
 
 
-def _fit(state: State) -> None:
+def _fit(state: _Stored) -> None:
     study = getattr(state.pop("_study", None), "__dict__", {})
-    own: State = state["posterior"].__dict__
+    own: _Stored = state["posterior"].__dict__
     kind, data = None, {}
     if "rows" in study:
         kind, data = "mixture", {"rows": study["rows"]}
@@ -159,7 +159,7 @@ def _fit(state: State) -> None:
         state["_families"] = {header: [cell] for header, cell in zip(headers, row, strict=True)}
 
 
-def _series(state: State) -> None:
+def _series(state: _Stored) -> None:
     from numpy.polynomial import Chebyshev
 
     if "_fitted" in state:
@@ -171,7 +171,7 @@ def _series(state: State) -> None:
     state["_pieces"] = pieces, error
 
 
-def upgrade(state: State) -> State:
+def upgrade(state: _Stored) -> _Stored:
     if "_source" in state:
         _posterior(state)
     if {"posterior", "notes"} <= state.keys() and "_kind" not in state:

@@ -62,10 +62,22 @@ def test_no_imports_go_round():
     graphlib.TopologicalSorter({name: imported(name) for name in MODULES}).prepare()
 
 
-def test_no_two_classes_share_a_name():
-    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in MODULES.values()]
-    names = [node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
-    assert {name for name in names if names.count(name) > 1 and not name.startswith("_")} == set()
+def shared_names(path):
+    """Those that a module defines for others. A type variable stands for anything, so it does not count."""
+    for node in ast.parse(path.read_text(encoding="utf-8")).body:
+        if isinstance(node, ast.ClassDef | ast.FunctionDef):
+            yield node.name
+        elif isinstance(node, ast.Assign) and "TypeVar" not in ast.unparse(node.value):
+            yield from (name.id for name in ast.walk(node.targets[0]) if isinstance(name, ast.Name))
+
+
+def test_a_name_has_one_meaning():
+    # A command is named for the function that it calls.
+    paths = [path for name, path in MODULES.items() if not name.startswith("crvdep.cli.")]
+    names = [name for path in paths for name in set(shared_names(path)) if not name.startswith("_")]
+    interfaces = {"applies", "moments", "draw", "STUDY"}  # of each route to counts, and each kind of data
+    exported_twice = {"INDEX_LABELS"}
+    assert {name for name in names if names.count(name) > 1} == interfaces | exported_twice
 
 
 def printed(code):

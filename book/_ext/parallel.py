@@ -10,7 +10,8 @@ from sphinx.util.typing import ExtensionMetadata
 def setup(app: Sphinx) -> ExtensionMetadata:
     os.environ.update(USE_SOCKETS)
     app.parallel = 7  # pages go out in fixed batches, and small ones keep two cores busy to the end
-    os.environ["LOKY_MAX_CPU_COUNT"] = str((os.cpu_count() or 1) // app.parallel or 1)  # a chapter's share
+    cores_a_chapter = (os.cpu_count() or 1) // app.parallel or 1
+    os.environ.setdefault("LOKY_MAX_CPU_COUNT", str(cores_a_chapter))
     # This one does nothing while pages are read, but does not say so, and Sphinx would use one process.
     if numbering := app.extensions.get("sphinx_multitoc_numbering"):
         numbering.parallel_read_safe = True

@@ -8,14 +8,22 @@ from ..core.estimate import AccuracyError
 from ..families import FAMILIES
 from ..priors import calibration
 from .answers import LABELS, describe, digits
-from .options import FAMILY, d_option, definition_option, json_option, keywords, number_option, sigma_option
+from .options import (
+    FAMILY_NAME,
+    d_option,
+    definition_option,
+    json_option,
+    keywords,
+    number_option,
+    sigma_option,
+)
 
 _SHOWN = "wid_talk", "wid_published", "correlation"
 _ROW = "{:<14}{:<22}{:<15}{:<15}{}"
 
 
 @click.command()
-@click.argument("family", type=FAMILY, required=False)
+@click.argument("family", type=FAMILY_NAME, required=False)
 @number_option("--target", type=click.FloatRange(0, 1), required=True, help="The index.")
 @definition_option(required=True, help="Which index the target is.")
 @d_option

@@ -5,11 +5,11 @@ import click
 from ..families import FAMILIES
 from ..priors.curve import index_curve
 from ..priors.export import LANGUAGES
-from .options import FAMILY, d_option, definition_option, keywords, sigma_option
+from .options import FAMILY_NAME, d_option, definition_option, keywords, sigma_option
 
 
 @click.command()
-@click.argument("family", type=FAMILY)
+@click.argument("family", type=FAMILY_NAME)
 @definition_option(required=True, help="Which index it takes.")
 @click.option("--to", type=click.Choice(LANGUAGES, case_sensitive=False), required=True, help="The language.")
 @d_option

@@ -17,7 +17,16 @@ from ..posterior.species.study import fit_species
 from ..posterior.survival.study import fit_survival
 from ..rerun import workspace
 from . import columns
-from .options import FAMILY, FILE, definition_option, given, json_option, keywords, number_option, out_option
+from .options import (
+    FAMILY_NAME,
+    FILE,
+    definition_option,
+    given,
+    json_option,
+    keywords,
+    number_option,
+    out_option,
+)
 
 if TYPE_CHECKING:
     import pandas
@@ -93,7 +102,7 @@ def _warn(result: Fit) -> None:
 @click.option(
     "--family",
     "families",
-    type=FAMILY,
+    type=FAMILY_NAME,
     multiple=True,
     help="Give it again to average over several. [default: all but clayton]",
 )

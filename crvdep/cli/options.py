@@ -12,7 +12,7 @@ from ..marginals.gamma import GeneralizedGamma
 from ..measures.index import DEFINITIONS
 
 Command = TypeVar("Command", bound=Callable[..., object])
-FAMILY = click.Choice(FAMILIES, case_sensitive=False)
+FAMILY_NAME = click.Choice(FAMILIES, case_sensitive=False)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 

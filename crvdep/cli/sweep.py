@@ -33,7 +33,7 @@ def sweep(chapter: str, grid: Path, jobs: int, cwd: Path, out: Path | None, **lo
     from ..rerun import chapters, parameters, record, runs, workspace
 
     found = chapters.find_chapter(chapter)
-    points = parameters.read_grid(found, grid)
+    points = parameters.read_combinations(found, grid)
     figures = record.figure_settings(**look)
     refusals = []
     for values in points:

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arguments import one_of
 from ..core.arrays import Booleans
 from ..models.validation import MOST_POSTERIOR_GROUPS
-from ..posterior.mixture.data import MOST_COLUMNS, MOST_OBSERVATIONS
+from ..posterior.mixture.data import MOST_COLUMNS, MOST_MEASUREMENTS
 from . import guards, numerals
 from .cells import read_copies, read_labels, read_numbers
 from .grid import File
@@ -72,7 +72,7 @@ def _from_columns(table: Sheet, left_out: list[str]) -> Observations:
     groups = read_labels(columns, _GROUP, across=True)
     values = read_numbers(columns, signed=True, gaps=True).T
     group, row = np.nonzero(np.isfinite(values) & ~np.isin(values, numerals.values(left_out, ".")))
-    table.limit("values", len(row), MOST_OBSERVATIONS)
+    table.limit("values", len(row), MOST_MEASUREMENTS)
     y = pandas.DataFrame({"value": values[group, row]}, table.rows[row])
     marked = np.any([column.gaps & (column.codes > 0) for column in columns], axis=0)
     y.attrs["notes"] = _notes_on_gaps(table, marked, "in some group")
@@ -101,7 +101,7 @@ def _from_rows(table: Sheet) -> Observations:
 
     groups = read_labels(naming, _GROUP)
     copies = read_copies(table)
-    table.limit("observations", copies.sum(), MOST_OBSERVATIONS)
+    table.limit("observations", copies.sum(), MOST_MEASUREMENTS)
     y = pandas.DataFrame(read_numbers(columns, signed=True), table.rows, headers(columns))
     y.attrs["notes"] = notes
     guards.guard(table, *guards.OF_SUBJECTS)
@@ -171,7 +171,7 @@ def read_measurements(
             )
         layout["where"] = where = dict(layout.get("where") or {})
         left_out = several(where.pop("value!", None))
-    with reading(path, layout, {"value": value, "group": group, "count": count}, MOST_OBSERVATIONS) as table:
+    with reading(path, layout, {"value": value, "group": group, "count": count}, MOST_MEASUREMENTS) as table:
         y, groups = _from_columns(table, left_out) if groups_in else _from_rows(table)
     for note in y.attrs["notes"]:
         warnings.warn(f"{path}: {note}", stacklevel=2)

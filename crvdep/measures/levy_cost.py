@@ -68,9 +68,9 @@ def sampled_cost(model: Model, clouds: list[Cloud], target: Marginal, r: float =
     separate = average([cost_of(cloud) for cloud in clouds])
     all_points = np.concatenate([cloud.points for cloud in clouds])
     all_masses = np.concatenate([cloud.masses for cloud in clouds])
-    pooled = cost_of(Cloud(all_points, all_masses / len(clouds)))
-    bias = abs(separate - pooled)  # noise adds to a cost, and less so in the pooled points
-    return Estimate(pooled, separate.error + bias)
+    together = cost_of(Cloud(all_points, all_masses / len(clouds)))
+    bias = abs(separate - together)  # noise adds to a cost, and less so in all the points together
+    return Estimate(together, separate.error + bias)
 
 
 def _by_sampling(model: Model, target: Marginal) -> Estimate:

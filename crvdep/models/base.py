@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 GROUPS = Range(2, 10_000)
 SAMPLED_GROUPS = Range(2, 20)  # with more, a cloud has too few jumps for each leader
-TOTAL_MASS = Range(1e-8, 1e8)
+TOTAL_MASSES = Range(1e-8, 1e8)
 
 _TAIL_POINTS = 2**13  # in each cloud behind a sampled tail
 _MOMENT_POINTS = 2**14  # and behind sampled cross moments, which are computed only once
@@ -114,7 +114,7 @@ class Model(Cached):
 
     def __post_init__(self) -> None:
         store(self, d=GROUPS.integer("d", self.d))
-        store(self, a=TOTAL_MASS.real("a", self.a))
+        store(self, a=TOTAL_MASSES.real("a", self.a))
         instance("marginal", self.marginal, Marginal, "Gamma()")
 
     def __repr__(self) -> str:

@@ -108,7 +108,7 @@ def log_gamma_draws(shape: np.ndarray | float, rng: np.random.Generator) -> Arra
         return np.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential(np.shape(shape)) / shape
 
 
-def choose(log_weights: Array, rows: Integers, rng: np.random.Generator) -> Integers:
+def categorical(log_weights: Array, rows: Integers, rng: np.random.Generator) -> Integers:
     """For each entry of `rows`, a column drawn with the weights of that row."""
     count, width = log_weights.shape
     top = log_weights.max(axis=1, keepdims=True, initial=LOG_ZERO)

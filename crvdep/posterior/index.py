@@ -26,7 +26,6 @@ _PARTS = 256  # cells between each two fits
 _UNSEEN = 0.01  # a share of the posterior in doubt that is too much to answer, if `fit` fails there,
 _HOPELESS = 0.5  # and one that is too much anywhere
 _LEAST_PRIOR = 1e-280  # of a cell, which is then about to underflow
-_NO_DENSITY = -1e4  # as a logarithm; −∞ could not be interpolated
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,7 +177,7 @@ class IndexPosterior(HasLaw):
 def tabulated(law: Law, edges: Array, weights: Array, log_ratio: Array, **results: Any) -> IndexPosterior:
     """From each cell's posterior mass, and the logarithm of that over its prior mass."""
     cdf = np.r_[0, weights.cumsum()]
-    at_edges = np.interp(edges, middles(edges), log_ratio.clip(_NO_DENSITY))
+    at_edges = np.interp(edges, middles(edges), log_ratio)
     return IndexPosterior(**results, _law=law, _index=edges, _cdf=cdf / cdf[-1], _log_ratio=at_edges)
 
 

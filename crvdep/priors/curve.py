@@ -152,7 +152,7 @@ class IndexCurve(Curve):
         return 1 if self.at_ends[0] < self.at_ends[1] else -1
 
     @cached_property
-    def series(self) -> IndexSeries:
+    def chebyshev(self) -> IndexSeries:
         first, last = self.bounds[:: self.direction]  # by rising index
         logits = Logits(talk=self.definition == "talk", reach=self.reach, first=first, last=last)
         if self._pieces is None:
@@ -163,7 +163,7 @@ class IndexCurve(Curve):
 
     @property
     def error(self) -> float:
-        return self.series.error
+        return self.chebyshev.error
 
     def index(self, parameter: ArrayLike) -> Array:
         """The index at a parameter.
@@ -179,7 +179,7 @@ class IndexCurve(Curve):
             Within `error` of what `wid` gives.
         """
         inside = real_points(parameter, "parameter").clip(*self.bounds)
-        return self.series.index_and_slope(inside)[0][()]
+        return self.chebyshev.index_and_slope(inside)[0][()]
 
     def parameter(self, index: Any, *, xp: ModuleType = np) -> Any:
         """The parameter that has an index.
@@ -205,10 +205,10 @@ class IndexCurve(Curve):
         if xp is np:
             if type(index).__module__.startswith(("pytensor", "jax._src.interpreters")):  # JAX's tracers
                 raise TypeError("index is symbolic, so xp must be its library: pytensor.tensor or jax.numpy")
-            return self.series.logits.parameter(self.series.x(real_points(index, "index")))[()]
+            return self.chebyshev.logits.parameter(self.chebyshev.x(real_points(index, "index")))[()]
         if not hasattr(xp, "arcsinh"):  # which every array library has
             raise TypeError(f"xp must be an array library, such as pytensor.tensor or jax.numpy, got {xp!r}")
-        return differentiable(self.series)(index, xp=xp)
+        return differentiable(self.chebyshev)(index, xp=xp)
 
     def source(self, language: str, *, name: str = "parameter_from_index") -> str:
         """The text of a function that does what `parameter` does, and needs nothing from this library.
@@ -233,7 +233,7 @@ class IndexCurve(Curve):
         """
         keywords = {**getattr(self.family, "keywords", {}), **self.fixed}  # a partial has its own
         fixed = "".join(f", {key}={spelled(value)}" for key, value in keywords.items())
-        return write(self.series, language, name, f"{self.name}(parameter{fixed})")
+        return write(self.chebyshev, language, name, f"{self.name}(parameter{fixed})")
 
 
 def index_curve(
@@ -283,5 +283,5 @@ def index_curve(
     // Family: Compound(parameter, d=3)
     """
     curve = IndexCurve(family, definition, bounds, fixed)
-    _ = curve.series  # a family that has no curve is refused here, and not inside a sampler
+    _ = curve.chebyshev  # a family that has no curve is refused here, and not inside a sampler
     return curve

@@ -31,7 +31,7 @@ def law_of_index(index_law: object) -> Law:
 
 def mass_within(curve: IndexCurve, law: Law) -> float:
     """That which a law of the index puts on the reach of a curve."""
-    _ = curve.series  # refuses an index that is not monotone
+    _ = curve.chebyshev  # refuses an index that is not monotone
     mass = float(np.ptp(law.cdf(np.array(curve.reach))))
     if mass < _LEAST_MASS:
         raise ValueError(f"index_law must put mass within reach: {curve.describe_reach()}")
@@ -105,7 +105,7 @@ class ParameterPrior(HasLaw):
         x = real_points(x)
         low, high = self.bounds
         with np.errstate(all="ignore"):
-            index, slope = self._curve.series.index_and_slope(x.clip(low, high))
+            index, slope = self._curve.chebyshev.index_and_slope(x.clip(low, high))
             density = self._law.pdf(index) * slope
         inside = (low <= x) & (x <= high) & ~np.isnan(density)
         return np.where(inside, density / (1 - self.mass_lost), 0.0)[()]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..core.arguments import POSITIVE
 from ..measures.index import wid
-from ..models.base import TOTAL_MASS, Model, checked
+from ..models.base import TOTAL_MASSES, Model, checked
 
 _INDEX_SLACK = 1e-9  # rounding, beyond the errors of two indices that should be equal
 _VARIANCE_SLACK = 1e-6  # relative: the moments of a user's marginal come from quadrature
@@ -61,7 +61,7 @@ def match_moments(model: Model, *, mean: float, sd: float) -> Model:
     try:
         factor = POSITIVE.real("the factor", sd / mean * sd * marginal.m1 / marginal.m2)
         rescaled = model.scaled(factor)
-        a = TOTAL_MASS.real("a", mean / rescaled.marginal.m1)
+        a = TOTAL_MASSES.real("a", mean / rescaled.marginal.m1)
         rescaled = replace(rescaled, a=a)
     except ValueError as error:
         raise ValueError(

@@ -12,14 +12,14 @@ from ..families import FAMILIES
 from ..marginals.gamma import RATE, SIGMA
 from ..measures.bounds import KEPT_MASS
 from ..measures.index import DEFINITIONS
-from ..models.base import GROUPS, TOTAL_MASS
+from ..models.base import GROUPS, TOTAL_MASSES
 from ..models.clayton import THETA
 from ..models.compound import PHI
 from .chapters import Chapter, Values
 from .reading import read_file, read_value
 
 # A name means the same in every chapter, so its range is stated once.
-REALS = {"phi": PHI, "phis": PHI, "z": UNIT, "a": TOTAL_MASS, "r": KEPT_MASS, "target": UNIT}
+REALS = {"phi": PHI, "phis": PHI, "z": UNIT, "a": TOTAL_MASSES, "r": KEPT_MASS, "target": UNIT}
 REALS |= {"theta": THETA, "sigma": SIGMA, "rate": RATE}
 INTEGERS = {"d": GROUPS, "dims": GROUPS, "seed": Range(0, 2**128)}
 CHOICES = {
@@ -38,7 +38,7 @@ def convert(chapter: Chapter, typed: Mapping[str, str | yaml.Node]) -> Values:
         raise ValueError("a list holds itself, or lists are nested too deeply") from None
 
 
-def read_grid(chapter: Chapter, path: Path) -> list[Values]:
+def read_combinations(chapter: Chapter, path: Path) -> list[Values]:
     """Every combination of the values that a YAML file lists for each parameter."""
     pairs = read_file(path)
     axes = [node.value if isinstance(node, yaml.SequenceNode) else [node] for node in pairs.values()]

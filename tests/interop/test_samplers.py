@@ -53,7 +53,7 @@ def assert_agrees(name, values, gradients, rel=1e-6):
     ours, inside = curve.parameter(INDICES), (curve.reach[0] < INDICES) & (curve.reach[1] > INDICES)
     assert np.asarray(values) == pytest.approx(ours, rel=1e-11, abs=0)
     if gradients is not None:
-        slopes = np.where(inside, curve.direction / curve.series.index_and_slope(ours)[1], 0)
+        slopes = np.where(inside, curve.direction / curve.chebyshev.index_and_slope(ours)[1], 0)
         assert np.asarray(gradients) == pytest.approx(slopes, rel=rel)
 
 
@@ -111,7 +111,7 @@ def test_r_has_our_values_and_slopes(name, tmp_path):
     assert_agrees(name, values, None)
     inside = (curve.reach[0] + 0.01 < INDICES) & (curve.reach[1] - 0.01 > INDICES)  # for differences
     assert slopes[inside] == pytest.approx(
-        curve.direction / curve.series.index_and_slope(values[inside])[1], rel=1e-6
+        curve.direction / curve.chebyshev.index_and_slope(values[inside])[1], rel=1e-6
     )
 
 

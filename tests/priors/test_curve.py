@@ -77,7 +77,7 @@ def test_a_smooth_family_takes_one_series_and_few_values():
     asked = []
     curve = index_curve(lambda x: asked.append(x) or Compound(x), definition="talk", bounds=Compound.bounds)
     assert len(asked) < 70
-    assert len(curve.series.pieces) == 1
+    assert len(curve.chebyshev.pieces) == 1
 
 
 @pytest.mark.parametrize(("phi", "step"), [(1e-6, 1e-7), (1e-3, 1e-8), (2, 1e-6), (1e5, 1), (1e8, -1e3)])
@@ -106,7 +106,7 @@ def test_awkward_shapes_are_right(monkeypatch, index):
     assert curve.error < 1e-6
     assert np.abs(curve.index(z) - index(z)).max() <= curve.error
     assert np.abs(index(curve.parameter(z)) - z.clip(*curve.reach)).max() <= curve.error
-    assert np.isfinite(curve.series.index_and_slope(z)[1]).all()
+    assert np.isfinite(curve.chebyshev.index_and_slope(z)[1]).all()
 
 
 def test_coarse_floats_at_a_steep_end_are_no_jump():
@@ -122,9 +122,9 @@ def test_a_sampled_index_is_smoothed_and_owns_its_error(monkeypatch, seed):
     pretend(monkeypatch, lambda z: Estimate(np.clip(z**3 + rng.normal(0, 5e-5), 0, 1), 1.5e-4))
     curve, z = index_curve(Additive, definition="published"), np.linspace(0, 1, 2001)
     assert np.abs(curve.index(z) - z**3).max() < curve.error < 2e-3
-    assert len(curve.series.pieces) == 1
+    assert len(curve.chebyshev.pieces) == 1
     assert np.all(
-        np.diff(curve.series.index_and_slope(z[z < 0.5])[1]) > 0
+        np.diff(curve.chebyshev.index_and_slope(z[z < 0.5])[1]) > 0
     )  # as 3z² does, far below the noise too
 
 

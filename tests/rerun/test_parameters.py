@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from crvdep.cli import main
 from crvdep.rerun.chapters import Chapter, chapter_paths, find_chapter
-from crvdep.rerun.parameters import CHOICES, INTEGERS, REALS, complete, convert, read_grid
+from crvdep.rerun.parameters import CHOICES, INTEGERS, REALS, complete, convert, read_combinations
 from crvdep.rerun.record import read_run
 
 COMPOUND = find_chapter("compound")
@@ -40,7 +40,9 @@ def test_a_file_saved_on_windows(tmp_path, encoding):
 
 def test_a_grid_is_every_combination(tmp_path):
     (tmp_path / "grid.yml").write_text("phi: [1, 2]\na: 3\nphis: [[4, 5]]\n")
-    assert read_grid(COMPOUND, tmp_path / "grid.yml") == [{"phi": p, "a": 3, "phis": [4, 5]} for p in (1, 2)]
+    assert read_combinations(COMPOUND, tmp_path / "grid.yml") == [
+        {"phi": p, "a": 3, "phis": [4, 5]} for p in (1, 2)
+    ]
 
 
 def test_every_parameter_of_the_book_has_a_range():

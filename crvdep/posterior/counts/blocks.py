@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Integers
-from ...numerics.laws import choose
+from ...numerics.laws import categorical
 from ...numerics.logarithms import log_sum
 from ...numerics.special import log_pochhammer
 from ..latent import nodes
@@ -136,6 +136,6 @@ def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:
     if not common:
         return np.transpose([mass.draw(np.full(size, mass.n), rng) for mass in private])[:, block]
     tree = Tree.of([mass.factor(mass.n) for mass in private])
-    totals = choose((tree.logs + common.log_moments[:-2])[None], np.zeros(size, int), rng)
+    totals = categorical((tree.logs + common.log_moments[:-2])[None], np.zeros(size, int), rng)
     parts = [mass.draw(mass.n - k, rng) for mass, k in zip(private, tree.split(totals, rng), strict=True)]
     return (np.array(parts) + common.draw(totals, rng))[block].T

@@ -21,12 +21,12 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Booleans, Integers
-from ...numerics.laws import choose
+from ...numerics.laws import categorical
 from ...numerics.logarithms import LOG_ZERO, log_sum
 from ...numerics.special import log_pochhammer
 from ..latent.nodes import Latent
 from ..numerics.importance import relative_variance
-from .last_jump import LARGE, share_at_one_rate
+from .last_jump import LARGE_COUNT, share_at_one_rate
 
 _PARTICLES = 4  # for each draw that is asked for, since they are cheaper and noisier than draws of jumps
 _AIMED = 0.3  # of the draws
@@ -38,7 +38,12 @@ _TINY = 1e-100
 
 def lumpy(latent: Latent, t: Array, n: Integers, e: Array) -> Booleans:
     """For each prior, whether large counts at several rates must each be met by a sum of a few jumps."""
-    if not latent.thinning or latent.thinning.additive or n.mean() < LARGE or share_at_one_rate(n, e) == 1:
+    if (
+        not latent.thinning
+        or latent.thinning.additive
+        or n.mean() < LARGE_COUNT
+        or share_at_one_rate(n, e) == 1
+    ):
         return np.zeros(t.shape[1], dtype=bool)
     p = latent.thinning.p
     jumps = t.mean(axis=0) / p  # of the pool, in an e-fold
@@ -173,4 +178,4 @@ class WeightedCells:
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         sets = len(self.log_weights)
         k = np.tile(np.arange(sets), size)
-        return self.moments[0][:, k, 0, choose(self.log_weights[:, 0], k, rng)].T.reshape(size, sets, -1)
+        return self.moments[0][:, k, 0, categorical(self.log_weights[:, 0], k, rng)].T.reshape(size, sets, -1)

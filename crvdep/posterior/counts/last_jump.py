@@ -20,7 +20,7 @@ from ..latent.kernels import PointKernel
 from .set_jumps import SetJumps
 
 #: A mean count, from which the likelihood is narrow.
-LARGE = 30
+LARGE_COUNT = 30
 _ONE_IN = 4
 #: Among the draws, whose number is a multiple of that.
 AIMED = slice(None, None, _ONE_IN)
@@ -54,7 +54,7 @@ def last_jumps(
 
     There are some only if the counts are large, and the groups keep or drop whole jumps.
     """
-    if not jumps.pool or n.mean() < LARGE:
+    if not jumps.pool or n.mean() < LARGE_COUNT:
         return None, 0.0
     at_nodes = jumps.nodes.kernels[0]
     assert isinstance(at_nodes, PointKernel)

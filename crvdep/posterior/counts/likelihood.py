@@ -21,7 +21,7 @@ from ..latent.nodes import Latent
 from ..numerics.importance import Johnson, PointValues, joined
 from .cells import WeightedCells, lumpy
 from .hierarchy import Concentration
-from .last_jump import LARGE, share_at_one_rate
+from .last_jump import LARGE_COUNT, share_at_one_rate
 from .weighted_jumps import WeightedJumps, in_turns, work_of
 
 LOG_MEAN_SD = 2.0
@@ -59,7 +59,7 @@ class Counts:
         """
         shares_jumps = isinstance(prior.middle, Additive | Thinned) and is_gamma(prior.middle.marginal)
         free_spread = prior.a is None and len(self.n) == 1  # several sets show it by how they differ
-        one_rate = self.n.mean() >= LARGE and share_at_one_rate(self.n, self.e) >= 2 / 3
+        one_rate = self.n.mean() >= LARGE_COUNT and share_at_one_rate(self.n, self.e) >= 2 / 3
         if shares_jumps and free_spread and one_rate:
             return [_Density(self, prior, own_jumps) for own_jumps in ("many", "few")]
         return [_Density(self, prior)]

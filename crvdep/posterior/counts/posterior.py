@@ -20,13 +20,13 @@ from .cells import WeightedCells, lumpy
 from .moments import Moments, Problem
 from .weighted_jumps import WeightedJumps, in_turns, work_of
 
-MOST_EVENTS = 10_000  # the work grows as their square
+MOST_POSTERIOR_EVENTS = 10_000  # the work grows as their square
 _EXPOSURE = Range(0, 1e30)
 _EFFORT = 128  # draws of the jumps, under each prior of a fit
 _DRAWING = 500  # milliseconds, roughly, for going back to those priors
 
 
-def require_groups(model: Model) -> None:
+def require_posterior_groups(model: Model) -> None:
     if checked(model).d > MOST_POSTERIOR_GROUPS:
         raise ValueError(
             f"d must be at most {MOST_POSTERIOR_GROUPS} for a posterior, got {model.d}; merge groups"
@@ -215,7 +215,7 @@ def poisson_posterior(
     >>> print(poisson_posterior(Compound(1), counts=[1, 6], exposure=[2, 3]).mean[0].round(8))
     0.89060802
     """
-    require_groups(model)
+    require_posterior_groups(model)
     n = NON_NEGATIVE.array("counts", counts, whole=True)
     e = _EXPOSURE.array("exposure", exposure)
     if e.ndim == 0:
@@ -232,7 +232,7 @@ def poisson_posterior(
             raise ValueError(f"counts[{i}] is {n[i]:g}, but base_mass is 0")
         if e[i] == 0:
             raise ValueError(f"counts[{i}] is {n[i]:g}, but exposure[{i}] is 0")
-    require_sum_at_most("counts", n, MOST_EVENTS)
+    require_sum_at_most("counts", n, MOST_POSTERIOR_EVENTS)
 
     rates = moments(model, t, n, e)
     log_evidence = Estimate(rates.log_weight + special.xlogy(n, e).sum(), rates.weight_error)

@@ -70,17 +70,17 @@ def moments(problem: Problem) -> Moments:
             "for a prior whose mean is nearer to the observed rates, or Additive or "
             "Hierarchical, which are exact"
         )
-    pooled = np.tensordot(shares, averages, 1)
-    mean, square, *_ = pooled
+    overall = np.tensordot(shares, averages, 1)
+    mean, square, *_ = overall
     sd = np.sqrt(np.maximum(square - mean**2, 0))
-    # The errors in each, by the delta method for a ratio of sums. The residuals have the rows of `pooled`.
-    residuals = shares[:, None, None] * (averages - pooled)
+    # The errors in each, by the delta method for a ratio of sums. The residuals have the rows of `overall`.
+    residuals = shares[:, None, None] * (averages - overall)
     in_variance = scatter(residuals[:, 1] - 2 * mean * residuals[:, 0])
     in_sd = in_variance / (sd + np.sqrt(in_variance) + 1e-300) / (mean + sd)
-    in_shifted = scatter(residuals[:, 2:]) / pooled[2:].clip(_SMALL)
+    in_shifted = scatter(residuals[:, 2:]) / overall[2:].clip(_SMALL)
     worst = np.r_[scatter(residuals[:, 0]) / mean, in_sd, in_shifted.ravel()].max()
     log_weight = float(log_total) - math.log(log_weights.size)
-    return Moments(log_weight, mean, sd, log(pooled[2:]), worst + hidden, float(scatter(shares)) + hidden)
+    return Moments(log_weight, mean, sd, log(overall[2:]), worst + hidden, float(scatter(shares)) + hidden)
 
 
 def draw(problem: Problem, size: int, rng: np.random.Generator) -> Array:

@@ -81,9 +81,9 @@ class CountStudy(MassStudy):
         # The data, and then a replicate for each draw.
         counts = np.r_[[self.n], rng.poisson(self.rates.values * self.e)]
         pooled = counts.sum(axis=1, keepdims=True) / self.e.sum()
-        spread = np.sqrt((counts / self.e - pooled) ** 2 @ self.e / self.e.sum())
+        sd = np.sqrt((counts / self.e - pooled) ** 2 @ self.e / self.e.sum())
         return [
-            Statistic("the spread of the rates", ALL, spread),
+            Statistic("the spread of the rates", ALL, sd),
             Statistic("the groups with no events", ALL, np.sum(counts == 0, axis=1)),
             *map(Statistic, repeat("the count"), self.groups, counts.T),
         ]

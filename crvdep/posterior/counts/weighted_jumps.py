@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Array, Complex, Integers, blocks
-from ...numerics.laws import choose
+from ...numerics.laws import categorical
 from ...numerics.logarithms import LOG_ZERO, exp, log_sum
 from ..latent.kernels import Kernel
 from ..latent.nodes import Latent
@@ -189,7 +189,7 @@ class WeightedJumps:
         """
         d, sets, _ = self.n.shape
         k = np.tile(np.arange(sets), size)
-        chosen = choose(self.log_weights[:, 0], k, rng)
+        chosen = categorical(self.log_weights[:, 0], k, rng)
         mean, square = self.moments[:, :, k, 0, chosen]
         variance = np.maximum(square - mean**2, 1e-12 * mean**2).clip(1e-300)
         masses = rng.gamma(mean**2 / variance, variance / mean.clip(1e-300))

@@ -14,7 +14,7 @@ from ...models.base import Model
 from ..index import IndexPosterior
 from . import report
 from .check import Check, compare
-from .report import LABELS, PrintedTable, caveat, printed_table, shown
+from .report import INDEX_NAMES, PrintedTable, caveat, printed_table, shown
 from .smoothing import interval_of
 from .study import Columns, Findings, Study, with_key
 from .weighted import Weighted
@@ -163,7 +163,7 @@ class Fit(Cached, Generic[Posterior]):
         lines = [
             _LITTLE if index.sd > _HARDLY_NARROWER * index._prior_sd() else "",
             _MEANING,
-            f"{LABELS[index.definition]}: mean {mean}, sd {sd}, 95% from {low} to {high}",
+            f"{INDEX_NAMES[index.definition]}: mean {mean}, sd {sd}, 95% from {low} to {high}",
             caveat(numbers, scale),
         ]
         return "\n".join(filter(None, lines))
@@ -192,14 +192,14 @@ class Fit(Cached, Generic[Posterior]):
         return [*parts, verdict] if self.check() else [verdict, *parts]
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(report.as_text, self._parts(whole=False)))
+        return "\n\n".join(map(report.printed, self._parts(whole=False)))
 
     def _repr_html_(self) -> str:
         body = "".join(map(report.as_html, self._parts(whole=False)))
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'  # a $ in a label is text
 
     def whole_report(self) -> str:
-        return "\n\n".join(map(report.as_text, self._parts(whole=True)))
+        return "\n\n".join(map(report.printed, self._parts(whole=True)))
 
 
 def family_columns(

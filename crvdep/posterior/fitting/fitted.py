@@ -13,24 +13,24 @@ from ...core.arrays import Array
 from ...core.estimate import Estimate
 from ...measures.index import DEFINITIONS
 from ...models.additive import Additive
-from ...models.base import TOTAL_MASS, Model
+from ...models.base import TOTAL_MASSES, Model
 from ...models.compound import Compound
 from ...models.hierarchical import Hierarchical
 from ...models.thinned import Thinned
 from ...priors.curve import bounds_of
 from ...priors.laws import law_of_index
 from ...priors.scale import match_moments
-from ..numerics.importance import FEW, REPLICATES, replicate_error
+from ..numerics.importance import FEW, NETS, replicate_error
 from ..stored import Drawable, resampled
 from .average import Average, Candidate, Likelihood
 from .fit import Fit, family_columns
-from .prior import Family, FamilyPrior
-from .smoothing import pooled, smoothed
+from .prior import FamilyPrior, ModelMaker
+from .smoothing import combined, smoothed
 from .weighted import Weighted
 
-Families = Family | Iterable[Family] | None
+Families = ModelMaker | Iterable[ModelMaker] | None
 #: Something at each of a candidate's points.
-Values = Callable[[Candidate], Array]
+AtPoints = Callable[[Candidate], Array]
 Posterior = TypeVar("Posterior", bound=Drawable)
 
 _KEPT = 256  # priors that a fit keeps, to draw from
@@ -39,16 +39,16 @@ _LIGHT = "it has little weight, and its index is slow to find"  # with more, it 
 _UNKNOWNS = "index", "spread", "sigma", "a", "scale", "log_u"
 
 
-def _named(family: Families, fixed: dict[str, object]) -> dict[str, Family]:
+def _named(family: Families, fixed: dict[str, object]) -> dict[str, ModelMaker]:
     if family is None:  # a hierarchy has a marginal of its own
         family = [Compound, Additive, Thinned] + ([] if "marginal" in fixed else [Hierarchical])
     several = isinstance(family, Iterable) and not isinstance(family, str)
-    families = list(cast("Iterable[Family]", family if several else [family]))
+    families = list(cast("Iterable[ModelMaker]", family if several else [family]))
     if not families or not all(map(callable, families)):
         raise TypeError(
             f"family must be a class such as Compound, a function, several, or None, got {family!r}"
         )
-    named: dict[str, Family] = {}
+    named: dict[str, ModelMaker] = {}
     for member in dict.fromkeys(families):
         name = name_of(member).lower()
         named[f"{name} {len(named) + 1}" if name in named else name] = member
@@ -67,7 +67,7 @@ def family_priors(
     """What the user asked for, checked. Each prior is made when it is called, which may fail."""
     one_of("definition", definition, DEFINITIONS)
     law_of_index(index_law)
-    a = None if a is None else TOTAL_MASS.real("a", a)
+    a = None if a is None else TOTAL_MASSES.real("a", a)
     if "d" in fixed:
         raise TypeError("d cannot be given: it is the number of groups in the data")
     named = _named(family, fixed)
@@ -94,30 +94,30 @@ def _log_total(candidates: Sequence[Candidate]) -> float:
     return special.logsumexp([candidate.log_evidence for candidate in candidates])
 
 
-def _found(name: str) -> Values:
+def _found(name: str) -> AtPoints:
     return lambda candidate: candidate.sample.found[name]
 
 
-def _parts(values: Values, among: Sequence[Candidate]) -> list[Weighted]:
+def _parts(values: AtPoints, among: Sequence[Candidate]) -> list[Weighted]:
     """One for each candidate. Their weights sum to 1 in all."""
     log_total = _log_total(among)
     return [Weighted(values(x), np.exp(x.sample.log_weights - log_total), x.sample.replicate) for x in among]
 
 
-def _pooled(name: str, among: Sequence[Candidate]) -> Weighted:
-    return pooled(_parts(_found(name), among))
+def _combined(name: str, among: Sequence[Candidate]) -> Weighted:
+    return combined(_parts(_found(name), among))
 
 
 def _central_model(candidates: Sequence[Candidate]) -> tuple[float, Model, float]:
     """Of one family: the median a, the model at the posterior's centre, and the error of its index."""
 
     def median(name: str) -> float:
-        values, weights, _ = _pooled(name, candidates)
+        values, weights, _ = _combined(name, candidates)
         weighty = weights > 0
         return float(np.quantile(values[weighty], 0.5, weights=weights[weighty], method="inverted_cdf"))
 
     a = median("a")
-    index = float(_pooled("index", candidates).mean().value)
+    index = float(_combined("index", candidates).mean().value)
     model, miss = candidates[0].prior.centre(index, median("sigma"), a)
     if "mass" in candidates[0].sample.found:  # the jumps are scaled to the data
         spread = math.sqrt(model.marginal.m2 / model.a) / model.marginal.m1
@@ -158,9 +158,9 @@ class Fitted(Average):
         least = _log_total(self.candidates) - _NEGLIGIBLE
         return [candidate for candidate in self.candidates if candidate.log_evidence > least]
 
-    def means(self, values: Values | None = None) -> Weighted:
+    def means(self, values: AtPoints | None = None) -> Weighted:
         """The points that carry weight, with their "means" or other values. Elsewhere these may be NaN."""
-        means = pooled(_parts(values or _found("means"), self.weighty))
+        means = combined(_parts(values or _found("means"), self.weighty))
         return Weighted._make(column[means.weights > 1e-9] for column in means)
 
     def _log_evidence(self, among: Sequence[Candidate], families: int = 1) -> Estimate:
@@ -168,8 +168,8 @@ class Fitted(Average):
 
         Its error is the scatter of the replicates, and the mean bias of the candidates' rules.
         """
-        bias, weights, replicate = pooled(_parts(lambda x: np.full(len(x.sample), x.density.bias), among))
-        error = replicate_error(np.bincount(replicate, weights, REPLICATES)) + weights @ bias
+        bias, weights, replicate = combined(_parts(lambda x: np.full(len(x.sample), x.density.bias), among))
+        error = replicate_error(np.bincount(replicate, weights, NETS)) + weights @ bias
         return Estimate(_log_total(among) - math.log(families * len(self.versions)), float(error))
 
     def _of_kept(self, name: str) -> Array:
@@ -196,7 +196,7 @@ class Fitted(Average):
         found = {
             name: members for name, members in by_family.items() if members[0].sample.effective > FEW / 2
         }
-        indices = {name: _pooled("index", members) for name, members in found.items()}
+        indices = {name: _combined("index", members) for name, members in found.items()}
         reasons = dict.fromkeys(by_family, _LIGHT) | {name: str(why) for name, why in self.failures.items()}
         families = family_columns(self.names, evidences, _family_weights(evidences), indices, reasons)
         notes = *left_out(self.failures), *dict.fromkeys(note for prior in priors for note in prior.notes)

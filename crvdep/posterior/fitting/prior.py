@@ -22,7 +22,7 @@ from ...core.arrays import Array, Integers
 from ...marginals.gamma import Gamma, GeneralizedGamma, is_gamma
 from ...measures.index import wid
 from ...models.additive import Additive
-from ...models.base import TOTAL_MASS, Model
+from ...models.base import TOTAL_MASSES, Model
 from ...models.compound import Compound
 from ...models.hierarchical import Hierarchical
 from ...models.thinned import Thinned
@@ -40,7 +40,7 @@ _SIGMAS = MOST_SIGMA * np.array([0, 0.25, 0.75, 1])
 _CURVE_GOAL = 1e-4  # in the index
 _LOGIT = 30  # of a parameter at its bound
 
-Family = Callable[..., Model]
+ModelMaker = Callable[..., Model]
 
 
 def log_normal(scores: Array) -> Array:
@@ -60,7 +60,7 @@ def from_score(law: Law, reach: tuple[float, float] | Array, z: Array) -> Array:
     return np.where(z < 0, law.ppf(below + inside), law.isf(above + inside)).clip(*reach)
 
 
-def _takes_a_marginal(family: Family, fixed: dict[str, Any]) -> bool:
+def _takes_a_marginal(family: ModelMaker, fixed: dict[str, Any]) -> bool:
     if "marginal" in fixed.keys() | getattr(family, "keywords", {}).keys():
         return False
     arguments = inspect.signature(family.__init__ if inspect.isclass(family) else family).parameters
@@ -80,7 +80,7 @@ class Priors(NamedTuple):
 class FamilyPrior:
     def __init__(
         self,
-        family: Family,
+        family: ModelMaker,
         definition: str,
         index_law: object,
         a: float | None,
@@ -119,9 +119,9 @@ class FamilyPrior:
     def _parameters(self, indices: Array, sigma: Array) -> tuple[Array, Array]:
         """From a row of indices for each curve: the index and the parameter, by the polynomial in σ."""
         weights = polynomial.polyval(sigma, self._lagrange).T
-        logits = [curve.series.x(row) for curve, row in zip(self.curves, indices, strict=True)]
+        logits = [curve.chebyshev.x(row) for curve, row in zip(self.curves, indices, strict=True)]
         logit = np.vecdot(weights, np.clip(logits, -_LOGIT, _LOGIT).T)
-        return np.vecdot(weights, indices.T), self.curves[0].series.logits.parameter(logit)
+        return np.vecdot(weights, indices.T), self.curves[0].chebyshev.logits.parameter(logit)
 
     def at(self, scores: Array) -> tuple[Array, Array, Array]:
         """The index, the parameter and σ, from rows of their normal scores."""
@@ -168,6 +168,8 @@ class FamilyPrior:
     def centre(self, index: float, sigma: float, a: float) -> tuple[Model, float]:
         """The model with these values, and how far it misses the index."""
         _, (parameter,) = self._parameters(np.full((len(self.curves), 1), index), np.array([sigma]))
-        model = replace(self.model(parameter, sigma), a=float(np.clip(a, TOTAL_MASS.low, TOTAL_MASS.high)))
+        model = replace(
+            self.model(parameter, sigma), a=float(np.clip(a, TOTAL_MASSES.low, TOTAL_MASSES.high))
+        )
         found = wid(model, definition=self.curves[0].definition)
         return model, abs(found - index) + found.error + self.curves[0].error

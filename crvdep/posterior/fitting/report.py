@@ -13,7 +13,7 @@ from .study import Columns
 if TYPE_CHECKING:
     import pandas
 
-LABELS = {"talk": "WID (talk)", "published": "I (published)"}
+INDEX_NAMES = {"talk": "WID (talk)", "published": "I (published)"}
 _UNITS = 2  # the error that the last digit may have, in its own units
 _MOST_ROWS = 12  # of a table of groups, when a fit prints itself
 
@@ -90,7 +90,7 @@ def printed_table(
     return PrintedTable(heading, cells, caveat(sum(kept, ()), scale))
 
 
-def as_text(part: str | PrintedTable) -> str:
+def printed(part: str | PrintedTable) -> str:
     import pandas
 
     if isinstance(part, str):

@@ -31,7 +31,7 @@ _END_SCORE = 1.5  # it lies beyond this score,
 _END_MASS = 0.02  # and holds at most this mass
 
 
-def pooled(parts: Sequence[Weighted]) -> Weighted:
+def combined(parts: Sequence[Weighted]) -> Weighted:
     values, weights, replicate = map(np.concatenate, zip(*parts, strict=True))
     return Weighted(values, weights / weights.sum(), replicate)
 
@@ -74,7 +74,7 @@ def smoothed(
 
     # Near an end of its scale the evidence is nearly constant, and the points few. So one cell serves.
     at_end = (np.abs(grid) >= _END_SCORE) & (np.where(grid < 0, cdf, 1 - cdf) <= _END_MASS)
-    inner = ~at_end | (pooled(scored).sd().value < _BROAD)
+    inner = ~at_end | (combined(scored).sd().value < _BROAD)
     edges, distinct = np.unique(
         np.r_[low, high, from_score(law, (low, high), grid[inner])], return_index=True
     )
@@ -83,7 +83,7 @@ def smoothed(
     log_ratio = log(weights / prior_mass(law, edges).clip(1e-300))
 
     # The error of the distribution is its noise, and its gap from that of the points themselves.
-    indices = pooled(parts)
+    indices = combined(parts)
     unsmoothed, noise = indices.of(indices.values[:, None] <= np.interp(_LEVELS, cdf, edges)).mean()
     errors = noise + np.abs(unsmoothed - _LEVELS)
     mean, sd = (Estimate(float(x), float(error) + miss) for x, error in (indices.mean(), indices.sd()))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import Estimate
-from ..numerics.importance import REPLICATES, replicate_error
+from ..numerics.importance import NETS, replicate_error
 
 TAILS = np.array([0.025, 0.975])
 
@@ -32,7 +32,7 @@ class Weighted(NamedTuple):
     def evenly(cls, values: Array, batch: Integers | None = None) -> Self:
         """The draws of a batch may be alike. By default, so may those that lie together."""
         size = len(values)
-        replicate = np.arange(size) * REPLICATES // size if batch is None else batch % REPLICATES
+        replicate = np.arange(size) * NETS // size if batch is None else batch % NETS
         return cls(values, np.full(size, 1 / size), replicate)
 
     def of(self, values: Array) -> Self:
@@ -40,7 +40,7 @@ class Weighted(NamedTuple):
         return self._replace(values=values)
 
     def mean(self) -> Summary:
-        by_replicate = self.weights * (self.replicate == np.arange(REPLICATES)[:, None])
+        by_replicate = self.weights * (self.replicate == np.arange(NETS)[:, None])
         parts = np.tensordot(by_replicate, self.values, 1)
         mean = parts.sum(axis=0)
         return Summary(mean, replicate_error(parts - np.multiply.outer(by_replicate.sum(axis=1), mean)))

@@ -18,7 +18,7 @@ import numpy as np
 from ...core.arguments import store
 from ...core.arrays import Array, Integers, blocks
 from ...core.estimate import AccuracyError
-from ...numerics.laws import choose, poisson
+from ...numerics.laws import categorical, poisson
 from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
 from .kernels import Kernel, PointKernel
 from .patterns import Patterns
@@ -170,7 +170,7 @@ class RatesAtNodes:
         return self.nodes.loads(self.log_u, self.patterns, weights.reshape(self.shape))
 
     def draw_nodes(self, rows: Integers, rng: np.random.Generator) -> Integers:
-        return choose(np.log(self.terms), rows, rng)
+        return categorical(np.log(self.terms), rows, rng)
 
     def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
         rows = np.ravel_multi_index(at, self.shape[:-1])

@@ -14,7 +14,7 @@ from scipy import special
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
 from ...marginals.table import Table
-from ...numerics.laws import binomial, choose
+from ...numerics.laws import binomial, categorical
 from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum
 from ...numerics.quadrature import gauss_panels
 from ..numerics.power_series import log_series
@@ -123,7 +123,7 @@ class RuleKernel:
         drawn = np.minimum(jumps, _FEW_COPIES).astype(int)
         owner = np.repeat(np.arange(len(law)), drawn)
         log_sums = np.full(len(law), -np.inf)
-        np.logaddexp.at(log_sums, owner, log_x[law[owner], choose(log_present, law[owner], rng)])
+        np.logaddexp.at(log_sums, owner, log_x[law[owner], categorical(log_present, law[owner], rng)])
 
         # Of more jumps, a multiple of the drawn sum has the variance, and a constant makes up the mean.
         factor = np.sqrt(jumps.clip(1) / drawn.clip(1))

@@ -15,7 +15,7 @@ from scipy import special
 from ...core.arrays import Array, Booleans, Integers
 from ...marginals.base import Marginal
 from ...marginals.gamma import is_gamma
-from ...numerics.laws import choose, log_gamma_draws
+from ...numerics.laws import categorical, log_gamma_draws
 from ...numerics.logarithms import LOG_ZERO, exp, log, log_sum, softplus
 from .families import thinned_gamma_latent, thinned_latent
 from .kernels import Parameter, PointKernel, as_column
@@ -133,7 +133,7 @@ class _SubsetRates:
 
     def draw(self, at: tuple[Integers, ...], rng: np.random.Generator) -> Array:
         (pattern,) = at
-        subset = choose(self.terms, pattern, rng)
+        subset = categorical(self.terms, pattern, rng)
         return self.pooled.draw((self.of_degree[pattern], subset), rng) + log(1.0 * self.members[subset])
 
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
-from ...numerics.laws import choose, log_gamma_draws
+from ...numerics.laws import categorical, log_gamma_draws
 from ...numerics.logarithms import log
 from ..latent.nodes import UNEXPOSED, Jumps, RatesAtNodes
 from ..latent.patterns import Patterns
@@ -273,7 +273,7 @@ class Sweeper:
         log_u[turn] -= math.log(masses.sum())  # u·T is gamma, whatever T is
         self._set_exposures(log_u)
         seats = state.labels.copy()
-        seats[members] = choose(log_densities.T + log(masses), np.arange(members.sum()), state.rng)
+        seats[members] = categorical(log_densities.T + log(masses), np.arange(members.sum()), state.rng)
         return seats
 
     def sweep(self) -> Draw:

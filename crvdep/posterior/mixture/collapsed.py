@@ -12,10 +12,10 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.estimate import AccuracyError
-from ...numerics.laws import choose
+from ...numerics.laws import categorical
 from ...numerics.logarithms import log_sum
 from ..numerics.importance import Johnson, PointValues, joined
-from ..numerics.laplace import Density, centred, laplace
+from ..numerics.laplace import LogDensity, centred, laplace
 from ..species.exposures import ROUGH
 from ..species.likelihood import ByExposures
 from ..species.partition import FURTHEST, Integrand, Partition, typical_exposures
@@ -58,7 +58,12 @@ class _Stretched:
 
 
 def particles(
-    density: Density, start: Array, unknowns: int, size: int, present: Array | None, rng: np.random.Generator
+    density: LogDensity,
+    start: Array,
+    unknowns: int,
+    size: int,
+    present: Array | None,
+    rng: np.random.Generator,
 ) -> PointValues:
     """The density's values, each "point", and its "weight": the log of its part in the integral.
 
@@ -113,7 +118,7 @@ def redrawn_prior(
     if own is None or (own["weight"][0] if prior.drawn else own["weight"].max()) == -np.inf:
         return prior, log_u
     found = joined(families.values())
-    places = choose(found["weight"][None], np.zeros(LONGEST_WAIT, int), rng)
+    places = categorical(found["weight"][None], np.zeros(LONGEST_WAIT, int), rng)
     chosen = {name: values[places] for name, values in found.items()}
     drawn = hyperprior.at(chosen["family"][0], chosen["point"][0, 0], chosen["spread"][0])
     spares = zip(*(chosen[name].tolist() for name in ("family", "index", "spread", "a")), strict=True)

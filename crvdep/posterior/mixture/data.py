@@ -14,7 +14,7 @@ from ..groups import groups_of
 from .normal import NormalInverseWishart, Normals
 from .ties import untied
 
-MOST_OBSERVATIONS = 200_000  # the labels of all the draws then take some hundred megabytes
+MOST_MEASUREMENTS = 200_000  # the labels of all the draws then take some hundred megabytes
 MOST_COLUMNS = 10  # a normal law in more has too many unknowns for a prior draw to find a cluster
 _DECILES = 2.563  # the first and the last decile of a normal law lie so many standard deviations apart
 _CLUSTER_WIDTH = 0.5  # a cluster's standard deviation over its column's, by the prior's mean variance
@@ -76,9 +76,9 @@ def _values(y: ArrayLike) -> Array:
             f"y must have a number or a row of numbers for each observation, got shape {values.shape}"
         )
     values = values.reshape(len(values), -1)
-    if len(values) > MOST_OBSERVATIONS or values.shape[1] > MOST_COLUMNS:
+    if len(values) > MOST_MEASUREMENTS or values.shape[1] > MOST_COLUMNS:
         raise ValueError(
-            f"y may have {MOST_OBSERVATIONS:,} rows and {MOST_COLUMNS} columns at most, got shape "
+            f"y may have {MOST_MEASUREMENTS:,} rows and {MOST_COLUMNS} columns at most, got shape "
             f"{values.shape}"
         )
     return values.copy()

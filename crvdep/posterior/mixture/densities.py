@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, Integers
-from ...numerics.laws import choose
+from ...numerics.laws import categorical
 from ...numerics.logarithms import exp, log
 from .chain import Draw
 from .data import Measurements
@@ -73,7 +73,7 @@ def left_out_densities(data: Measurements, draws: Sequence[Draw]) -> Array:
 
 def replicate(normals: Normals, draw: Draw, row: Integers, rng: np.random.Generator) -> Array:
     """A new observation of each of these groups."""
-    atoms = draw.menu.atoms[row, choose(log(draw.menu.shares.astype(float)), row, rng)].astype(int)
+    atoms = draw.menu.atoms[row, categorical(log(draw.menu.shares.astype(float)), row, rng)].astype(int)
     in_dust = np.flatnonzero(atoms == len(draw.coefficients))
     atoms[in_dust] += np.arange(len(in_dust))
     no_points = np.zeros((len(in_dust) + 1, draw.coefficients.shape[1]))

@@ -30,7 +30,7 @@ from .densities import left_out_densities
 from .normal import NormalInverseWishart
 from .posterior import MixturePosterior
 from .prior import FAMILY, INDEX, TOTAL_MASS, Hyperprior
-from .run import Run, Unweighed, monte_carlo_error, pooled, rounds, run
+from .run import Run, Unweighed, interleaved, monte_carlo_error, rounds, settled
 
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given,
 _FEWEST_REPLICATES = 6  # and the halves of chains that they must come from, for its error to show
@@ -74,7 +74,7 @@ class _Component(NamedTuple):
 def _together(
     data: Measurements, hyperprior: Hyperprior, rng: np.random.Generator
 ) -> tuple[Run, dict[int, _Component]]:
-    chains = run(data, hyperprior.first(), rng, hyperprior)
+    chains = settled(data, hyperprior.first(), rng, hyperprior)
     components = {}
     family = chains.spares[..., FAMILY]
     for k in range(len(hyperprior.names)):
@@ -100,7 +100,7 @@ def _each_alone(
     while True:
         weights = _weights_by_prediction(np.array(list(inverses.values())))
         # Any lone family will do here: it says what is watched.
-        together = pooled(data, list(runs.values()), np.array(weights), alone)
+        together = interleaved(data, list(runs.values()), np.array(weights), alone)
         needed = np.array([chains.diagnostics.needed for chains in runs.values()])
         if together.diagnostics.needed <= 1 or needed.max() <= 1:
             return together, dict(zip(runs, map(_Component, weights, runs.values()), strict=True))
@@ -127,6 +127,13 @@ def _enough(indices: Weighted) -> bool:
     return len(set(indices.values)) >= _FEWEST_DRAWS and len(set(indices.replicate)) >= _FEWEST_REPLICATES
 
 
+def _error_from_weights(components: dict[int, _Component]) -> float:
+    """How far the errors of the families' weights may move the mean index."""
+    means = np.array([_indices(k, x.run).values.mean() for k, x in components.items()])
+    weights = [x.weight for x in components.values()]
+    return abs(means - means @ weights) @ [weight.error for weight in weights]
+
+
 def _summed_up(
     posterior: MixturePosterior,
     rows: tuple[Hashable, ...],
@@ -134,7 +141,9 @@ def _summed_up(
     components: dict[int, _Component],
     names: Sequence[str],
     failures: dict[str, Exception],
+    hidden_error: float,
 ) -> Fit[MixturePosterior]:
+    """`hidden_error` is that part of the index's which the chains do not show."""
     best = max(components, key=lambda k: components[k].weight)
     chains = components[best].run
     spares = np.concatenate(chains.spares)
@@ -146,11 +155,7 @@ def _summed_up(
     weights = {hyperprior.names[k]: x.weight for k, x in components.items()}
     parts = [sample._replace(weights=sample.weights * weights[name]) for name, sample in samples.items()]
     redundancy = len(spares) / _effective(chains)
-    if _BY_PREDICTION in posterior.notes:  # the chains then do not show the errors of the weights
-        means = np.array([sample.values.mean() for sample in samples.values()])
-        mean = means @ list(weights.values())
-        miss += abs(means - mean) @ [weight.error for weight in weights.values()]
-    index = smoothed(parts, list(hyperprior.priors.values()), None, model, miss, redundancy)
+    index = smoothed(parts, list(hyperprior.priors.values()), None, model, miss + hidden_error, redundancy)
 
     indices = {name: x for name, x in samples.items() if _enough(x)}
     reasons = {name: str(failures.get(name, _SELDOM)) for name in names}
@@ -229,10 +234,12 @@ def fit_mixture(
     rng = generator(rng)
     try:
         chains, components = _together(data, hyperprior, rng)
+        hidden_error = 0.0
     except Unweighed:
         chains, components = _each_alone(data, hyperprior, rng)
+        hidden_error = _error_from_weights(components)
         data = data._replace(notes=(*data.notes, _BY_PREDICTION))
     hyperprior.require_within_reach(chains.unknowns, chains.reach)
     rows = tuple(labels_of(y) or range(len(data.y)))
     posterior = MixturePosterior(_data=data, _run=chains)
-    return _summed_up(posterior, rows, hyperprior, components, list(makers), failures)
+    return _summed_up(posterior, rows, hyperprior, components, list(makers), failures, hidden_error)

@@ -17,14 +17,14 @@ from ...measures.correlation import require_normalizable
 from ...models.base import Model
 from ...numerics.laws import generator
 from ...sampling.draws import MOST_VALUES
-from ..counts.posterior import require_groups
+from ..counts.posterior import require_posterior_groups
 from ..stored import tails
 from .chain import Draw
 from .data import Measurements, measurements
 from .densities import column_densities, densities
 from .normal import NormalInverseWishart
 from .prior import Prior
-from .run import Diagnostics, Run, monte_carlo_error, run
+from .run import Diagnostics, Run, monte_carlo_error, settled
 from .seating import Menu
 from .start import STARTS
 from .summary_partition import summary_partition
@@ -200,7 +200,7 @@ class MixturePosterior:
             each = column_densities(self._data.normals, self._draws, modelled[:, 0], self._place(column))
         return (jacobian * density for density in each)
 
-    def _in_blocks(self, x: ArrayLike, column: Hashable) -> Iterator[Array]:
+    def _draws_by_block(self, x: ArrayLike, column: Hashable) -> Iterator[Array]:
         """`density_draws`, for a few of the points at a time."""
         points = self._points(x, column)
         blocks = 1 + len(points) * len(self.groups) * len(self._draws) // _BLOCK
@@ -257,7 +257,7 @@ class MixturePosterior:
         -------
         ndarray, shape (d, m)
         """
-        return np.hstack([monte_carlo_error(draws) for draws in self._in_blocks(x, column)])
+        return np.hstack([monte_carlo_error(draws) for draws in self._draws_by_block(x, column)])
 
     def interval(self, x: ArrayLike, level: float = 0.95, *, column: Hashable = None) -> tuple[Array, Array]:
         """A band for each density: at each point, the ends of a central credible interval.
@@ -273,7 +273,8 @@ class MixturePosterior:
         low, high : ndarray, shape (d, m)
         """
         ends = [
-            np.quantile(np.concatenate(draws), tails(level), axis=0) for draws in self._in_blocks(x, column)
+            np.quantile(np.concatenate(draws), tails(level), axis=0)
+            for draws in self._draws_by_block(x, column)
         ]
         low, high = np.concatenate(ends, axis=2)
         return low, high
@@ -334,8 +335,8 @@ def mixture_posterior(
     >>> print(posterior.similarity[0, [1, 6]].round(), posterior.density([0, 3]).shape)
     [1. 0.] (2, 2)
     """
-    require_groups(model)
+    require_posterior_groups(model)
     require_normalizable(model.marginal)
     data = measurements(y, group, base, model.d, log)
     priors = [Prior(model, model.a)] * len(STARTS)  # one for each chain
-    return MixturePosterior(_data=data, _run=run(data, priors, generator(rng)))
+    return MixturePosterior(_data=data, _run=settled(data, priors, generator(rng)))

@@ -232,16 +232,17 @@ def rounds(
         length = math.ceil(length * np.clip(ahead, *_GROWTH))
 
 
-def run(
+def settled(
     data: Measurements,
     priors: Sequence[Prior],
     rng: np.random.Generator,
     hyperprior: Hyperprior | None = None,
 ) -> Run:
+    """The last of the `rounds`."""
     return deque(rounds(data, priors, rng, hyperprior), maxlen=1).pop()
 
 
-def pooled(data: Measurements, runs: Sequence[Run], weights: Array, hyperprior: Hyperprior) -> Run:
+def interleaved(data: Measurements, runs: Sequence[Run], weights: Array, hyperprior: Hyperprior) -> Run:
     """Chains that pass between the runs at random, by their weights. They are judged as any chains are."""
     length = min(len(runs[int(weights.argmax())].draws[0]), _MOST_WATCHED)
     visits = np.random.default_rng(0).choice(len(runs), (len(STARTS), length), p=weights)

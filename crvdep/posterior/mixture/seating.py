@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, Integers
-from ...numerics.logarithms import log
+from ...numerics.logarithms import LOG_ZERO, log
 
 _BLOCK_SIZES = 8, 256  # observations: a longer block is quicker, but its padding is wasted
 _IN_CACHE = 2**16  # chances that are worked on together
 _NEGLIGIBLE = -80  # a log-chance beside the largest; `exp` is slow where it underflows
-_NEVER = -1e30  # the logarithm of no share
 
 
 class Menu(NamedTuple):
@@ -85,14 +84,14 @@ class Seating:
         """The next atom of each observation."""
         width = menu.atoms.shape[1]
         terms = coefficients[menu.atoms]  # of log(share · density), by group and slot
-        terms[..., 0] += np.maximum(log(menu.shares), _NEVER)
+        terms[..., 0] += np.maximum(log(menu.shares), LOG_ZERO)
         uniforms = rng.random((len(self.group), self.length))
         slots = self._slots(menu, len(coefficients), present)
         step = max(_IN_CACHE // (width * self.length), 1)
         for start in range(0, len(self.group), step):
             blocks = slice(start, start + step)
             logs = terms[self.group[blocks]] @ self.features[blocks]
-            chances = np.subtract(logs, logs.max(axis=1, keepdims=True), out=np.empty_like(logs, np.float32))
-            np.exp(np.maximum(chances, _NEGLIGIBLE, out=chances), out=chances)
+            logs -= logs.max(axis=1, keepdims=True)
+            chances = np.exp(np.maximum(logs, _NEGLIGIBLE, out=logs), dtype=np.float32)
             slots[blocks] = _opposite(chances, slots[blocks], uniforms[blocks])
         return menu.atoms.ravel()[self.row * width + slots.ravel()[self.place]]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Integers
-from ...numerics.laws import choose
+from ...numerics.laws import categorical
 from ..species.partition import typical_exposures
 from .chain import Draw, State, Sweeper, compact
 from .copies import without_copies
@@ -92,7 +92,7 @@ def _seats(data: Measurements, sample: Measurements, state: State) -> Integers:
         x = normals.standard(data.y[rows])
         held = np.flatnonzero(counts)
         joining = features(x) @ laws[held].T + np.log(counts[held])
-        chosen = choose(np.c_[joining, normals.log_predictive(x)], np.arange(len(rows)), state.rng)
+        chosen = categorical(np.c_[joining, normals.log_predictive(x)], np.arange(len(rows)), state.rng)
         joins = chosen < len(held)
         seats[rows[joins]] = held[chosen[joins]]
     return compact(seats)

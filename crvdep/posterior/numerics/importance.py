@@ -18,7 +18,8 @@ from ...core.arrays import Array, Integers
 from ...numerics.laws import sobol
 from ...numerics.logarithms import LOG_ZERO, log_sum
 
-REPLICATES = 8
+#: Random shifts of one quasi-random net. Each is a replicate, and their scatter shows the error.
+NETS = 8
 #: The effective points that tempering keeps, and that give a rough integral.
 FEW = 12
 
@@ -52,7 +53,7 @@ def tempering(log_weights: Array, fewest: float) -> float:
 
 def replicate_error(parts: ArrayLike) -> Array:
     """That of a sum over the replicates, along the first axis. With eight, 3.5 standard errors cover 99%."""
-    return 3.5 * math.sqrt(REPLICATES) * np.std(np.asarray(parts), axis=0, ddof=1)
+    return 3.5 * math.sqrt(NETS) * np.std(np.asarray(parts), axis=0, ddof=1)
 
 
 class Johnson(NamedTuple):
@@ -120,12 +121,12 @@ class ImportanceSample:
         self.law = law
         self.first_size = size
         self.rounds += 1
-        self.shifts = self.rng.integers(2**30, size=(REPLICATES, len(law.mean)))
+        self.shifts = self.rng.integers(2**30, size=(NETS, len(law.mean)))
         self.found = self._visit(0, size)
 
     def _visit(self, start: int, stop: int) -> PointValues:
         """The replicates take turns. Each is one Sobol net under a digital shift of its own."""
-        digits = _net(stop // REPLICATES, len(self.law.mean))[start // REPLICATES :, None] ^ self.shifts
+        digits = _net(stop // NETS, len(self.law.mean))[start // NETS :, None] ^ self.shifts
         points = self.law.draw(special.ndtri((np.concatenate(digits) + 0.5) / 2**30))
         self.work += len(points)
         values = self.density(points)
@@ -145,7 +146,7 @@ class ImportanceSample:
 
     @property
     def replicate(self) -> Integers:
-        return np.arange(len(self)) % REPLICATES
+        return np.arange(len(self)) % NETS
 
     @property
     def effective(self) -> float:

@@ -10,7 +10,7 @@ from ...numerics.logarithms import LOG_ZERO
 from .importance import Johnson, PointValues
 
 #: With the flag, it also finds the "slope" in the last coordinates. That in any others comes by differences.
-Density = Callable[[Array, bool], PointValues]
+LogDensity = Callable[[Array, bool], PointValues]
 
 _HEIGHT_STEP = 1e-2  # of a difference in the height
 _SLOPE_STEP = 1e-3  # of one in the slope
@@ -38,7 +38,7 @@ def _bfgs(last: _Iterate, x: Array, slope: Array) -> Array:
     return last.curvature + update * (fall @ step > 0)
 
 
-def _at(density: Density, x: Array, rough: int, last: _Iterate | None = None) -> _Iterate:
+def _at(density: LogDensity, x: Array, rough: int, last: _Iterate | None = None) -> _Iterate:
     """The first `rough` coordinates have no slope of their own. The curvature is updated from any `last`."""
     lengths = np.where(np.arange(len(x)) < rough, _HEIGHT_STEP, _SLOPE_STEP)
     steps = np.diag(lengths)
@@ -64,7 +64,7 @@ def _at(density: Density, x: Array, rough: int, last: _Iterate | None = None) ->
 
 
 @np.errstate(all="ignore")  # a step too far finds no density, and is shortened
-def laplace(density: Density, start: Array, rough: int = 0, near: float = 0.1) -> Johnson | None:
+def laplace(density: LogDensity, start: Array, rough: int = 0, near: float = 0.1) -> Johnson | None:
     """None if there is no density at the start. A step that promises less than `near` is taken on trust."""
     best = _at(density, start, rough)
     if not np.isfinite([best.height, *best.slope]).all():
@@ -87,7 +87,7 @@ def laplace(density: Density, start: Array, rough: int = 0, near: float = 0.1) -
     return Johnson(peak, np.linalg.cholesky(np.linalg.inv(best.curvature)), 0 * start)
 
 
-def skewed(density: Density, law: Johnson) -> Johnson:
+def skewed(density: LogDensity, law: Johnson) -> Johnson:
     """With the skewness that the heights show along each of its axes, one and a half deviations out."""
     probes = law.mean + 1.5 * np.r_[law.root.T, -law.root.T]
     ahead, behind = np.split(density(probes, False)["height"].clip(LOG_ZERO), 2)
@@ -97,7 +97,7 @@ def skewed(density: Density, law: Johnson) -> Johnson:
 
 
 @np.errstate(all="ignore")
-def centred(density: Density, law: Johnson, rough: int, rng: np.random.Generator) -> Johnson:
+def centred(density: LogDensity, law: Johnson, rough: int, rng: np.random.Generator) -> Johnson:
     """Moved from the peak toward the mean, by Newton's step for the mean slope one deviation out on all axes.
 
     The peak lies off the mass where one coordinate sets the width of many others.

@@ -17,7 +17,7 @@ import scipy
 
 from ...core.arrays import Array, Integers
 from ...core.estimate import AccuracyError
-from ...numerics.laws import choose
+from ...numerics.laws import categorical
 from ...numerics.logarithms import log, log_sum
 
 TOO_UNLIKELY = "the counts are too unlikely under this prior for floats; check a and the exposures"
@@ -119,7 +119,7 @@ def draw_patterns(
         rows = np.flatnonzero(remaining == state)
         below = tuple(slice(k + 1) for k in np.unravel_index(state, log_c.shape))
         terms = log_weighted[below] + np.flip(log_m[below])
-        q = np.unravel_index(choose(terms.reshape(1, -1), 0 * rows, rng), terms.shape)
+        q = np.unravel_index(categorical(terms.reshape(1, -1), 0 * rows, rng), terms.shape)
         owners.append(rows)
         patterns.append(np.transpose(q))
         remaining[rows] -= np.ravel_multi_index(q, log_c.shape)

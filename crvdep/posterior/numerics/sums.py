@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, Integers, blocks
-from ...numerics.laws import choose
+from ...numerics.laws import categorical
 from .power_series import log_convolve
 
 _NEGLIGIBLE = 1e-20  # a sum with a smaller chance is lost in rounding
@@ -69,5 +69,5 @@ class Tree(NamedTuple):
         first = np.zeros_like(totals)
         for block, logs in self._given(left, right, np.unique(totals)):
             inside = np.isin(totals, block)
-            first[inside] = choose(logs, np.searchsorted(block, totals[inside]), rng)
+            first[inside] = categorical(logs, np.searchsorted(block, totals[inside]), rng)
         return left.split(first, rng) + right.split(totals - first, rng)

@@ -9,11 +9,11 @@ from ..latent.nodes import Latent
 from ..stored import Drawable
 from .partition import Partition
 
-Labels = tuple[Hashable, ...]
+GroupNames = tuple[Hashable, ...]
 
 
 class DrawableShares(Drawable):
-    groups: Labels
+    groups: GroupNames
     share: Array
     _table: Integers
 

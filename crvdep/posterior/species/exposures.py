@@ -15,7 +15,7 @@ from ...core.arrays import Array
 from ...core.estimate import AccuracyError, Estimate
 from ...numerics.logarithms import LOG_ZERO, exp, log_sum
 from ...numerics.refinement import refine
-from ..numerics.importance import REPLICATES, ImportanceSample, Johnson, replicate_error
+from ..numerics.importance import NETS, ImportanceSample, Johnson, replicate_error
 from ..numerics.laplace import laplace, skewed
 from ..numerics.sectors import sector_rule
 from .partition import Integrand
@@ -131,11 +131,11 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
         sample.improve()
     x = sample.found["point"]
     log_weights = -sample.law.log_density(x) - np.log(len(x)) - sample.log_integral
-    loads = [integrand.summed_loads(x[k::REPLICATES], log_weights[k::REPLICATES]) for k in range(REPLICATES)]
+    loads = [integrand.summed_loads(x[k::NETS], log_weights[k::NETS]) for k in range(NETS)]
     total = np.sum(loads, axis=0)
     chances, _ = _chances(integrand, total)
     jackknife = [_chances(integrand, total - replicate)[0] for replicate in loads]
-    bias += _LEAST_ERROR + _HOPELESS * _hides_its_error(sample)  # which `integrate` refuses
+    bias += _LEAST_ERROR + _HOPELESS * _hides_its_error(sample)  # which `over_exposures` refuses
     in_chances = replicate_error(jackknife).max()
     if len(far):
         with_far, _ = _chances(integrand, total + integrand.summed_loads(far, far_weights))
@@ -145,7 +145,7 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     return Integral(log_total, chances, error, x, sample.log_weights)
 
 
-def integrate(integrand: Integrand, start: Array) -> Integral:
+def over_exposures(integrand: Integrand, start: Array) -> Integral:
     peak = laplace(integrand, start, rough=integrand.new is not None)  # a new group's peak is broad
     if peak is None:
         raise AccuracyError("the data are too unlikely under this prior for floats; try less dependence")

@@ -25,7 +25,7 @@ from ..numerics.power_series import log_rising_product
 from ..numerics.sums import Tree
 from .exposures import Integral
 
-MOST_OBSERVATIONS = 10_000  # the work grows as their square
+MOST_CUSTOMERS = 10_000  # observations, in the franchise's words; the work grows as their square
 
 _E_FOLDS = 45  # the fall at which a term is far below rounding
 _ORDERS = 7, 10  # Gauss nodes to a panel. The gap between the two rules is the error

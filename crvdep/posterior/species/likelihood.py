@@ -16,7 +16,7 @@ from ..latent.nodes import Latent
 from ..numerics.importance import Johnson, PointValues
 from ..numerics.laplace import laplace, skewed
 from .exposures import ROUGH
-from .franchise import MOST_OBSERVATIONS, Franchise
+from .franchise import MOST_CUSTOMERS, Franchise
 from .partition import FURTHEST, Partition, typical_exposures
 
 _FRANCHISE = 300  # observations, below which that route is the quicker one
@@ -43,11 +43,11 @@ class SpeciesLikelihood:
     def __call__(self, prior: FamilyPrior) -> list["ByExposures"]:
         observations = self.counts.sum()
         if prior.middle.latent().hierarchy:
-            if observations <= (_FRANCHISE if self.power > _TROUBLESOME else MOST_OBSERVATIONS):
+            if observations <= (_FRANCHISE if self.power > _TROUBLESOME else MOST_CUSTOMERS):
                 return [_ByFranchise(self, prior)]
             if self.power < _HOPELESS:
                 raise AccuracyError(
-                    f"with about one species a group, it takes {MOST_OBSERVATIONS:,} observations at most"
+                    f"with about one species a group, it takes {MOST_CUSTOMERS:,} observations at most"
                 )
         return [ByExposures(self.partition, prior)]
 

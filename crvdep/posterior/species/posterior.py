@@ -20,18 +20,18 @@ from ...models.base import Model
 from ...models.validation import formula_error
 from ...numerics.laws import generator
 from ...numerics.logarithms import LOG_ZERO
-from ..counts.posterior import rate_error, require_groups, require_sum_at_most
+from ..counts.posterior import rate_error, require_posterior_groups, require_sum_at_most
 from ..latent.nodes import Latent, Needs
 from ..latent.patterns import Patterns
 from ..stored import checked_size, interval_draws, resampled, tails
 from . import franchise
-from .draws import DrawableShares, Labels
-from .exposures import ROUGH, Integral, integrate
+from .draws import DrawableShares, GroupNames
+from .exposures import ROUGH, Integral, over_exposures
 from .forecast import Forecast, Quantity, forecast, shapes
 from .partition import Integrand, Partition, depth_for, typical_exposures
 
-MOST_SPECIES = 2000  # each point of the integral has a term for each distinct pattern
-MOST_OBSERVATIONS = 1_000_000  # rounding in the log evidence grows with them
+_MOST_POSTERIOR_SPECIES = 2000  # each point of the integral has a term for each distinct pattern
+_MOST_POSTERIOR_OBSERVATIONS = 1_000_000  # rounding in the log evidence grows with them
 _ORDER = 6  # of the latent rule for draws, at least. Its nodes change from one exposure to the next
 _KEPT = 1024  # exposures, to draw from
 _EXPOSURES = 250  # a value of u costs as much as many draws, so a call takes only this many
@@ -68,8 +68,8 @@ class SpeciesPosterior(DrawableShares):
     [0.4 0.4 0.1] (5, 2, 3)
     """
 
-    groups: Labels
-    species: Labels
+    groups: GroupNames
+    species: GroupNames
     share: Array
     unseen: Array
     log_evidence: Estimate
@@ -225,14 +225,16 @@ def species_table(counts: ArrayLike, d: int | None, most_species: int, most_obse
     return table.astype(int)
 
 
-def table_labels(counts: ArrayLike, table: Integers) -> tuple[Labels, Labels]:
+def table_labels(counts: ArrayLike, table: Integers) -> tuple[GroupNames, GroupNames]:
     """Those of a data frame's rows and columns, or else their positions."""
     groups = labels_of(counts) or range(table.shape[0])
     species = labels_of(counts, "columns") or range(table.shape[1])
     return tuple(groups), tuple(species)
 
 
-def _require_possible(model: Model, latent: Latent, table: Integers, groups: Labels, species: Labels) -> None:
+def _require_possible(
+    model: Model, latent: Latent, table: Integers, groups: GroupNames, species: GroupNames
+) -> None:
     """Some jump must reach all the groups that saw a species."""
     seen = np.flatnonzero(table.any(axis=0))
     log_u = np.full(model.d, math.log(model.marginal.m1 / model.marginal.m2))
@@ -256,14 +258,14 @@ def _by_exposures(model: Model, latent: Latent, counts: Integers) -> Integral:
     """The route for any model. Each group with no data takes an integral of its own."""
     partition = Partition(counts)
     typical = typical_exposures(model, model.a, partition.n)
-    found = integrate(Integrand(partition, latent, model.a, ROUGH), typical[partition.observed])
+    found = over_exposures(Integrand(partition, latent, model.a, ROUGH), typical[partition.observed])
     peak = found.points[found.log_weights.argmax()]
     chances = np.empty((model.d, len(partition.copies) + 1))
     chances[partition.observed] = found.chances
     error = found.error
     for group in progress(np.flatnonzero(partition.n == 0).tolist(), "Predicting the groups with no data"):
         start = np.r_[typical[group] + np.mean(peak - typical[partition.observed]), peak]
-        predicted = integrate(Integrand(partition, latent, model.a, ROUGH, group), start)
+        predicted = over_exposures(Integrand(partition, latent, model.a, ROUGH, group), start)
         chances[group] = predicted.chances[0]
         error = max(error, predicted.error)
     powers = np.abs(peak) @ partition.n[partition.observed]
@@ -332,16 +334,16 @@ def species_posterior(model: Model, counts: ArrayLike) -> SpeciesPosterior:
     >>> print(species_posterior(Additive(0.5), [[3, 1, 0], [0, 0, 4]]).share[0, 2] > 0)
     True
     """
-    require_groups(model)
+    require_posterior_groups(model)
     require_normalizable(model.marginal)
-    table = species_table(counts, model.d, MOST_SPECIES, MOST_OBSERVATIONS)
+    table = species_table(counts, model.d, _MOST_POSTERIOR_SPECIES, _MOST_POSTERIOR_OBSERVATIONS)
     groups, species = table_labels(counts, table)
     seen = table.any(axis=0)
     latent = model.latent()
     if not seen.any():
         found = Integral(Estimate(0), np.ones((model.d, 1)), 0.0, np.zeros((1, 0)), np.zeros(1))
         log_u = np.zeros((_KEPT, 0))  # errors come from the scatter between exposures, so there must be many
-    elif latent.hierarchy and table.sum() <= franchise.MOST_OBSERVATIONS:
+    elif latent.hierarchy and table.sum() <= franchise.MOST_CUSTOMERS:
         alpha, rate = map(float, latent.hierarchy)
         exact = franchise.Franchise(table[:, seen])
         found = exact.integrate(alpha, model.a)

@@ -30,7 +30,7 @@ from ..fitting.weighted import Summary, Weighted
 from ..latent.nodes import Nodes
 from ..latent.patterns import up_to
 from ..latent.sharp_peaks import RESOLUTION
-from ..numerics.importance import REPLICATES
+from ..numerics.importance import NETS
 from .exposures import ROUGH
 from .forecast import Forecast, Quantity, checked_more
 from .likelihood import SpeciesLikelihood
@@ -212,8 +212,8 @@ STUDY = SpeciesStudy
 
 def _chances(fitted: Fitted, partition: Partition) -> Summary:
     """Of each species next, and last of a new one. The former are dear, so only the kept priors serve."""
-    loads = np.zeros((REPLICATES, len(partition.copies), len(partition.n)))
-    step = min(1 + partition.patterns.q.size // _VALUES, len(fitted.kept) // REPLICATES)  # none may be empty
+    loads = np.zeros((NETS, len(partition.copies), len(partition.n)))
+    step = min(1 + partition.patterns.q.size // _VALUES, len(fitted.kept) // NETS)  # none may be empty
     owners, points = np.transpose(fitted.kept[::step])
     for k in np.unique(owners):
         _, _, prior, _, sample = fitted.candidates[k]
@@ -222,7 +222,7 @@ def _chances(fitted: Fitted, partition: Partition) -> Summary:
             for rows, _, latent in prior.batches(scores):
                 log_u = partition.log_exposures(sample.found["log_u"][points[block[rows]]])
                 terms = partition.terms(partition.jumps(latent, log_u, ROUGH), log_u, True)
-                np.add.at(loads, block[rows] % REPLICATES, terms.seen)
+                np.add.at(loads, block[rows] % NETS, terms.seen)
     unseen = fitted.means().mean()
     # The seen species divide the rest of the chance in proportion to their loads.
     loads *= (1 - unseen.value) / (partition.copies @ loads).clip(1e-300)[:, None]

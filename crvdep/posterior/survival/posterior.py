@@ -22,7 +22,13 @@ from ...core.progress import progress
 from ...models.base import Model
 from ...numerics.laws import as_law, generator
 from ..counts.moments import Moments
-from ..counts.posterior import MOST_EVENTS, DrawableMasses, moments, require_groups, require_sum_at_most
+from ..counts.posterior import (
+    MOST_POSTERIOR_EVENTS,
+    DrawableMasses,
+    moments,
+    require_posterior_groups,
+    require_sum_at_most,
+)
 from ..stored import checked_size, interval_draws, tails
 from .lifetimes import LifeTable, life_table, subjects_of
 
@@ -166,7 +172,7 @@ def _base_masses(base: Any, edges: Array, edge_labels: list[Hashable]) -> Array:
 def _require_possible(table: LifeTable, masses: Array) -> None:
     for (start, stop), events, mass in zip(pairwise(table.edges), table.events.T, masses, strict=True):
         place = f"the events from {start:g} to {stop:g}"
-        require_sum_at_most(place, events, MOST_EVENTS)
+        require_sum_at_most(place, events, MOST_POSTERIOR_EVENTS)
         if events.any() and mass == 0:
             raise ValueError(f"base must have mass where there are events, but has none for {place}")
 
@@ -232,7 +238,7 @@ def survival_posterior(
     >>> print(posterior["b"].hazard.round(9), posterior["b"].survival.round(4))
     [0.5] [1.     0.4444]
     """
-    require_groups(model)
+    require_posterior_groups(model)
     subjects = subjects_of(time, event, group, model.d)
     table = life_table(subjects, edges, precision(time))
     masses = model.a * _base_masses(base, table.edges, labels_of(edges))

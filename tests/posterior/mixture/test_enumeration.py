@@ -218,6 +218,8 @@ def test_families_that_no_chain_passes_between_are_weighed_by_prediction(familie
     for found, mean in zip(fit._families["index"], means, strict=True):
         assert found == pytest.approx(mean, abs=0.06)
     assert fit.index.mean == pytest.approx(fit.families["weight"] @ means, abs=fit.index.mean.error)
+    weight, _ = fit._families["weight"]
+    assert fit.index.mean.error > weight.error * np.ptp(fit._families["index"])
 
 
 @pytest.mark.long

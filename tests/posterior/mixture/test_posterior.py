@@ -140,7 +140,7 @@ def test_a_pool_is_judged_beside_the_spread_between_its_runs(posterior):
             chains = zip(posterior._run.draws, mean + np.array([-0.005, -0.005, 0.005, 0.005]), strict=True)
             draws = [[x._replace(spare=(rng.normal(own, 0.01),)) for x in chain] for chain, own in chains]
             runs.append(posterior._run._replace(draws=draws))
-        found = run.pooled(posterior._data, runs, np.array(weights), index_only)
+        found = run.interleaved(posterior._data, runs, np.array(weights), index_only)
         return found.spares.mean(), found.diagnostics.r_hat[found.diagnostics.quantity.index("index")]
 
     mean, r_hat = pool([0.6, 0.4], [0.3, 0.8])
