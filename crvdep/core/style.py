@@ -66,8 +66,8 @@ def _chosen(key: Any) -> bool:
 
 
 def _use_style() -> None:
-    """Fill in what the user has left alone. Lines and legends read rcParams when they are added, later."""
-    # Only once, so that a return to one of Matplotlib's defaults stands too.
+    """Fill in what the user has left alone. That lasts, since lines and legends are added after `panels`."""
+    # If rcParams holds one of STYLE's own floats, this was done. Again, it would undo a return to a default.
     in_use = any(isinstance(value, float) and mpl.rcParams[key] is value for key, value in STYLE.items())
     if not in_use:
         mpl.rcParams.update({key: value for key, value in STYLE.items() if not _chosen(key)})
@@ -81,7 +81,7 @@ def panels(columns: int = 1, rows: int = 1, *, height: float = _HEIGHT, **option
     `height` is in inches, and 3 by default.
 
     Arguments come first, then the user's rcParams or style. `STYLE` fills in the other rcParams, and stays
-    for later figures. Matplotlib keeps no trace of a switch or a name that is set to its default, such as
+    for later figures. Matplotlib keeps no trace of a boolean or a string that is set to its default, such as
     `legend.frameon = True`: set those after the first call.
     """
     _use_style()

@@ -22,7 +22,8 @@ from .base import Marginal, Tabulated
 from .stretch import Stretch
 from .table import Table
 
-#: The tail grows like log log(1/x), so even log x overflows. Below −DEEPEST it is compressed.
+#: The tail grows like log log(1/x), so even log x overflows. Below −DEEPEST it is compressed:
+#: the log-size −DEEPEST·(1 + excess) stands for log x = −DEEPEST·exp(excess).
 DEEPEST = 1e6
 _FLAT = 3.7  # past this log w, ν(w) is eʷ to the last digit
 _LAST_E_FOLD = 650  # a table ends where its intensity is e⁻⁶⁵⁰, a little before it underflows

@@ -33,6 +33,7 @@ def _score_table(scores: object) -> Table:
     law = as_law("scores", scores, "scipy.stats.lognorm(0.5)")
     if law.support[0] < 0:
         raise ValueError(f"scores must be positive, got a law whose support is {law.support}")
+    # The search for the bulk of x²·pdf starts here: the median of a skewed law may lie far below that bulk.
     scale = SCALE.real("the 99.9999% point of scores", law.isf(1e-6))
     try:
         table = density_table(Density(law.pdf), "scores", Stretch(*law.support, scale), width=0.1, rtol=1e-8)
@@ -47,7 +48,7 @@ def _score_table(scores: object) -> Table:
 
 @dataclass(frozen=True, repr=False)
 class GeneralCompound(Model):
-    r"""Every group rescales the same jumps by its own scores. The index is right to 0.0001.
+    r"""Every group rescales the same jumps by its own scores. The published index is right to 0.0001.
 
     .. math::
 
@@ -131,5 +132,5 @@ class GeneralCompound(Model):
 
     def series(self) -> JumpSeries:
         table = self.marginal.scores.table
-        # The score that is exceeded with the chance u. The table's mass is 1 only to six digits.
+        # The log of the score that is exceeded with the chance u. The table's mass is 1 only to six digits.
         return directed_series(self, self.directing, lambda u: table.log_inverse(table.mass * u))

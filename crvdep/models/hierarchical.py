@@ -90,14 +90,15 @@ class Hierarchical(Model):
         return 1 / self.alpha / self.rate**2
 
     def companions(self, log_x: Array, group: int, u: Array) -> Array:
-        # The leader fixes the law of the shape k = αt. Below −DEEPEST, log x stands for a log log x.
+        # The leader fixes the law of the shape k = αt. Below −DEEPEST, k ∝ 1/|log x| falls by the excess.
         log_rate = math.log(self._rate)
         log_w = np.maximum(log_x, -DEEPEST) + log_rate - 1 / self.alpha
         leader_excess = np.maximum(-log_x / DEEPEST - 1, 0)
         log_k = (shape_quantile()(np.arcsinh(log_w), u[:, 0]) - leader_excess)[:, None]
         # The others are Gamma(k). For a tiny k their logarithm is (log u)/k, which may pass −DEEPEST too.
         uniforms = u[:, 1:].clip(1e-16)
-        log_y = log_gamma_quantile(np.exp(log_k.clip(-100)), uniforms) - log_rate
+        shapes = np.exp(log_k.clip(-100))  # a clipped one has an excess, so its quantile is not used
+        log_y = log_gamma_quantile(shapes, uniforms) - log_rate
         excess = np.log(-np.log(uniforms)) - log_k - math.log(DEEPEST)
         return np.where(excess > 0, -DEEPEST * (1 + excess), log_y)
 

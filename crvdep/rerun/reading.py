@@ -18,17 +18,18 @@ _TRAPS = {
     r"(?m)^[ -]*\xa0|\xa0( *:|#)|:\xa0": (
         "a no-break space or the like stands where YAML needs an ordinary one; type that part again"
     ),
-    r"\[(?=[^][]*,\s)[^][]*?(?<![\w.])\d+,\d+(?![\w.])": (  # as in [0,5, 1,5]
+    r"\[(?=[^][]*,\s)[^][]*?(?<![\w.])\d+,\d+(?![\w.])": (  # two styles of comma, as in [0,5, 1,5]
         "a comma between digits could make one number or two. Write decimals with a point, and put a space "
         "after each comma of a list"
     ),
 }
 _ODD_SPACE = "[\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]"  # from a web page or a word processor
 _QUOTE_OR_COMMENT = r"""(?<!\w)(?:".*?"|'.*?')|(?<![^ \t\n])#.*"""
+#: What is read as YAML at the prompt. An unclosed [ counts, so that it is refused; {word} stays text.
 _STRUCTURE = r"""(?s)\s*(\[.*|\{.*:.*\}|"[^"]*"|'[^']*')\s*"""
 _INTEGER = r"[-+]?\d{1,40}"  # long enough for a seed of 128 bits
 # With decimal commas and the values that are not finite, so that these are refused and do not become text.
-_NUMERAL = r"[-+]?((\d+\.?\d*|\.\d+)(\s*,\s*[\d.]+)*(e[-+]?\d+)?|nan|inf)"
+_NUMERAL = r"[-+]?((\d+\.?\d*|\.\d+)(\s*,\s*[\d.]+)*(e[-+]?\d+)?|\.?nan|\.?inf|infinity)"
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "~": None, "": None}
 
@@ -68,7 +69,7 @@ def read_file(path: Path) -> dict[str, Node]:
 
 
 def _scalar(name: str, node: ScalarNode, example: object) -> object:
-    """One value, of the example's kind. If that names none, as None does, the look decides."""
+    """One value, of the example's type. If that is no bool, number or text, what was typed decides."""
     word = node.value.strip().lower().replace("−", "-")
     if isinstance(example, bool):
         if word not in _TRUTH:
@@ -89,7 +90,7 @@ def _scalar(name: str, node: ScalarNode, example: object) -> object:
 
 
 def read_value(name: str, typed: str | Node, default: Any) -> object:
-    """Text from the prompt or a part of a file, as the same kind of thing as the default."""
+    """Text from the prompt or a part of a file, with the default's type. One value for a list stays bare."""
     if isinstance(typed, str):
         is_yaml = re.fullmatch(_STRUCTURE, typed) and not isinstance(default, str)
         typed = _parse(typed, name) if is_yaml else ScalarNode("", typed)

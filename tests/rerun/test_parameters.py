@@ -91,7 +91,7 @@ def test_a_default_of_none_takes_a_value_by_its_look(tmp_path, text, value):
         assert repr(read_run(own, tmp_path / "values.yml")[0]) == repr({"seed": value, "other": None})
 
 
-@pytest.mark.parametrize("text", ["0,5", "nan", "1e999"])
+@pytest.mark.parametrize("text", ["0,5", "nan", "1e999", "-Infinity", ".inf", ".NaN"])
 def test_a_default_of_none_does_not_make_text_of_a_bad_number(text):
     with pytest.raises(ValueError, match=r"comma|finite"):
         convert(Chapter(Path("own.ipynb"), "Own", {"x": None}, {}), {"x": text})

@@ -73,7 +73,7 @@ class RuleKernel:
         events = counts[:, None, None]
         terms = (events - 1) * log_load - exp(log_load)  # the weights hold one power of v
         top = terms.max(axis=-1, keepdims=True)
-        sums = (np.exp(terms - top) @ self.size_biased).clip(0)  # some weights are negative
+        sums = np.tensordot(np.exp(terms - top), self.size_biased, 1).clip(0)  # some weights are negative
         logs = log(sums).clip(LOG_ZERO) + top + log_u[:, None] - special.gammaln(events + 1)
         logs[counts == 0] = np.fmax(self.log_laplace(np.exp(log_u)), LOG_ZERO)
         return logs[:, column]
@@ -88,7 +88,8 @@ class RuleKernel:
         """The mean load is q + 1 times the chance of q + 1 over that of q."""
         loads = []
         for log_exposure, (counts, place) in zip(log_u, patterns.by_group, strict=True):
-            here, above = np.split(self._group_log_chances(log_exposure, np.r_[counts, counts + 1]), 2)
+            distinct, row = np.unique(np.r_[counts, counts + 1], return_inverse=True)
+            here, above = np.split(self._group_log_chances(log_exposure, distinct)[row], 2)
             means = as_column(counts + 1, here) * exp(above - here) * (here > LOG_ZERO / 2)  # if q can be
             loads.append(np.moveaxis(np.vecdot(weights, means[place]), 0, -1))
         return np.stack(loads, axis=-1)

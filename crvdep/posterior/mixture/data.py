@@ -34,6 +34,8 @@ class Measurements(NamedTuple):
     notes: tuple[str, ...]
     #: The range of the unknown factor on each column's scale, unless the base was given.
     width_range: tuple[float, float] | None = None
+    #: How far each tied value was moved, in the user's unit.
+    jitter: Array | float = 0.0
 
     @property
     def logged(self) -> Booleans:
@@ -156,6 +158,7 @@ def measurements(
             raise ValueError(f"base is for {len(base.mean)} columns, but y has {len(columns)}")
 
     logged = _logged(values, columns, base.logged if base is not None and log is None else log)
+    given = values.copy()
     notes = []
     for j, name in enumerate(columns):
         values[:, j], rounding = untied(values[:, j], name, np.random.default_rng(j))
@@ -167,7 +170,7 @@ def measurements(
 
     modelled_base = default_base(modelled, columns) if base is None else copy(base)
     store(modelled_base, logged=logged)
-    data = Measurements(groups, row, columns, modelled, modelled_base, tuple(notes))
+    data = Measurements(groups, row, columns, modelled, modelled_base, tuple(notes), jitter=values - given)
     furthest = _furthest(data, values)
     narrowest = max(_NARROWEST, (furthest / _FURTHEST) ** 2)
     return data._replace(width_range=(narrowest, _WIDEST) if base is None else None)

@@ -21,7 +21,7 @@ from .start import STARTS
 
 _MOST_CLUSTERS = 8  # that get a column in the report
 _POINTS = 300  # of a density's curve
-_DRAWS = 250  # at least, of each chain that has so many, behind such a curve
+_DRAWS_PER_CHAIN = 250  # a chain is thinned for such a curve, but not to fewer
 _FAR = 3  # interdecile ranges from the median, beyond which a value is left outside the picture
 _LOG_RANGE = -700, 700  # of floats, which a replicate from the prior's heavy tail may pass
 _LEVELS = {
@@ -44,7 +44,10 @@ def _view(values: Array, logged: bool) -> Array:
 
 
 def _log_count(counts: Array) -> Array:
-    """A scale on which 0 is far from 2 or 3. The factor lifts it above the least deviation in `compare`."""
+    """A scale on which none is far from two or three.
+
+    `compare` takes a count's deviation as at least 0.5, which without the factor would hide that gap.
+    """
     return 4 * np.log1p(counts)
 
 
@@ -70,7 +73,7 @@ class MixtureStudy(Study):
     @cached_property
     def curves(self) -> list[DensityCurves]:
         data = self.data
-        chains = [chain[:: max(len(chain) // _DRAWS, 1)] for chain in self.posterior._run.draws]
+        chains = [chain[:: max(len(chain) // _DRAWS_PER_CHAIN, 1)] for chain in self.posterior._run.draws]
         thinned = replace(self.posterior, _run=self.posterior._run._replace(draws=chains))
         curves = []
         for name, values, logged in zip(data.columns, data.in_units(data.y).T, data.logged, strict=True):
@@ -130,7 +133,8 @@ class MixtureStudy(Study):
         sizes = np.bincount(labels)
         clusters: Columns = {"cluster": range(len(sizes)), "observations": sizes}
         clusters["groups"] = np.count_nonzero(data.counts(labels), axis=1)
-        for name, values in zip(data.columns, data.in_units(data.y).T, strict=True):
+        as_given = data.in_units(data.y) - data.jitter
+        for name, values in zip(data.columns, as_given.T, strict=True):
             clusters[f"mean of {name}"] = np.bincount(labels, values) / sizes
         y, mean, error, low, high = map(np.array, zip(*self.curves, strict=True))
         names, groups, _ = zip(*itertools.product(data.columns, data.groups, range(_POINTS)), strict=True)

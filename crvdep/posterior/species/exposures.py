@@ -84,8 +84,8 @@ def _by_quadrature(integrand: Integrand, peak: Johnson) -> Integral:
 def _beyond(integrand: Integrand, sample: ImportanceSample, longest: int) -> tuple[Array, Array, float]:
     """Points and log-weights for where a point would outweigh all that were drawn, and that part's share.
 
-    As in a rule of quadrature, the weights are without the integrand's height.
     The replicates all miss that part, so their scatter does not show it. It is large if the tails are long.
+    As in a rule of quadrature, the weights are without the integrand's height.
     The probes are stretched along so many of the proposal's `longest` axes.
     """
     law = sample.law
@@ -96,8 +96,11 @@ def _beyond(integrand: Integrand, sample: ImportanceSample, longest: int) -> tup
     log_proposal = law.log_density(drawn) - longest * np.log(_STRETCH)
     log_weights = -log_proposal - np.log(_PROBES) - sample.log_integral
     heights = integrand(x)["height"]
-    far = heights - law.log_density(x) > sample.found["ratio"].max()
-    return x[far], log_weights[far], exp(heights + log_weights)[far].sum()
+    ratios = heights - law.log_density(x)
+    far = ratios > sample.found["ratio"].max()
+    # The sample gives that part its own mean ratio, so only the excess is missed.
+    log_weights = log_weights[far] + np.log1p(-np.exp(sample.log_integral - ratios[far]))
+    return x[far], log_weights, exp(heights[far] + log_weights).sum()
 
 
 def _hides_its_error(sample: ImportanceSample) -> bool:

@@ -55,8 +55,10 @@ class _AtNodes:
         self.log_u = log_u
         logs = np.empty((len(_POWERS), len(log_u), len(nodes.log_masses)))
         for kernel, groups in nodes.alike:
-            logs[:, groups] = kernel.log_chances(log_u[None, groups], _COUNTS)  # one group, at each exposure
+            # The groups go on the axis of the batch, so that each has its own chances and not their product.
+            logs[:, groups] = kernel.log_chances(log_u[None, groups], _COUNTS)
         self.rates = a * exp(nodes.log_masses + logs[0].sum(axis=0))
+        # From the log-chance of p events to log E[(uv)ᵖ | no event].
         # The floor lies above LOG_ZERO, so that where a miss has no chance, 0/0 comes out as 0 and not 1.
         logs += _COUNTS.log_factorials[:, None, None] - logs[0].clip(LOG_ZERO / 10)
         self.log_moments = dict(zip(_POWERS, logs, strict=True))
@@ -76,7 +78,7 @@ class _AtNodes:
 
 
 class _InSubsets:
-    """A cell is a subset with a size, which all its members keep."""
+    """A cell is a subset of the groups and one size of jump, which all its members share."""
 
     def __init__(self, subsets: Subsets, sizes: Nodes, log_u: Array, a: float) -> None:
         assert isinstance(sizes.kernels[0], PointKernel)
