@@ -47,6 +47,7 @@ TIMED: dict[str, dict[str, Callable[[], cd.Fit]]] = {
     },
     "limits": {
         "300 counties": lambda: counts(*studies.counties(300, 1_000_000, RNG())),
+        "three rates": lambda: counts(RNG().poisson(np.repeat([3000, 5100, 8700], 10)), 1),
         "a million deaths": lambda: survival(
             *studies.weibull_trial([430_000] * 3, np.array([1, 1, 0.7]), RNG())
         ),

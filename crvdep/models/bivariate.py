@@ -40,7 +40,7 @@ def _stretched(
 
 @dataclass(frozen=True, repr=False)
 class FromDensity(Model):
-    """Two groups, from the density of ρ on the positive quadrant. The index is right to 1e-7.
+    """Two groups, from the density of ρ on the positive quadrant. The published index is right to 1e-7.
 
     The density may be singular at the origin, and like a power on the axes. Its two marginals must be
     equal, with a finite second moment. A density puts no mass *on* the axes or the diagonal: for that,

@@ -25,6 +25,13 @@ def rng(monkeypatch):
     return np.random.default_rng(0)
 
 
+def test_the_means_of_the_clusters_are_those_of_the_rounded_values_as_given(rng):
+    y = np.r_[rng.normal(20, 2, 30), rng.normal(60, 2, 30)].round()
+    fit = mixture(y, two_groups(60), cd.Additive, a=1)
+    means = pandas.Series(y).groupby(fit.posterior.clusters).mean()
+    assert fit.study.tables()["clusters"]["mean of y"] == pytest.approx(means.to_numpy(), rel=1e-12)
+
+
 def two_groups(size):
     return np.arange(size) % 2
 

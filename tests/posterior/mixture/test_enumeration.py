@@ -218,8 +218,13 @@ def test_families_that_no_chain_passes_between_are_weighed_by_prediction(familie
     for found, mean in zip(fit._families["index"], means, strict=True):
         assert found == pytest.approx(mean, abs=0.06)
     assert fit.index.mean == pytest.approx(fit.families["weight"] @ means, abs=fit.index.mean.error)
-    weight, _ = fit._families["weight"]
-    assert fit.index.mean.error > weight.error * np.ptp(fit._families["index"])
+
+
+@pytest.mark.long
+def test_the_errors_of_predictive_weights_join_that_of_the_index(families_apart, monkeypatch):
+    monkeypatch.setattr(mixture, "_weights_by_prediction", lambda _: [cd.Estimate(0.5, 10)] * 2)
+    fit = cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
+    assert fit.index.mean.error > 10 * np.ptp(fit._families["index"])
 
 
 @pytest.mark.long
