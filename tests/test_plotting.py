@@ -8,7 +8,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 
 from crvdep.core.spreadsheet import EXPORT
 from crvdep.core.style import write_pdf
-from crvdep.plotting import STYLE, note_outside, panels, plot_groups, plot_moves, plot_plane
+from crvdep.plotting import STYLE, choose, note_outside, panels, plot_groups, plot_moves, plot_plane
 from crvdep.reporting import show
 
 
@@ -17,6 +17,7 @@ def fresh():
     with mpl.rc_context():
         mpl.rcdefaults()
         yield
+    choose({})
     plt.close("all")
 
 
@@ -64,6 +65,17 @@ def test_a_layout_wins():
     figures = [panels(layout="tight")[0], panels(tight_layout=True)[0]]
     mpl.rcParams["figure.autolayout"] = True
     assert all(isinstance(fig.get_layout_engine(), TightLayoutEngine) for fig in [*figures, panels()[0]])
+
+
+def test_a_style_that_turns_autolayout_off_keeps_the_usual_layout():
+    choose({"figure.autolayout": False})
+    assert isinstance(panels()[0].get_layout_engine(), ConstrainedLayoutEngine)
+
+
+def test_a_dark_figure_is_saved_on_white_if_that_is_asked_for():
+    mpl.rcParams.update({"figure.facecolor": "black", "savefig.facecolor": "white"})
+    panels()
+    assert mpl.rcParams["savefig.facecolor"] == "white"
 
 
 def test_a_resolution_wins(monkeypatch, tmp_path):

@@ -32,7 +32,7 @@ STYLE: dict[Any, object] = {
     "lines.linewidth": 1.7,
     "lines.markersize": 4.5,
     "pdf.fonttype": 42,  # journals and theses refuse Type 3 fonts
-    "savefig.facecolor": "white",  # opaque, so that a figure reads on a dark page
+    "savefig.facecolor": "#FFFFFFFF",  # opaque for a dark page, and spelt unlike a user's own "white"
 }
 # By default these follow another setting, and they still do if the user has chosen that one.
 _FOLLOWS: dict[Any, str] = {
@@ -67,7 +67,8 @@ def _chosen(key: Any) -> bool:
 
 def _use_style() -> None:
     """Fill in what the user has left alone. That lasts, since lines and legends are added after `panels`."""
-    # If rcParams holds one of STYLE's own floats, this was done. Again, it would undo a return to a default.
+    # If rcParams holds one of STYLE's own floats, this was done.
+    # To do it twice would overwrite a setting that the user has since put back to its default.
     in_use = any(isinstance(value, float) and mpl.rcParams[key] is value for key, value in STYLE.items())
     if not in_use:
         mpl.rcParams.update({key: value for key, value in STYLE.items() if not _chosen(key)})
@@ -91,7 +92,7 @@ def panels(columns: int = 1, rows: int = 1, *, height: float = _HEIGHT, **option
         if height is _HEIGHT:  # the default itself, not an equal argument
             height = chosen_height
     options.setdefault("figsize", (width, height))
-    has_layout = options.keys() & {"tight_layout", "constrained_layout"} or _chosen("figure.autolayout")
+    has_layout = options.keys() & {"tight_layout", "constrained_layout"} or mpl.rcParams["figure.autolayout"]
     if not has_layout:
         options.setdefault("layout", "constrained")
     return plt.subplots(rows, columns, **options)

@@ -92,6 +92,7 @@ def find_chapter(name: str) -> Chapter:
         if not tagged:
             raise ValueError("tag the cell that sets them with 'parameters'")
         defaults = _defaults(tagged[0])
+    # nbformat raises AttributeError for JSON that is not an object.
     except (ValueError, SyntaxError, AttributeError, nbformat.ValidationError) as error:
         raise ValueError(f"{path} is not a notebook with a plain Python parameters cell: {error}") from error
     headings = (_TITLE.match(cell.source) for cell in cells if cell.cell_type == "markdown")

@@ -109,7 +109,7 @@ def _combined(name: str, among: Sequence[Candidate]) -> Weighted:
 
 
 def _central_model(candidates: Sequence[Candidate]) -> tuple[float, Model, float]:
-    """Of one family: the median a, the model at the posterior's centre, and the error of its index."""
+    """Of one family: the median a, the model at the mean index and the other medians, and its error."""
 
     def median(name: str) -> float:
         values, weights, _ = _combined(name, candidates)
@@ -193,10 +193,10 @@ class Fitted(Average):
         priors = [candidate.prior for candidate in self.candidates]
         index = smoothed(_parts(_found("index"), self.candidates), priors, self.log_evidence, model, miss)
 
-        found = {
+        with_index = {
             name: members for name, members in by_family.items() if members[0].sample.effective > FEW / 2
         }
-        indices = {name: _combined("index", members) for name, members in found.items()}
+        indices = {name: _combined("index", members) for name, members in with_index.items()}
         reasons = dict.fromkeys(by_family, _LIGHT) | {name: str(why) for name, why in self.failures.items()}
         families = family_columns(self.names, evidences, _family_weights(evidences), indices, reasons)
         notes = *left_out(self.failures), *dict.fromkeys(note for prior in priors for note in prior.notes)

@@ -5,7 +5,7 @@ A sweep
 1. now and then splits or merges, and moves the rest of the state, with the jumps and the laws integrated out;
 2. draws the posterior measure given u, and as a rule uᵢ ~ Gamma(nᵢ)/Tᵢ given its total masses T;
 3. draws each atom's normal law, given its observations if it has any;
-4. lets one group choose its clusters anew, if groups can lack a jump that others share;
+4. lets one group choose its clusters anew, if each group keeps or drops a jump by itself, as in `Thinned`;
 5. seats all the observations. One that falls in the dust, by the prior's density, opens a cluster.
 
 The jumps, u and the seats are overrelaxed where they can be: a draw lies opposite to the last.
@@ -43,7 +43,9 @@ _MOST_ATOMS = 5e4  # in one sweep. With more, a run takes hours
 _SPLIT_EVERY = 6  # sweeps; a try costs about half as much as one of them
 _EXPOSURES_EVERY = 4  # sweeps, in a fit, whose collapsed steps move u too; or else every sweep
 _SHORTEST_WAIT = 8  # sweeps between collapsed steps. In fewer the partition hardly changes
-_TIED = 180  # sweeps between collapsed steps, if the prior is fixed and its shared jumps tie the total masses
+#: Sweeps between collapsed steps, if the prior is fixed and has shared jumps. Those tie the total masses
+#: together, whose ratios would else crawl.
+_TIED = 180
 
 
 #: For groups that are independent given a latent value: for one group and some clusters, the logs of new
@@ -117,7 +119,8 @@ class Sweeper:
         self.seating = Seating(self.features, data.row, self.d)
         self.latent = state.prior.model.latent()
         self._set_exposures(state.log_u)
-        #: Those of the first clusters, while they are still a draw given the partition and u.
+        #: The last sweep's log-jumps, while they are still a draw given the partition and u. The clusters
+        #: that opened in the dust have none, and come last.
         self.last_jumps: Array | None = None
         tied = isinstance(self.latent, Subsets) and not hyperprior
         self.collapse_every = _TIED if tied else pace(data, hyperprior).wait
@@ -178,6 +181,7 @@ class Sweeper:
     def _truncation(self) -> Truncation:
         if self._truncated is None:
             unseen = unseen_cells(self.latent, self.needs, self.log_u, self.state.prior.a)
+            # u is about n/T. A group with no data starts from the least, which `Truncation.draw` can raise.
             log_w = np.where(self.observed, self.log_u, self.state.log_u.min())
             self._truncated = Truncation(unseen, log_w, np.maximum(self.sizes, 1), _TOLERANCE)
             atoms = self._truncated.ends[-1]
@@ -232,7 +236,7 @@ class Sweeper:
 
         An empty atom's law is a draw from the prior, so a faint one is as good as dust.
         """
-        faint = (self.sizes + 1) @ measure.shares < _FAINT
+        faint = (self.sizes + 1) @ measure.shares < _FAINT  # with one more, for a group with no data
         faint[:clusters] = False
         kept = np.flatnonzero(~faint)
         dust = measure.dust + measure.shares @ faint
@@ -280,6 +284,7 @@ class Sweeper:
         state = self.state
         rng = state.rng
         state.sweeps += 1
+        # The offsets only stagger the occasional moves. Any would keep the law.
         if state.sweeps % _SPLIT_EVERY == 1 and self.data.width_range:
             self._redraw_widths(self.data.width_range)
         if state.sweeps % _SPLIT_EVERY == 0:

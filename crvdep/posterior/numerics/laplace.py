@@ -34,18 +34,20 @@ def _bfgs(last: _Iterate, x: Array, slope: Array) -> Array:
     step = x - last.x
     fall = last.slope - slope
     predicted = last.curvature @ step
+    if not fall @ step > 0:
+        return last.curvature
     update = np.outer(fall, fall) / (fall @ step) - np.outer(predicted, predicted) / (predicted @ step)
-    return last.curvature + update * (fall @ step > 0)
+    return last.curvature + update
 
 
-def _at(density: LogDensity, x: Array, rough: int, last: _Iterate | None = None) -> _Iterate:
-    """The first `rough` coordinates have no slope of their own. The curvature is updated from any `last`."""
-    lengths = np.where(np.arange(len(x)) < rough, _HEIGHT_STEP, _SLOPE_STEP)
+def _at(density: LogDensity, x: Array, slopeless: int, last: _Iterate | None = None) -> _Iterate:
+    """The first `slopeless` coordinates get their slope by differences. Any `last` curvature is updated."""
+    lengths = np.where(np.arange(len(x)) < slopeless, _HEIGHT_STEP, _SLOPE_STEP)
     steps = np.diag(lengths)
-    i, j = np.nonzero(np.tri(rough, k=-1).T)
-    for_curvature = [] if last else [steps[rough:], steps[i] + steps[j]]
-    values = density(x + np.vstack([0 * x, -steps[:rough], steps[:rough], *for_curvature]), True)
-    sections = np.cumsum([1, rough, rough, len(x) - rough])
+    i, j = np.nonzero(np.tri(slopeless, k=-1).T)
+    for_curvature = [] if last else [steps[slopeless:], steps[i] + steps[j]]
+    values = density(x + np.vstack([0 * x, -steps[:slopeless], steps[:slopeless], *for_curvature]), True)
+    sections = np.cumsum([1, slopeless, slopeless, len(x) - slopeless])
     (height,), behind, ahead, _, across = np.split(values["height"], sections)
     slopes = values["slope"]
     slope = np.r_[(ahead - behind) / (2 * _HEIGHT_STEP), slopes[0]]
@@ -54,19 +56,19 @@ def _at(density: LogDensity, x: Array, rough: int, last: _Iterate | None = None)
 
     # The matrix is averaged with its transpose, so an entry whose mirror image stays 0 counts twice.
     curvature = np.zeros_like(steps)
-    slopes_ahead = slopes[1 + rough :][: len(x)]
-    curvature[:, rough:] = (slopes[0] - slopes_ahead) / lengths[:, None]
-    curvature[:rough, rough:] *= 2
-    curvature[:rough, :rough] = np.diag(2 * height - ahead - behind) / _HEIGHT_STEP**2
+    slopes_ahead = slopes[1 + slopeless :][: len(x)]
+    curvature[:, slopeless:] = (slopes[0] - slopes_ahead) / lengths[:, None]
+    curvature[:slopeless, slopeless:] *= 2
+    curvature[:slopeless, :slopeless] = np.diag(2 * height - ahead - behind) / _HEIGHT_STEP**2
     curvature[i, j] = 2 * (ahead[i] + ahead[j] - across - height) / _HEIGHT_STEP**2
     eigenvalues, axes = np.linalg.eigh(np.nan_to_num(curvature + curvature.T, posinf=0, neginf=0) / 2)
     return _Iterate(x, height, slope, axes * abs(eigenvalues).clip(_FLAT) @ axes.T)
 
 
 @np.errstate(all="ignore")  # a step too far finds no density, and is shortened
-def laplace(density: LogDensity, start: Array, rough: int = 0, near: float = 0.1) -> Johnson | None:
+def laplace(density: LogDensity, start: Array, slopeless: int = 0, near: float = 0.1) -> Johnson | None:
     """None if there is no density at the start. A step that promises less than `near` is taken on trust."""
-    best = _at(density, start, rough)
+    best = _at(density, start, slopeless)
     if not np.isfinite([best.height, *best.slope]).all():
         return None
     radius = 1.5  # of the trust region
@@ -75,15 +77,17 @@ def laplace(density: LogDensity, start: Array, rough: int = 0, near: float = 0.1
         step *= min(1, radius / abs(step).max())
         if best.slope @ step < 2 * near:
             break
-        trial = _at(density, best.x + step, rough, best if len(start) > _MANY else None)
+        trial = _at(density, best.x + step, slopeless, best if len(start) > _MANY else None)
         if trial.height > best.height and np.isfinite(trial.slope).all():
             best = trial
             radius *= 1.5
         else:
             radius = abs(step).max() / 4
+    else:
+        step = 0 * step  # the last one was already taken, or refused
     if len(start) > _MANY:
-        best = _at(density, best.x, rough)
-    peak = best.x + step * (abs(step).max() < 1)
+        best = _at(density, best.x, slopeless)
+    peak = best.x + step * (abs(step).max() < 1)  # a long step that promises little is on a plateau
     return Johnson(peak, np.linalg.cholesky(np.linalg.inv(best.curvature)), 0 * start)
 
 
@@ -97,14 +101,14 @@ def skewed(density: LogDensity, law: Johnson) -> Johnson:
 
 
 @np.errstate(all="ignore")
-def centred(density: LogDensity, law: Johnson, rough: int, rng: np.random.Generator) -> Johnson:
+def centred(density: LogDensity, law: Johnson, slopeless: int, rng: np.random.Generator) -> Johnson:
     """Moved from the peak toward the mean, by Newton's step for the mean slope one deviation out on all axes.
 
     The peak lies off the mass where one coordinate sets the width of many others.
     """
     offsets = rng.choice([-1.0, 1.0], (_PROBES, len(law.mean))) @ law.root.T
     probes = law.mean + np.r_[offsets, -offsets]
-    steps = _HEIGHT_STEP * np.eye(rough + 1, len(law.mean), -1)  # none, and then one in each rough coordinate
+    steps = _HEIGHT_STEP * np.eye(slopeless + 1, len(law.mean), -1)  # none, and then one for each
     values = density(np.concatenate(probes + steps[:, None]), True)
     here, *ahead = values["height"].reshape(len(steps), -1).mean(axis=1)
     slope = np.r_[(ahead - here) / _HEIGHT_STEP, values["slope"][: len(probes)].mean(axis=0)]

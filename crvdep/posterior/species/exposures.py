@@ -117,7 +117,7 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
     # The lowest order of the latent rule that is right at the peak.
     for order in (ROUGH, *_ORDERS[:3]):
         bias = 2 * np.ptp([height(order + k) for k in range(3)])  # two sampled rules may agree by luck
-        if bias < _NODE_ERROR or integrand.latent.sampled:
+        if bias < _NODE_ERROR or integrand.latent.sampled:  # whose next order is only another sample
             break
     integrand = replace(integrand, order=order)
     sample = ImportanceSample(integrand, skewed(integrand, peak), 256, np.random.default_rng(0))
@@ -149,7 +149,7 @@ def _by_sampling(integrand: Integrand, peak: Johnson) -> Integral:
 
 
 def over_exposures(integrand: Integrand, start: Array) -> Integral:
-    peak = laplace(integrand, start, rough=integrand.new is not None)  # a new group's peak is broad
+    peak = laplace(integrand, start, slopeless=0 if integrand.new is None else 1)
     if peak is None:
         raise AccuracyError("the data are too unlikely under this prior for floats; try less dependence")
     exact = len(start) <= 2 and not integrand.latent.sampled
