@@ -16,7 +16,6 @@ from scipy import special
 from ...core.arguments import labels_of
 from ...core.arrays import Array, Seed
 from ...core.estimate import Estimate
-from ...measures.correlation import require_normalizable
 from ...models.validation import MOST_POSTERIOR_GROUPS
 from ...numerics.laws import generator
 from ..fitting.average import weighing
@@ -29,7 +28,7 @@ from .data import Measurements, measurements
 from .densities import left_out_densities
 from .normal import NormalInverseWishart
 from .posterior import MixturePosterior
-from .prior import FAMILY, INDEX, TOTAL_MASS, Hyperprior
+from .prior import FAMILY, INDEX, TOTAL_MASS, Hyperprior, require_steady_masses
 from .run import Run, Unweighed, interleaved, monte_carlo_error, rounds, settled
 
 _FEWEST_DRAWS = 40  # of a family, for its own index to be given,
@@ -223,7 +222,7 @@ def fit_mixture(
         try:
             with weighing(name):
                 prior = make()
-            require_normalizable(prior.middle.marginal)
+            require_steady_masses(prior.middle.marginal, prior.a or math.inf)
         except (TypeError, ValueError) as error:
             failures[name] = error
             continue

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from ...core.arguments import REAL, labels_of, same_order, store
 from ...core.arrays import Array, Integers, Seed
 from ...core.estimate import Estimate
-from ...measures.correlation import require_normalizable
 from ...models.base import Model
 from ...numerics.laws import generator
 from ...sampling.draws import MOST_VALUES
@@ -23,7 +22,7 @@ from .chain import Draw
 from .data import Measurements, measurements
 from .densities import column_densities, densities
 from .normal import NormalInverseWishart
-from .prior import Prior
+from .prior import Prior, require_steady_masses
 from .run import Diagnostics, Run, monte_carlo_error, settled
 from .seating import Menu
 from .start import STARTS
@@ -336,7 +335,7 @@ def mixture_posterior(
     [1. 0.] (2, 2)
     """
     require_posterior_groups(model)
-    require_normalizable(model.marginal)
+    require_steady_masses(model.marginal, model.a)
     data = measurements(y, group, base, model.d, log)
     priors = [Prior(model, model.a)] * len(STARTS)  # one for each chain
     return MixturePosterior(_data=data, _run=settled(data, priors, generator(rng)))

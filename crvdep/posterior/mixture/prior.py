@@ -8,6 +8,8 @@ import numpy as np
 
 from ...core.arrays import Array, Booleans
 from ...core.estimate import AccuracyError
+from ...marginals.base import Marginal
+from ...measures.correlation import require_normalizable
 from ...models.base import Model
 from ..fitting.prior import FamilyPrior
 from ..latent.subsets import Subsets
@@ -22,6 +24,14 @@ _MOST_VALUES = 3e6  # a prior with more is never drawn. For 10 groups that is ab
 _E_FOLDS = 5  # of the atoms' sizes, beyond the log-exposure
 _MARGIN = 2  # a draw is near those priors if its index is within this factor,
 _MOST_NEAR = 0.02  # and at most this share of the draws may be
+_LEAST_A = 0.03  # plus σ. Below it the log-masses, whose deviation is about 1/(a + σ), seldom come together
+
+
+def require_steady_masses(marginal: Marginal, a: float) -> None:
+    """Groups whose total masses lie far apart cannot merge their clusters, and the chains do not show it."""
+    require_normalizable(marginal)
+    if a + marginal.table.sigma < _LEAST_A:
+        raise ValueError(f"a must be at least {_LEAST_A} for a mixture, less the marginal's σ, got {a:g}")
 
 
 class Prior(NamedTuple):

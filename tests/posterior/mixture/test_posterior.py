@@ -1,4 +1,5 @@
 import pickle
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import joblib
@@ -65,6 +66,23 @@ def test_rounded_values_do_not_become_clusters(short):
     assert "rounded to 1," in repr(posterior)
     x = np.array([-1, -0.5, 0, 0.5, 1])
     assert posterior.density(x)[0] == pytest.approx(stats.norm.pdf(x, 0, 1.35), rel=0.2)
+
+
+def test_a_tiny_a_is_refused_at_once():
+    """At a = 0.005 the chains would agree on 2.01 ± 0.01 clusters for six points that have 1.94."""
+    with pytest.raises(ValueError, match=r"a must be at least 0\.03"):
+        cd.mixture_posterior(cd.Additive(0.5, a=0.005), Y, GROUP)
+    with pytest.raises(ValueError, match=r"a must be at least 0\.03"):
+        cd.fit_mixture(Y, GROUP, definition="published", a=0.005)
+
+
+@pytest.mark.parametrize(("far", "refused"), [([0.15, 0.08, 0.08, 0], False), ([0.3, 0.2, 0.2, 0.15], True)])
+def test_chains_may_linger_near_the_end_of_floats_but_not_all_of_them(far, refused, short, monkeypatch):
+    """A hierarchy does so whenever one cluster holds all the data."""
+    reach = 500.0 * (np.arange(100) / 100 < np.c_[far])
+    monkeypatch.setattr(run.Run, "reach", reach)
+    with pytest.raises(cd.AccuracyError, match="too small for floats") if refused else nullcontext():
+        assert cd.mixture_posterior(cd.Exchangeable(), [0, 1], [0, 1]).n_clusters > 1
 
 
 def test_a_fit_that_leans_on_priors_out_of_reach_is_refused(short, monkeypatch):
