@@ -230,10 +230,10 @@ def test_the_errors_of_predictive_weights_join_that_of_the_index(families_apart,
 @pytest.mark.long
 def test_a_family_that_predicts_well_is_never_left_out(families_apart, monkeypatch):
     def one_round(measured, first, rng, law):
-        found = next(run.rounds(measured, first, rng, law))
-        yield found._replace(diagnostics=found.diagnostics._replace(r_hat=found.diagnostics.r_hat + 1))
+        yield next(run.rounds(measured, first, rng, law))
         raise cd.AccuracyError("the chains still disagree")
 
+    monkeypatch.setattr(run, "FEWEST_EFFECTIVE", 1e6)  # so that no chains settle by luck
     monkeypatch.setattr(mixture, "rounds", one_round)
     with pytest.raises(cd.AccuracyError, match=r"family cannot be weighed.*still disagree"):
         cd.fit_mixture(*FOUR, [cd.Additive, cd.Hierarchical], definition="published", base=BASE, a=1.5)
