@@ -62,6 +62,12 @@ def test_no_imports_go_round():
     graphlib.TopologicalSorter({name: imported(name) for name in MODULES}).prepare()
 
 
+def test_no_two_classes_share_a_name():
+    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in MODULES.values()]
+    names = [node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
+    assert {name for name in names if names.count(name) > 1 and not name.startswith("_")} == set()
+
+
 def shared_names(path):
     """Those that a module defines for others. A type variable stands for anything, so it does not count."""
     for node in ast.parse(path.read_text(encoding="utf-8")).body:
