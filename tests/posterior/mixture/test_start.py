@@ -34,10 +34,12 @@ def test_a_start_on_many_rows_has_found_the_clusters_and_set_an_outlier_apart():
     y, group, cluster = three_clusters(12_000)
     y[0] = 1e6
     measured = data.measurements(y, group, None, None)
-    state = start.first_state(measured, PRIOR, start.Start(20), np.random.default_rng(0))
-    sizes = np.bincount(state.labels)
-    assert np.sort(sizes)[-3:] == pytest.approx(np.sort(np.bincount(cluster)), rel=0.05)
-    assert sizes[state.labels[0]] == 1
+    rngs = map(np.random.default_rng, range(3))
+    starts = [start.first_state(measured, PRIOR, start.Start(20), rng).labels for rng in rngs]
+    largest = [np.sort(np.bincount(labels))[-3:] for labels in starts]
+    # About one start in forty keeps a copy of a cluster.
+    assert np.median(largest, axis=0) == pytest.approx(np.sort(np.bincount(cluster)), rel=0.05)
+    assert all(np.sum(labels == labels[0]) == 1 for labels in starts)
 
 
 @pytest.mark.long
