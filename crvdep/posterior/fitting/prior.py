@@ -165,6 +165,14 @@ class FamilyPrior:
             m1, m2 = np.outer([model.marginal.m1, model.marginal.m2], np.ones(len(rows)))
             yield rows, Priors(index[rows], parameter[rows], sigma[rows], m1, m2), model.latent()
 
+    def rates(self, scores: Array) -> Array:
+        """In a hierarchy, the rate of the groups' gamma processes. The index has the first score of a row."""
+        rates = np.empty((len(scores), 1))
+        for rows, _, latent in self.batches(scores[:, :1]):
+            assert latent.hierarchy
+            _, rates[rows] = latent.hierarchy
+        return rates
+
     def centre(self, index: float, sigma: float, a: float) -> tuple[Model, float]:
         """The model with these values, and how far it misses the index."""
         _, (parameter,) = self._parameters(np.full((len(self.curves), 1), index), np.array([sigma]))

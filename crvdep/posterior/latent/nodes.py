@@ -242,3 +242,7 @@ class Latent:
     def jumps(self, needs: Needs) -> Jumps:
         """On as few nodes as will give the rates of any counts."""
         return self.nodes(needs._replace(resolution=RESOLUTION) if self.lined else needs)
+
+    def reach(self, log_u: Array) -> Array:
+        """The e-folds of latent values that each exposure probes: about 1/u, or 1/log u in a hierarchy."""
+        return np.abs(np.arcsinh(log_u) if self.hierarchy else log_u)

@@ -26,6 +26,7 @@ from ..latent.nodes import UNEXPOSED, Jumps, RatesAtNodes
 from ..latent.patterns import Patterns
 from ..latent.subsets import Subsets
 from ..species.exposures import ROUGH
+from ..species.franchise import SATURATED
 from ..species.measure import Measure, Truncation
 from ..species.partition import FURTHEST, Partition, depth_for, needs_for
 from ..species.unseen import unseen_cells
@@ -59,7 +60,7 @@ class Draw(NamedTuple):
     menu: Menu
     labels: Integers
     unknowns: tuple[float, ...]
-    #: The greatest log-exposure, which shows whether the chain came near the end of floats.
+    #: The greatest `Latent.reach` of an exposure, which shows whether the chain came near the end of floats.
     reach: float
     widths: Array | float = 1.0
     #: Another draw of the unknowns. The rest was not drawn under it, but unlike `unknowns` it seldom repeats.
@@ -127,9 +128,10 @@ class Sweeper:
 
     def _set_exposures(self, log_u: Array) -> None:
         """From those of the groups with data, and with all that depends on them."""
-        self.state.log_u = np.minimum(log_u, FURTHEST)
+        self.state.log_u = log_u if self.latent.hierarchy else np.minimum(log_u, FURTHEST)
+        #: Those at which the jumps are drawn. Past `SATURATED` their logs would lose their digits.
         self.log_u = np.full(self.d, UNEXPOSED)
-        self.log_u[self.observed] = self.state.log_u
+        self.log_u[self.observed] = np.minimum(self.state.log_u, SATURATED)
         self.needs = needs_for(self.log_u, len(self.data.y), ROUGH, depth_for(self.sizes, self.state.prior.a))
         self._truncated: Truncation | None = None
 
@@ -182,7 +184,7 @@ class Sweeper:
         if self._truncated is None:
             unseen = unseen_cells(self.latent, self.needs, self.log_u, self.state.prior.a)
             # u is about n/T. A group with no data starts from the least, which `Truncation.draw` can raise.
-            log_w = np.where(self.observed, self.log_u, self.state.log_u.min())
+            log_w = np.where(self.observed, self.log_u, self.log_u[self.observed].min())
             self._truncated = Truncation(unseen, log_w, np.maximum(self.sizes, 1), _TOLERANCE)
             atoms = self._truncated.ends[-1]
             if atoms > _MOST_ATOMS and self.hyperprior is None:  # a fit soon leaves such a prior
@@ -193,8 +195,9 @@ class Sweeper:
         return self._truncated
 
     def _draw_exposures(self, log_totals: Array) -> None:
-        last_gammas = np.exp(self.state.log_u + log_totals)
-        self._set_exposures(log_opposite(self.sizes[self.observed], last_gammas, self.state.rng) - log_totals)
+        last = (self.log_u + log_totals)[self.observed]  # each u·T is gamma
+        new = log_opposite(self.sizes[self.observed], np.exp(last), self.state.rng)
+        self._set_exposures(self.state.log_u + (new - last))
 
     def log_rates(self, q: Integers) -> Array:
         """log(a·u^q·τ_q), for rows of counts q."""
@@ -296,7 +299,7 @@ class Sweeper:
         log_jumps, afresh = self._seen_jumps(table)
         measure = self._truncation().draw(log_jumps, rng)
         if self.hyperprior is None or state.sweeps % _EXPOSURES_EVERY == _EXPOSURES_EVERY // 2:
-            self._draw_exposures(measure.log_totals[self.observed])
+            self._draw_exposures(measure.log_totals)
 
         shares, atoms = self._without_faint_atoms(measure, len(table))
         coefficients = self._laws(len(atoms))
@@ -313,7 +316,8 @@ class Sweeper:
         laws = coefficients[:-1, :-1]
         prior = state.prior
         spare = prior.spares[state.sweeps % len(prior.spares)]
-        return Draw(laws, choices, state.labels, prior.unknowns, state.log_u.max(), state.widths, spare)
+        reach = self.latent.reach(state.log_u).max()
+        return Draw(laws, choices, state.labels, prior.unknowns, reach, state.widths, spare)
 
 
 def _small(draw: Draw) -> Draw:

@@ -21,7 +21,7 @@ FAMILY, INDEX, SPREAD, TOTAL_MASS = range(4)
 _FIRST = (-1.0, 1.5), (1.0, 0.55), (-0.5, 2.2), (0.5, 0.55)
 _NEAR_INDEPENDENCE = 0.01  # below this index, each e-fold of sizes has some d/(index·spread²) values in atoms
 _MOST_VALUES = 3e6  # a prior with more is never drawn. For 10 groups that is about 0.1% of the hyperprior
-_E_FOLDS = 5  # of the atoms' sizes, beyond the log-exposure
+_E_FOLDS = 5  # of the atoms' sizes, beyond the exposures' reach
 _MARGIN = 2  # a draw is near those priors if its index is within this factor,
 _MOST_NEAR = 0.02  # and at most this share of the draws may be
 _LEAST_A = 0.03  # plus σ. Below it the log-masses, whose deviation is about 1/(a + σ), seldom come together
@@ -77,9 +77,9 @@ class Hyperprior(NamedTuple):
         return watched
 
     def out_of_reach(self, family: int, index: Array, spread: Array, reach: Array) -> Booleans:
-        """`reach` is the greatest log-exposure. Private jumps need no more atoms than usual."""
+        """`reach` is that of the exposures. Private jumps need no more atoms than usual."""
         model = self.priors[family].middle
-        values = model.d * (np.abs(reach) + _E_FOLDS)
+        values = model.d * (reach + _E_FOLDS)
         too_many = (index < _NEAR_INDEPENDENCE) & (values > _MOST_VALUES * index * spread**2)
         return too_many & (too_many.any() and not isinstance(model.latent(), Subsets))
 

@@ -41,8 +41,8 @@ _MOST_LABELS = 4e7  # in those draws,
 _LABELS_A_GROUP = 150  # where a group's shares take about as much room as so many
 _MOST_WATCHED = 1000  # of those draws. The slow quantities decide, and more would say no more of them
 _LANDMARKS = 0.1, 0.3, 0.5, 0.7, 0.9  # the densities are watched at these quantiles of the data
-_FAR = 400  # a log-exposure that is near the end of floats,
-_MOST_FAR = 0.1  # and the share of the draws that may have one. A hierarchy with one cluster has up to 0.03
+_FAR = 400  # a draw with this `reach` is near the end of floats,
+_MOST_FAR = 0.01  # and so may this share of the median chain be. One chain can linger there by chance
 
 
 class Diagnostics(NamedTuple):
@@ -215,7 +215,7 @@ def rounds(
         chains.lengthen(length)
         draws, diagnostics = chains.after_warm_up()
         found = Run(draws, diagnostics, length)
-        if np.mean(found.reach > _FAR, axis=1).min() > _MOST_FAR:  # some chains may linger there by chance
+        if np.median(np.mean(found.reach > _FAR, axis=1)) > _MOST_FAR:
             raise AccuracyError("the posterior reaches total masses that are too small for floats; raise a")
         yield found
 

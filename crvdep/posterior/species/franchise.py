@@ -26,10 +26,17 @@ from ..numerics.sums import Tree
 from .exposures import Integral
 
 MOST_CUSTOMERS = 10_000  # observations, in the franchise's words; the work grows as their square
+#: Past this log u a group is one atom, but for a chance of about 1/log u, and nothing else depends on u.
+SATURATED = 1e6
 
 _E_FOLDS = 45  # the fall at which a term is far below rounding
 _ORDERS = 7, 10  # Gauss nodes to a panel. The gap between the two rules is the error
-_FURTHEST = 1e6  # in log u, beyond which a group is one atom
+
+
+def exposures_given(c: Array, sizes: Integers, rate: Array | float, rng: np.random.Generator) -> Array:
+    """A draw of log u for each c. Whatever the data, each uᵢ is rate·Gamma(nᵢ)/Gamma(c)."""
+    sizes, c = np.broadcast_arrays(sizes, c[:, None])
+    return log_gamma_draws(sizes, rng) - log_gamma_draws(c, rng) + np.log(rate)
 
 
 class Franchise:
@@ -59,9 +66,7 @@ class Franchise:
         return 1 / (1 + self.n * exp(-log_c[:, None]))
 
     def exposures(self, log_c: Array, rate: Array | float, rng: np.random.Generator) -> Array:
-        """A draw of log u for each c. Given c, the data say nothing of the total masses."""
-        sizes, c = np.broadcast_arrays(self.n[self.n > 0], exp(log_c)[:, None])
-        return np.minimum(log_gamma_draws(sizes, rng) - log_gamma_draws(c, rng) + np.log(rate), _FURTHEST)
+        return np.minimum(exposures_given(exp(log_c), self.n[self.n > 0], rate, rng), SATURATED)
 
     def _edges(self, alpha: float, a: float) -> Array:
         """Panels in log T. At each H the log-density is a line of slope ≥ a, less one convex function."""

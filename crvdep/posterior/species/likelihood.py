@@ -20,7 +20,7 @@ from .franchise import MOST_CUSTOMERS, Franchise
 from .partition import FURTHEST, Partition, typical_exposures
 
 _FRANCHISE = 300  # observations, below which that route is the quicker one
-_TROUBLESOME = 10  # a hierarchy's tails in log u fall by a power. Up to this one they are hard to sample,
+_TROUBLESOME = 10  # up to this `power` of the partition, a hierarchy's tails are hard to sample,
 _HOPELESS = 3  # and below this one they cannot be
 _NODE_ERROR = 0.02  # in the log evidence
 
@@ -33,8 +33,6 @@ class SpeciesLikelihood:
     def __init__(self, counts: Integers) -> None:
         self.counts = counts
         self.partition = Partition(counts)
-        #: That power: the fewest tables of the franchise, less one for each group.
-        self.power = np.count_nonzero(counts) - len(self.partition.observed)
 
     @cached_property
     def franchise(self) -> Franchise:
@@ -43,9 +41,9 @@ class SpeciesLikelihood:
     def __call__(self, prior: FamilyPrior) -> list["ByExposures"]:
         observations = self.counts.sum()
         if prior.middle.latent().hierarchy:
-            if observations <= (_FRANCHISE if self.power > _TROUBLESOME else MOST_CUSTOMERS):
+            if observations <= (_FRANCHISE if self.partition.power > _TROUBLESOME else MOST_CUSTOMERS):
                 return [_ByFranchise(self, prior)]
-            if self.power < _HOPELESS:
+            if self.partition.power < _HOPELESS:
                 raise AccuracyError(
                     f"with about one species a group, it takes {MOST_CUSTOMERS:,} observations at most"
                 )
@@ -79,11 +77,12 @@ class ByExposures:
         """At points that share a latent value. The height lacks the prior of their scores."""
         partition = self.partition
         x = points[:, self.unknowns :]
-        log_u = partition.log_exposures(x.clip(-FURTHEST, FURTHEST))
+        inside = latent.reach(x) < FURTHEST
+        log_u = partition.log_exposures(x * inside)
         terms = partition.terms(partition.jumps(latent, log_u, self.order), log_u, slope)
         k = partition.k
         a = np.full(len(x), self.prior.a or np.nan)
-        log_jacobian = np.where(np.abs(x).max(axis=1) < FURTHEST, 0, -np.inf)
+        log_jacobian = np.where(inside.all(axis=1), 0, -np.inf)
         if self.prior.a is None:
             a = k / terms.psi * np.exp(points[:, self.unknowns - 1] / math.sqrt(k))
             log_jacobian -= math.log(k) / 2
@@ -154,7 +153,7 @@ class _ByFranchise(ByExposures):
         franchise = self.likelihood.franchise
         a = np.full(len(points), self.prior.a) if self.prior.a else exp(points[:, -2])
         # The data multiply the density of a small T by this power of it at least, so T ~ Gamma(a + tilt).
-        tilt = min(float(self.likelihood.power), 1.0)
+        tilt = min(float(self.partition.power), 1.0)
         log_t = log_gamma_quantile(a + tilt, special.ndtr(points[:, -1]))
         log_c = log_t + np.log(alpha).ravel()
         log_terms = franchise.log_terms(a[:, None], log_c)

@@ -22,7 +22,7 @@ from ..latent.nodes import UNEXPOSED, Jumps, Latent, Needs
 from ..latent.patterns import Patterns
 from ..numerics.importance import PointValues, joined
 
-#: In x. Floats end soon after.
+#: The greatest `Latent.reach`. Floats end soon after.
 FURTHEST = 600
 
 _GRID = 2  # the ends of the nodes' range lie on it, so that the same nodes serve many calls
@@ -65,6 +65,8 @@ class Partition:
         self.patterns = Patterns(q)
         self.n = counts.sum(axis=1)
         self.k = counts.shape[1]
+        #: The cells with data, less one for each group. A hierarchy's tail in log u falls by a + this power.
+        self.power = np.count_nonzero(counts) - np.count_nonzero(self.n)
         self.most = int(self.patterns.degree.max(initial=0)) + 1
         self.observed = np.flatnonzero(self.n)
         log_gammas = special.gammaln(self.n[self.observed]).sum()

@@ -8,6 +8,7 @@ import crvdep as cd
 from crvdep.posterior.fitting.fitted import family_priors
 from crvdep.posterior.mixture import collapsed
 from crvdep.posterior.mixture.prior import Hyperprior
+from crvdep.posterior.mixture.proposal import AboutPeak, ByConcentration
 
 
 def hyperprior_of(families, d):
@@ -23,13 +24,37 @@ def drawn_priors(table, families, steps):
         yield prior
 
 
-@pytest.mark.parametrize("alpha", [0.02, 0.3, 10])
-def test_the_particles_reach_the_long_tails_of_nearly_independent_groups(alpha):
-    model, table = cd.Hierarchical(alpha, a=1.5), np.array([[2, 0], [0, 2]])
-    integrand = collapsed.Integrand(collapsed.Partition(table), model.latent(), model.a, collapsed.ROUGH)
-    found = collapsed.particles(integrand, np.zeros(2), 0, 12_000, None, np.random.default_rng(0))
+@pytest.mark.parametrize(
+    ("alpha", "a", "table"),
+    [
+        (0.02, 1.5, [[2, 0], [0, 2]]),
+        (0.3, 1.5, [[2, 0], [0, 2]]),
+        (10, 1.5, [[2, 0], [0, 2]]),
+        (2, 0.05, [[50], [50]]),  # three quarters of the evidence lie past u = e^600
+        (1e-4, 1, [[9]] * 6),
+    ],
+)
+def test_the_particles_have_the_evidence_of_the_franchise(alpha, a, table):
+    model, rng = cd.Hierarchical(alpha, d=len(table), a=a), np.random.default_rng(0)
+    partition, latent = collapsed.Partition(np.array(table)), model.latent()
+    integrand = collapsed.Integrand(partition, latent, a, collapsed.ROUGH)
+    about_peak = AboutPeak(integrand, np.zeros(model.d), 0, rng)
+    proposal = ByConcentration(about_peak, partition, lambda _: alpha)
+    found = collapsed.particles(integrand, proposal, latent, 4000, None, rng)
     truth = cd.species_posterior(model, table).log_evidence
-    assert special.logsumexp(found["weight"]) == pytest.approx(truth, abs=0.25)
+    assert special.logsumexp(found["weight"]) == pytest.approx(truth, abs=0.12)
+
+
+@pytest.mark.long
+def test_a_hierarchy_keeps_its_weight_where_one_cluster_holds_all_the_data():
+    table = np.array([[50], [50]])
+    compound = cd.fit_species(table, cd.Compound, definition="published", marginal=cd.Gamma())
+    hierarchy = cd.fit_species(table, cd.Hierarchical, definition="published")
+    weight = special.expit(hierarchy.log_evidence - compound.log_evidence)
+    priors = drawn_priors(table, [cd.Compound, cd.Hierarchical], 1500)
+    family, index, _, _ = np.concatenate([prior.spares for prior in priors]).T
+    assert family.mean() == pytest.approx(weight, abs=0.035)
+    assert index[family == 1].mean() == pytest.approx(hierarchy.index.mean, abs=0.02)
 
 
 @pytest.mark.long

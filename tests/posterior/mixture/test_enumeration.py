@@ -60,11 +60,29 @@ def test_each_family(model, short):
 
 
 @pytest.mark.long
+def test_a_hierarchy_whose_exposures_lie_past_the_end_of_floats(short, monkeypatch):
+    monkeypatch.setattr(run, "_FIRST_LENGTH", 4000)
+    model = cd.Hierarchical(1e-4)
+    truth = Enumeration(partial(cd.species_posterior, model), Y, GROUP, BASE, 2)
+    agree(cd.mixture_posterior(model, Y, GROUP, base=BASE), truth, [-1.0, 0.3, 4.0])
+
+
+@pytest.mark.long
 def test_clusters_from_the_dust_do_not_raise_the_count(short, monkeypatch):
     monkeypatch.setattr(run, "_FIRST_LENGTH", 2500)
     truth = Enumeration(partial(cd.species_posterior, MODELS[1]), Y, GROUP, BASE, 2)
     found = cd.mixture_posterior(MODELS[1], Y, GROUP, base=BASE).n_clusters
     assert found == pytest.approx(truth.n_clusters, abs=0.04)
+
+
+def test_an_exposure_far_past_the_end_of_floats_opens_no_cluster():
+    measured = data.measurements(Y, GROUP, BASE, 2)
+    prior = collapsed.Prior(cd.Hierarchical(2), 0.05)
+    state = chain.State(np.zeros(5, int), np.full(2, 1e40), prior, np.random.default_rng(0))
+    sweeper = chain.Sweeper(measured, state, None)
+    seats = np.array([sweeper.sweep().labels for _ in range(25)])  # no collapsed step comes so soon
+    assert np.array_equal(seats, seats[:, [0, 0, 2, 2, 2]])
+    assert state.log_u.min() > 1e39
 
 
 def test_three_groups_in_two_columns(short):

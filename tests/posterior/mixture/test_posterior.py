@@ -76,9 +76,8 @@ def test_a_tiny_a_is_refused_at_once():
         cd.fit_mixture(Y, GROUP, definition="published", a=0.005)
 
 
-@pytest.mark.parametrize(("far", "refused"), [([0.15, 0.08, 0.08, 0], False), ([0.3, 0.2, 0.2, 0.15], True)])
-def test_chains_may_linger_near_the_end_of_floats_but_not_all_of_them(far, refused, short, monkeypatch):
-    """A hierarchy does so whenever one cluster holds all the data."""
+@pytest.mark.parametrize(("far", "refused"), [([0.15, 0, 0, 0], False), ([0.02, 0.02, 0.02, 0], True)])
+def test_one_chain_may_linger_near_the_end_of_floats_but_not_most(far, refused, short, monkeypatch):
     reach = 500.0 * (np.arange(100) / 100 < np.c_[far])
     monkeypatch.setattr(run.Run, "reach", reach)
     with pytest.raises(cd.AccuracyError, match="too small for floats") if refused else nullcontext():
