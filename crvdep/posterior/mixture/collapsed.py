@@ -20,7 +20,7 @@ from ..species.exposures import ROUGH
 from ..species.likelihood import ByExposures
 from ..species.partition import FURTHEST, Integrand, Partition, typical_exposures
 from .prior import FAMILY, Hyperprior, Prior
-from .proposal import AboutPeak, ByConcentration, Proposal
+from .proposal import AboutPeak, ByConcentration
 
 #: The most sweeps between two such steps in a fit. Each of them gets a spare draw.
 LONGEST_WAIT = 30
@@ -31,7 +31,7 @@ _DEAR_PARTICLES = 8  # in a family that must build a model for each
 
 def particles(
     density: LogDensity,
-    proposal: Proposal,
+    proposal: AboutPeak | ByConcentration,
     latent: Latent,
     size: int,
     present: Array | None,
@@ -56,7 +56,8 @@ def redrawn_exposures(partition: Partition, prior: Prior, log_u: Array, rng: np.
     latent = prior.model.latent()
     integrand = Integrand(partition, latent, prior.a, ROUGH)
     start = typical_exposures(prior.model, prior.a, partition.n[partition.observed])
-    proposal: Proposal = AboutPeak(integrand, start, 0, rng)
+    proposal: AboutPeak | ByConcentration
+    proposal = AboutPeak(integrand, start, 0, rng)
     if latent.hierarchy:
         _, rate = latent.hierarchy
         proposal = ByConcentration(proposal, partition, lambda _: rate)
@@ -79,9 +80,8 @@ def redrawn_prior(
         if family == prior.unknowns[FAMILY] and prior.drawn:
             present = density.point_of(prior.score, prior.model.latent(), prior.a, log_u)
         latent = density.prior.middle.latent()
-        proposal: Proposal = AboutPeak(density, density.guess(), density.unknowns, rng)
-        if latent.hierarchy:
-            proposal = ByConcentration(proposal, partition, density.prior.rates)
+        near = AboutPeak(density, density.guess(), density.unknowns, rng)
+        proposal = ByConcentration(near, partition, density.prior.rates) if latent.hierarchy else near
         found = particles(density, proposal, latent, size, present, rng)
         too_dear = hyperprior.out_of_reach(family, found["index"], found["spread"], found["reach"])
         found["weight"][too_dear] = -np.inf

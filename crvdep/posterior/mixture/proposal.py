@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Protocol
 
 import numpy as np
 from scipy import special
@@ -26,17 +25,8 @@ _C = np.exp(np.arange(-FURTHEST, 10, 1 / 3))
 _CHANCES = special.softmax(-np.log1p(((np.log(_C) + 1.5) / 3) ** 2))
 
 
-class Proposal(Protocol):
-    #: The coordinates before log u.
-    unknowns: int
-
-    def draw(self, size: int, rng: np.random.Generator) -> Array: ...
-
-    def log_density(self, points: Array) -> Array: ...
-
-
 class AboutPeak:
-    """A mixture of ever wider laws about the peak of a density."""
+    """A mixture of ever wider laws about the peak of a density. The first `unknowns` coordinates are not u."""
 
     def __init__(self, density: LogDensity, start: Array, unknowns: int, rng: np.random.Generator) -> None:
         peak = laplace(density, start, unknowns, _NEAR)
@@ -82,7 +72,7 @@ class ByConcentration:
     """
 
     def __init__(
-        self, other: Proposal, partition: Partition, rates: Callable[[Array], Array | float]
+        self, other: AboutPeak, partition: Partition, rates: Callable[[Array], Array | float]
     ) -> None:
         self.other = other
         self.unknowns = other.unknowns
