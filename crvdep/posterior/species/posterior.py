@@ -277,7 +277,8 @@ def _by_exposures(model: Model, latent: Latent, counts: Integers) -> Integral:
 
 def kept_exposures(points: Array, log_weights: Array) -> Array:
     """Equally likely ones, in the order of their sums."""
-    order = points.sum(axis=1).argsort()
+    weights = np.linspace(1, 1.001, points.shape[1])  # or rounding would order the mirror images in a grid
+    order = np.argsort(points @ weights)
     return points[order[resampled(log_weights[order], _KEPT)]]
 
 

@@ -8,6 +8,7 @@ from scipy import special
 
 import crvdep as cd
 from crvdep.posterior.species.figure import rarefaction
+from crvdep.posterior.species.posterior import kept_exposures
 
 TABLE = np.array([[3, 0, 1, 5], [1, 2, 0, 4]])
 SMALL = np.array([[3, 1], [2, 0]])
@@ -151,3 +152,10 @@ def test_a_fit_forecasts_from_its_averaged_posterior():
     assert summary["richness"].to_numpy() == pytest.approx(3 + new_to_the_group, abs=slack)
     assert slack < 0.06
     assert fit.summary(more=0)["richness"].tolist() == [3, 3]
+
+
+def test_another_processors_rounding_keeps_the_same_exposures():
+    grid = np.array(list(itertools.product(np.linspace(-3, 3, 41), repeat=2)))
+    log_weights = -np.sum((grid - [0.5, 0]) ** 2, axis=1)
+    rounded = grid + np.random.default_rng(0).normal(0, 1e-15, grid.shape)
+    assert kept_exposures(rounded, log_weights) == pytest.approx(kept_exposures(grid, log_weights))
