@@ -369,6 +369,7 @@ def test_a_number_has_two_digits_or_three_whatever_its_error():
         (4321.0, 70): "4300",
         (4321.0, 1): "4321",
         (2e-9, 1e-10): "2.0e-09",
+        (1e-30, 6e-19): "0",
         (-2.345e8, 1e6): "-2.34e+08",
     }
     assert {case: shown(cd.Estimate(*case)) for case in cases} == cases
