@@ -26,7 +26,7 @@ _CHANCES = special.softmax(-np.log1p(((np.log(_C) + 1.5) / 3) ** 2))
 
 
 class AboutPeak:
-    """A mixture of ever wider laws about the peak of a density. The first `unknowns` coordinates are not u."""
+    """A mixture of ever wider laws about the peak of a density. So many `unknowns` come before log u."""
 
     def __init__(self, density: LogDensity, start: Array, unknowns: int, rng: np.random.Generator) -> None:
         peak = laplace(density, start, unknowns, _NEAR)
