@@ -35,7 +35,7 @@ FAMILIES = cd.Additive, cd.Compound, cd.Thinned, cd.Hierarchical
 
 
 def hospitals(total: int, width: float = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Twelve groups, each with its sweeps proportions of three clusters, which overlap at the full width."""
+    """Twelve groups, each with its own proportions of three clusters, which overlap at the full width."""
     rng = np.random.default_rng(0)
     sizes = np.rint(SIZES * total / SIZES.sum()).astype(int)
     cluster = np.concatenate([rng.choice(3, n, p=rng.dirichlet([30, 8, 2])) for n in sizes])

@@ -22,7 +22,7 @@ from ..species.partition import FURTHEST, Integrand, Partition, typical_exposure
 from .prior import FAMILY, Hyperprior, Prior
 from .proposal import AboutPeak, ByConcentration
 
-#: The most sweeps between two such steps in a fit. Each of them gets a spare draw.
+#: The most sweeps between two such steps in a fit. Each sweep gets a spare draw.
 LONGEST_WAIT = 30
 
 _PARTICLES = 32
@@ -37,8 +37,9 @@ def particles(
     present: Array | None,
     rng: np.random.Generator,
 ) -> PointValues:
-    """The density's values, each "point", its "reach", and its "weight": the log of its part in the integral.
+    """The density's values, each "point", and its "weight": the log of its part in the integral.
 
+    Its "reach" is the greatest `Latent.reach` of its exposures.
     The `present` point comes first, if there is one. The `proposal` must not depend on it.
     """
     x = proposal.draw(size, rng)
@@ -46,7 +47,7 @@ def particles(
         x[0] = present
     reach = latent.reach(x[:, proposal.unknowns :]).max(axis=1)
     inside = reach < FURTHEST
-    found = density(x * inside[:, None], False)  # with no slope
+    found = density(x * inside[:, None], False)  # no slope is needed. Points outside are replaced by 0
     weight = np.where(inside, found["height"] - proposal.log_density(x) - np.log(size), -np.inf)
     return found | {"point": x, "reach": reach, "weight": weight}
 
@@ -68,9 +69,9 @@ def redrawn_exposures(partition: Partition, prior: Prior, log_u: Array, rng: np.
 def redrawn_prior(
     partition: Partition, prior: Prior, log_u: Array, hyperprior: Hyperprior, rng: np.random.Generator
 ) -> tuple[Prior, Array]:
-    """With its exposures. The families are equally likely before the data.
+    """A new prior and its log u. The families are equally likely before the data.
 
-    A prior that was never drawn does not compete: a start may lie so far out that it would never be left.
+    A chain's starting prior does not compete: it may lie so far out that it would never be left.
     """
 
     def within(family: int) -> PointValues:
@@ -79,11 +80,11 @@ def redrawn_prior(
         present = None
         if family == prior.unknowns[FAMILY] and prior.drawn:
             present = density.point_of(prior.score, prior.model.latent(), prior.a, log_u)
-        latent = density.prior.middle.latent()
+        latent = density.prior.middle.latent()  # any member shows whether the family is a hierarchy
         near = AboutPeak(density, density.guess(), density.unknowns, rng)
         proposal = ByConcentration(near, partition, density.prior.rates) if latent.hierarchy else near
         found = particles(density, proposal, latent, size, present, rng)
-        too_dear = hyperprior.out_of_reach(family, found["index"], found["spread"], found["reach"])
+        too_dear = hyperprior.too_many_atoms(family, found["index"], found["spread"], found["reach"])
         found["weight"][too_dear] = -np.inf
         return found | {"family": np.full(size, family)}
 
@@ -92,12 +93,13 @@ def redrawn_prior(
         with contextlib.suppress(AccuracyError):  # the clusters or a particle are beyond its floats
             families[family] = within(family)
     own = families.get(int(prior.unknowns[FAMILY]))
-    # If no step could come back here, none may leave.
+    # A state with no weight stays, since no step could come back to it. At a start, its whole family counts.
     if own is None or (own["weight"][0] if prior.drawn else own["weight"].max()) == -np.inf:
         return prior, log_u
     found = joined(families.values())
     places = categorical(found["weight"][None], np.zeros(LONGEST_WAIT, int), rng)
     chosen = {name: values[places] for name, values in found.items()}
-    drawn = hyperprior.at(chosen["family"][0], chosen["point"][0, 0], chosen["spread"][0])
+    index_score = chosen["point"][0, 0]  # the first choice is the new state
+    drawn = hyperprior.at(chosen["family"][0], index_score, chosen["spread"][0])
     spares = zip(*(chosen[name].tolist() for name in ("family", "index", "spread", "a")), strict=True)
     return drawn._replace(spares=list(spares), drawn=True), chosen["log_u"][0]

@@ -76,7 +76,7 @@ class Hyperprior(NamedTuple):
                 watched[f"weight of {name}"] = 1.0 * (unknowns[..., FAMILY] == k)
         return watched
 
-    def out_of_reach(self, family: int, index: Array, spread: Array, reach: Array) -> Booleans:
+    def too_many_atoms(self, family: int, index: Array, spread: Array, reach: Array) -> Booleans:
         """`reach` is that of the exposures. Private jumps need no more atoms than usual."""
         model = self.priors[family].middle
         values = model.d * (reach + _E_FOLDS)
@@ -86,7 +86,7 @@ class Hyperprior(NamedTuple):
     def require_within_reach(self, unknowns: Array, reach: Array) -> None:
         """The priors that were never drawn must not matter."""
         family, index, spread, _ = np.moveaxis(unknowns, 2, 0)
-        near = [self.out_of_reach(k, index / _MARGIN, spread, reach) for k in self.priors]
+        near = [self.too_many_atoms(k, index / _MARGIN, spread, reach) for k in self.priors]
         if np.choose(family.astype(int), near).mean() > _MOST_NEAR:
             raise AccuracyError(
                 "the posterior lies so near independence that its measures need too many atoms; choose the "

@@ -6,8 +6,9 @@ evidence is a sum over H of integrals over T. For k species, with (x)_n the risi
 
     Σ_H W(H) aᵏ/(a)_H ∫ Gamma(T; a) c^H / Πᵢ (c)_nᵢ dT.
 
-W(H) sums Π_j Γ(h_j) Πᵢ |s(q_ij, h_ij)| over the numbers h_ij of tables that add up to H. There h_j = Σᵢ h_ij,
-and s are the Stirling numbers of the first kind.
+Gamma(T; a) is the density of T. W(H) sums Π_j Γ(h_j) Πᵢ |s(q_ij, h_ij)| over the numbers h_ij of tables that
+add up to H. There q_ij counts species j in group i, h_j = Σᵢ h_ij, and s are Stirling's numbers of the first
+kind.
 """
 
 import math
@@ -26,7 +27,8 @@ from ..numerics.sums import Tree
 from .exposures import Integral
 
 MOST_CUSTOMERS = 10_000  # observations, in the franchise's words; the work grows as their square
-#: Past this log u a group is one atom, but for a chance of about 1/log u, and nothing else depends on u.
+#: Past this log u one atom holds a group's mass, but for a chance of about 1/log u. A larger u gives the
+#: same shares.
 SATURATED = 1e6
 
 _E_FOLDS = 45  # the fall at which a term is far below rounding
@@ -34,7 +36,7 @@ _ORDERS = 7, 10  # Gauss nodes to a panel. The gap between the two rules is the 
 
 
 def exposures_given(c: Array, sizes: Integers, rate: Array | float, rng: np.random.Generator) -> Array:
-    """A draw of log u for each c. Whatever the data, each uᵢ is rate·Gamma(nᵢ)/Gamma(c)."""
+    """A draw of log u for each c. Whatever the species, uᵢ = rate·Gamma(nᵢ)/Gamma(c), all independent."""
     sizes, c = np.broadcast_arrays(sizes, c[:, None])
     return log_gamma_draws(sizes, rng) - log_gamma_draws(c, rng) + np.log(rate)
 
@@ -44,10 +46,11 @@ class Franchise:
         """Every species was seen."""
         self.counts = counts
         self.n = counts.sum(axis=1)
-        #: A species has at least one table in each group that saw it. A leaf is its number beyond those.
+        #: A species has at least one table in each group that saw it.
         self.fewest = np.count_nonzero(counts, axis=0)
         # For each species, Πᵢ |s(q_ij, h_ij)| summed over the h_ij with one total.
         ways = [log_rising_product(tuple(sorted(q[q > 0].tolist()))) for q in counts.T]
+        # Leaf j has the log-weights of h_j − fewest[j] = 0, 1, …
         leaves = [x + special.gammaln(h + np.arange(len(x))) for x, h in zip(ways, self.fewest, strict=True)]
         #: Its `logs` are log W(H), for each H among the `tables`.
         self.tree = Tree.of(leaves)
@@ -69,27 +72,31 @@ class Franchise:
         return np.minimum(exposures_given(exp(log_c), self.n[self.n > 0], rate, rng), SATURATED)
 
     def _edges(self, alpha: float, a: float) -> Array:
-        """Panels in log T. At each H the log-density is a line of slope ≥ a, less one convex function."""
+        """Panels in log T.
+
+        At each H the log-density is a line of slope ≥ a, less the convex T + Σᵢ log (1 + c)_(nᵢ−1).
+        """
 
         def bend(log_t: float) -> float:
-            """A bound on both the slope and the curvature of that function."""
+            """A bound on both the slope and the curvature of that convex function."""
             c = alpha * math.exp(log_t)
             return math.exp(log_t) + c * np.log1p(self.n / c).sum()
 
-        # Down from the highest peak, in steps of three widths of a peak, and of at most 1.
+        # No peak lies above T = a + Σnᵢ. Go down from there by three of their widths 1/√bend, or at most 1.
         steps = [math.log(a + self.n.sum())]
         while bend(steps[-1]) > a:  # below that, no H has its peak
             steps.append(steps[-1] - 3 / math.sqrt(9 + bend(steps[-1])))
+        # The panels widen in the tails. The lower one falls at least as Tᵃ, and the upper as e⁻ᵀ.
         below = steps[-1] - graded(1 / math.sqrt(1 + a), 2 * _E_FOLDS / min(a, 1), 1.5)
         above = steps[0] + graded(1 / math.sqrt(a + self.n.sum()), 6, 1.4)
         edges = np.unique(np.r_[below, steps, above])
         heights = self.log_terms(a, edges + math.log(alpha)).max(axis=1) + log_gamma_density(a, edges)
-        heights += np.log(np.gradient(edges))
-        high = np.flatnonzero(heights > heights.max() - _E_FOLDS)
+        log_masses = heights + np.log(np.gradient(edges))
+        high = np.flatnonzero(log_masses > log_masses.max() - _E_FOLDS)
         return edges[max(high[0] - 1, 0) : high[-1] + 2]
 
     def integrate(self, alpha: float, a: float) -> Integral:
-        """Its chances are for each species, and its points are values of log c."""
+        """The result has chances for each group and species, a new one last. Its points are in log c."""
         edges = self._edges(alpha, a)
         by_order = []
         for order in _ORDERS:
@@ -99,7 +106,7 @@ class Franchise:
             log_total = log_sum(log_terms.ravel(), 0)
             joint = np.exp(log_terms - log_total)
             by_order.append((log_total, self.opening(log_c).T @ joint))
-        # `opens` is the chance of H tables and that the next observation opens one, by group and by H.
+        # opens[i, H] is the chance that there are H tables and that group i's next observation opens one.
         (rough_total, rough_opens), (_, opens) = by_order
         # A new table serves a species that has h tables with chance h/(a + H), and a new one with a/(a + H).
         per_table = opens / (a + self.tables)
@@ -107,6 +114,7 @@ class Franchise:
         at_new_table = np.transpose([law @ (fewest + np.arange(law.shape[1])) for law, fewest in by_species])
         at_old_table = self.counts * ((1 - opens.sum(axis=1)) / self.n.clip(1))[:, None]
         chances = np.c_[at_old_table + at_new_table, a * per_table.sum(axis=1)]
+        # The size of the logarithms that cancel, and the slope √a at which a rounded log T moves Gamma(T; a).
         magnitude = abs(log_total) + self.tables[-1] * math.log(2 + a + self.n.sum()) + a**0.5
         rounding = 1e-10 + 32 * EPSILON * magnitude
         gap = np.abs(opens - rough_opens).sum(axis=1).max()

@@ -20,7 +20,7 @@ from .franchise import MOST_CUSTOMERS, Franchise
 from .partition import FURTHEST, Partition, typical_exposures
 
 _FRANCHISE = 300  # observations, below which that route is the quicker one
-_TROUBLESOME = 10  # up to this `power` of the partition, a hierarchy's tails are hard to sample,
+_TROUBLESOME = 10  # up to this `tail_power` of the partition, a hierarchy's tails are hard to sample,
 _HOPELESS = 3  # and below this one they cannot be
 _NODE_ERROR = 0.02  # in the log evidence
 
@@ -41,9 +41,9 @@ class SpeciesLikelihood:
     def __call__(self, prior: FamilyPrior) -> list["ByExposures"]:
         observations = self.counts.sum()
         if prior.middle.latent().hierarchy:
-            if observations <= (_FRANCHISE if self.partition.power > _TROUBLESOME else MOST_CUSTOMERS):
+            if observations <= (_FRANCHISE if self.partition.tail_power > _TROUBLESOME else MOST_CUSTOMERS):
                 return [_ByFranchise(self, prior)]
-            if self.partition.power < _HOPELESS:
+            if self.partition.tail_power < _HOPELESS:
                 raise AccuracyError(
                     f"with about one species a group, it takes {MOST_CUSTOMERS:,} observations at most"
                 )
@@ -153,7 +153,7 @@ class _ByFranchise(ByExposures):
         franchise = self.likelihood.franchise
         a = np.full(len(points), self.prior.a) if self.prior.a else exp(points[:, -2])
         # The data multiply the density of a small T by this power of it at least, so T ~ Gamma(a + tilt).
-        tilt = min(float(self.partition.power), 1.0)
+        tilt = min(float(self.partition.tail_power), 1.0)
         log_t = log_gamma_quantile(a + tilt, special.ndtr(points[:, -1]))
         log_c = log_t + np.log(alpha).ravel()
         log_terms = franchise.log_terms(a[:, None], log_c)

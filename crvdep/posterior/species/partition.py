@@ -66,7 +66,7 @@ class Partition:
         self.n = counts.sum(axis=1)
         self.k = counts.shape[1]
         #: The cells with data, less one for each group. A hierarchy's tail in log u falls by a + this power.
-        self.power = np.count_nonzero(counts) - np.count_nonzero(self.n)
+        self.tail_power = np.count_nonzero(counts) - np.count_nonzero(self.n)
         self.most = int(self.patterns.degree.max(initial=0)) + 1
         self.observed = np.flatnonzero(self.n)
         log_gammas = special.gammaln(self.n[self.observed]).sum()

@@ -98,8 +98,8 @@ def test_a_prior_whose_atoms_would_be_refused_is_never_drawn():
     index, spread, reach = np.array(
         [[7.4e-7, 1e-3], [2.05, 2.05], [12.6, 12.6]]
     )  # 11 million values, and few
-    assert hyperprior.out_of_reach(0, index, spread, reach).tolist() == [True, False]
-    assert not hyperprior.out_of_reach(1, index, spread, reach).any()
+    assert hyperprior.too_many_atoms(0, index, spread, reach).tolist() == [True, False]
+    assert not hyperprior.too_many_atoms(1, index, spread, reach).any()
 
 
 def test_a_family_that_cannot_hold_the_partition_is_passed_over():

@@ -221,7 +221,7 @@ def test_drawn_laws_have_the_posterior_law():
 def families_apart(short, monkeypatch):
     def within_the_family(partition, prior, log_u, law, rng):
         apart = mock.Mock(wraps=law, priors=law.priors)
-        apart.out_of_reach = lambda family, *_: family != prior.unknowns[0]
+        apart.too_many_atoms = lambda family, *_: family != prior.unknowns[0]
         return collapsed.redrawn_prior(partition, prior, log_u, apart, rng)
 
     monkeypatch.setattr(chain, "redrawn_prior", within_the_family)
