@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
+import numpy as np
+
 from ..core.spreadsheet import write_csv
 from .markup import Verbatim, as_latex, as_markdown, as_text
 from .output import export_folder, in_notebook, publish
@@ -23,14 +25,14 @@ _TABULAR = r"""%% Needs \usepackage{booktabs, amsmath, amssymb}
 
 
 def _cell(value: object, digits: int) -> str:
-    if isinstance(value, float):
-        return f"{round(value, digits):z.{digits}f}"
+    if isinstance(value, float | np.floating):
+        return f"{float(value):z.{digits}f}"
     return value if isinstance(value, str) else str(value)  # `str` would unmake a Verbatim
 
 
 def _side(value: object) -> str:
     """How a column that starts with this is aligned: words to the left, and numbers to the right."""
-    return "<" if isinstance(value, str) and not re.match(r"-?\d", value) else ">"
+    return "<" if isinstance(value, str) and not re.match(r"[-−]?\d", value) else ">"
 
 
 def _markdown(cells: list[list[str]], sides: list[str]) -> str:

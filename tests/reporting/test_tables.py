@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
@@ -160,3 +161,9 @@ def test_tex_sets_the_tables_and_a_figure(tmp_path, engine):
     assert page.replace(" ", "").split() == ["label", *(label.replace(" ", "") for label in LABELS)]
     fonts = run("pdffonts", "figure.pdf").stdout.splitlines()[2:]
     assert {(font.split()[-5], "TrueType" in font) for font in fonts} == {("yes", True)}
+
+
+def test_every_kind_of_float_gets_the_same_digits(markdown):
+    table(list("abcd"), [["−1.5", 2.675, np.float64(2.675), np.float32(0.123)]], digits=2)
+    # The float 2.675 lies just below that decimal.
+    assert markdown[-1].splitlines()[1:] == ["| --: | --: | --: | --: |", "| −1.5 | 2.67 | 2.67 | 0.12 |"]
