@@ -16,7 +16,7 @@ from .base import Marginal
 class AtomicTable:
     """What a `Table` offers, by sums over the sizes, from the largest down."""
 
-    sigma = -math.inf  # there are no small jumps, so every moment is finite
+    sigma = -math.inf  # as in a density x^(−1−σ) near 0. There are no small jumps, so every moment is finite
     rtol = 1e-14  # the rounding in a sum over the atoms
 
     def __init__(self, sizes: Array, masses: Array) -> None:
@@ -30,13 +30,13 @@ class AtomicTable:
 
     @cached_property
     def _log_sizes(self) -> Array:
-        """They end with log 0, the size beyond the total mass."""
+        """Falling, and then log 0, which is log U⁻¹(r) for r beyond the total mass."""
         return np.r_[np.log(self.sizes), -math.inf]
 
     @cached_property
     def landmarks(self) -> Array:
-        largest, smallest = self._log_sizes[[0, -2]]
-        return np.linspace(smallest - 1, largest, 9)
+        """Edges of panels in log x. Any few will do, from below the smallest atom to the largest."""
+        return np.linspace(np.log(self.sizes.min()) - 1, np.log(self.sizes.max()), 9)
 
     def _count_above(self, log_x: Array) -> Integers:
         return np.searchsorted(-self._log_sizes, -log_x)
@@ -53,6 +53,7 @@ class AtomicTable:
         return log(below[self._count_above(log_x)])
 
     def log_inverse(self, r: Array, *, polish: bool = False) -> Array:
+        """It is exact, and needs no `polish`."""
         return self._log_sizes[np.searchsorted(self._above[0][1:], r, side="right")]
 
     def excess(self, log_x: Array) -> Array:

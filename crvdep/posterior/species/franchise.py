@@ -1,8 +1,9 @@
 """Species under a hierarchy of gamma processes, for any number of groups: the Chinese restaurant franchise.
 
-Given the mass T of the base, the groups are Dirichlet processes of concentration c = αT. Each group seats its
-observations of a species at some tables. The data meet T only through the number H of all the tables, so the
-evidence is a sum over H of integrals over T. For k species, with (x)_n the rising factorial, it is
+The base has the mass T ~ Gamma(a, 1). Given T, the groups are Dirichlet processes of concentration c = αT.
+Group i has nᵢ observations, and seats those of a species at some tables. The data meet T only through the
+number H of all the tables, so the evidence is a sum over H of integrals over T. For k species, with (x)_n the
+rising factorial, it is
 
     Σ_H W(H) aᵏ/(a)_H ∫ Gamma(T; a) c^H / Πᵢ (c)_nᵢ dT.
 
@@ -36,7 +37,10 @@ _ORDERS = 7, 10  # Gauss nodes to a panel. The gap between the two rules is the 
 
 
 def exposures_given(c: Array, sizes: Integers, rate: Array | float, rng: np.random.Generator) -> Array:
-    """A draw of log u for each c. Whatever the species, uᵢ = rate·Gamma(nᵢ)/Gamma(c), all independent."""
+    """A draw of log u for each c, whatever the species.
+
+    The exposure uᵢ is a Gamma(nᵢ, 1) variable over the group's total mass, which is Gamma(c, rate).
+    """
     sizes, c = np.broadcast_arrays(sizes, c[:, None])
     return log_gamma_draws(sizes, rng) - log_gamma_draws(c, rng) + np.log(rate)
 
@@ -86,7 +90,7 @@ class Franchise:
         steps = [math.log(a + self.n.sum())]
         while bend(steps[-1]) > a:  # below that, no H has its peak
             steps.append(steps[-1] - 3 / math.sqrt(9 + bend(steps[-1])))
-        # The panels widen in the tails. The lower one falls at least as Tᵃ, and the upper as e⁻ᵀ.
+        # Widening panels go well into the tails, which end by falling as Tᵃ and e⁻ᵀ. Empty ones are cut off.
         below = steps[-1] - graded(1 / math.sqrt(1 + a), 2 * _E_FOLDS / min(a, 1), 1.5)
         above = steps[0] + graded(1 / math.sqrt(a + self.n.sum()), 6, 1.4)
         edges = np.unique(np.r_[below, steps, above])
@@ -96,7 +100,7 @@ class Franchise:
         return edges[max(high[0] - 1, 0) : high[-1] + 2]
 
     def integrate(self, alpha: float, a: float) -> Integral:
-        """The result has chances for each group and species, a new one last. Its points are in log c."""
+        """It gives chances for each group and species, a new one last. Its points are nodes in log c."""
         edges = self._edges(alpha, a)
         by_order = []
         for order in _ORDERS:
@@ -116,7 +120,7 @@ class Franchise:
         chances = np.c_[at_old_table + at_new_table, a * per_table.sum(axis=1)]
         # The size of the logarithms that cancel, and the slope √a at which a rounded log T moves Gamma(T; a).
         magnitude = abs(log_total) + self.tables[-1] * math.log(2 + a + self.n.sum()) + a**0.5
-        rounding = 1e-10 + 32 * EPSILON * magnitude
+        rounding = 1e-10 + 32 * EPSILON * magnitude  # a floor and a factor for safety, neither derived
         gap = np.abs(opens - rough_opens).sum(axis=1).max()
         error = gap + np.abs(chances.sum(axis=1) - 1).max() + rounding
         log_evidence = Estimate(float(log_total), abs(log_total - rough_total) + rounding)
