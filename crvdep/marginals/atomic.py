@@ -35,7 +35,7 @@ class AtomicTable:
 
     @cached_property
     def landmarks(self) -> Array:
-        """Edges of panels in log x. Any few will do, from below the smallest atom to the largest."""
+        """Edges of panels in log x, at even steps from below the smallest atom to the largest."""
         return np.linspace(np.log(self.sizes.min()) - 1, np.log(self.sizes.max()), 9)
 
     def _count_above(self, log_x: Array) -> Integers:

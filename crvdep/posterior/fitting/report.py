@@ -30,9 +30,11 @@ def shown(value: object, scale: float = 0.0) -> str:
     """A `scale` of 0.1 gives a weight or an index two decimals or three, however small it is."""
     if not isinstance(value, Estimate):
         return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    if value == 0 == value.error:
+        return "0"
     place = _last_place(value, scale)
     rounded = round(value, -place) + 0.0  # adding 0 turns −0 into 0
-    if -8 < place < 5 and (value or value.error):
+    if -8 < place < 5:
         return f"{rounded:.{max(-place, 0)}f}"
     if rounded == 0:
         return "0"
